@@ -1,0 +1,59 @@
+#include "lib/base/alloc.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+__attribute__((weak)) void ep_out_of_memory(void)
+{
+	fputs("evprof: out of memory; free some, or raise the limit (ulimit -v)\n", stderr);
+	_Exit(1);
+}
+
+static void *checked(void *memory)
+{
+	if (!memory)
+		ep_out_of_memory();
+	return memory;
+}
+
+void *ep_alloc(size_t size)
+{
+	return checked(malloc(size ? size : 1));
+}
+
+void *ep_alloc_zeroed(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size));
+}
+
+void *ep_realloc(void *memory, size_t count, size_t size)
+{
+	return checked(reallocarray(memory, count ? count : 1, size));
+}
+
+void *ep_memdup(const void *bytes, size_t size)
+{
+	void *copy = ep_alloc(size);
+	return size ? memcpy(copy, bytes, size) : copy;
+}
+
+char *ep_strdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *ep_strndup(const char *text, size_t max_length)
+{
+	return checked(strndup(text, max_length));
+}
+
+char *ep_format(const char *format, ...)
+{
+	char *text;
+	va_list arguments;
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	return checked(length < 0 ? NULL : text);
+}

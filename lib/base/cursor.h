@@ -1,0 +1,120 @@
+/* Reads untrusted bytes. A read past the end yields zeros and sets `overrun`, which stays set:
+ * read a group of fields, then check once before using any. */
+#pragma once
+#include <string.h>
+
+#include "lib/base/util.h"
+
+struct ep_cursor {
+	const uint8_t *pos;
+	size_t left;
+	bool overrun;
+};
+
+static inline struct ep_cursor ep_cursor_over(const void *bytes, size_t size)
+{
+	return (struct ep_cursor){ bytes ? bytes : "", size, false };
+}
+
+/* Also for a caller that finds a value which cannot be right. */
+static inline void ep_cursor_fail(struct ep_cursor *c)
+{
+	c->overrun = true;
+	c->left = 0;
+}
+
+/* Returns count items of size bytes each (size > 0), or NULL if they are not all there. */
+static inline const uint8_t *ep_cursor_take(struct ep_cursor *c, uint64_t count, size_t size)
+{
+	if (count > c->left / size) { /* Divide: count * size could wrap. */
+		ep_cursor_fail(c);
+		return NULL;
+	}
+	const uint8_t *start = c->pos;
+	c->pos += count * size;
+	c->left -= count * size;
+	return start;
+}
+
+/* Empty if they are not all there. */
+static inline struct ep_bytes ep_cursor_bytes(struct ep_cursor *c, uint64_t size)
+{
+	const uint8_t *start = ep_cursor_take(c, size, 1);
+	return (struct ep_bytes){ start ? start : (const uint8_t *)"", start ? size : 0 };
+}
+
+/* A cursor over the next size bytes. */
+static inline struct ep_cursor ep_cursor_split(struct ep_cursor *c, uint64_t size)
+{
+	struct ep_bytes part = ep_cursor_bytes(c, size);
+	return (struct ep_cursor){ part.data, part.size, c->overrun };
+}
+
+/* A little-endian number of 1 to 8 bytes, at any alignment. */
+static inline uint64_t ep_load(const uint8_t *bytes, size_t size)
+{
+	uint64_t value = 0;
+	memcpy(&value, bytes, size);
+	return value;
+}
+
+static inline uint64_t ep_cursor_number(struct ep_cursor *c, size_t size)
+{
+	const uint8_t *bytes = ep_cursor_take(c, 1, size);
+	return bytes ? ep_load(bytes, size) : 0;
+}
+
+static inline uint8_t ep_cursor_u8(struct ep_cursor *c)
+{
+	return (uint8_t)ep_cursor_number(c, 1);
+}
+
+static inline uint16_t ep_cursor_u16(struct ep_cursor *c)
+{
+	return (uint16_t)ep_cursor_number(c, 2);
+}
+
+static inline uint32_t ep_cursor_u32(struct ep_cursor *c)
+{
+	return (uint32_t)ep_cursor_number(c, 4);
+}
+
+static inline uint64_t ep_cursor_u64(struct ep_cursor *c)
+{
+	return ep_cursor_number(c, 8);
+}
+
+/* Unsigned LEB128. */
+static inline uint64_t ep_cursor_varint(struct ep_cursor *c)
+{
+	uint64_t value = 0;
+	for (unsigned shift = 0; shift < 64 && c->left; shift += 7) {
+		uint8_t byte = *c->pos++;
+		c->left--;
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+	ep_cursor_fail(c);
+	return 0;
+}
+
+/* A zigzag varint: a difference, to be added modulo 2^64. */
+static inline uint64_t ep_cursor_delta(struct ep_cursor *c)
+{
+	uint64_t zigzag = ep_cursor_varint(c);
+	return (zigzag >> 1) ^ (0 - (zigzag & 1));
+}
+
+/* A varint length, then that many bytes. */
+static inline struct ep_bytes ep_cursor_blob(struct ep_cursor *c)
+{
+	return ep_cursor_bytes(c, ep_cursor_varint(c));
+}
+
+/* Text up to and past its NUL; "" if there is no NUL. */
+static inline const char *ep_cursor_string(struct ep_cursor *c)
+{
+	size_t length = strnlen((const char *)c->pos, c->left);
+	return (const char *)ep_cursor_bytes(c, length + 1).data;
+}

@@ -1,0 +1,130 @@
+#include "lib/base/file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/base/buffer.h"
+
+void ep_close(int *fd)
+{
+	int saved = errno;
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	errno = saved;
+}
+
+static bool is_regular(const struct stat *status, bool follow)
+{
+	if (S_ISREG(status->st_mode))
+		return true;
+	errno = !follow && S_ISLNK(status->st_mode) ? ELOOP : EINVAL;
+	return false;
+}
+
+int ep_open_regular(int dir_fd, const char *path, int flags)
+{
+	struct stat status;
+	bool follow = !(flags & O_NOFOLLOW);
+	if (fstatat(dir_fd, path, &status, follow ? 0 : AT_SYMLINK_NOFOLLOW) < 0 ||
+	    !is_regular(&status, follow))
+		return -1;
+	/* Checked again once open, in case the path was swapped in between. */
+	int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | flags);
+	if (fd >= 0 && (fstat(fd, &status) < 0 || !is_regular(&status, follow)))
+		ep_close(&fd);
+	return fd;
+}
+
+char *ep_read_file(const char *path, size_t max_size, size_t *size)
+{
+	EP_AUTO_CLOSE int fd = ep_open_regular(AT_FDCWD, path, 0);
+	if (fd < 0)
+		return NULL;
+	ep_buffer contents = { 0 };
+	while (contents.count <= max_size) {
+		ep_vec_reserve(&contents, contents.count + 4 * EP_KIB);
+		ssize_t got = read(fd, contents.items + contents.count,
+				   contents.capacity - contents.count);
+		if (got < 0)
+			break;
+		if (got == 0) {
+			if (size)
+				*size = contents.count;
+			return ep_buffer_string(&contents);
+		}
+		contents.count += (size_t)got;
+	}
+	int cause = contents.count > max_size ? EFBIG : errno;
+	ep_buffer_free(&contents);
+	errno = cause;
+	return NULL;
+}
+
+__attribute__((format(printf, 1, 0))) static char *read_line(const char *path_format,
+							     va_list arguments)
+{
+	char path[PATH_MAX];
+	vsnprintf(path, sizeof(path), path_format, arguments);
+	size_t length;
+	char *line = ep_read_file(path, EP_MIB, &length);
+	while (line && length && isspace((unsigned char)line[length - 1]))
+		line[--length] = '\0';
+	return line;
+}
+
+char *ep_read_line(const char *path_format, ...)
+{
+	va_list arguments;
+	va_start(arguments, path_format);
+	char *line = read_line(path_format, arguments);
+	va_end(arguments);
+	return line;
+}
+
+long ep_read_number(long fallback, const char *path_format, ...)
+{
+	va_list arguments;
+	va_start(arguments, path_format);
+	EP_AUTO_FREE char *line = read_line(path_format, arguments);
+	va_end(arguments);
+	char *end = line;
+	long number = line ? strtol(line, &end, 10) : 0;
+	return end == line ? fallback : number;
+}
+
+ssize_t ep_pread_full(int fd, void *bytes, size_t size, uint64_t offset)
+{
+	size_t done = 0;
+	while (done < size) {
+		ssize_t got = pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done));
+		if (got == 0)
+			break;
+		if (got > 0)
+			done += (size_t)got;
+		else if (errno != EINTR)
+			return -1;
+	}
+	return (ssize_t)done;
+}
+
+int ep_write_full(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t wrote = write(fd, (const char *)bytes + done, size - done);
+		if (wrote >= 0)
+			done += (size_t)wrote;
+		else if (errno == EAGAIN) /* An inherited pipe may be non-blocking. */
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			return -1;
+	}
+	return 0;
+}

@@ -1,0 +1,26 @@
+/* Descriptors and small files. These fail as system calls do: -1 or NULL, with errno set. */
+#pragma once
+#include <sys/types.h>
+
+#include "lib/base/alloc.h"
+
+/* Closes *fd unless it is negative, and sets it to -1. Keeps errno. For files that were written,
+ * call close() and check it. */
+void ep_close(int *fd);
+#define EP_AUTO_CLOSE EP_CLEANUP(ep_close)
+
+/* Opens for reading only if it is a regular file (else EINVAL), so that a path from a recording
+ * can neither block on a FIFO nor wake a device. flags may add O_NOFOLLOW. */
+int ep_open_regular(int dir_fd, const char *path, int flags);
+
+/* The whole of a regular, /proc or /sys file, with a NUL after it; EFBIG past max_size.
+ * size may be NULL. The caller frees it. */
+char *ep_read_file(const char *path, size_t max_size, size_t *size);
+/* The same for a one-line file at a formatted path, without the white space at its end. */
+char *ep_read_line(const char *path_format, ...) EP_PRINTF(1);
+/* The number in such a file, or fallback. */
+long ep_read_number(long fallback, const char *path_format, ...) EP_PRINTF(2);
+
+/* Reads until size bytes or the end of the file, and returns how many. */
+ssize_t ep_pread_full(int fd, void *bytes, size_t size, uint64_t offset);
+int ep_write_full(int fd, const void *bytes, size_t size);

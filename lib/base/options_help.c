@@ -1,0 +1,66 @@
+/* --help. The manual pages and completions are made from this layout. */
+#include "lib/base/options.h"
+#include "lib/base/terminal.h"
+#include "lib/base/text.h"
+
+#define HELP_COLUMN 30
+#define WIDEST 100
+
+static void put_option(ep_buffer *out, const struct ep_option *option, size_t width)
+{
+	size_t start = out->count;
+	if (option->letter)
+		ep_buffer_printf(out, "  -%c%s", option->letter, option->name ? ", " : "");
+	else
+		ep_buffer_text(out, "      ");
+	if (option->name)
+		ep_buffer_printf(out, "--%s", option->name);
+	if (option->value && *option->value == '[')
+		ep_buffer_printf(out, "[%s%s", option->name ? "=" : "", option->value + 1);
+	else if (option->value)
+		ep_buffer_printf(out, " %s", option->value);
+
+	size_t used = out->count - start;
+	if (used + 2 > HELP_COLUMN) {
+		ep_buffer_u8(out, '\n');
+		used = 0;
+	}
+	ep_buffer_printf(out, "%*s", (int)(HELP_COLUMN - used), "");
+	ep_text_wrap(out, option->help, HELP_COLUMN, width);
+}
+
+static ep_string_vec lines_of(const char *text)
+{
+	ep_string_vec lines = { 0 };
+	ep_text_split(&lines, text ? text : "", '\n');
+	return lines;
+}
+
+void ep_command_help(const struct ep_command *command, FILE *out)
+{
+	size_t width = ep_terminal_of(out).width;
+	width = width == SIZE_MAX ? WIDEST : EP_MAX(width, HELP_COLUMN * 2);
+	EP_AUTO_BUFFER ep_buffer text = { 0 };
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec forms = lines_of(command->usage);
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec paragraphs = lines_of(command->description);
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec examples = lines_of(command->examples);
+
+	ep_vec_for(form, &forms)
+		ep_buffer_printf(&text, "%6s evprof %s %s\n",
+				 form == forms.items ? "Usage:" : "or:", command->name, *form);
+	ep_vec_for(paragraph, &paragraphs) {
+		ep_buffer_u8(&text, '\n');
+		ep_text_wrap(&text, *paragraph, 0, width);
+	}
+	for (const struct ep_option_group *group = command->groups; group->options; group++) {
+		if (group->title)
+			ep_buffer_printf(&text, "\n%s:\n", group->title);
+		for (const struct ep_option *option = group->options; option->set; option++)
+			if (option->help)
+				put_option(&text, option, width);
+	}
+	ep_buffer_text(&text, "\nExamples:\n");
+	ep_vec_for(example, &examples)
+		ep_buffer_printf(&text, "  %s\n", *example);
+	fputs(ep_buffer_string(&text), out);
+}

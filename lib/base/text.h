@@ -1,0 +1,47 @@
+/* Names from a recording are any bytes. These make them text. They need ep_text_init(). */
+#pragma once
+#include "lib/base/buffer.h"
+
+/* Selects UTF-8, whatever the user's locale, so that output is the same everywhere. */
+void ep_text_init(void);
+
+/* Appends text as printable UTF-8 on one line. Each byte of anything else (control characters,
+ * changes of writing direction, invalid sequences) or of the ASCII in `also` becomes \xNN. */
+void ep_text_escape(ep_buffer *out, const char *text, const char *also);
+/* The same as a new string, with nothing else escaped. */
+EP_ALLOCATES char *ep_text_safe(const char *text);
+
+/* The terminal columns that safe text takes. */
+size_t ep_text_width(const char *safe);
+/* Appends safe text, ending it in an ellipsis if it is wider than width. Returns the columns used.
+ */
+size_t ep_text_fit(ep_buffer *out, const char *safe, size_t width);
+/* Appends safe text broken at spaces into lines of width columns. The cursor is at column indent,
+ * where later lines start too. Ends with a newline. */
+void ep_text_wrap(ep_buffer *out, const char *safe, size_t indent, size_t width);
+
+/* Appends the words as one would type them in a shell, escaped. */
+void ep_text_shell_words(ep_buffer *out, char *const *words, size_t count);
+
+/* Splits at separator into new strings, without the spaces around them; drops empty ones. */
+void ep_text_split(ep_string_vec *out, const char *text, char separator);
+
+/* Edits that turn a into b, ignoring case; for "did you mean". */
+size_t ep_text_distance(const char *a, const char *b);
+
+static inline bool ep_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool ep_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), tail = strlen(suffix);
+	return length >= tail && strcmp(text + length - tail, suffix) == 0;
+}
+
+static inline const char *ep_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 : path;
+}

@@ -1,0 +1,63 @@
+import functools
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+from harness import BUILD, WORKLOADS, need, run  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def scratch():
+    """A directory that an unprivileged user can enter too, unlike pytest's own."""
+    with tempfile.TemporaryDirectory(prefix="evprof-e2e-") as directory:
+        os.chmod(directory, 0o755)
+        yield Path(directory)
+
+
+@pytest.fixture(autouse=True)
+def here(scratch, monkeypatch):
+    """Every test runs in an empty directory of its own, with no settings from outside."""
+    directory = Path(tempfile.mkdtemp(dir=scratch))
+    directory.chmod(0o777)
+    monkeypatch.chdir(directory)
+    for name in ("COLUMNS", "DEBUGINFOD_URLS", "NO_COLOR", "MAKEFLAGS"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("EVPROF_PAGER", "")
+    yield directory
+    shutil.rmtree(directory, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def build(scratch):
+    """build("split.c", "-g") compiles a workload, once, and returns the program's path."""
+
+    @functools.cache
+    def build_workload(source, *flags, compiler=None):
+        compiler = compiler or ("g++" if source.endswith(".cc") else "gcc")
+        need(compiler)
+        directory = Path(tempfile.mkdtemp(dir=scratch))
+        directory.chmod(0o755)
+        program = directory / Path(source).stem
+        common = ["-O2", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE"]
+        run(compiler, *common, WORKLOADS / source, *flags, "-o", program)
+        return program
+
+    return build_workload
+
+
+@pytest.fixture(scope="session")
+def public_evprof(scratch):
+    """A copy of the launcher and its programs that any user can run."""
+    return shutil.copytree(BUILD / "bin", scratch / "bin") / "evprof"
+
+
+@pytest.fixture(scope="session")
+def perf_data_folder():
+    folder = os.environ.get("EVPROF_PERF_DATA")
+    if not folder:
+        pytest.skip("EVPROF_PERF_DATA does not name a folder of perf.data files")
+    return Path(folder)

@@ -1,0 +1,88 @@
+"""Runs the built evprof, builds workloads, and reads reports, for the end-to-end tests."""
+
+import json
+import os
+import pwd
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("EVPROF_BUILD", ROOT / "build"))
+EVPROF = BUILD / "bin" / "evprof"
+WORKLOADS = ROOT / "tests" / "workloads"
+TIMEOUT = 300
+
+
+def run(*argv, status=0, **options):
+    """Runs a program. Its exit status must be `status`, unless that is None."""
+    options = {"capture_output": True, "text": True, "timeout": TIMEOUT, **options}
+    done = subprocess.run([str(word) for word in argv], **options)
+    assert status in (None, done.returncode), f"{argv} exited {done.returncode}: {done.stderr}"
+    return done
+
+
+def evprof(*argv, **options):
+    return run(EVPROF, *argv, **options)
+
+
+def need(*programs):
+    """Skips the test unless all these programs are installed."""
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+
+
+def need_root():
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+
+
+def paranoid_level():
+    return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+
+
+def as_nobody():
+    """Options for run() that drop every privilege."""
+    if paranoid_level() > 2:
+        pytest.skip("kernel.perf_event_paranoid allows nothing without privilege")
+    if os.geteuid() != 0:
+        return {}
+    nobody = pwd.getpwnam("nobody")
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+
+def record(*argv, output="evprof.evp", **options):
+    """Runs `evprof record ARGV`, and returns the file's path."""
+    evprof("record", "-o", output, *argv, **options)
+    return Path(output).resolve()
+
+
+def info(path, **options):
+    return json.loads(evprof("info", "--format", "json", path, **options).stdout)
+
+
+def report(path, *argv, **options):
+    """The events of a JSON report."""
+    return json.loads(evprof("report", "--format", "json", *argv, path, **options).stdout)["events"]
+
+
+def samples_by(key, path, *argv, event=0, **options):
+    """Self samples by one sort key."""
+    rows = report(path, "--sort", key, *argv, **options)[event]["rows"]
+    return {row[key]: row["samples"] for row in rows if row["samples"]}
+
+
+def stacks(path, *argv, **options):
+    """Folded stacks as {(comm, outermost, ..., innermost): samples}."""
+    lines = evprof("report", "--format", "folded", *argv, path, **options).stdout.splitlines()
+    pairs = (line.rsplit(" ", 1) for line in lines)
+    return {tuple(stack.split(";")): int(count) for stack, count in pairs}
+
+
+def share(counts, wanted):
+    """The percentage of {key: count} whose key satisfies wanted."""
+    assert counts, "there are no samples"
+    return 100 * sum(n for key, n in counts.items() if wanted(key)) / sum(counts.values())

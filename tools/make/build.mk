@@ -1,0 +1,60 @@
+# Compiling and linking.
+
+have = $(shell $(PKG_CONFIG) --exists $(1) && echo $(1))
+REQUIRED_PACKAGES := libzstd libdw libelf jansson zlib libprotobuf-c
+# Without one of these, its feature says which package it needs. WITHOUT=name leaves one out.
+OPTIONAL_PACKAGES := $(foreach p,$(filter-out $(WITHOUT),libtraceevent ncursesw capstone),$(call have,$(p)))
+PACKAGES := $(foreach p,$(REQUIRED_PACKAGES),$(call have,$(p))) $(OPTIONAL_PACKAGES)
+MISSING_PACKAGES := $(filter-out $(PACKAGES),$(REQUIRED_PACKAGES))
+has = $(if $(filter $(1),$(OPTIONAL_PACKAGES)),1,0)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wpointer-arith \
+	-Wstrict-prototypes -Wmissing-prototypes -Wimplicit-fallthrough \
+	-Wno-unused-parameter -Wno-missing-field-initializers
+EP_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+	-DEP_HAVE_TRACEEVENT=$(call has,libtraceevent) -DEP_HAVE_NCURSES=$(call has,ncursesw) \
+	-DEP_HAVE_CAPSTONE=$(call has,capstone) \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(PACKAGES) 2>/dev/null))
+EP_CFLAGS := -std=gnu17 -pthread $(WARNINGS)
+# --as-needed: a command loads only the libraries that it calls.
+EP_LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm -pthread
+
+COMPILE = $(CC) $(EP_CPPFLAGS) $(CPPFLAGS) $(EP_CFLAGS) $(CFLAGS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS)
+# V=1 shows whole commands.
+show = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
+
+SOURCES := $(sort $(shell find lib format record report -name '*.c'))
+COMMAND_SOURCES := $(foreach s,$(SOURCES),$(if $(filter cmd_%,$(notdir $(s))),$(s)))
+SHARED_SOURCES := $(filter-out $(COMMAND_SOURCES),$(SOURCES))
+COMMANDS := $(patsubst cmd_%.c,%,$(notdir $(COMMAND_SOURCES)))
+PROGRAMS := $(addprefix $(BUILD)/bin/,evprof $(COMMANDS))
+ARCHIVE := $(BUILD)/obj/evprof.a
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+.PHONY: all clean FORCE
+all: $(PROGRAMS)
+
+clean:
+	rm -rf $(BUILD)
+
+# Each of these files changes only when its text does, so that what depends on it is rebuilt.
+remember = @mkdir -p $(@D); echo '$(subst ','\'',$(1))' | cmp -s - $@ || echo '$(subst ','\'',$(1))' >$@
+$(BUILD)/obj/flags: FORCE
+	$(if $(MISSING_PACKAGES),$(error Missing libraries: $(MISSING_PACKAGES). Run 'make deps'))
+	$(call remember,$(COMPILE) $(LINK) $(EP_LIBS) $(LDLIBS))
+$(BUILD)/obj/sources: FORCE
+	$(call remember,$(SHARED_SOURCES))
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/obj/flags
+	$(call show,CC) $(COMPILE) $(FILE_FLAGS) -MMD -MP -c $< -o $@
+
+$(ARCHIVE): $(call objects,$(SHARED_SOURCES)) $(BUILD)/obj/sources
+	$(call show,AR) rm -f $@; $(AR) qcs $@ $(filter %.o,$^)
+
+$(foreach s,$(COMMAND_SOURCES),$(eval $(BUILD)/bin/$(patsubst cmd_%.c,%,$(notdir $(s))): $(call objects,$(s))))
+$(BUILD)/bin/evprof: $(call objects,tools/evprof.c)
+$(PROGRAMS): $(ARCHIVE)
+	$(call show,LINK) $(LINK) $(filter %.o,$^) $(ARCHIVE) $(EP_LIBS) $(LDLIBS) -o $@
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

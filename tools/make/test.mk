@@ -1,0 +1,21 @@
+# make test; make test-unit [SUITE=name]; make test-e2e [TESTS='pytest arguments'].
+
+UNIT_SOURCES := $(sort $(shell find tests -name '*_test.c') $(wildcard tests/support/*.c))
+UNIT_RUNNER := $(BUILD)/tests/unit
+PYTEST ?= $(firstword $(shell command -v pytest-3; command -v pytest) pytest)
+TESTS ?= tests/e2e
+
+$(UNIT_RUNNER): $(call objects,$(UNIT_SOURCES)) $(ARCHIVE)
+	$(call show,LINK) $(LINK) $^ $(shell $(PKG_CONFIG) --libs check) $(EP_LIBS) $(LDLIBS) -o $@
+
+run_unit_tests = $(if $(SUITE),CK_RUN_SUITE=$(SUITE)) $(UNIT_RUNNER)
+run_e2e_tests = EVPROF_BUILD=$(abspath $(BUILD)) $(PYTEST) -c tests/pytest.ini $(TESTS)
+
+.PHONY: test test-unit test-e2e
+test: all $(UNIT_RUNNER)
+	$(run_unit_tests)
+	$(run_e2e_tests)
+test-unit: $(UNIT_RUNNER)
+	$(run_unit_tests)
+test-e2e: all
+	$(run_e2e_tests)
