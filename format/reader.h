@@ -1,0 +1,56 @@
+/* Reads any recording: resolved samples and other records in time order, and counts. */
+#pragma once
+#include "format/recording.h"
+#include "lib/base/progress.h"
+#include "lib/event/counts.h"
+#include "lib/event/sample.h"
+#include "lib/resolve/catalog.h"
+#include "lib/symbol/dsos.h"
+
+/* Zero gives samples with every field, and function names. Pointers are borrowed, and may be NULL.
+ */
+struct ep_reader_options {
+	bool records; /* Also yield the records that are not samples. */
+	bool lines;   /* Verbatim input: look up lines and inlined calls once the last item is read.
+		       */
+	/* The PERF_SAMPLE_ bits of fields that may be left zero, to save decoding them. */
+	uint64_t unused_fields;
+	/* Yield verbatim input as it stands in the file: unordered, and samples as records. */
+	bool unresolved;
+	const struct ep_symbol_paths *symbol_paths;
+	struct ep_notes *notes;
+	struct ep_progress *progress;
+};
+
+enum ep_item_kind {
+	EP_ITEM_SAMPLE,
+	EP_ITEM_RECORD,
+	EP_ITEM_COUNTS,
+};
+
+struct ep_item {
+	enum ep_item_kind kind;
+	uint32_t run;
+	uint64_t
+		offset; /* Of the record or its block; known for packed and for unresolved input. */
+	const struct ep_sample *sample;
+	struct ep_record record;
+	const struct ep_counts *counts;
+};
+
+struct ep_reader; /* Use it from one thread at a time. */
+
+/* Tells the format by content. "-" is stdin. Stacks and names are appended to the catalog, which
+ * several readers may share: all at once for packed input, and as samples are read for verbatim
+ * input. Borrows the path and the catalog. On failure returns NULL and fills *err. */
+struct ep_reader *ep_reader_open(const char *path, struct ep_catalog *catalog,
+				 const struct ep_reader_options *options, struct ep_error *err);
+/* Returns 1 with an item, 0 at the end, or -1 with *err filled. What the item points to lasts until
+ * the next call. Damage is no error: it is noted in the recording, and reading goes on. */
+int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_error *err);
+/* Verbatim input: looks up lines for the frames read so far, for a caller that cannot wait for the
+ * end. Batches are much cheaper than single samples. Does nothing for packed input. */
+void ep_reader_add_lines(struct ep_reader *reader);
+/* Lasts as long as the reader. */
+const struct ep_recording *ep_reader_recording(const struct ep_reader *reader);
+void ep_reader_free(struct ep_reader *reader); /* Accepts NULL. */

@@ -1,0 +1,85 @@
+/* What a recording says about itself, whatever format it came in. */
+#pragma once
+#include "lib/event/evlist.h"
+
+struct ep_cpu {
+	int32_t cpu, core, die, socket, node; /* -1 if unknown. */
+};
+
+/* Owns its strings, which are NULL if unknown. Numbers are 0 if unknown. */
+struct ep_header {
+	char *recorder;			/* "evprof 0.1.0", "perf 6.1.187" */
+	ep_string_vec recorder_command; /* How the recorder was called. */
+	ep_string_vec command;		/* What it ran; empty if it attached. */
+	char *target;			/* What it attached to: "pid 12", "all CPUs". */
+	char *hostname, *kernel_release, *machine, *cpu_model;
+	uint64_t memory_bytes;
+	uint64_t max_callchain;	    /* kernel.perf_event_max_stack */
+	uint64_t big_endian;	    /* 1 if tracepoint data is. Everything else is little-endian. */
+	uint64_t started_wall_ns;   /* Since the epoch, */
+	uint64_t started_clock_ns;  /* and the same moment by the samples' clock, which the attrs
+				       name. */
+	uint64_t counts_only;	    /* 1 if `stat` made it. */
+	uint64_t interval_ns;	    /* stat -I */
+	char *aggregation;	    /* stat's: "cpu", "thread", "core", "die", "socket", "node". */
+	EP_VEC(struct ep_cpu) cpus; /* Those online. */
+	ep_string_vec notes;	    /* The recorder's fallbacks, as it said them. */
+};
+
+void ep_header_free(struct ep_header *header);
+
+/* How one run of the command ended. A file has several after --repeat. */
+struct ep_run {
+	bool ended;	 /* If not, nothing below is known. */
+	bool has_status; /* False if the recorder attached, or stopped before the command did. */
+	int exit_status; /* 128 + the signal, if one ended it. */
+	uint64_t wall_ns, user_ns, system_ns, peak_memory_bytes;
+};
+
+struct ep_event_totals {
+	uint64_t samples, period;
+	uint64_t lost; /* By the kernel or by the recorder. */
+	uint64_t throttles;
+};
+
+enum ep_file_state {
+	EP_FILE_COMPLETE,
+	EP_FILE_TRUNCATED,
+	EP_FILE_DAMAGED,
+};
+
+const char *ep_file_state_name(enum ep_file_state state);
+
+/* A part of the file that could not be used. */
+struct ep_damage {
+	uint64_t offset, size;
+	uint64_t from_time, to_time; /* The samples that it may have held. to_time 0: to the end. */
+	bool holds_samples;	     /* False if it is known to have held none. */
+	char what[120];
+};
+
+/* All but `totals`, `state`, `damage` and the skipped counts is known once the file is open. */
+struct ep_recording {
+	const char *format; /* "evp" or "perf.data" */
+	unsigned version;
+	uint64_t size;
+	bool verbatim; /* It holds kernel records, so stacks and names need the binaries. */
+	struct ep_header header;
+	struct ep_evlist evlist;
+	EP_VEC(struct ep_run) runs;	       /* At least one. */
+	EP_VEC(struct ep_event_totals) totals; /* By event: what has been read so far. */
+	uint64_t first_time, last_time;	       /* Of the samples; 0 until known. */
+	enum ep_file_state state;
+	EP_VEC(struct ep_damage) damage;
+	/* What a file that this one was converted from lacked. It does not make this one unsound.
+	 */
+	enum ep_file_state source_state;
+	uint64_t skipped_records; /* Of unknown types, malformed, or of no event. */
+	uint64_t skipped_blocks;  /* Of unknown, ignorable types. */
+	uint64_t skipped_aux_bytes;
+};
+
+/* Notes the damage, and worsens the state to at least `state`. */
+void ep_recording_add_damage(struct ep_recording *recording, enum ep_file_state state,
+			     struct ep_damage damage, const char *what_format, ...) EP_PRINTF(4);
+void ep_recording_free(struct ep_recording *recording);

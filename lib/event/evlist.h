@@ -1,0 +1,75 @@
+/* Events, and how a record finds the one that it belongs to. */
+#pragma once
+#include "lib/base/error.h"
+#include "lib/base/map.h"
+#include "lib/event/abi.h"
+
+#define EP_MAX_ATTR_SIZE 1024
+#define EP_MAX_EVENTS 16384
+#define EP_NO_POSITION (-1)
+
+/* Stored in files: never renumber. */
+enum ep_evsel_flag {
+	EP_EVSEL_TRACKING = 1 << 0,	  /* Opened only to carry task and mapping records. */
+	EP_EVSEL_KEEP_USER_REGS = 1 << 1, /* Asked for by the user, and not only for unwinding. */
+	EP_EVSEL_OFF_CPU = 1 << 2,	  /* Made by the recorder; periods are blocked ns. */
+	EP_EVSEL_NOT_SUPPORTED = 1 << 3,  /* A counted event that did not open. */
+	EP_EVSEL_NOT_PERMITTED = 1 << 4,  /* One that cannot count without privilege. */
+	EP_EVSEL_PER_CORE = 1 << 5,	  /* The percore term. */
+	EP_EVSEL_PER_PACKAGE = 1 << 6,	  /* sysfs .per-pkg */
+	EP_EVSEL_SNAPSHOT = 1 << 7,	  /* sysfs .snapshot */
+	EP_EVSEL_TOOL = 1 << 8,		  /* duration_time and its kin: has no descriptor. */
+	EP_EVSEL_HYBRID = 1 << 9,	  /* One core PMU's part of a generic event. */
+};
+
+/* One event. It owns its strings; all but the name may be NULL. */
+struct ep_evsel {
+	union {
+		struct perf_event_attr attr;	      /* As it finally opened. */
+		uint8_t attr_bytes[EP_MAX_ATTR_SIZE]; /* attr.size of them; the rest is zero. */
+	};
+	uint32_t index;	 /* In the evlist. */
+	uint32_t leader; /* The index of its group's leader; its own if it has none. */
+	uint32_t flags;
+	char *name;
+	char *group_name;
+	char *pmu;
+	char *unit;
+	double scale; /* Counts times this are in `unit`. */
+	char *filter;
+	char *cgroup;
+	char *tracepoint_format; /* The text of tracefs's format file. */
+	ep_u64_vec ids;		 /* The kernel's ID for each of its descriptors. */
+};
+
+/* Zero is empty. Once complete, it may be read from several threads. */
+struct ep_evlist {
+	EP_VEC(struct ep_evsel *) evsels;
+	struct ep_map by_id;
+	/* Set by ep_evlist_settle(): */
+	int id_pos; /* A sample's ID is this word of its body, counted from 0. */
+	int is_pos; /* Any other record's is this word from its end, counted from 1. */
+};
+
+int ep_id_pos(uint64_t sample_type);
+int ep_is_pos(uint64_t sample_type);
+
+/* Appends an event whose attr is zero but for its size. Its address never changes. */
+struct ep_evsel *ep_evlist_add(struct ep_evlist *evlist, const char *name);
+/* Appends a copy of an event, IDs included, as its own leader. */
+struct ep_evsel *ep_evlist_add_copy(struct ep_evlist *evlist, const struct ep_evsel *original);
+void ep_evlist_add_id(struct ep_evlist *evlist, struct ep_evsel *evsel, uint64_t id);
+/* Call it once the attrs are final. Fails if their records could not be told apart or parsed. */
+int ep_evlist_settle(struct ep_evlist *evlist, struct ep_error *err);
+void ep_evlist_free(struct ep_evlist *evlist); /* Leaves it empty and usable. */
+
+/* NULL if no event has the ID. ID 0, and any ID where there is only one event, is the first. */
+static inline const struct ep_evsel *ep_evlist_find(const struct ep_evlist *evlist, uint64_t id)
+{
+	if (evlist->evsels.count == 1 || (!id && evlist->evsels.count))
+		return evlist->evsels.items[0];
+	return ep_map_get_pointer(&evlist->by_id, id);
+}
+
+/* Whether its periods are nanoseconds. */
+bool ep_evsel_counts_time(const struct ep_evsel *evsel);

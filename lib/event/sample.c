@@ -1,0 +1,84 @@
+#include "lib/event/sample.h"
+
+#include "lib/event/counts.h"
+
+static inline uint64_t word_if(struct ep_cursor *c, uint64_t present)
+{
+	return present ? ep_cursor_u64(c) : 0;
+}
+
+static void parse_branches(struct ep_cursor *c, uint64_t branch_type, struct ep_sample *sample)
+{
+	uint64_t count = ep_cursor_u64(c);
+	if (count > c->left)
+		ep_cursor_fail(c);
+	sample->branch_hw_index = word_if(c, branch_type & PERF_SAMPLE_BRANCH_HW_INDEX);
+	sample->branches = ep_cursor_words(c, count * EP_WORDS_PER_BRANCH);
+	if (branch_type & EP_BRANCH_COUNTERS)
+		sample->branch_counters = ep_cursor_words(c, count);
+}
+
+static struct ep_registers parse_registers(struct ep_cursor *c, uint64_t mask)
+{
+	struct ep_registers regs = { .abi = ep_cursor_u64(c) };
+	if (regs.abi != PERF_SAMPLE_REGS_ABI_NONE)
+		regs.values = ep_cursor_words(c, (uint64_t)__builtin_popcountll(mask));
+	return regs;
+}
+
+static struct ep_bytes parse_stack_dump(struct ep_cursor *c)
+{
+	struct ep_bytes dump = ep_cursor_bytes(c, ep_cursor_u64(c));
+	uint64_t valid = word_if(c, dump.size);
+	dump.size = EP_MIN(dump.size, valid);
+	return dump;
+}
+
+/* The order here is the kernel's, which is not that of the bits, nor that of its header's comment.
+ */
+bool ep_sample_parse(const struct ep_evsel *evsel, const struct ep_record *record,
+		     struct ep_sample *sample)
+{
+	const struct perf_event_attr *attr = &evsel->attr;
+	const uint64_t has = attr->sample_type;
+	struct ep_cursor c = ep_record_body(record);
+	*sample = (struct ep_sample){ .evsel = evsel, .fields = has, .misc = record->misc };
+
+	sample->id = word_if(&c, has & PERF_SAMPLE_IDENTIFIER);
+	sample->ip = word_if(&c, has & PERF_SAMPLE_IP);
+	if (has & PERF_SAMPLE_TID) {
+		sample->pid = ep_cursor_u32(&c);
+		sample->tid = ep_cursor_u32(&c);
+	}
+	sample->time = word_if(&c, has & PERF_SAMPLE_TIME);
+	sample->addr = word_if(&c, has & PERF_SAMPLE_ADDR);
+	if (has & PERF_SAMPLE_ID)
+		sample->id = ep_cursor_u64(&c);
+	sample->stream_id = word_if(&c, has & PERF_SAMPLE_STREAM_ID);
+	sample->cpu = (uint32_t)word_if(&c, has & PERF_SAMPLE_CPU);
+	sample->period = has & PERF_SAMPLE_PERIOD ? ep_cursor_u64(&c) : attr->sample_period;
+	if (has & PERF_SAMPLE_READ)
+		sample->read = ep_read_take(&c, attr->read_format);
+	if (has & PERF_SAMPLE_CALLCHAIN)
+		sample->callchain = ep_cursor_words(&c, ep_cursor_u64(&c));
+	if (has & PERF_SAMPLE_RAW)
+		sample->raw = ep_cursor_bytes(&c, ep_cursor_u32(&c));
+	if (has & PERF_SAMPLE_BRANCH_STACK)
+		parse_branches(&c, attr->branch_sample_type, sample);
+	if (has & PERF_SAMPLE_REGS_USER)
+		sample->user_regs = parse_registers(&c, attr->sample_regs_user);
+	if (has & PERF_SAMPLE_STACK_USER)
+		sample->stack_dump = parse_stack_dump(&c);
+	sample->weight = word_if(&c, has & PERF_SAMPLE_WEIGHT_TYPE);
+	sample->data_src = word_if(&c, has & PERF_SAMPLE_DATA_SRC);
+	sample->transaction = word_if(&c, has & PERF_SAMPLE_TRANSACTION);
+	if (has & PERF_SAMPLE_REGS_INTR)
+		sample->intr_regs = parse_registers(&c, attr->sample_regs_intr);
+	sample->phys_addr = word_if(&c, has & PERF_SAMPLE_PHYS_ADDR);
+	sample->cgroup = word_if(&c, has & PERF_SAMPLE_CGROUP);
+	sample->data_page_size = word_if(&c, has & PERF_SAMPLE_DATA_PAGE_SIZE);
+	sample->code_page_size = word_if(&c, has & PERF_SAMPLE_CODE_PAGE_SIZE);
+	if (has & PERF_SAMPLE_AUX)
+		sample->aux = ep_cursor_bytes(&c, ep_cursor_u64(&c));
+	return !c.overrun;
+}

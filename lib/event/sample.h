@@ -1,0 +1,58 @@
+/* A sample, as the one parser reads it and as every later stage passes it on. */
+#pragma once
+#include "lib/event/record.h"
+
+#define EP_WORDS_PER_BRANCH 3 /* From, to, flags. */
+
+struct ep_registers {
+	uint64_t abi;		/* PERF_SAMPLE_REGS_ABI_NONE if there are no values. */
+	struct ep_words values; /* One per bit of the attr's mask, lowest first. */
+};
+
+/* A field that was not recorded is zero or empty. The arrays belong to whoever made the sample. */
+struct ep_sample {
+	const struct ep_evsel *evsel;
+	uint64_t fields; /* The PERF_SAMPLE_ bits of those that were recorded. */
+	uint64_t id, stream_id;
+	uint32_t pid, tid, cpu;
+	uint16_t misc;
+	uint64_t ip, time;
+	uint64_t period; /* Its weight. Always set, from the attr if it was not recorded. */
+
+	/* Set by the resolver; numbers in its catalog: */
+	uint32_t stack;		       /* The node of the innermost frame. */
+	uint32_t comm;		       /* A string. */
+	const uint32_t *branch_frames; /* From and to, for each branch. */
+	uint32_t run;		       /* Set by the reader; from 0. */
+
+	uint64_t addr, weight, data_src, transaction, phys_addr, cgroup;
+	uint64_t data_page_size, code_page_size, branch_hw_index;
+	struct ep_words read; /* Laid out by read_format; see counts.h. */
+	struct ep_words branches, branch_counters;
+	struct ep_registers user_regs, intr_regs;
+	struct ep_bytes raw, aux;
+
+	/* The resolver replaces these, and user_regs unless they are to be kept, with `stack`: */
+	struct ep_words callchain;
+	struct ep_bytes stack_dump; /* Only the valid part. */
+};
+
+/* Parses by the evsel's layout. False if the record is too short for it. */
+bool ep_sample_parse(const struct ep_evsel *evsel, const struct ep_record *record,
+		     struct ep_sample *sample);
+
+static inline unsigned ep_sample_cpumode(const struct ep_sample *sample)
+{
+	return sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+}
+
+/* Finds the register with this perf number, given the attr's mask. */
+static inline bool ep_register_get(const struct ep_registers *regs, uint64_t mask, unsigned number,
+				   uint64_t *value)
+{
+	size_t index = (size_t)__builtin_popcountll(mask & ((UINT64_C(1) << number) - 1));
+	if (!(mask >> number & 1) || index >= regs->values.count)
+		return false;
+	*value = ep_word(regs->values, index);
+	return true;
+}

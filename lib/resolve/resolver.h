@@ -1,0 +1,54 @@
+/* Follows processes through the kernel's records, and gives each sample its command name and a
+ * stack in the catalog. The recorder runs it live; the reader runs it on verbatim input. */
+#pragma once
+#include "lib/base/progress.h"
+#include "lib/resolve/catalog.h"
+#include "lib/symbol/dsos.h"
+
+/* All borrowed. */
+struct ep_resolver_options {
+	const struct ep_evlist *evlist;
+	struct ep_catalog *catalog;
+	struct ep_dsos *dsos;
+	const char *machine;	/* The recording's `uname -m`. */
+	uint32_t max_callchain; /* Its kernel.perf_event_max_stack; 0 for the usual 127. */
+};
+
+/* What the resolver gives back: a sample, or else a record of another type. */
+struct ep_resolved {
+	struct ep_sample *sample; /* The caller may change it. */
+	struct ep_record record;
+};
+
+struct ep_resolver; /* Use it from one thread at a time. */
+
+struct ep_resolver *ep_resolver_new(const struct ep_resolver_options *options);
+void ep_resolver_free(struct ep_resolver *resolver); /* Accepts NULL. */
+
+/* Opens the files that these records map, before they can be deleted. Call it on records as they
+ * arrive, without waiting for their turn in time order. */
+void ep_resolver_preview(struct ep_resolver *resolver, struct ep_bytes records);
+
+/* Takes the next record in time order, and borrows it until ep_resolver_next() returns false.
+ * A sample that reads counters comes back once for each that rose, weighing the rise. One whose
+ * user stack was deferred comes back when that arrives. */
+void ep_resolver_feed(struct ep_resolver *resolver, const struct ep_record *record);
+/* At the end of the input: frees the samples that still wait for a user stack to come back. */
+void ep_resolver_flush(struct ep_resolver *resolver);
+/* Call it until false after each of the two above. What it gives lasts until the next call. */
+bool ep_resolver_next(struct ep_resolver *resolver, struct ep_resolved *out);
+
+/* Samples and records that were dropped: malformed, or with an ID that is no event's. */
+uint64_t ep_resolver_rejected(const struct ep_resolver *resolver);
+
+/* Gives the frames added since the last call their late names (JIT), and if asked their lines and
+ * inlined calls. Also brings each object's `problem` up to date. */
+void ep_resolver_finish_frames(struct ep_resolver *resolver, bool with_lines,
+			       struct ep_progress *progress);
+/* The object behind a catalog entry that this resolver added, else NULL. */
+struct ep_dso *ep_resolver_dso(const struct ep_resolver *resolver, uint32_t object);
+
+/* The memory held by the catalog and by its indexes here. */
+size_t ep_resolver_table_bytes(const struct ep_resolver *resolver);
+/* Empties the catalog and starts it afresh. Processes and their mappings stay known. */
+void ep_resolver_restart(struct ep_resolver *resolver);

@@ -1,0 +1,62 @@
+/* One piece of code (an ELF file, the kernel, a module, a process's JIT output) and what is known
+ * of addresses in it. Everything is loaded on first use. A fault in a file costs only its own
+ * names: it becomes a note and the object's `problem`, never an error. */
+#pragma once
+#include <elfutils/libdw.h>
+
+#include "lib/symbol/object.h"
+
+struct ep_dso; /* Made by, and lasts no longer than, an ep_dsos. Use it from one thread. */
+
+struct ep_dso_info {
+	enum ep_object_kind kind;
+	uint32_t flags;	  /* enum ep_object_flag. Final once ep_dso_address() has been called. */
+	uint32_t serial;  /* Counts the set's objects from 0. */
+	const char *path; /* As it was mapped. */
+	const char *name; /* As perf spells it: libc.so.6, [kernel.kallsyms], [JIT] tid 7. */
+	struct ep_object_id id;
+	uint64_t base;	     /* Kernel and modules: where the code was loaded. Otherwise 0. */
+	const char *problem; /* Why it has no names, or NULL. */
+};
+
+const struct ep_dso_info *ep_dso_info(const struct ep_dso *dso);
+
+/* Turns a sampled address into an address inside the object, which is the same in every process.
+ * file_offset is address - mapping start + mapping offset. Only JIT objects look at the time: code
+ * that took the place of other code gets different addresses inside the object. */
+uint64_t ep_dso_address(struct ep_dso *dso, uint64_t address, uint64_t file_offset, uint64_t time);
+
+struct ep_symbol {
+	uint64_t start, size;
+	const char
+		*name; /* Demangled; NULL if only the range is known. Lasts until the next call. */
+};
+
+/* The function that holds the address. False if not even its range is known. */
+bool ep_dso_function(struct ep_dso *dso, uint64_t address, struct ep_symbol *symbol);
+/* Reads what may have grown since (a perf map). True if ep_dso_function() may now know more. */
+bool ep_dso_refresh(struct ep_dso *dso);
+
+/* One level of an address's inline chain. */
+struct ep_source_place {
+	const char *function; /* Demangled. Not used for the outermost level. */
+	const char *file;     /* NULL if unknown. */
+	uint32_t line;	      /* 0 if unknown. An outer level has the line of its call. */
+};
+
+/* places[0] is the function that holds the address, places[depth - 1] the innermost inlined one.
+ * They last for the call. depth is 0 for an address without debug information. */
+typedef void ep_lines_callback(void *context, size_t index, const struct ep_source_place *places,
+			       size_t depth);
+
+/* Looks up a batch of ascending addresses, and calls back at most once for each, in any order. */
+void ep_dso_lines(struct ep_dso *dso, const uint64_t *addresses, size_t count,
+		  ep_lines_callback *callback, void *context);
+
+/* The machine code from address on: at most size bytes; none if the binary is not at hand. */
+struct ep_bytes ep_dso_code(struct ep_dso *dso, uint64_t address, size_t size);
+
+/* For the unwinder. NULL if there is none. The second finds and opens the debug file, which can be
+ * slow, so ask for it only where .eh_frame has no answer. */
+Elf *ep_dso_elf(struct ep_dso *dso);
+Dwarf *ep_dso_dwarf(struct ep_dso *dso);

@@ -1,0 +1,52 @@
+/* Walks a user stack from its registers and a copy of its top. It is handed all its inputs, so it
+ * needs no process, and works for any recording on any host. */
+#pragma once
+#include "lib/event/sample.h"
+#include "lib/symbol/dso.h"
+
+#define EP_MAX_STACK_DEPTH 8192
+
+/* Stored in files: never renumber. */
+enum ep_stack_state {
+	EP_STACK_COMPLETE,
+	EP_STACK_TRUNCATED, /* The dump ran out, or the kernel's limit on depth was reached. */
+	EP_STACK_BROKEN,    /* There was no usable rule. */
+	EP_STACK_ABSENT,    /* No callers were recorded. */
+	EP_STACK_DAMAGED,   /* The callers' definitions were in a damaged block. */
+	EP_STACK_STATES,
+};
+
+struct ep_arch; /* Constant. */
+
+/* By `uname -m`, or "arm64". NULL if its stacks cannot be unwound. */
+const struct ep_arch *ep_arch_find(const char *machine);
+/* The sample_regs_user that unwinding needs. */
+uint64_t ep_arch_register_mask(const struct ep_arch *arch);
+
+/* Finds the code at a sampled address. False if nothing executable is mapped there. */
+typedef bool ep_code_finder(void *context, uint64_t address, struct ep_dso **dso,
+			    uint64_t *object_address);
+
+struct ep_unwind_input {
+	uint64_t register_mask;
+	struct ep_registers registers;
+	struct ep_bytes stack; /* From the stack pointer up. */
+	struct ep_words chain; /* The kernel's frame-pointer walk, without markers; may be empty. */
+	bool chain_is_cut;     /* It ended at the kernel's limit on depth. */
+	ep_code_finder *find_code;
+	void *context;
+};
+
+struct ep_unwound_frame {
+	uint64_t address;
+	bool is_return; /* The address follows a call. False where the code was interrupted. */
+};
+
+struct ep_unwinder; /* Holds the rules of each object seen. Use it from one thread at a time. */
+
+struct ep_unwinder *ep_unwinder_new(const struct ep_arch *arch);
+void ep_unwinder_free(struct ep_unwinder *unwinder); /* Accepts NULL. Free it before the objects. */
+
+/* Fills frames, innermost first, with at most EP_MAX_STACK_DEPTH. */
+enum ep_stack_state ep_unwind(struct ep_unwinder *unwinder, const struct ep_unwind_input *input,
+			      struct ep_unwound_frame *frames, size_t *count);

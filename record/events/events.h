@@ -1,0 +1,107 @@
+/* From what the user typed to open descriptors: parse, configure, open. Shared by `record`, `stat`
+ * and `list`. */
+#pragma once
+#include "lib/event/evlist.h"
+#include "record/target.h"
+
+struct ep_event_argument {
+	enum {
+		EP_ARGUMENT_EVENTS,
+		EP_ARGUMENT_FILTER,
+		EP_ARGUMENT_CGROUPS
+	} kind;
+	const char *text;
+};
+
+/* Zero is empty. */
+struct ep_event_options {
+	EP_VEC(struct ep_event_argument) arguments; /* -e, --filter and -G, whose order matters. */
+	bool all_user, all_kernel;
+	unsigned verbose; /* -v: print each attr that is tried. */
+};
+
+extern const struct ep_option ep_event_option_table[];
+void ep_event_options_free(struct ep_event_options *options);
+
+enum ep_call_graph {
+	EP_CALL_GRAPH_DEFAULT, /* dwarf, but none for events that are sampled by hit count. */
+	EP_CALL_GRAPH_NONE,
+	EP_CALL_GRAPH_FP,
+	EP_CALL_GRAPH_DWARF,
+	EP_CALL_GRAPH_LBR,
+};
+
+/* What `record` asks of every event. Zero is the default. */
+struct ep_sampling_options {
+	/* The recorder reads or sets these: */
+	enum ep_call_graph call_graph;
+	uint32_t dump_size;	    /* As the user chose it; else 0. */
+	uint32_t default_dump_size; /* For events with no size of their own; 0 for the largest. */
+	uint32_t wakeup_bytes;	    /* Each ring's watermark; 0 for the kernel's. */
+	bool overwrite;		    /* write_backward, for all but a tracking event. */
+	bool start_disabled;	    /* -D: no enable_on_exec, but for a tracking event. */
+	bool off_cpu;		    /* Adds what ep_events_off_cpu() describes. */
+	bool no_buffering;
+	/* The rest is set by ep_sampling_option_table. */
+	uint64_t frequency, period;
+};
+
+/* -F, -c, -g, --call-graph, and the options that add sample fields and records. */
+extern const struct ep_option ep_sampling_option_table[];
+
+struct ep_descriptor {
+	int fd;
+	struct ep_evsel *evsel;
+	int cpu;   /* -1 for any. */
+	pid_t tid; /* -1 for any. */
+	uint64_t id;
+};
+
+typedef EP_VEC(struct ep_descriptor) ep_descriptor_vec;
+
+struct ep_events; /* Owns the evlist and the descriptors. */
+
+/* default_events is used if there is no -e. Borrows options and notes. NULL on failure. */
+struct ep_events *ep_events_parse(const struct ep_event_options *options,
+				  const char *default_events, struct ep_notes *notes,
+				  struct ep_error *err);
+void ep_events_free(struct ep_events *events); /* Accepts NULL. */
+bool ep_events_have_cgroup(const struct ep_events *events);
+
+/* Sets each attr for sampling. Every event gets IDENTIFIER, sample_id_all, FORMAT_LOST, and
+ * CLOCK_MONOTONIC unless -k says otherwise. One event per ring carries the task and mapping
+ * records: the first, or where that cannot (it starts late, overwrites, or does not cover every CPU
+ * and task) an added one flagged EP_EVSEL_TRACKING. May be called again after ep_events_close(), as
+ * when the rings turn out smaller than hoped. */
+int ep_events_configure_sampling(struct ep_events *events,
+				 const struct ep_sampling_options *options,
+				 const struct ep_target *target, struct ep_error *err);
+
+/* Opens every event on the target, falling back where it may and noting each fallback, applies the
+ * filters, and settles the evlist. Events start disabled; for a command they start at its exec.
+ * Threads that have gone are skipped. Called again, it opens only the target's new threads; after
+ * ep_events_close(), all of them, with the attrs that worked. IDs accumulate in the evlist. */
+int ep_events_open(struct ep_events *events, const struct ep_target *target, struct ep_error *err);
+void ep_events_close(struct ep_events *events);
+
+struct ep_evlist *ep_events_evlist(struct ep_events *events);
+const ep_descriptor_vec *ep_events_descriptors(const struct ep_events *events);
+
+enum ep_event_selection {
+	EP_ALL_EVENTS,
+	EP_TRACKING_EVENTS
+};
+
+int ep_events_enable(struct ep_events *events, enum ep_event_selection which, struct ep_error *err);
+void ep_events_disable(struct ep_events *events);
+
+/* With off_cpu, some event has attr.context_switch, and the evlist has: */
+struct ep_off_cpu_events {
+	/* "off-cpu", flagged EP_EVSEL_OFF_CPU, with one made-up ID and no descriptor. */
+	const struct ep_evsel *result;
+	/* Samples each switch away, with a stack; flagged EP_EVSEL_TRACKING. NULL if not permitted.
+	 */
+	const struct ep_evsel *switches;
+};
+
+struct ep_off_cpu_events ep_events_off_cpu(const struct ep_events *events);
