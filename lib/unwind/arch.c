@@ -1,0 +1,30 @@
+#include "lib/unwind/arch.h"
+
+#include "lib/unwind/unwind.h"
+
+static const struct {
+	const char *machine;
+	const struct ep_arch *arch;
+} machines[] = {
+	{ "x86_64", &ep_arch_x86_64 },
+	{ "aarch64", &ep_arch_aarch64 },
+	{ "arm64", &ep_arch_aarch64 },
+};
+
+const struct ep_arch *ep_arch_find(const char *machine)
+{
+	for (size_t i = 0; machine && i < EP_ARRAY_LEN(machines); i++)
+		if (strcmp(machines[i].machine, machine) == 0)
+			return machines[i].arch;
+	return NULL;
+}
+
+/* Every general register can hold the CFA or the return address: realigned prologues, stack probes,
+ * longjmp, vfork and OpenSSL's assembly between them use all. Flags and segments never do. */
+uint64_t ep_arch_register_mask(const struct ep_arch *arch)
+{
+	uint64_t mask = UINT64_C(1) << arch->perf_pc;
+	for (unsigned i = 0; i < arch->register_count; i++)
+		mask |= UINT64_C(1) << arch->perf_numbers[i];
+	return mask;
+}

@@ -1,0 +1,194 @@
+#include "lib/unwind/unwind.h"
+
+#include "lib/unwind/frame.h"
+#include "lib/unwind/rules.h"
+
+struct ep_unwinder {
+	struct ep_rules rules;
+};
+
+struct walk {
+	struct ep_rules *rules;
+	const struct ep_unwind_input *input;
+	struct ep_step_context context;
+	uint64_t sampled_fp;
+	struct ep_frame_state frame;
+	const struct ep_rule *rule; /* The frame's. */
+	struct ep_unwound_frame *frames;
+	size_t count;
+};
+
+struct ep_unwinder *ep_unwinder_new(const struct ep_arch *arch)
+{
+	struct ep_unwinder *unwinder = ep_new(struct ep_unwinder);
+	unwinder->rules.arch = arch;
+	return unwinder;
+}
+
+void ep_unwinder_free(struct ep_unwinder *unwinder)
+{
+	if (unwinder)
+		ep_rules_free(&unwinder->rules);
+	free(unwinder);
+}
+
+/* Adds the frame at pc and finds its rule. False if there is no code there. */
+static bool enter(struct walk *walk, uint64_t pc, bool is_return)
+{
+	const struct ep_unwind_input *input = walk->input;
+	/* The width of an address is not recorded, but only one leaves a signed address in code. */
+	for (const uint64_t *mask = walk->context.arch->address_masks; *mask; mask++) {
+		struct ep_dso *dso;
+		uint64_t address = pc & *mask, inside;
+		if (!input->find_code(input->context, address - is_return, &dso, &inside))
+			continue;
+		walk->rule = ep_rules_find(walk->rules, dso, inside, is_return);
+		walk->frames[walk->count++] = (struct ep_unwound_frame){
+			address, is_return && !(walk->rule->flags & EP_RULE_NOT_CALLED)
+		};
+		return true;
+	}
+	return false;
+}
+
+/* Where the frame's record is, if its rule shows that it has one now. */
+static bool find_record(const struct walk *walk, uint64_t *record)
+{
+	const struct ep_rule *rule = walk->rule;
+	uint64_t cfa;
+	if (!(rule->flags & EP_RULE_HAS_RECORD) ||
+	    ep_frame_cfa(&walk->context, rule, &walk->frame, &cfa) != EP_FOUND)
+		return false;
+	*record = cfa + (uint64_t)(int64_t)rule->return_address.operand - EP_WORD_SIZE;
+	return true;
+}
+
+/* Retraces the kernel's walk as far as the dump allows. Returns the index of the entry that it read
+ * from this record, or 0 if it is not known to have come by there. */
+static size_t index_in_chain(const struct walk *walk, uint64_t record)
+{
+	const struct ep_stack_dump *dump = &walk->context.dump;
+	struct ep_words chain = walk->input->chain;
+	if (!chain.count || ep_word(chain, 0) != walk->frames[0].address)
+		return 0;
+	uint64_t link = walk->sampled_fp;
+	for (size_t index = 1; index < chain.count; index++) {
+		if (link == record)
+			return index;
+		/* The kernel may have stripped a signature that the dump still has. */
+		uint64_t address, entry = ep_word(chain, index);
+		if (ep_stack_dump_read(dump, link + EP_WORD_SIZE, &address) &&
+		    (uint32_t)address != (uint32_t)entry)
+			return 0;
+		if (!ep_stack_dump_read(dump, link, &link))
+			return 0;
+	}
+	return 0;
+}
+
+/* Past the dump there is still the kernel's chain. Its next entry is the true caller only as long
+ * as each function keeps a frame record: one that does not would have its caller left out. */
+static enum ep_stack_state follow_chain(struct walk *walk, enum ep_stack_state otherwise)
+{
+	struct ep_words chain = walk->input->chain;
+	uint64_t record;
+	size_t index = find_record(walk, &record) ? index_in_chain(walk, record) : 0;
+	if (!index)
+		return otherwise;
+	for (; index < chain.count && walk->count < EP_MAX_STACK_DEPTH; index++) {
+		if (!enter(walk, ep_word(chain, index), true))
+			return otherwise;
+		if (walk->rule->flags & EP_RULE_OUTERMOST)
+			return EP_STACK_COMPLETE;
+		if (!(walk->rule->flags & EP_RULE_HAS_RECORD))
+			break;
+	}
+	return EP_STACK_TRUNCATED;
+}
+
+/* A frame pointer that points outside the dump may as well be no pointer at all. */
+static enum ep_stack_state leave_dump(struct walk *walk)
+{
+	const uint64_t largest_stack = 1024 * EP_MIB;
+	const struct ep_arch *arch = walk->context.arch;
+	uint64_t distance = walk->frame.registers[arch->fp] - walk->frame.registers[arch->sp];
+	bool is_wild = walk->rule->flags & EP_RULE_ONLY_RECORD && distance > largest_stack;
+	return follow_chain(walk, is_wild ? EP_STACK_BROKEN : EP_STACK_TRUNCATED);
+}
+
+static bool is_zero(const struct ep_frame_state *frame, unsigned number)
+{
+	uint64_t value;
+	return ep_frame_register(frame, number, &value) && !value;
+}
+
+static bool is_outermost(const struct walk *walk)
+{
+	uint32_t flags = walk->rule->flags;
+	return flags & EP_RULE_OUTERMOST ||
+	       (flags & EP_RULE_AFTER_CLONE && is_zero(&walk->frame, walk->context.arch->result));
+}
+
+static enum ep_stack_state walk_callers(struct walk *walk)
+{
+	struct ep_frame_state *frame = &walk->frame;
+	while (!is_outermost(walk)) {
+		if (walk->count == EP_MAX_STACK_DEPTH)
+			return EP_STACK_TRUNCATED;
+		bool is_exact = !(walk->rule->flags & EP_RULE_ONLY_RECORD);
+		enum ep_outcome outcome = ep_frame_step(&walk->context, walk->rule, frame);
+		if (outcome == EP_OUTSIDE_DUMP)
+			return leave_dump(walk);
+		if (outcome != EP_FOUND)
+			return follow_chain(walk, EP_STACK_BROKEN);
+		/* Hand-made stacks end in zeros. One zero alone is too easily met by mistake. */
+		if (!frame->pc && is_exact && is_zero(frame, walk->context.arch->fp))
+			return EP_STACK_COMPLETE;
+		if (!enter(walk, frame->pc, frame->is_return))
+			return EP_STACK_BROKEN;
+	}
+	return EP_STACK_COMPLETE;
+}
+
+static void load_registers(struct walk *walk)
+{
+	const struct ep_arch *arch = walk->context.arch;
+	const struct ep_unwind_input *input = walk->input;
+	struct ep_frame_state *frame = &walk->frame;
+	for (unsigned i = 0; i < arch->register_count; i++)
+		if (ep_register_get(&input->registers, input->register_mask, arch->perf_numbers[i],
+				    &frame->registers[i]))
+			frame->known |= EP_REGISTER_BIT(i);
+	walk->sampled_fp = frame->registers[arch->fp];
+	walk->context.dump = (struct ep_stack_dump){ frame->registers[arch->sp], input->stack };
+}
+
+static enum ep_stack_state walk_stack(struct walk *walk)
+{
+	const struct ep_arch *arch = walk->context.arch;
+	const struct ep_unwind_input *input = walk->input;
+	struct ep_frame_state *frame = &walk->frame;
+	if (!ep_register_get(&input->registers, input->register_mask, arch->perf_pc, &frame->pc))
+		return EP_STACK_ABSENT;
+	load_registers(walk);
+	if (input->registers.abi == PERF_SAMPLE_REGS_ABI_64 &&
+	    frame->known & EP_REGISTER_BIT(arch->sp) && enter(walk, frame->pc, false))
+		return walk_callers(walk);
+	walk->frames[walk->count++] = (struct ep_unwound_frame){ frame->pc, false };
+	return EP_STACK_BROKEN;
+}
+
+enum ep_stack_state ep_unwind(struct ep_unwinder *unwinder, const struct ep_unwind_input *input,
+			      struct ep_unwound_frame *frames, size_t *count)
+{
+	struct ep_rules *rules = &unwinder->rules;
+	struct walk walk = {
+		.rules = rules,
+		.input = input,
+		.context = { rules->arch, &rules->expressions },
+		.frames = frames,
+	};
+	enum ep_stack_state state = walk_stack(&walk);
+	*count = walk.count;
+	return state;
+}
