@@ -143,5 +143,6 @@ const struct ep_arch ep_arch_aarch64 = {
 	.sigreturn = EP_CODE_PATTERN("\x68\x11\x80\xd2\x01\0\0\xd4"),
 	.signal_offsets = { EACH_REGISTER(SAVED) },
 	.signal_pc_offset = SAVED(PC),
+	.clear_fp = EP_CODE_PATTERN("\x1d\0\x80\xd2"), /* mov x29, #0 */
 	.decode = decode,
 };

@@ -28,3 +28,26 @@ uint64_t ep_arch_register_mask(const struct ep_arch *arch)
 		mask |= UINT64_C(1) << arch->perf_numbers[i];
 	return mask;
 }
+
+struct ep_rule ep_frame_pointer_rule(const struct ep_arch *arch)
+{
+	struct ep_rule rule = {
+		.flags = EP_RULE_HAS_RECORD | EP_RULE_ONLY_RECORD,
+		.cfa = ep_location(EP_IS_REGISTER, arch->fp, 2 * EP_WORD_SIZE),
+		.return_address = ep_at_cfa(-EP_WORD_SIZE),
+	};
+	ep_rule_save(&rule, arch->fp, ep_at_cfa(-2 * EP_WORD_SIZE));
+	return rule;
+}
+
+struct ep_rule ep_signal_rule(const struct ep_arch *arch)
+{
+	struct ep_rule rule = {
+		.flags = EP_RULE_SIGNAL | EP_RULE_NOT_CALLED,
+		.cfa = ep_location(EP_IS_REGISTER, arch->sp, 0),
+		.return_address = ep_at_cfa(arch->signal_pc_offset),
+	};
+	for (unsigned i = 0; i < arch->register_count; i++)
+		ep_rule_save(&rule, i, ep_at_cfa(arch->signal_offsets[i]));
+	return rule;
+}

@@ -37,9 +37,15 @@ struct ep_arch {
 	uint16_t signal_offsets[EP_MAX_REGISTERS], signal_pc_offset;
 	/* The ends of the system calls that start a thread. */
 	struct ep_code_pattern clones[2];
+	struct ep_code_pattern clear_fp;
 
 	/* Decodes the instruction at code.data[at]. False if it is not known or not all there. */
 	bool (*decode)(struct ep_bytes code, size_t at, struct ep_instruction *instruction);
 };
 
 extern const struct ep_arch ep_arch_x86_64, ep_arch_aarch64;
+
+/* For a frame of which nothing is known but that it has a frame record. */
+struct ep_rule ep_frame_pointer_rule(const struct ep_arch *arch);
+/* For the signal trampoline. */
+struct ep_rule ep_signal_rule(const struct ep_arch *arch);

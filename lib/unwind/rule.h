@@ -34,6 +34,7 @@ enum ep_rule_flag {
 	EP_RULE_ONLY_RECORD = 1 << 3, /* Nothing but that is known of the frame. */
 	EP_RULE_NOT_CALLED = 1 << 4,  /* The return address into it was planted, not pushed. */
 	EP_RULE_AFTER_CLONE = 1 << 5, /* Outermost in the child, whose result register is zero. */
+	EP_RULE_AFTER_CLEARED_FP = 1 << 6, /* Outermost if the frame pointer is still zero. */
 };
 
 /* Has no padding, since equal rules are found by their bytes. A register that is not listed keeps

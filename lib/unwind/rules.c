@@ -3,25 +3,22 @@
 #include <gelf.h>
 
 #include "lib/unwind/cfi.h"
+#include "lib/unwind/golang.h"
+#include "lib/unwind/scan.h"
+
+/* In instructions. */
+#define STUB_BUDGET 8
+#define FUNCTION_BUDGET 2000
 
 struct ep_object_rules {
 	struct ep_dso *dso;
 	Elf *elf; /* NULL if there is none for this architecture. */
+	uint64_t entry;
 	Dwarf_CFI *eh_frame;
+	struct ep_go_table go;
 	const struct ep_rule *by_frame_pointer;
 	struct ep_map found[2]; /* By is_return, then by address. */
 };
-
-static struct ep_rule frame_pointer_rule(const struct ep_arch *arch)
-{
-	struct ep_rule rule = {
-		.flags = EP_RULE_HAS_RECORD | EP_RULE_ONLY_RECORD,
-		.cfa = ep_location(EP_IS_REGISTER, arch->fp, 2 * EP_WORD_SIZE),
-		.return_address = ep_at_cfa(-EP_WORD_SIZE),
-	};
-	ep_rule_save(&rule, arch->fp, ep_at_cfa(-2 * EP_WORD_SIZE));
-	return rule;
-}
 
 /* On aarch64 gcc counts the CFA from the stack pointer even in a frame that has a record, so there
  * the saved pair is all that shows one. */
@@ -49,13 +46,15 @@ static struct ep_object_rules *open_object(struct ep_rules *rules, struct ep_dso
 {
 	struct ep_object_rules *object = ep_new(struct ep_object_rules);
 	object->dso = dso;
-	object->by_frame_pointer = keep(rules, frame_pointer_rule(rules->arch));
+	object->by_frame_pointer = keep(rules, ep_frame_pointer_rule(rules->arch));
 	Elf *elf = ep_dso_elf(dso);
 	GElf_Ehdr header;
 	if (!elf || !gelf_getehdr(elf, &header) || header.e_machine != rules->arch->elf_machine)
 		return object;
 	object->elf = elf;
+	object->entry = header.e_entry;
 	object->eh_frame = dwarf_getcfi_elf(elf);
+	object->go = ep_go_table_open(elf);
 	return object;
 }
 
@@ -65,15 +64,51 @@ static Dwarf_CFI *debug_frame(const struct ep_object_rules *object)
 	return dwarf ? dwarf_getcfi(dwarf) : NULL;
 }
 
-static const struct ep_rule *derive(struct ep_rules *rules, struct ep_object_rules *object,
-				    uint64_t address, bool is_return)
+/* makecontext() makes the first function "return" to the start of another. */
+static bool is_planted(struct ep_rules *rules, const struct ep_object_rules *object, uint64_t pc)
+{
+	struct ep_rule rule;
+	return ep_cfi_rule(rules->arch, object->eh_frame, pc, &rules->expressions, &rule) &&
+	       !ep_code_follows_call((struct ep_code){ rules->arch, object->dso }, pc);
+}
+
+static struct ep_rule without_tables(struct ep_rules *rules, const struct ep_object_rules *object,
+				     uint64_t pc, bool is_return)
+{
+	struct ep_code code = { rules->arch, object->dso };
+	struct ep_rule rule;
+	if (is_return && is_planted(rules, object, pc))
+		return (struct ep_rule){ .flags = EP_RULE_OUTERMOST | EP_RULE_NOT_CALLED };
+	if (ep_scan_rule(code, pc, is_return, FUNCTION_BUDGET, &rule))
+		return rule;
+	if (object->entry && ep_code_runs_into(code, object->entry, pc))
+		return (struct ep_rule){ .flags = EP_RULE_OUTERMOST };
+	rule = ep_frame_pointer_rule(rules->arch);
+	if (ep_code_follows_cleared_fp(code, pc))
+		rule.flags |= EP_RULE_AFTER_CLEARED_FP;
+	return rule;
+}
+
+static struct ep_rule derive(struct ep_rules *rules, const struct ep_object_rules *object,
+			     uint64_t address, bool is_return)
 {
 	const struct ep_arch *arch = rules->arch;
+	struct ep_code code = { arch, object->dso };
+	uint64_t pc = address + is_return;
 	struct ep_rule rule;
 	if (ep_cfi_rule(arch, object->eh_frame, address, &rules->expressions, &rule) ||
-	    ep_cfi_rule(arch, debug_frame(object), address, &rules->expressions, &rule))
-		return keep(rules, rule);
-	return object->by_frame_pointer;
+	    ep_go_rule(arch, &object->go, address, is_return, &rule))
+		return rule;
+	if (ep_code_is_sigreturn(code, pc))
+		return ep_signal_rule(arch);
+	/* A sample in a PLT is no reason to find and unpack a debug file. */
+	bool is_stub = !is_return && ep_scan_rule(code, pc, false, STUB_BUDGET, &rule);
+	if (!is_stub &&
+	    !ep_cfi_rule(arch, debug_frame(object), address, &rules->expressions, &rule))
+		rule = without_tables(rules, object, pc, is_return);
+	if (!is_return && ep_code_follows_clone(code, pc))
+		rule.flags |= EP_RULE_AFTER_CLONE;
+	return rule;
 }
 
 const struct ep_rule *ep_rules_find(struct ep_rules *rules, struct ep_dso *dso, uint64_t address,
@@ -88,7 +123,7 @@ const struct ep_rule *ep_rules_find(struct ep_rules *rules, struct ep_dso *dso, 
 
 	const struct ep_rule *rule = ep_map_get_pointer(&object->found[is_return], address);
 	if (!rule) {
-		rule = derive(rules, object, address, is_return);
+		rule = keep(rules, derive(rules, object, address, is_return));
 		ep_map_set_pointer(&object->found[is_return], address, rule);
 	}
 	return rule;

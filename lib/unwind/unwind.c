@@ -51,12 +51,12 @@ static bool enter(struct walk *walk, uint64_t pc, bool is_return)
 	return false;
 }
 
-/* Where the frame's record is, if its rule shows that it has one now. */
+/* Where a frame record would be that holds this frame's return address. */
 static bool find_record(const struct walk *walk, uint64_t *record)
 {
 	const struct ep_rule *rule = walk->rule;
 	uint64_t cfa;
-	if (!(rule->flags & EP_RULE_HAS_RECORD) ||
+	if (rule->return_address.kind != EP_AT_CFA ||
 	    ep_frame_cfa(&walk->context, rule, &walk->frame, &cfa) != EP_FOUND)
 		return false;
 	*record = cfa + (uint64_t)(int64_t)rule->return_address.operand - EP_WORD_SIZE;
@@ -125,8 +125,10 @@ static bool is_zero(const struct ep_frame_state *frame, unsigned number)
 static bool is_outermost(const struct walk *walk)
 {
 	uint32_t flags = walk->rule->flags;
+	const struct ep_arch *arch = walk->context.arch;
 	return flags & EP_RULE_OUTERMOST ||
-	       (flags & EP_RULE_AFTER_CLONE && is_zero(&walk->frame, walk->context.arch->result));
+	       (flags & EP_RULE_AFTER_CLONE && is_zero(&walk->frame, arch->result)) ||
+	       (flags & EP_RULE_AFTER_CLEARED_FP && is_zero(&walk->frame, arch->fp));
 }
 
 static enum ep_stack_state walk_callers(struct walk *walk)

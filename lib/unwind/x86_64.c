@@ -28,4 +28,6 @@ const struct ep_arch ep_arch_x86_64 = {
 	/* mov $__NR_clone or $__NR_clone3, %eax; syscall */
 	.clones = { EP_CODE_PATTERN("\xb8\x38\0\0\0\x0f\x05"),
 		    EP_CODE_PATTERN("\xb8\xb3\x01\0\0\x0f\x05") },
+	.clear_fp = EP_CODE_PATTERN("\x31\xed"), /* xor %ebp, %ebp */
+	.decode = ep_x86_64_decode,
 };

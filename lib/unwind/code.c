@@ -1,0 +1,76 @@
+#include "lib/unwind/code.h"
+
+#include <string.h>
+
+#define LOOK_BEHIND 16
+#define MAX_CALL_SIZE 8
+#define MAX_START_SIZE 128
+#define MAX_THREAD_START_SIZE 32
+
+bool ep_code_decode(struct ep_code code, uint64_t address, struct ep_instruction *instruction)
+{
+	size_t at = LOOK_BEHIND;
+	struct ep_bytes bytes = ep_dso_code(code.dso, address - at, at + EP_MAX_INSTRUCTION_SIZE);
+	if (bytes.size <= at) {
+		at = 0;
+		bytes = ep_dso_code(code.dso, address, EP_MAX_INSTRUCTION_SIZE);
+	}
+	return bytes.size && code.arch->decode(bytes, at, instruction);
+}
+
+static bool matches(struct ep_code code, uint64_t address, struct ep_code_pattern pattern)
+{
+	struct ep_bytes bytes = ep_dso_code(code.dso, address, pattern.size);
+	return bytes.size && bytes.size == pattern.size &&
+	       memcmp(bytes.data, pattern.bytes, pattern.size) == 0;
+}
+
+/* Before its first instruction, before the system call, or in it. */
+bool ep_code_is_sigreturn(struct ep_code code, uint64_t pc)
+{
+	struct ep_code_pattern pattern = code.arch->sigreturn;
+	for (size_t done = 0; done <= pattern.size; done++)
+		if (matches(code, pc - done, pattern))
+			return true;
+	return false;
+}
+
+bool ep_code_follows_clone(struct ep_code code, uint64_t pc)
+{
+	for (size_t i = 0; i < EP_ARRAY_LEN(code.arch->clones); i++)
+		if (matches(code, pc - code.arch->clones[i].size, code.arch->clones[i]))
+			return true;
+	return false;
+}
+
+bool ep_code_follows_call(struct ep_code code, uint64_t pc)
+{
+	struct ep_instruction instruction;
+	for (size_t size = 1; size <= MAX_CALL_SIZE; size++)
+		if (ep_code_decode(code, pc - size, &instruction) && instruction.size == size &&
+		    instruction.flow == EP_FLOW_CALL)
+			return true;
+	return false;
+}
+
+bool ep_code_follows_cleared_fp(struct ep_code code, uint64_t pc)
+{
+	for (size_t distance = 1; distance <= MAX_THREAD_START_SIZE; distance++)
+		if (matches(code, pc - distance, code.arch->clear_fp) &&
+		    ep_code_runs_into(code, pc - distance, pc))
+			return true;
+	return false;
+}
+
+bool ep_code_runs_into(struct ep_code code, uint64_t start, uint64_t pc)
+{
+	if (pc - start > MAX_START_SIZE)
+		return false;
+	struct ep_instruction instruction;
+	uint64_t done = 0;
+	while (done < pc - start && ep_code_decode(code, start + done, &instruction) &&
+	       (instruction.flow == EP_FLOW_NEXT || instruction.flow == EP_FLOW_BRANCH ||
+		instruction.flow == EP_FLOW_CALL))
+		done += instruction.size;
+	return done == pc - start;
+}

@@ -1,0 +1,19 @@
+/* Questions about the machine code at an address, for where there are no unwind tables. */
+#pragma once
+#include "lib/symbol/dso.h"
+#include "lib/unwind/arch.h"
+
+struct ep_code {
+	const struct ep_arch *arch;
+	struct ep_dso *dso;
+};
+
+bool ep_code_decode(struct ep_code code, uint64_t address, struct ep_instruction *instruction);
+
+bool ep_code_is_sigreturn(struct ep_code code, uint64_t pc);
+bool ep_code_follows_clone(struct ep_code code, uint64_t pc);
+bool ep_code_follows_call(struct ep_code code, uint64_t pc);
+/* The frame pointer was zeroed just before, which is how the ABIs mark the outermost frame. */
+bool ep_code_follows_cleared_fp(struct ep_code code, uint64_t pc);
+/* pc is a few instructions on from start, with no jump or return between. */
+bool ep_code_runs_into(struct ep_code code, uint64_t start, uint64_t pc);
