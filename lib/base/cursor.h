@@ -99,11 +99,15 @@ static inline uint64_t ep_cursor_varint(struct ep_cursor *c)
 	return 0;
 }
 
+static inline uint64_t ep_unzigzag(uint64_t zigzag)
+{
+	return (zigzag >> 1) ^ (0 - (zigzag & 1));
+}
+
 /* A zigzag varint: a difference, to be added modulo 2^64. */
 static inline uint64_t ep_cursor_delta(struct ep_cursor *c)
 {
-	uint64_t zigzag = ep_cursor_varint(c);
-	return (zigzag >> 1) ^ (0 - (zigzag & 1));
+	return ep_unzigzag(ep_cursor_varint(c));
 }
 
 /* A varint length, then that many bytes. */

@@ -65,6 +65,8 @@ struct ep_attachment {
 #define EP_DAMAGED 0
 /* The whole stack of a sample whose node was lost: the damaged frame, under the damaged root. */
 #define EP_DAMAGED_NODE EP_FIRST_NODE
+#define EP_MAX_ATTACHMENT_SIZE (8 * EP_MIB)
+#define EP_MAX_INLINE_DEPTH 512
 #define EP_MAX_CATALOG_ENTRIES (UINT32_C(1) << 28)
 
 struct ep_catalog {
@@ -88,8 +90,8 @@ uint32_t ep_catalog_add_object(struct ep_catalog *catalog, const struct ep_dso_i
 uint32_t ep_catalog_add_function(struct ep_catalog *catalog, uint32_t object, uint32_t name,
 				 uint64_t start, uint64_t size);
 uint32_t ep_catalog_add_node(struct ep_catalog *catalog, uint32_t parent, uint32_t frame);
-/* Copies the bytes. */
-void ep_catalog_attach(struct ep_catalog *catalog, struct ep_attachment attachment);
+/* Copies the bytes. False if there are more than EP_MAX_ATTACHMENT_SIZE. */
+bool ep_catalog_attach(struct ep_catalog *catalog, struct ep_attachment attachment);
 
 /* The inverse of ep_catalog_add_object(). The strings are the catalog's. */
 struct ep_dso_info ep_catalog_object_info(const struct ep_catalog *catalog, uint32_t object);

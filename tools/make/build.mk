@@ -1,7 +1,7 @@
 # Compiling and linking.
 
 have = $(shell $(PKG_CONFIG) --exists $(1) && echo $(1))
-REQUIRED_PACKAGES := libzstd libdw libelf jansson zlib libprotobuf-c
+REQUIRED_PACKAGES := libzstd libxxhash libdw libelf jansson zlib libprotobuf-c
 # Without one of these, its feature says which package it needs. WITHOUT=name leaves one out.
 OPTIONAL_PACKAGES := $(foreach p,$(filter-out $(WITHOUT),libtraceevent ncursesw capstone),$(call have,$(p)))
 PACKAGES := $(foreach p,$(REQUIRED_PACKAGES),$(call have,$(p))) $(OPTIONAL_PACKAGES)

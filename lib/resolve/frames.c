@@ -1,0 +1,222 @@
+#include "lib/resolve/frames.h"
+
+#define SITE_BITS 14
+
+/* A recent lookup. Nearly every frame of every sample ends here. */
+struct site {
+	uint64_t version, address;
+	struct ep_dso *dso; /* NULL if nothing is mapped. */
+	uint64_t object_address;
+	uint32_t frame[2]; /* By is_return; 0 until asked for. */
+};
+
+struct known_object {
+	struct ep_dso *dso;
+	uint32_t number;	 /* In the catalog; 0 until it has a frame. */
+	struct ep_map frames[2]; /* By is_return, then by address. */
+};
+
+struct ep_frames {
+	struct ep_catalog *catalog;
+	const struct ep_machine *machine;
+	const struct ep_space *space;
+	uint64_t time;
+	struct ep_namer namer;
+	EP_VEC(struct known_object) objects; /* Nothing mapped, then by the dso's serial. */
+	EP_VEC(struct ep_dso *) dsos;	     /* By the catalog's number. */
+	struct ep_map nodes;		     /* By parent and frame. */
+	ep_u32_vec last_child;		     /* By node: spares most lookups in the map. */
+	ep_u32_vec unfinished;		     /* Frames. */
+	struct site sites[1 << SITE_BITS];
+};
+
+struct ep_frames *ep_frames_new(struct ep_catalog *catalog, const struct ep_machine *machine)
+{
+	struct ep_frames *frames = ep_new(struct ep_frames);
+	frames->catalog = frames->namer.catalog = catalog;
+	frames->machine = machine;
+	return frames;
+}
+
+void ep_frames_free(struct ep_frames *frames)
+{
+	if (!frames)
+		return;
+	ep_vec_for(object, &frames->objects) {
+		ep_map_free(&object->frames[0]);
+		ep_map_free(&object->frames[1]);
+	}
+	ep_namer_free(&frames->namer);
+	ep_vec_free(&frames->objects);
+	ep_vec_free(&frames->dsos);
+	ep_map_free(&frames->nodes);
+	ep_vec_free(&frames->last_child);
+	ep_vec_free(&frames->unfinished);
+	free(frames);
+}
+
+void ep_frames_enter(struct ep_frames *frames, const struct ep_space *space, uint64_t time)
+{
+	frames->space = space;
+	frames->time = time;
+}
+
+static void fill_site(struct ep_frames *frames, struct site *site, enum ep_realm realm)
+{
+	const struct ep_mapping *mapping = NULL;
+	if (realm == EP_REALM_USER)
+		mapping = ep_space_find(frames->space, site->address);
+	else if (realm == EP_REALM_KERNEL)
+		mapping = ep_machine_find_kernel(frames->machine, site->address);
+	if (!mapping)
+		return;
+	uint64_t file_offset = site->address - mapping->start + mapping->offset;
+	site->dso = mapping->dso;
+	site->object_address = ep_dso_address(site->dso, site->address, file_offset, frames->time);
+	if (ep_dso_info(site->dso)->kind == EP_OBJECT_JIT)
+		site->version = UINT64_MAX; /* The answer depends on the time: never reuse it. */
+}
+
+static struct site *find_site(struct ep_frames *frames, enum ep_realm realm, uint64_t address)
+{
+	/* Versions are unique across all spaces, and 0 is an empty one. */
+	uint64_t version = realm == EP_REALM_USER     ? frames->space->version
+			   : realm == EP_REALM_KERNEL ? frames->machine->modules.version
+						      : 0;
+	struct site *site = &frames->sites[(address + (version << 20)) * 0x9e3779b97f4a7c15u >>
+					   (64 - SITE_BITS)];
+	if (site->address != address || site->version != version) {
+		*site = (struct site){ version, address, .object_address = address };
+		fill_site(frames, site, realm);
+	}
+	return site;
+}
+
+bool ep_frames_find_code(void *context, uint64_t address, struct ep_dso **dso,
+			 uint64_t *object_address)
+{
+	const struct site *site = find_site(context, EP_REALM_USER, address);
+	*dso = site->dso;
+	*object_address = site->object_address;
+	return site->dso;
+}
+
+static void update_problem(struct ep_frames *frames, const struct known_object *object)
+{
+	if (!object->dso || !object->number)
+		return;
+	const struct ep_dso_info *info = ep_dso_info(object->dso);
+	struct ep_object *stored = &frames->catalog->objects.items[object->number];
+	stored->flags = info->flags;
+	stored->problem = ep_pool_add_string(&frames->catalog->strings, info->problem);
+}
+
+static uint32_t add_frame(struct ep_frames *frames, struct known_object *object, uint64_t address,
+			  bool is_return)
+{
+	static const struct ep_dso_info unmapped = { .path = "[unknown]", .name = "[unknown]" };
+	struct ep_catalog *catalog = frames->catalog;
+	bool is_first = !object->number;
+	if (is_first) {
+		object->number = ep_catalog_add_object(
+			catalog, object->dso ? ep_dso_info(object->dso) : &unmapped);
+		*ep_vec_at(&frames->dsos, object->number) = object->dso;
+	}
+	uint32_t function = ep_namer_function(&frames->namer, object->number, object->dso, address);
+	if (is_first) /* Its symbols have only now been read. */
+		update_problem(frames, object);
+	ep_vec_push(&catalog->frames,
+		    { .address = address, .function = function, .is_return = is_return });
+	return *ep_vec_push(&frames->unfinished, (uint32_t)catalog->frames.count - 1);
+}
+
+uint32_t ep_frames_at(struct ep_frames *frames, enum ep_realm realm, uint64_t address,
+		      bool is_return)
+{
+	/* A call can be a function's last instruction, so look inside it and not after it. */
+	struct site *site = find_site(frames, realm, address - is_return);
+	if (site->frame[is_return])
+		return site->frame[is_return];
+
+	struct known_object *object =
+		ep_vec_at(&frames->objects, site->dso ? ep_dso_info(site->dso)->serial + 1 : 0);
+	object->dso = site->dso;
+	uint64_t *known = ep_map_at(&object->frames[is_return], site->object_address);
+	if (!*known)
+		*known = add_frame(frames, object, site->object_address, is_return);
+	return site->frame[is_return] = (uint32_t)*known;
+}
+
+uint32_t ep_frames_stack(struct ep_frames *frames, enum ep_stack_state state, const uint32_t *list,
+			 size_t count)
+{
+	uint32_t node = state;
+	while (count--) {
+		uint32_t *child = ep_vec_at(&frames->last_child, node);
+		if (!*child || frames->catalog->nodes.items[*child].frame != list[count]) {
+			uint64_t *known = ep_map_at(&frames->nodes, ep_map_key(node, list[count]));
+			if (!*known)
+				*known = ep_catalog_add_node(frames->catalog, node, list[count]);
+			*child = (uint32_t)*known;
+		}
+		node = *child;
+	}
+	return node;
+}
+
+struct ep_dso *ep_frames_dso(const struct ep_frames *frames, uint32_t object)
+{
+	return object < frames->dsos.count ? frames->dsos.items[object] : NULL;
+}
+
+static struct ep_dso *dso_of(const void *frames, uint32_t object)
+{
+	return ep_frames_dso(frames, object);
+}
+
+/* A runtime may write its perf map long after the code ran, even at exit. */
+static void name_late(struct ep_frames *frames)
+{
+	enum {
+		UNASKED,
+		UNCHANGED,
+		GREW
+	};
+	struct ep_catalog *catalog = frames->catalog;
+	struct ep_map refreshed = { 0 };
+	ep_vec_for(number, &frames->unfinished) {
+		struct ep_frame *frame = &catalog->frames.items[*number];
+		uint32_t object = ep_frame_function(catalog, frame)->object;
+		struct ep_dso *dso = ep_frames_dso(frames, object);
+		if (!dso || ep_frame_function(catalog, frame)->name)
+			continue;
+		uint64_t *state = ep_map_at(&refreshed, object);
+		if (*state == UNASKED)
+			*state = ep_dso_refresh(dso) ? GREW : UNCHANGED;
+		/* Another frame's lookup may have made it read on, too. */
+		if (*state == GREW || ep_dso_info(dso)->kind == EP_OBJECT_JIT)
+			frame->function =
+				ep_namer_function(&frames->namer, object, dso, frame->address);
+	}
+	ep_map_free(&refreshed);
+}
+
+void ep_frames_finish(struct ep_frames *frames, bool with_lines, struct ep_progress *progress)
+{
+	if (!frames->unfinished.count)
+		return;
+	name_late(frames);
+	if (with_lines)
+		ep_namer_add_lines(&frames->namer, &frames->unfinished, dso_of, frames, progress);
+	frames->unfinished.count = 0;
+	ep_vec_for(object, &frames->objects)
+		update_problem(frames, object);
+}
+
+size_t ep_frames_bytes(const struct ep_frames *frames)
+{
+	size_t frame_maps = frames->catalog->frames.count * 2 * sizeof(struct ep_map_slot);
+	return ep_catalog_bytes(frames->catalog) + ep_namer_bytes(&frames->namer) + frame_maps +
+	       ep_map_bytes(&frames->nodes) + ep_vec_bytes(&frames->last_child) +
+	       ep_vec_bytes(&frames->unfinished);
+}

@@ -1,0 +1,46 @@
+/* The recorded machine at one moment: its threads, their address spaces, and the kernel's. */
+#pragma once
+#include "lib/resolve/space.h"
+#include "lib/symbol/dsos.h"
+
+/* Threads can be sampled after their EXIT record, so this many are remembered past it. */
+#define EP_REMEMBERED_EXITS 1024
+
+struct ep_process {
+	uint32_t pid;
+	uint32_t threads;
+	struct ep_space space;
+};
+
+struct ep_thread {
+	uint32_t tid;
+	bool named;	      /* If not, `comm` is made up from the tid. */
+	uint64_t exit_number; /* 0 while it lives. */
+	char *comm;
+	/* For the resolver: comm's number in the catalog of that generation. Cleared with a new
+	 * comm. */
+	uint32_t comm_string, comm_generation;
+	struct ep_process *process;
+};
+
+/* Set `dsos`, and zero the rest. */
+struct ep_machine {
+	struct ep_dsos *dsos;
+	struct ep_map threads, processes; /* By tid and pid. */
+	/* Modules and BPF programs are looked up first, as the kernel's own range can span them. */
+	struct ep_space modules;
+	struct ep_mapping kernel;
+	uint64_t last_version;
+	uint64_t exits;
+	uint32_t exited[EP_REMEMBERED_EXITS];
+};
+
+/* Applies a record that changes the machine, and ignores others. False if it is malformed. */
+bool ep_machine_apply(struct ep_machine *machine, const struct ep_record *record);
+/* Adds it if it is unknown. It lasts until the next record is applied. */
+struct ep_thread *ep_machine_thread(struct ep_machine *machine, uint32_t pid, uint32_t tid);
+/* NULL if nothing is there. modules.version changes whenever the answer may. */
+const struct ep_mapping *ep_machine_find_kernel(const struct ep_machine *machine, uint64_t address);
+/* Whether a mapping record describes code of this machine, and not data or a guest's. */
+bool ep_mapping_holds_code(const struct ep_record *record, const struct ep_mmap_record *mmap);
+void ep_machine_free(struct ep_machine *machine);

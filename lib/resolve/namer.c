@@ -1,0 +1,128 @@
+#include "lib/resolve/namer.h"
+
+uint32_t ep_namer_function(struct ep_namer *namer, uint32_t object, struct ep_dso *dso,
+			   uint64_t address)
+{
+	struct ep_catalog *catalog = namer->catalog;
+	struct ep_symbol symbol;
+	if (!dso || !ep_dso_function(dso, address, &symbol)) {
+		bool mapped = catalog->objects.items[object].kind != EP_OBJECT_UNKNOWN;
+		symbol = (struct ep_symbol){ .start = mapped ? address : 0 };
+	}
+	uint32_t name = ep_pool_add_string(&catalog->strings, symbol.name);
+	uint64_t key[] = { ep_map_key(object, name), symbol.start, symbol.size };
+	uint32_t *known =
+		ep_vec_at(&namer->functions, ep_pool_add(&namer->function_keys, key, sizeof(key)));
+	if (!*known)
+		*known = ep_catalog_add_function(catalog, object, name, symbol.start, symbol.size);
+	return *known;
+}
+
+static uint32_t add_location(struct ep_namer *namer, uint32_t caller,
+			     const struct ep_source_place *place)
+{
+	struct ep_catalog *catalog = namer->catalog;
+	struct ep_location location = { .caller = caller, .line = place->line };
+	const char *inlined = place->function && *place->function ? place->function : "[unknown]";
+	location.function = caller ? ep_pool_add_string(&catalog->strings, inlined) : 0;
+	location.file = ep_pool_add_string(&catalog->strings, place->file);
+	uint32_t *known = ep_vec_at(
+		&namer->locations, ep_pool_add(&namer->location_keys, &location, sizeof(location)));
+	if (!*known) {
+		*known = (uint32_t)catalog->locations.count;
+		ep_vec_push(&catalog->locations, location);
+	}
+	return *known;
+}
+
+struct wanted_frame {
+	uint32_t object, frame;
+	uint64_t address;
+};
+
+static int compare_wanted(const void *left, const void *right)
+{
+	const struct wanted_frame *a = left, *b = right;
+	return a->object != b->object ? EP_COMPARE(a->object, b->object)
+				      : EP_COMPARE(a->address, b->address);
+}
+
+/* One object's distinct addresses, and what was found for each. */
+struct batch {
+	struct ep_namer *namer;
+	ep_u64_vec addresses;
+	ep_u32_vec locations;
+	struct ep_progress *progress;
+	uint64_t done;
+};
+
+static void take_places(void *context, size_t index, const struct ep_source_place *places,
+			size_t depth)
+{
+	struct batch *batch = context;
+	uint32_t location = 0;
+	for (size_t i = 0; i < depth && i < EP_MAX_INLINE_DEPTH; i++)
+		location = add_location(batch->namer, location, &places[i]);
+	batch->locations.items[index] = location;
+	ep_progress_set(batch->progress, ++batch->done);
+}
+
+static void look_up(struct batch *batch, struct ep_dso *dso, const struct wanted_frame *wanted,
+		    size_t count)
+{
+	batch->addresses.count = batch->locations.count = 0;
+	for (size_t i = 0; i < count; i++)
+		if (!i || wanted[i].address != wanted[i - 1].address)
+			ep_vec_push(&batch->addresses, wanted[i].address);
+	ep_vec_resize(&batch->locations, batch->addresses.count);
+	ep_dso_lines(dso, batch->addresses.items, batch->addresses.count, take_places, batch);
+
+	for (size_t i = 0, index = 0; i < count; i++) {
+		index += i && wanted[i].address != wanted[i - 1].address;
+		if (batch->locations.items[index])
+			batch->namer->catalog->frames.items[wanted[i].frame].location =
+				batch->locations.items[index];
+	}
+}
+
+void ep_namer_add_lines(struct ep_namer *namer, const ep_u32_vec *frames,
+			struct ep_dso *(*dso_of)(const void *context, uint32_t object),
+			const void *context, struct ep_progress *progress)
+{
+	const struct ep_catalog *catalog = namer->catalog;
+	EP_VEC(struct wanted_frame) wanted = { 0 };
+	ep_vec_for(number, frames) {
+		const struct ep_frame *frame = &catalog->frames.items[*number];
+		ep_vec_push(&wanted,
+			    { ep_frame_function(catalog, frame)->object, *number, frame->address });
+	}
+	ep_vec_sort(&wanted, compare_wanted);
+
+	struct batch batch = { .namer = namer, .progress = progress };
+	ep_progress_begin(progress, "Finding lines", wanted.count);
+	for (size_t start = 0, end = 0; start < wanted.count; batch.done = start = end) {
+		while (end < wanted.count && wanted.items[end].object == wanted.items[start].object)
+			end++;
+		struct ep_dso *dso = dso_of(context, wanted.items[start].object);
+		if (dso)
+			look_up(&batch, dso, wanted.items + start, end - start);
+	}
+	ep_progress_end(progress);
+	ep_vec_free(&batch.addresses);
+	ep_vec_free(&batch.locations);
+	ep_vec_free(&wanted);
+}
+
+size_t ep_namer_bytes(const struct ep_namer *namer)
+{
+	return ep_pool_bytes(&namer->function_keys) + ep_pool_bytes(&namer->location_keys) +
+	       ep_vec_bytes(&namer->functions) + ep_vec_bytes(&namer->locations);
+}
+
+void ep_namer_free(struct ep_namer *namer)
+{
+	ep_pool_free(&namer->function_keys);
+	ep_pool_free(&namer->location_keys);
+	ep_vec_free(&namer->functions);
+	ep_vec_free(&namer->locations);
+}

@@ -1,0 +1,223 @@
+#include "lib/resolve/resolver.h"
+
+#include "lib/event/counts.h"
+#include "lib/resolve/deferred.h"
+#include "lib/resolve/stack.h"
+
+#define USUAL_MAX_CALLCHAIN 127
+
+struct ep_resolver {
+	const struct ep_evlist *evlist;
+	struct ep_catalog *catalog;
+	uint32_t generation; /* Of the catalog; from 1. */
+	struct ep_machine machine;
+	struct ep_stack_builder stacks;
+	struct ep_deferred deferred;
+	struct ep_map last_readings; /* By ID, and by thread where each counts from 0. */
+	uint64_t rejected;
+
+	/* What waits to be given back: */
+	struct ep_record record;
+	bool has_record;
+	struct ep_sample sample;
+	bool has_sample;
+	struct ep_sample reading; /* A sample that stands for one per counter. */
+	size_t next_counter;
+	bool has_reading;
+};
+
+struct ep_resolver *ep_resolver_new(const struct ep_resolver_options *options)
+{
+	struct ep_resolver *resolver = ep_new(struct ep_resolver);
+	/* perf assumes x86-64 where a file does not say, and so do its other readers. */
+	const struct ep_arch *arch = ep_arch_find(options->machine ? options->machine : "x86_64");
+	resolver->evlist = options->evlist;
+	resolver->catalog = options->catalog;
+	resolver->generation = 1;
+	resolver->machine.dsos = options->dsos;
+	resolver->stacks = (struct ep_stack_builder){
+		.catalog = options->catalog,
+		.frames = ep_frames_new(options->catalog, &resolver->machine),
+		.unwinder = arch ? ep_unwinder_new(arch) : NULL,
+		.max_callchain =
+			options->max_callchain ? options->max_callchain : USUAL_MAX_CALLCHAIN,
+	};
+	return resolver;
+}
+
+void ep_resolver_free(struct ep_resolver *resolver)
+{
+	if (!resolver)
+		return;
+	ep_frames_free(resolver->stacks.frames);
+	ep_unwinder_free(resolver->stacks.unwinder);
+	ep_stack_builder_free(&resolver->stacks);
+	ep_machine_free(&resolver->machine);
+	ep_deferred_free(&resolver->deferred);
+	ep_map_free(&resolver->last_readings);
+	free(resolver);
+}
+
+void ep_resolver_preview(struct ep_resolver *resolver, struct ep_bytes records)
+{
+	struct ep_cursor c = ep_cursor_over(records.data, records.size);
+	struct ep_mmap_record mmap;
+	for (struct ep_record record; ep_record_next(&c, &record);)
+		if ((record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2) &&
+		    ep_parse_mmap(&record, &mmap) && ep_mapping_holds_code(&record, &mmap))
+			ep_dsos_for_mapping(resolver->machine.dsos, &mmap);
+}
+
+static bool parse_sample(struct ep_resolver *resolver, const struct ep_record *record)
+{
+	const struct ep_evsel *evsel = ep_record_evsel(resolver->evlist, record);
+	bool parsed = evsel && ep_sample_parse(evsel, record, &resolver->sample);
+	resolver->rejected += !parsed;
+	return parsed;
+}
+
+static void resolve_sample(struct ep_resolver *resolver, struct ep_words deferred_chain)
+{
+	struct ep_sample *sample = &resolver->sample;
+	struct ep_thread *thread = ep_machine_thread(&resolver->machine, sample->pid, sample->tid);
+	if (thread->comm_generation != resolver->generation) {
+		thread->comm_string = ep_pool_add_string(&resolver->catalog->strings, thread->comm);
+		thread->comm_generation = resolver->generation;
+	}
+	sample->comm = thread->comm_string;
+	ep_frames_enter(resolver->stacks.frames, &thread->process->space, sample->time);
+	ep_stack_build(&resolver->stacks, sample, deferred_chain);
+
+	sample->callchain = (struct ep_words){ 0 };
+	sample->stack_dump = (struct ep_bytes){ 0 };
+	if (!(sample->evsel->flags & EP_EVSEL_KEEP_USER_REGS)) {
+		sample->user_regs = (struct ep_registers){ 0 };
+		sample->fields &= ~(uint64_t)PERF_SAMPLE_REGS_USER;
+	}
+	resolver->has_reading =
+		sample->read.count && sample->evsel->attr.read_format & PERF_FORMAT_ID;
+	resolver->has_sample = !resolver->has_reading;
+	if (resolver->has_reading) {
+		resolver->reading = *sample;
+		resolver->next_counter = 0;
+	}
+}
+
+static bool answer_deferred(struct ep_resolver *resolver, const struct ep_record *record)
+{
+	struct ep_cursor c = ep_record_body(record);
+	uint64_t cookie = ep_cursor_u64(&c);
+	struct ep_words chain = ep_cursor_words(&c, ep_cursor_u64(&c));
+	if (!c.overrun)
+		ep_deferred_answer(&resolver->deferred,
+				   ep_record_trailer(resolver->evlist, record).tid, cookie, chain);
+	return !c.overrun;
+}
+
+void ep_resolver_feed(struct ep_resolver *resolver, const struct ep_record *record)
+{
+	uint64_t cookie;
+	if (record->type == EP_RECORD_CALLCHAIN_DEFERRED) {
+		resolver->rejected += !answer_deferred(resolver, record);
+	} else if (record->type != PERF_RECORD_SAMPLE) {
+		resolver->record = *record;
+		resolver->has_record = ep_machine_apply(&resolver->machine, record);
+		resolver->rejected += !resolver->has_record;
+	} else if (!parse_sample(resolver, record)) {
+		return;
+	} else if (ep_stack_is_deferred(&resolver->sample, &cookie)) {
+		ep_deferred_hold(&resolver->deferred, resolver->sample.tid, cookie, record);
+	} else {
+		resolve_sample(resolver, (struct ep_words){ 0 });
+	}
+}
+
+void ep_resolver_flush(struct ep_resolver *resolver)
+{
+	ep_deferred_release_all(&resolver->deferred);
+}
+
+/* Makes the sample for the reading's next counter that rose. Only the first keeps the values. */
+static bool weigh_next_counter(struct ep_resolver *resolver)
+{
+	const struct ep_sample *reading = &resolver->reading;
+	const struct perf_event_attr *attr = &reading->evsel->attr;
+	struct ep_read_value counter;
+	for (bool first = !resolver->next_counter;
+	     ep_read_get(reading->read, attr->read_format, resolver->next_counter++, &counter);) {
+		const struct ep_evsel *evsel = ep_evlist_find(resolver->evlist, counter.id);
+		uint64_t key = counter.id ^ (attr->inherit ? (uint64_t)reading->tid << 40 : 0);
+		uint64_t *last = ep_map_at(&resolver->last_readings, key);
+		/* A fall means a new thread with an old tid, counting from 0. */
+		uint64_t rise = counter.value >= *last ? counter.value - *last : counter.value;
+		*last = counter.value;
+		if (!evsel || !rise)
+			continue;
+		struct ep_sample *sample = &resolver->sample;
+		*sample = *reading;
+		sample->evsel = evsel;
+		sample->id = counter.id;
+		sample->period = rise;
+		if (!first) {
+			sample->read = (struct ep_words){ 0 };
+			sample->fields &= ~(uint64_t)PERF_SAMPLE_READ;
+		}
+		return true;
+	}
+	return resolver->has_reading = false;
+}
+
+bool ep_resolver_next(struct ep_resolver *resolver, struct ep_resolved *out)
+{
+	for (;;) {
+		if (resolver->has_sample ||
+		    (resolver->has_reading && weigh_next_counter(resolver))) {
+			resolver->has_sample = false;
+			out->sample = &resolver->sample;
+			return true;
+		}
+		struct ep_record held;
+		struct ep_words chain;
+		if (!resolver->deferred.released.count ||
+		    !ep_deferred_next(&resolver->deferred, &held, &chain))
+			break;
+		if (parse_sample(resolver, &held))
+			resolve_sample(resolver, chain);
+	}
+	if (!resolver->has_record)
+		return false;
+	*out = (struct ep_resolved){ .record = resolver->record };
+	resolver->has_record = false;
+	return true;
+}
+
+uint64_t ep_resolver_rejected(const struct ep_resolver *resolver)
+{
+	return resolver->rejected;
+}
+
+void ep_resolver_finish_frames(struct ep_resolver *resolver, bool with_lines,
+			       struct ep_progress *progress)
+{
+	ep_frames_finish(resolver->stacks.frames, with_lines, progress);
+}
+
+struct ep_dso *ep_resolver_dso(const struct ep_resolver *resolver, uint32_t object)
+{
+	return ep_frames_dso(resolver->stacks.frames, object);
+}
+
+size_t ep_resolver_table_bytes(const struct ep_resolver *resolver)
+{
+	return ep_frames_bytes(resolver->stacks.frames);
+}
+
+void ep_resolver_restart(struct ep_resolver *resolver)
+{
+	ep_frames_free(resolver->stacks.frames);
+	ep_stack_builder_free(&resolver->stacks);
+	ep_catalog_free(resolver->catalog);
+	ep_catalog_init(resolver->catalog);
+	resolver->stacks.frames = ep_frames_new(resolver->catalog, &resolver->machine);
+	resolver->generation++;
+}

@@ -1,0 +1,237 @@
+#include "lib/resolve/stack.h"
+
+#include "lib/base/text.h"
+
+/* A callchain, cut at its markers. */
+struct chain {
+	struct ep_words kernel, user;
+	bool is_cut; /* It is as long as the kernel allows. */
+};
+
+static enum ep_realm realm_of(const struct ep_sample *sample)
+{
+	switch (ep_sample_cpumode(sample)) {
+	case PERF_RECORD_MISC_USER:
+		return EP_REALM_USER;
+	case PERF_RECORD_MISC_KERNEL:
+		return EP_REALM_KERNEL;
+	default:
+		return EP_REALM_ELSEWHERE;
+	}
+}
+
+bool ep_stack_is_deferred(const struct ep_sample *sample, uint64_t *cookie)
+{
+	struct ep_words chain = sample->callchain;
+	if (chain.count < 2 || ep_word(chain, chain.count - 2) != EP_CONTEXT_USER_DEFERRED)
+		return false;
+	*cookie = ep_word(chain, chain.count - 1);
+	return true;
+}
+
+static struct chain split_chain(const struct ep_stack_builder *builder,
+				const struct ep_sample *sample, struct ep_words deferred)
+{
+	struct chain chain = { .user = deferred };
+	struct ep_words elsewhere = { 0 }; /* A guest's or a hypervisor's, or the cookie. */
+	struct ep_words *part = realm_of(sample) == EP_REALM_KERNEL ? &chain.kernel : &chain.user;
+	for (size_t start = 0, end; start < sample->callchain.count; start = end + 1) {
+		for (end = start; end < sample->callchain.count; end++)
+			if (ep_word(sample->callchain, end) >= (uint64_t)PERF_CONTEXT_MAX)
+				break;
+		if (!part->count)
+			*part = (struct ep_words){ sample->callchain.data + 8 * start,
+						   end - start };
+		uint64_t marker =
+			end < sample->callchain.count ? ep_word(sample->callchain, end) : 0;
+		part = marker == (uint64_t)PERF_CONTEXT_KERNEL ? &chain.kernel
+		       : marker == (uint64_t)PERF_CONTEXT_USER ? &chain.user
+							       : &elsewhere;
+	}
+	size_t limit = sample->evsel->attr.sample_max_stack ? sample->evsel->attr.sample_max_stack
+							    : builder->max_callchain;
+	/* A longer chain was made by a tool, or under a higher limit, and says nothing either way.
+	 */
+	chain.is_cut = (deferred.count ? 0 : chain.kernel.count) + chain.user.count == limit;
+	return chain;
+}
+
+static void push(struct ep_stack_builder *builder, enum ep_realm realm, uint64_t address,
+		 bool is_return)
+{
+	ep_vec_push(&builder->list, ep_frames_at(builder->frames, realm, address, is_return));
+}
+
+/* A part starts where the code was interrupted. In the sample's own realm that is the leaf again,
+ * though a precise event's leaf lies a little before it. */
+static void push_part(struct ep_stack_builder *builder, const struct ep_sample *sample,
+		      enum ep_realm realm, struct ep_words part)
+{
+	if (!part.count)
+		return;
+	bool is_leafs = realm == realm_of(sample);
+	if (!is_leafs || (ep_word(part, 0) != sample->ip && !sample->evsel->attr.precise_ip))
+		push(builder, realm, ep_word(part, 0), is_leafs);
+	for (size_t i = 1; i < part.count; i++)
+		push(builder, realm, ep_word(part, i), true);
+}
+
+static enum ep_stack_state push_unwound(struct ep_stack_builder *builder,
+					const struct ep_sample *sample, const struct chain *chain)
+{
+	if (!builder->unwound)
+		builder->unwound = ep_realloc(NULL, EP_MAX_STACK_DEPTH, sizeof(*builder->unwound));
+	struct ep_unwind_input input = {
+		.register_mask = sample->evsel->attr.sample_regs_user,
+		.registers = sample->user_regs,
+		.stack = sample->stack_dump,
+		.chain = chain->user,
+		.chain_is_cut = chain->is_cut,
+		.find_code = ep_frames_find_code,
+		.context = builder->frames,
+	};
+	size_t count = 0;
+	enum ep_stack_state state = ep_unwind(builder->unwinder, &input, builder->unwound, &count);
+	for (size_t i = realm_of(sample) == EP_REALM_USER; i < count; i++)
+		push(builder, EP_REALM_USER, builder->unwound[i].address,
+		     builder->unwound[i].is_return);
+	return state;
+}
+
+static bool has_prefix_in(const char *text, const char *const *prefixes)
+{
+	while (*prefixes && !ep_starts_with(text, *prefixes))
+		prefixes++;
+	return *prefixes;
+}
+
+/* The C library keeps no frame pointers, so a sound chain ends just inside it. Code without a name
+ * cannot be judged, and gets the benefit of the doubt. */
+static bool may_start_a_thread(const struct ep_catalog *catalog, const struct ep_function *function)
+{
+	static const char *const libraries[] = { "libc.so", "libc-2", "libpthread", "ld-", NULL };
+	static const char *const names[] = { "_start",	       "__libc_start",	 "libc_start",
+					     "start_thread",   "thread_start",	 "clone",
+					     "__clone",	       "__start_thread", "runtime.goexit",
+					     "runtime.mstart", "runtime.rt0_go", NULL };
+	const char *name = ep_catalog_string(catalog, function->name);
+	const char *object =
+		ep_catalog_string(catalog, catalog->objects.items[function->object].name);
+	if (!function->name || strcmp(name, "main") == 0 || strcmp(name, "start") == 0)
+		return true;
+	return has_prefix_in(name, names) ||
+	       (has_prefix_in(object, libraries) && ep_starts_with(name, "_dl_"));
+}
+
+/* Neither frame pointers nor branch records say where a stack ends: judge by where they got to. */
+static bool reaches_the_start(struct ep_stack_builder *builder, size_t first_user_frame)
+{
+	enum {
+		UNKNOWN,
+		NO,
+		YES
+	};
+	const struct ep_catalog *catalog = builder->catalog;
+	ep_u32_vec *list = &builder->list;
+	/* Past the last frame pointer, the kernel's walk reads one or two words that are no code.
+	 */
+	while (list->count > first_user_frame + 1 &&
+	       ep_frame_object(catalog, &catalog->frames.items[*ep_vec_last(list)])->kind ==
+		       EP_OBJECT_UNKNOWN)
+		list->count--;
+	if (list->count < first_user_frame + 2)
+		return false;
+	uint32_t function = catalog->frames.items[*ep_vec_last(list)].function;
+	uint8_t *known = ep_vec_at(&builder->starts_threads, function);
+	if (*known == UNKNOWN)
+		*known =
+			may_start_a_thread(catalog, &catalog->functions.items[function]) ? YES : NO;
+	return *known == YES;
+}
+
+static bool branches_are_calls(const struct ep_sample *sample)
+{
+	return sample->fields & PERF_SAMPLE_BRANCH_STACK &&
+	       sample->evsel->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
+static enum ep_stack_state push_callers(struct ep_stack_builder *builder,
+					const struct ep_sample *sample, struct ep_words deferred)
+{
+	const struct perf_event_attr *attr = &sample->evsel->attr;
+	if (!(sample->fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) &&
+	    !branches_are_calls(sample))
+		return EP_STACK_ABSENT;
+	struct chain chain = split_chain(builder, sample, deferred);
+	push_part(builder, sample, EP_REALM_KERNEL, chain.kernel);
+	if (chain.is_cut && !chain.user.count)
+		return EP_STACK_TRUNCATED; /* Nothing joins the user's frames to these. */
+
+	bool has_dump = sample->fields & PERF_SAMPLE_STACK_USER;
+	bool has_user_state = sample->user_regs.abi != PERF_SAMPLE_REGS_ABI_NONE;
+	if (has_dump && has_user_state && builder->unwinder)
+		return push_unwound(builder, sample, &chain);
+
+	bool in_user = realm_of(sample) == EP_REALM_USER;
+	size_t first_user_frame = in_user ? 0 : builder->list.count;
+	if (branches_are_calls(sample) && sample->branches.count) {
+		chain.user.count = EP_MIN(chain.user.count, 1);
+		push_part(builder, sample, EP_REALM_USER, chain.user);
+		for (size_t i = 0; i < sample->branches.count; i += EP_WORDS_PER_BRANCH)
+			push(builder, EP_REALM_USER, ep_word(sample->branches, i), false);
+		return reaches_the_start(builder, first_user_frame) ? EP_STACK_COMPLETE
+								    : EP_STACK_TRUNCATED;
+	}
+	uint64_t cookie;
+	if (chain.user.count) {
+		push_part(builder, sample, EP_REALM_USER, chain.user);
+		if (chain.is_cut)
+			return EP_STACK_TRUNCATED;
+		return reaches_the_start(builder, first_user_frame) ? EP_STACK_COMPLETE
+								    : EP_STACK_BROKEN;
+	}
+	if (ep_stack_is_deferred(sample, &cookie))
+		return EP_STACK_TRUNCATED;
+	if (attr->exclude_callchain_user && !has_dump)
+		return EP_STACK_ABSENT;
+	/* A kernel thread has no user part. */
+	return chain.kernel.count && !in_user && !has_user_state ? EP_STACK_COMPLETE
+								 : EP_STACK_BROKEN;
+}
+
+/* A branch record does not say whose address it holds, so try both. */
+static uint32_t branch_frame(struct ep_stack_builder *builder, uint64_t address)
+{
+	struct ep_dso *dso;
+	uint64_t inside;
+	bool in_user = ep_frames_find_code(builder->frames, address, &dso, &inside);
+	return ep_frames_at(builder->frames, in_user ? EP_REALM_USER : EP_REALM_KERNEL, address,
+			    false);
+}
+
+void ep_stack_build(struct ep_stack_builder *builder, struct ep_sample *sample,
+		    struct ep_words deferred)
+{
+	builder->list.count = builder->branch_frames.count = 0;
+	push(builder, realm_of(sample), sample->ip, false);
+	enum ep_stack_state state = push_callers(builder, sample, deferred);
+	sample->stack =
+		ep_frames_stack(builder->frames, state, builder->list.items, builder->list.count);
+
+	for (size_t i = 0; i < sample->branches.count; i += EP_WORDS_PER_BRANCH) {
+		ep_vec_push(&builder->branch_frames,
+			    branch_frame(builder, ep_word(sample->branches, i)));
+		ep_vec_push(&builder->branch_frames,
+			    branch_frame(builder, ep_word(sample->branches, i + 1)));
+	}
+	sample->branch_frames = builder->branch_frames.items;
+}
+
+void ep_stack_builder_free(struct ep_stack_builder *builder)
+{
+	ep_vec_free(&builder->list);
+	ep_vec_free(&builder->branch_frames);
+	ep_vec_free(&builder->starts_threads);
+	free(builder->unwound);
+	builder->unwound = NULL;
+}

@@ -1,0 +1,25 @@
+/* Assembles a sample's stack from whatever it carries: its address, the kernel's callchain, a dump
+ * to unwind, or last-branch records. */
+#pragma once
+#include "lib/resolve/frames.h"
+
+struct ep_stack_builder {
+	/* Set by the owner: */
+	const struct ep_catalog *catalog;
+	struct ep_frames *frames;     /* Already entered, for the sample's process. */
+	struct ep_unwinder *unwinder; /* NULL for an architecture that cannot be unwound. */
+	uint32_t max_callchain;
+	/* Scratch: */
+	ep_u32_vec list, branch_frames;
+	struct ep_unwound_frame *unwound;
+	EP_VEC(uint8_t) starts_threads; /* By function; 0 until known. */
+};
+
+/* Sets sample->stack and sample->branch_frames. deferred is the user part of the callchain, if that
+ * came in a record of its own. */
+void ep_stack_build(struct ep_stack_builder *builder, struct ep_sample *sample,
+		    struct ep_words deferred);
+/* Whether the callchain ends in a promise of such a record, and its cookie. */
+bool ep_stack_is_deferred(const struct ep_sample *sample, uint64_t *cookie);
+void ep_stack_builder_free(
+	struct ep_stack_builder *builder); /* Frees the scratch, and leaves it usable. */
