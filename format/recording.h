@@ -63,7 +63,8 @@ struct ep_recording {
 	const char *format; /* "evp" or "perf.data" */
 	unsigned version;
 	uint64_t size;
-	bool verbatim; /* It holds kernel records, so stacks and names need the binaries. */
+	uint64_t blocks; /* evp: how many have a sound header. */
+	bool verbatim;	 /* It holds kernel records, so stacks and names need the binaries. */
 	struct ep_header header;
 	struct ep_evlist evlist;
 	EP_VEC(struct ep_run) runs;	       /* At least one. */
@@ -74,6 +75,7 @@ struct ep_recording {
 	/* What a file that this one was converted from lacked. It does not make this one unsound.
 	 */
 	enum ep_file_state source_state;
+	uint64_t missing_samples; /* In damaged blocks, where the file's own totals tell. */
 	uint64_t skipped_records; /* Of unknown types, malformed, or of no event. */
 	uint64_t skipped_blocks;  /* Of unknown, ignorable types. */
 	uint64_t skipped_aux_bytes;

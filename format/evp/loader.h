@@ -1,0 +1,34 @@
+/* Reads definition blocks into a catalog, and translates a file's numbers into the catalog's. What
+ * was never defined, because its block was lost, translates to the damaged entry. */
+#pragma once
+#include "format/evp/definitions.h"
+
+/* Numbers that follow one another in the file and in the catalog. */
+struct ep_number_range {
+	uint64_t first; /* The generation in the high half. */
+	uint32_t count;
+	uint32_t target;
+};
+
+/* A frame as the file has it, whatever is done to the catalog afterwards. */
+struct ep_loaded_frame {
+	uint64_t address;
+	uint32_t object;
+};
+
+/* Set `catalog`, and zero the rest. */
+struct ep_loader {
+	struct ep_catalog *catalog;
+	EP_VEC(struct ep_number_range) ranges[EP_TABLES];
+	ep_u32_vec strings; /* The catalog's numbers; a range of strings points in here. */
+	EP_VEC(struct ep_loaded_frame) frames;	       /* By the catalog's number. */
+	EP_VEC(uint16_t) node_depths, location_depths; /* Likewise. */
+	uint64_t undefined;			       /* How many references led nowhere. */
+};
+
+/* False if the payload is malformed; the entries before the fault are kept. */
+bool ep_loader_load(struct ep_loader *loader, struct ep_cursor payload);
+/* The catalog's number for one of the file's nodes or frames. */
+uint32_t ep_loader_find(struct ep_loader *loader, enum ep_section table, uint32_t generation,
+			uint64_t number);
+void ep_loader_free(struct ep_loader *loader);

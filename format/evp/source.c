@@ -1,0 +1,247 @@
+/* Reads an .evp file: all that describes it and its definitions when it is opened, then its
+ * samples. */
+#include "format/source.h"
+
+#include "format/evp/meta.h"
+#include "format/evp/scan.h"
+#include "format/evp/unpacker.h"
+
+struct source {
+	const struct ep_input *input;
+	struct ep_recording *recording;
+	ep_block_vec blocks;
+	size_t next_block;
+	struct ep_block_reader block_reader;
+	ep_buffer payload;
+	struct ep_loader loader;
+	struct ep_unpacker unpacker;
+	const struct ep_block *unpacking; /* NULL between packed blocks. */
+	struct ep_counts counts;
+	struct ep_ending ending;
+	bool has_header, has_ending;
+};
+
+static void note_bad_block(struct source *source, const struct ep_block *block, const char *fault)
+{
+	const char *name = ep_block_type_name(block->type);
+	struct ep_damage damage = { block->offset, EP_BLOCK_HEADER_SIZE + block->stored_size,
+				    block->first_time, block->last_time,
+				    .holds_samples =
+					    ep_block_holds_samples(block) && block->last_time };
+	ep_recording_add_damage(source->recording, EP_FILE_DAMAGED, damage, "block %u (%s) %s",
+				block->sequence, name ? name : "unknown type", fault);
+}
+
+static int read_payload(struct source *source, const struct ep_block *block, ep_buffer *payload,
+			struct ep_error *err)
+{
+	int got = ep_block_read(&source->block_reader, source->input, block, payload, err);
+	if (got == 0)
+		note_bad_block(source, block, "is damaged");
+	return got;
+}
+
+/* The header and the event table are repeated, and the last sound copy of each counts. */
+static bool load_description(struct source *source, const struct ep_block *block,
+			     struct ep_cursor payload)
+{
+	struct ep_recording *recording = source->recording;
+	if (block->type == EP_BLOCK_HEADER && !source->has_header) {
+		source->has_header = ep_parse_header(payload, &recording->header);
+		if (!source->has_header)
+			ep_header_free(&recording->header);
+		return source->has_header;
+	}
+	if (block->type == EP_BLOCK_EVENTS && !recording->evlist.evsels.count &&
+	    !ep_parse_events(payload, &recording->evlist)) {
+		ep_evlist_free(&recording->evlist);
+		return false;
+	}
+	return true;
+}
+
+static bool load_other(struct source *source, const struct ep_block *block,
+		       struct ep_cursor payload)
+{
+	switch (block->type) {
+	case EP_BLOCK_DEFINITIONS:
+		return ep_loader_load(&source->loader, payload);
+	case EP_BLOCK_RUN:
+		return ep_parse_run(payload, &source->recording->runs.items[block->run]);
+	case EP_BLOCK_END:
+		return source->has_ending = ep_parse_ending(payload, &source->ending);
+	default:
+		source->recording->skipped_blocks += block->type != EP_BLOCK_PADDING;
+		return true;
+	}
+}
+
+static int load(struct source *source, const struct ep_block *block,
+		bool (*parse)(struct source *, const struct ep_block *, struct ep_cursor),
+		struct ep_error *err)
+{
+	int got = read_payload(source, block, &source->payload, err);
+	if (got > 0 &&
+	    !parse(source, block, ep_cursor_over(source->payload.items, source->payload.count)))
+		note_bad_block(source, block, "is malformed or passes a limit");
+	return got;
+}
+
+static bool describes(const struct ep_block *block)
+{
+	return block->type == EP_BLOCK_HEADER || block->type == EP_BLOCK_EVENTS;
+}
+
+static bool yields_items(const struct ep_block *block)
+{
+	return ep_block_holds_samples(block) || block->type == EP_BLOCK_COUNTS;
+}
+
+static int load_all_but_samples(struct source *source, struct ep_error *err)
+{
+	struct ep_recording *recording = source->recording;
+	for (size_t i = source->blocks.count; i--;)
+		if (describes(&source->blocks.items[i]) &&
+		    load(source, &source->blocks.items[i], load_description, err) < 0)
+			return -1;
+	if (!recording->evlist.evsels.count)
+		return ep_fail(err, EP_ERR_FORMAT, 0,
+			       "nothing can be recovered without it; copy or record the file again",
+			       recording->state == EP_FILE_TRUNCATED ||
+					       source->input->size < EP_EVP_START_SIZE
+				       ? "%s is cut off before its event table"
+				       : "%s is damaged, and has no sound event table",
+			       source->input->name);
+	if (ep_evlist_settle(&recording->evlist, err) < 0)
+		return ep_error_prefix(err, "%s", source->input->name);
+
+	ep_vec_for(block, &source->blocks) {
+		recording->verbatim |= block->type == EP_BLOCK_VERBATIM;
+		if ((yields_items(block) || block->type == EP_BLOCK_RUN) &&
+		    block->run >= recording->runs.count)
+			ep_vec_resize(&recording->runs, block->run + 1);
+		if (!describes(block) && !yields_items(block) &&
+		    load(source, block, load_other, err) < 0)
+			return -1;
+	}
+	source->has_ending &= source->ending.totals.count == recording->evlist.evsels.count;
+	recording->source_state =
+		source->has_ending ? source->ending.source_state : EP_FILE_COMPLETE;
+	return 0;
+}
+
+static void free_source(void *opaque)
+{
+	struct source *source = opaque;
+	ep_vec_free(&source->blocks);
+	ep_block_reader_free(&source->block_reader);
+	ep_buffer_free(&source->payload);
+	ep_loader_free(&source->loader);
+	ep_unpacker_free(&source->unpacker);
+	ep_vec_free(&source->counts.values);
+	ep_vec_free(&source->ending.totals);
+	free(source);
+}
+
+static void *open_source(const struct ep_source_context *context, struct ep_error *err)
+{
+	struct source *source = ep_new(struct source);
+	source->input = context->input;
+	source->recording = context->recording;
+	source->recording->format = "evp";
+	source->loader.catalog = context->catalog;
+	source->unpacker.loader = &source->loader;
+	source->unpacker.evlist = &source->recording->evlist;
+	source->unpacker.unused_fields = context->options->unused_fields;
+	if (ep_evp_scan(source->input, &source->blocks, source->recording, err) < 0 ||
+	    load_all_but_samples(source, err) < 0) {
+		free_source(source);
+		return NULL;
+	}
+	source->recording->blocks = source->blocks.count;
+	return source;
+}
+
+/* Sound checksums do not prove a sound writer: hold what was read against what the file claims. */
+static void check_totals(struct source *source)
+{
+	struct ep_recording *recording = source->recording;
+	recording->skipped_records += source->unpacker.strays;
+	bool differ = source->unpacker.strays;
+	for (size_t i = 0;
+	     source->has_ending && !recording->verbatim && i < recording->totals.count; i++) {
+		const struct ep_event_totals *read = &recording->totals.items[i],
+					     *stated = &source->ending.totals.items[i];
+		differ |= read->samples != stated->samples || read->period != stated->period;
+		recording->missing_samples +=
+			stated->samples - EP_MIN(read->samples, stated->samples);
+	}
+	if (recording->state != EP_FILE_DAMAGED && (differ || source->loader.undefined))
+		ep_recording_add_damage(
+			recording, EP_FILE_DAMAGED, (struct ep_damage){ .holds_samples = differ },
+			differ ? "the samples do not match the file's totals and events"
+			       : "some stacks or names are never defined");
+}
+
+/* Returns 1 if the block is itself a piece, 0 to go on, or -1. */
+static int start_block(struct source *source, const struct ep_block *block, struct ep_piece *piece,
+		       struct ep_error *err)
+{
+	bool verbatim = block->type == EP_BLOCK_VERBATIM;
+	piece->kind = verbatim ? EP_PIECE_VERBATIM : EP_PIECE_ITEM;
+	piece->item = (struct ep_item){ .run = block->run, .offset = block->offset };
+	piece->progress = block->offset;
+	int got = read_payload(source, block, verbatim ? &piece->records : &source->payload, err);
+	if (got <= 0 || verbatim)
+		return got;
+
+	struct ep_cursor payload = ep_cursor_over(source->payload.items, source->payload.count);
+	if (block->type == EP_BLOCK_PACKED) {
+		ep_unpacker_start(&source->unpacker, payload, block->run);
+		source->unpacking = block;
+		return 0;
+	}
+	source->counts.run = block->run;
+	piece->item.kind = EP_ITEM_COUNTS;
+	piece->item.counts = &source->counts;
+	if (ep_parse_counts(payload, source->recording->evlist.evsels.count, &source->counts))
+		return 1;
+	note_bad_block(source, block, "is malformed or passes a limit");
+	return 0;
+}
+
+static int next_piece(void *opaque, struct ep_piece *piece, struct ep_error *err)
+{
+	struct source *source = opaque;
+	for (;;) {
+		if (source->unpacking && ep_unpacker_next(&source->unpacker, &piece->item))
+			return 1;
+		if (source->unpacking && source->unpacker.malformed)
+			note_bad_block(source, source->unpacking, "is malformed or passes a limit");
+		source->unpacking = NULL;
+		if (source->next_block == source->blocks.count) {
+			check_totals(source);
+			return 0;
+		}
+		const struct ep_block *block = &source->blocks.items[source->next_block++];
+		int got = yields_items(block) ? start_block(source, block, piece, err) : 0;
+		if (got != 0)
+			return got;
+	}
+}
+
+static bool stated_losses(void *opaque, uint32_t evsel, uint64_t *lost)
+{
+	const struct source *source = opaque;
+	if (source->has_ending)
+		*lost = source->ending.totals.items[evsel].lost;
+	return source->has_ending;
+}
+
+const struct ep_source_format ep_evp_format = {
+	.recognizes = ep_evp_recognizes,
+	.open = open_source,
+	.next = next_piece,
+	.stated_losses = stated_losses,
+	.free = free_source,
+};

@@ -1,0 +1,37 @@
+/* Reads a block of packed samples, one sample or record at a time. */
+#pragma once
+#include "format/evp/columns.h"
+#include "format/evp/loader.h"
+#include "format/reader.h"
+
+struct ep_unpacked_context {
+	uint64_t parts[EP_CONTEXT_PARTS];
+	const struct ep_evsel *evsel; /* NULL if the ID is no event's. */
+	uint32_t comm;
+};
+
+/* Set the first three, and zero the rest. */
+struct ep_unpacker {
+	struct ep_loader *loader;
+	const struct ep_evlist *evlist;
+	uint64_t unused_fields;
+
+	bool malformed;
+	uint64_t strays; /* Samples of no event, over all blocks. */
+	uint32_t generation;
+	uint64_t samples_left, samples_until_record;
+	struct ep_cursor columns[EP_COLUMNS];
+	EP_VEC(struct ep_unpacked_context) contexts;
+	ep_lanes lanes;
+	struct ep_map biases;
+	uint64_t highest_node, highest_frame;
+	ep_u64_vec branches;
+	ep_u32_vec branch_frames;
+	struct ep_sample sample;
+};
+
+/* Borrows the payload until its last item has been used. */
+void ep_unpacker_start(struct ep_unpacker *unpacker, struct ep_cursor payload, uint32_t run);
+/* Sets the item's kind and its sample or record. False at the block's end, or once `malformed`. */
+bool ep_unpacker_next(struct ep_unpacker *unpacker, struct ep_item *item);
+void ep_unpacker_free(struct ep_unpacker *unpacker);

@@ -1,0 +1,43 @@
+#include "format/json.h"
+
+#include <inttypes.h>
+
+#include "lib/base/text.h"
+
+void ep_json_init(void)
+{
+	json_set_alloc_funcs(ep_alloc, free);
+}
+
+json_t *ep_json_text(const char *text)
+{
+	if (!text)
+		return json_null();
+	EP_AUTO_FREE char *safe = ep_text_safe(text);
+	return json_string(safe);
+}
+
+json_t *ep_json_texts(const ep_string_vec *texts)
+{
+	json_t *array = json_array();
+	ep_vec_for(text, texts)
+		json_array_append_new(array, ep_json_text(*text));
+	return array;
+}
+
+json_t *ep_json_count(uint64_t count)
+{
+	return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
+}
+
+json_t *ep_json_hex(uint64_t value)
+{
+	return json_sprintf("0x%" PRIx64, value);
+}
+
+void ep_json_print(json_t *value, FILE *out)
+{
+	json_dumpf(value, out, JSON_INDENT(1) | JSON_REAL_PRECISION(15));
+	fputc('\n', out);
+	json_decref(value);
+}

@@ -1,0 +1,20 @@
+/* JSON values for what a recording holds. Each returns a new reference. */
+#pragma once
+#include <jansson.h>
+#include <stdio.h>
+
+#include "lib/base/vec.h"
+
+/* Makes jansson's allocations end the program when they fail, as ours do. */
+void ep_json_init(void);
+
+/* Any bytes, as ep_text_safe() shows them. NULL gives null. */
+json_t *ep_json_text(const char *text);
+json_t *ep_json_texts(const ep_string_vec *texts);
+/* An integer; past 2^63, the nearest real. */
+json_t *ep_json_count(uint64_t count);
+/* "0x1a40": for addresses and masks, which most JSON readers would round. */
+json_t *ep_json_hex(uint64_t value);
+
+/* Prints the value with a newline, and drops the reference. */
+void ep_json_print(json_t *value, FILE *out);

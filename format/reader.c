@@ -1,0 +1,324 @@
+#include "format/reader.h"
+
+#include "format/source.h"
+#include "lib/event/order.h"
+#include "lib/resolve/resolver.h"
+
+#define SNIFF_SIZE 16
+
+static const struct ep_source_format *const formats[] = { &ep_evp_format, &ep_perfdata_format };
+
+/* A ring's LOST records and a recorder's LOST_SAMPLES can tell of the same loss. */
+struct losses {
+	uint64_t in_rings, of_samples;
+};
+
+struct ep_reader {
+	struct ep_reader_options options;
+	struct ep_input input;
+	struct ep_recording recording;
+	struct ep_source_context context;
+	const struct ep_source_format *format;
+	void *source;
+	struct ep_piece piece;
+	struct losses *losses; /* By event. */
+	bool source_ended, ended;
+
+	/* For verbatim input: */
+	struct ep_dsos *dsos;
+	struct ep_order *order;
+	struct ep_resolver *resolver;
+	uint32_t run;
+	bool piece_waits; /* It starts a run, so the last one's records go first. */
+	bool resolver_flushed;
+	struct ep_cursor unresolved;
+};
+
+static int find_format(struct ep_reader *reader, struct ep_error *err)
+{
+	uint8_t start[SNIFF_SIZE];
+	int64_t size = ep_input_read(&reader->input, 0, start, sizeof(start), err);
+	if (size < 0)
+		return -1;
+	if (size == 0)
+		return ep_fail(err, EP_ERR_FORMAT, 0,
+			       "whatever was to write it did not; record it again", "%s is empty",
+			       reader->input.name);
+	for (size_t i = 0; i < EP_ARRAY_LEN(formats); i++) {
+		reader->format = formats[i];
+		if (formats[i]->recognizes((struct ep_bytes){ start, (size_t)size }))
+			return 0;
+	}
+	return ep_fail(
+		err, EP_ERR_FORMAT, 0,
+		"name a file made by 'evprof record' or 'perf record', unpacked if it was archived",
+		"%s is not an evprof recording or a perf.data file", reader->input.name);
+}
+
+static void start_resolving(struct ep_reader *reader)
+{
+	const struct ep_header *header = &reader->recording.header;
+	reader->dsos = ep_dsos_new(&(struct ep_dsos_options){
+		.paths = reader->options.symbol_paths,
+		.hostname = header->hostname,
+		.kernel_release = header->kernel_release,
+		.recorded_at_ns = header->started_wall_ns,
+		.notes = reader->options.notes,
+	});
+	if (reader->format->describe_objects)
+		reader->format->describe_objects(reader->source, reader->dsos);
+	reader->order = ep_order_new(&reader->recording.evlist);
+	reader->resolver = ep_resolver_new(&(struct ep_resolver_options){
+		.evlist = &reader->recording.evlist,
+		.catalog = reader->context.catalog,
+		.dsos = reader->dsos,
+		.machine = header->machine,
+		.max_callchain = (uint32_t)header->max_callchain,
+	});
+}
+
+struct ep_reader *ep_reader_open(const char *path, struct ep_catalog *catalog,
+				 const struct ep_reader_options *options, struct ep_error *err)
+{
+	struct ep_reader *reader = ep_new(struct ep_reader);
+	struct ep_recording *recording = &reader->recording;
+	reader->options = *options;
+	reader->context =
+		(struct ep_source_context){ &reader->input, &reader->options, recording, catalog };
+	if (ep_input_open(&reader->input, path, err) == 0 && find_format(reader, err) == 0) {
+		recording->size = reader->input.size;
+		reader->source = reader->format->open(&reader->context, err);
+	}
+	if (!reader->source) {
+		ep_reader_free(reader);
+		return NULL;
+	}
+	if (!recording->runs.count)
+		ep_vec_resize(&recording->runs, 1);
+	ep_vec_resize(&recording->totals, recording->evlist.evsels.count);
+	reader->losses = ep_alloc_zeroed(recording->totals.count, sizeof(*reader->losses));
+	ep_progress_begin(options->progress, "Reading", recording->size);
+	return reader;
+}
+
+static void count_sample(struct ep_recording *recording, const struct ep_sample *sample)
+{
+	struct ep_event_totals *totals = &recording->totals.items[sample->evsel->index];
+	totals->samples++;
+	totals->period = ep_add_saturating(totals->period, sample->period);
+	if (sample->time > recording->last_time)
+		recording->last_time = sample->time;
+	if (sample->time && (sample->time < recording->first_time || !recording->first_time))
+		recording->first_time = sample->time;
+}
+
+static uint32_t event_of(const struct ep_evlist *evlist, uint64_t id)
+{
+	const struct ep_evsel *evsel = ep_evlist_find(evlist, id);
+	return evsel ? evsel->index : 0;
+}
+
+static void count_record(struct ep_reader *reader, const struct ep_record *record)
+{
+	const struct ep_evlist *evlist = &reader->recording.evlist;
+	bool in_ring = record->type == PERF_RECORD_LOST;
+	bool of_samples = record->type == PERF_RECORD_LOST_SAMPLES &&
+			  !(record->misc & EP_MISC_LOST_SAMPLES_BPF);
+	struct ep_lost_record lost;
+	if (record->type == PERF_RECORD_THROTTLE) {
+		struct ep_cursor c = ep_record_body(record);
+		ep_cursor_u64(&c); /* The time. */
+		reader->recording.totals.items[event_of(evlist, ep_cursor_u64(&c))].throttles++;
+	} else if ((in_ring || of_samples) && ep_parse_lost(evlist, record, &lost)) {
+		struct losses *losses = &reader->losses[event_of(evlist, lost.id)];
+		uint64_t *sum = in_ring ? &losses->in_rings : &losses->of_samples;
+		*sum = ep_add_saturating(*sum, lost.count);
+	} else if (!ep_record_type_name(record->type) && record->type < EP_RECORD_FIRST_TOOL_TYPE) {
+		reader->recording.skipped_records++;
+	}
+}
+
+static void settle_losses(struct ep_reader *reader)
+{
+	struct ep_recording *recording = &reader->recording;
+	struct losses all = { 0 };
+	for (size_t i = 0; i < recording->totals.count; i++) {
+		all.in_rings = ep_add_saturating(all.in_rings, reader->losses[i].in_rings);
+		all.of_samples = ep_add_saturating(all.of_samples, reader->losses[i].of_samples);
+	}
+	for (uint32_t i = 0; i < recording->totals.count; i++) {
+		uint64_t *lost = &recording->totals.items[i].lost;
+		if (!reader->format->stated_losses ||
+		    !reader->format->stated_losses(reader->source, i, lost))
+			*lost = all.of_samples >= all.in_rings ? reader->losses[i].of_samples
+							       : reader->losses[i].in_rings;
+	}
+}
+
+static void finish(struct ep_reader *reader)
+{
+	reader->ended = true;
+	ep_progress_end(reader->options.progress);
+	settle_losses(reader);
+	if (!reader->resolver)
+		return;
+	reader->recording.skipped_records += ep_resolver_rejected(reader->resolver);
+	ep_resolver_finish_frames(reader->resolver, reader->options.lines,
+				  reader->options.progress);
+}
+
+static void note_broken_records(struct ep_reader *reader)
+{
+	struct ep_damage damage = { .offset = reader->piece.item.offset, .holds_samples = true };
+	ep_recording_add_damage(&reader->recording, EP_FILE_DAMAGED, damage,
+				"a record has an impossible size");
+}
+
+static bool next_unresolved(struct ep_reader *reader, struct ep_item *item)
+{
+	const struct ep_piece *piece = &reader->piece;
+	*item = (struct ep_item){ .kind = EP_ITEM_RECORD,
+				  .run = piece->item.run,
+				  .offset = piece->item.offset };
+	if (piece->records_are_in_place)
+		item->offset += piece->records.count - reader->unresolved.left;
+	if (!ep_record_next(&reader->unresolved, &item->record)) {
+		note_broken_records(reader);
+		return false;
+	}
+	if (item->record.type != PERF_RECORD_SAMPLE)
+		return true;
+	struct ep_sample sample;
+	const struct ep_evsel *evsel = ep_record_evsel(&reader->recording.evlist, &item->record);
+	if (evsel && ep_sample_parse(evsel, &item->record, &sample))
+		count_sample(&reader->recording, &sample);
+	return true;
+}
+
+static void order_piece(struct ep_reader *reader)
+{
+	reader->run = reader->piece.item.run;
+	reader->piece_waits = false;
+	if (!ep_order_add(reader->order, &reader->piece.records))
+		note_broken_records(reader);
+}
+
+static bool next_resolved(struct ep_reader *reader, struct ep_item *item)
+{
+	struct ep_resolved resolved;
+	while (!ep_resolver_next(reader->resolver, &resolved)) {
+		struct ep_record record;
+		if (ep_order_next(reader->order, &record)) {
+			ep_resolver_feed(reader->resolver, &record);
+		} else if (reader->piece_waits) {
+			order_piece(reader);
+		} else if (reader->source_ended && !reader->resolver_flushed) {
+			ep_resolver_flush(reader->resolver);
+			reader->resolver_flushed = true;
+		} else {
+			return false;
+		}
+	}
+	*item = (struct ep_item){ .kind = resolved.sample ? EP_ITEM_SAMPLE : EP_ITEM_RECORD,
+				  .run = reader->run,
+				  .sample = resolved.sample };
+	if (resolved.sample)
+		resolved.sample->run = reader->run;
+	else
+		item->record = resolved.record;
+	return true;
+}
+
+static void take_verbatim(struct ep_reader *reader)
+{
+	struct ep_piece *piece = &reader->piece;
+	if (reader->options.unresolved) {
+		reader->unresolved = ep_cursor_over(piece->records.items, piece->records.count);
+		return;
+	}
+	if (!reader->resolver)
+		start_resolving(reader);
+	reader->piece_waits = true;
+	if (piece->item.run != reader->run)
+		ep_order_flush(reader->order);
+}
+
+static int next_of_any_kind(struct ep_reader *reader, struct ep_item *item, struct ep_error *err)
+{
+	struct ep_piece *piece = &reader->piece;
+	for (;;) {
+		if ((reader->resolver && next_resolved(reader, item)) ||
+		    (reader->unresolved.left && next_unresolved(reader, item)))
+			return 1;
+		if (reader->source_ended)
+			return 0;
+
+		uint64_t progress = piece->progress;
+		piece->records.count = 0;
+		int got = reader->format->next(reader->source, piece, err);
+		if (got < 0)
+			return -1;
+		if (piece->progress != progress)
+			ep_progress_set(reader->options.progress, piece->progress);
+		if (got == 0) {
+			reader->source_ended = true;
+			if (reader->order)
+				ep_order_flush(reader->order);
+		} else if (piece->kind == EP_PIECE_VERBATIM) {
+			take_verbatim(reader);
+		} else {
+			*item = piece->item;
+			return 1;
+		}
+	}
+}
+
+int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_error *err)
+{
+	while (!reader->ended) {
+		int got = next_of_any_kind(reader, item, err);
+		if (got < 0) {
+			ep_progress_end(reader->options.progress);
+			return -1;
+		}
+		if (got == 0) {
+			finish(reader);
+			break;
+		}
+		if (item->kind == EP_ITEM_SAMPLE)
+			count_sample(&reader->recording, item->sample);
+		else if (item->kind == EP_ITEM_RECORD)
+			count_record(reader, &item->record);
+		if (item->kind != EP_ITEM_RECORD || reader->options.records ||
+		    reader->options.unresolved)
+			return 1;
+	}
+	return 0;
+}
+
+void ep_reader_add_lines(struct ep_reader *reader)
+{
+	if (reader->resolver)
+		ep_resolver_finish_frames(reader->resolver, true, NULL);
+}
+
+const struct ep_recording *ep_reader_recording(const struct ep_reader *reader)
+{
+	return &reader->recording;
+}
+
+void ep_reader_free(struct ep_reader *reader)
+{
+	if (!reader)
+		return;
+	ep_resolver_free(reader->resolver);
+	ep_order_free(reader->order);
+	ep_dsos_free(reader->dsos);
+	if (reader->source)
+		reader->format->free(reader->source);
+	ep_buffer_free(&reader->piece.records);
+	ep_recording_free(&reader->recording);
+	ep_input_close(&reader->input);
+	free(reader->losses);
+	free(reader);
+}
