@@ -1,0 +1,81 @@
+/* The one model that all views draw on: the weight of each distinct stack, in each context. A
+ * context is an event and the values of the sort keys that belong to a sample, such as its thread.
+ * After loading, nothing costs more for there having been more samples. */
+#pragma once
+#include "report/inputs.h"
+#include "report/sort.h"
+
+struct ep_weight {
+	uint64_t samples, period;
+};
+
+static inline void ep_weight_add(struct ep_weight *sum, struct ep_weight more)
+{
+	sum->samples += more.samples;
+	sum->period = ep_add_saturating(sum->period, more.period);
+}
+
+struct ep_cell {
+	uint32_t context, node;
+	struct ep_weight weight;
+};
+
+struct ep_context {
+	uint64_t event;			   /* Its place in profile->events. */
+	uint64_t values[EP_MAX_SORT_KEYS]; /* By sort key; 0 for those of a stack entry. */
+};
+
+/* How far a profile can be trusted, in samples. */
+struct ep_quality {
+	uint64_t stacks[EP_STACK_STATES];
+	uint64_t unnamed; /* In a function whose name is unknown. */
+	uint64_t lost, throttles;
+};
+
+/* Events of several files are one event if they have one name. */
+struct ep_profile_event {
+	const struct ep_evsel *evsel; /* In the first file that has it. */
+	struct ep_weight weight;
+	struct ep_quality quality;
+};
+
+struct ep_profile_file {
+	const char *path;
+	struct ep_reader *reader;
+	const struct ep_recording *recording;
+	uint32_t first_run; /* Runs are numbered on through the files. */
+	ep_u32_vec events;  /* By the file's evsel index. */
+};
+
+struct ep_profile_options {
+	struct ep_sort sort;
+	bool lines;	 /* A view needs lines and inlined calls, even if no sort key does. */
+	bool all_fields; /* Decode even those that no sort key needs. */
+};
+
+struct ep_profile {
+	struct ep_catalog catalog;
+	struct ep_sort sort;
+	EP_VEC(struct ep_profile_file) files;
+	EP_VEC(struct ep_profile_event) events;
+	EP_VEC(struct ep_context) contexts;
+	EP_VEC(struct ep_cell) cells;
+};
+
+/* Reads and sums all the inputs, which it borrows. Free the profile even if this fails. */
+int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
+		    const struct ep_profile_options *options, struct ep_error *err);
+/* ep_inputs_conclude() for each file. */
+int ep_profile_conclude(const struct ep_profile *profile, struct ep_inputs *inputs);
+void ep_profile_free(struct ep_profile *profile); /* Accepts a zeroed one. */
+
+/* Over all events. */
+struct ep_quality ep_profile_quality(const struct ep_profile *profile);
+uint64_t ep_profile_samples(const struct ep_profile *profile);
+
+/* The samples whose callers were recorded at all. */
+static inline uint64_t ep_quality_stacks(const struct ep_quality *quality)
+{
+	return quality->stacks[EP_STACK_COMPLETE] + quality->stacks[EP_STACK_TRUNCATED] +
+	       quality->stacks[EP_STACK_BROKEN] + quality->stacks[EP_STACK_DAMAGED];
+}
