@@ -9,13 +9,13 @@
 
 bool ep_code_decode(struct ep_code code, uint64_t address, struct ep_instruction *instruction)
 {
-	size_t at = LOOK_BEHIND;
-	struct ep_bytes bytes = ep_dso_code(code.dso, address - at, at + EP_MAX_INSTRUCTION_SIZE);
-	if (bytes.size <= at) {
-		at = 0;
-		bytes = ep_dso_code(code.dso, address, EP_MAX_INSTRUCTION_SIZE);
+	for (int at = LOOK_BEHIND; at >= 0; at--) { /* There is less at the start of a segment. */
+		size_t size = (size_t)at + EP_MAX_INSTRUCTION_SIZE;
+		struct ep_bytes bytes = ep_dso_code(code.dso, address - (uint64_t)at, size);
+		if (bytes.size > (size_t)at)
+			return code.arch->decode(bytes, (size_t)at, instruction);
 	}
-	return bytes.size && code.arch->decode(bytes, at, instruction);
+	return false;
 }
 
 static bool matches(struct ep_code code, uint64_t address, struct ep_code_pattern pattern)

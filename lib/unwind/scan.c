@@ -22,8 +22,7 @@ struct path {
 	struct value registers[EP_OTHER_VALUE + 1];
 	struct store stores[MAX_STORES];
 	size_t store_count;
-	bool has_called;
-	int64_t sp_at_call;
+	struct value sp_at_call;
 };
 
 struct scan {
@@ -93,19 +92,16 @@ static bool apply(struct path *path, const struct ep_effect *effect)
 static bool agrees_with_calls(const struct ep_arch *arch, const struct path *path)
 {
 	struct value sp = path->registers[arch->sp];
-	return !path->has_called || sp.base != arch->sp ||
-	       (sp.offset - path->sp_at_call) % CALL_ALIGNMENT == 0;
+	return !is_sum(sp) || sp.base != path->sp_at_call.base ||
+	       (sp.offset - path->sp_at_call.offset) % CALL_ALIGNMENT == 0;
 }
 
 static bool pass_call(const struct ep_arch *arch, struct path *path)
 {
 	if (!agrees_with_calls(arch, path))
 		return false;
-	struct value sp = path->registers[arch->sp];
-	if (is_sum(sp) && sp.base == arch->sp) {
-		path->has_called = true;
-		path->sp_at_call = sp.offset;
-	}
+	if (is_sum(path->registers[arch->sp]))
+		path->sp_at_call = path->registers[arch->sp];
 	for (unsigned i = 0; i < EP_MAX_REGISTERS; i++)
 		if (i != arch->sp && !(arch->callee_saved & EP_REGISTER_BIT(i)))
 			path->registers[i] = unknown;
@@ -119,6 +115,18 @@ static struct ep_location locate(struct value value, struct value cfa)
 	if (value.base == cfa.base && value.offset < cfa.offset)
 		return ep_at_cfa(value.offset - cfa.offset);
 	return (struct ep_location){ EP_LOST };
+}
+
+/* Runtimes have paths that shift the return address or drop frames. Those describe no frame. */
+static bool is_conventional(const struct ep_arch *arch, const struct ep_rule *rule)
+{
+	const struct ep_location *fp = ep_rule_find(rule, arch->fp);
+	struct ep_location return_address = rule->return_address;
+	if (fp && fp->kind != EP_AT_CFA)
+		return false;
+	if (arch->has_link_register)
+		return return_address.kind != EP_LOST;
+	return return_address.kind == EP_AT_CFA && return_address.operand == -EP_WORD_SIZE;
 }
 
 static bool make_rule(const struct ep_arch *arch, const struct path *path, struct ep_rule *rule)
@@ -136,7 +144,7 @@ static bool make_rule(const struct ep_arch *arch, const struct path *path, struc
 		if (arch->callee_saved & EP_REGISTER_BIT(i) && !is_same)
 			ep_rule_save(rule, i, locate(value, cfa));
 	}
-	return rule->return_address.kind != EP_LOST;
+	return is_conventional(arch, rule);
 }
 
 static bool is_new(struct scan *scan, uint64_t pc)
@@ -181,7 +189,7 @@ static bool follow(struct scan *scan, struct path *path)
 bool ep_scan_rule(struct ep_code code, uint64_t pc, bool is_return, unsigned budget,
 		  struct ep_rule *rule)
 {
-	struct path path = { .pc = pc };
+	struct path path = { .pc = pc, .sp_at_call = unknown };
 	for (unsigned i = 0; i <= EP_OTHER_VALUE; i++)
 		path.registers[i].base = (uint8_t)i;
 	if (is_return)

@@ -176,6 +176,9 @@ static enum ep_stack_state walk_stack(struct walk *walk)
 	if (input->registers.abi == PERF_SAMPLE_REGS_ABI_64 &&
 	    frame->known & EP_REGISTER_BIT(arch->sp) && enter(walk, frame->pc, false))
 		return walk_callers(walk);
+	/* In execve the registers are still the old program's, whose code and stack are gone. */
+	if (input->registers.abi == PERF_SAMPLE_REGS_ABI_64 && !input->stack.size)
+		return EP_STACK_TRUNCATED;
 	walk->frames[walk->count++] = (struct ep_unwound_frame){ frame->pc, false };
 	return EP_STACK_BROKEN;
 }
