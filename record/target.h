@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include "lib/base/options.h"
+#include "record/cpu_list.h"
 
 /* As typed. Zero observes a command and its children. */
 struct ep_target_options {
@@ -14,7 +15,7 @@ struct ep_target_options {
 	bool per_thread; /* One descriptor per thread, for any CPU. */
 };
 
-/* -p, -t, -a, -C, --no-inherit, --per-thread, and --uid (whose letter differs by command). */
+/* -p, -t, -u, -a, -C, -i and --per-thread. */
 extern const struct ep_option ep_target_option_table[];
 
 struct ep_thread_id {
@@ -22,12 +23,15 @@ struct ep_thread_id {
 };
 
 struct ep_target {
-	EP_VEC(int) cpus;		     /* Those of -C, else all that are online. */
+	ep_cpu_vec online;
+	ep_cpu_vec cpus;		     /* Those of -C, else all that are online. */
 	bool cpus_chosen;		     /* By -C. */
 	EP_VEC(struct ep_thread_id) threads; /* Empty if cpu_wide. */
 	bool cpu_wide;			     /* Whatever runs on the CPUs. */
 	bool is_command; /* The one thread is a command that is held before exec. */
-	bool inherit, per_thread;
+	bool is_crowd;	 /* The threads were not named one by one: some may be out of reach. */
+	bool inherit;	 /* Never with per_thread, whose rings cannot be shared with children. */
+	bool per_thread;
 	char *description; /* "pid 12", "all CPUs"; NULL for a command. */
 };
 

@@ -2,6 +2,7 @@
  * and `list`. */
 #pragma once
 #include "lib/event/evlist.h"
+#include "record/events/system.h"
 #include "record/target.h"
 
 struct ep_event_argument {
@@ -17,7 +18,8 @@ struct ep_event_argument {
 struct ep_event_options {
 	EP_VEC(struct ep_event_argument) arguments; /* -e, --filter and -G, whose order matters. */
 	bool all_user, all_kernel;
-	unsigned verbose; /* -v: print each attr that is tried. */
+	unsigned verbose;		/* -v: print each attr that is tried. */
+	const struct ep_system *system; /* NULL for this machine. */
 };
 
 extern const struct ep_option ep_event_option_table[];
@@ -43,7 +45,19 @@ struct ep_sampling_options {
 	bool off_cpu;		    /* Adds what ep_events_off_cpu() describes. */
 	bool no_buffering;
 	/* The rest is set by ep_sampling_option_table. */
-	uint64_t frequency, period;
+	uint64_t frequency, period; /* A frequency of UINT64_MAX is the highest allowed. */
+	bool strict_frequency;
+	uint16_t max_stack;
+	uint64_t fields; /* More bits for sample_type. */
+	uint64_t branch_filter;
+	uint64_t interrupt_registers, user_registers;
+	bool user_callchains, kernel_callchains;
+	bool thread_counts, running_time;
+	bool switch_events, namespaces, no_bpf_event;
+	struct ep_clock_choice {
+		bool chosen;
+		clockid_t id;
+	} clock;
 };
 
 /* -F, -c, -g, --call-graph, and the options that add sample fields and records. */
@@ -66,6 +80,9 @@ struct ep_events *ep_events_parse(const struct ep_event_options *options,
 				  const char *default_events, struct ep_notes *notes,
 				  struct ep_error *err);
 void ep_events_free(struct ep_events *events); /* Accepts NULL. */
+/* Appends more events, in the last one's cgroup, before they are configured. After a failure the
+ * list is as it was. */
+int ep_events_add(struct ep_events *events, const char *text, struct ep_error *err);
 bool ep_events_have_cgroup(const struct ep_events *events);
 
 /* Sets each attr for sampling. Every event gets IDENTIFIER, sample_id_all, FORMAT_LOST, and
@@ -76,6 +93,19 @@ bool ep_events_have_cgroup(const struct ep_events *events);
 int ep_events_configure_sampling(struct ep_events *events,
 				 const struct ep_sampling_options *options,
 				 const struct ep_target *target, struct ep_error *err);
+
+/* Sets each attr for counting. A read() gives the times enabled and running and the ID; on the
+ * leader of a group it gives every member that opened (FORMAT_GROUP). Tasks are counted on any CPU
+ * (cpu -1) unless -C chose some, and an uncore PMU on its own CPUs whatever the target. The clocks
+ * get the unit "msec". With start_disabled, a command's exec starts nothing.
+ *
+ * An event that does not open is then no failure: it has no descriptor, and is flagged
+ * EP_EVSEL_NOT_SUPPORTED or EP_EVSEL_NOT_PERMITTED. Opening may change who leads a group. */
+void ep_events_configure_counting(struct ep_events *events, const struct ep_target *target,
+				  bool start_disabled);
+/* Why an event was flagged so; NULL if it was not. */
+const struct ep_error *ep_events_refusal(const struct ep_events *events,
+					 const struct ep_evsel *evsel);
 
 /* Opens every event on the target, falling back where it may and noting each fallback, applies the
  * filters, and settles the evlist. Events start disabled; for a command they start at its exec.
@@ -89,7 +119,8 @@ const ep_descriptor_vec *ep_events_descriptors(const struct ep_events *events);
 
 enum ep_event_selection {
 	EP_ALL_EVENTS,
-	EP_TRACKING_EVENTS
+	EP_TRACKING_EVENTS, /* The one that carries the task and mapping records. */
+	EP_EVENTS_NOT_STARTED_BY_EXEC,
 };
 
 int ep_events_enable(struct ep_events *events, enum ep_event_selection which, struct ep_error *err);

@@ -1,0 +1,135 @@
+/* The list of events as a whole, and what sampling and counting have in common. */
+#include <errno.h>
+
+#include "lib/base/file.h"
+#include "record/events/selector.h"
+
+void ep_replace_string(char **string, char *replacement)
+{
+	free(*string);
+	*string = replacement;
+}
+
+struct ep_selector *ep_selector_add(ep_selector_vec *selectors, struct ep_evsel *evsel)
+{
+	return ep_vec_push(selectors, { .evsel = evsel, .cgroup_fd = -1 });
+}
+
+struct ep_selector *ep_selector_in_role(const struct ep_events *events, enum ep_selector_role role)
+{
+	ep_vec_for(selector, &events->selectors)
+		if (selector->role == role)
+			return selector;
+	return NULL;
+}
+
+size_t ep_group_size(const struct ep_events *events, const struct ep_selector *selector)
+{
+	size_t leader = selector->evsel->leader, end = leader + 1;
+	while (end < events->selectors.count && events->evlist.evsels.items[end]->leader == leader)
+		end++;
+	return end - leader;
+}
+
+void ep_selector_set_start(const struct ep_events *events, struct ep_selector *selector,
+			   bool starts_late)
+{
+	struct perf_event_attr *attr = &selector->evsel->attr;
+	const struct ep_selector *leader = ep_selector_leader(events, selector);
+	bool on_tasks = !selector->pmu || !selector->pmu->is_uncore;
+	enum ep_switch inherit = leader->terms.inherit;
+	attr->inherit = on_tasks && (inherit ? inherit == EP_ON : events->inherit);
+	attr->disabled = selector == leader;
+	attr->enable_on_exec = attr->disabled && on_tasks && events->is_command && !starts_late;
+	if (selector != leader)
+		attr->pinned = attr->exclusive = 0;
+}
+
+void ep_events_truncate(struct ep_events *events, size_t count)
+{
+	struct ep_evlist removed = { 0 };
+	while (events->selectors.count > count) {
+		struct ep_selector *last = ep_vec_last(&events->selectors);
+		ep_close(&last->cgroup_fd);
+		free(last->refusal);
+		ep_vec_push(&removed.evsels, last->evsel);
+		events->evlist.evsels.count = --events->selectors.count;
+	}
+	ep_evlist_free(&removed);
+}
+
+void ep_events_free(struct ep_events *events)
+{
+	if (!events)
+		return;
+	ep_events_close(events);
+	ep_events_truncate(events, 0);
+	ep_evlist_free(&events->evlist);
+	ep_vec_free(&events->selectors);
+	ep_vec_free(&events->descriptors);
+	ep_pmus_free(&events->pmus);
+	free(events);
+}
+
+bool ep_events_have_cgroup(const struct ep_events *events)
+{
+	ep_vec_for(selector, &events->selectors)
+		if (selector->evsel->cgroup)
+			return true;
+	return false;
+}
+
+struct ep_evlist *ep_events_evlist(struct ep_events *events)
+{
+	return &events->evlist;
+}
+
+const ep_descriptor_vec *ep_events_descriptors(const struct ep_events *events)
+{
+	return &events->descriptors;
+}
+
+const struct ep_error *ep_events_refusal(const struct ep_events *events,
+					 const struct ep_evsel *evsel)
+{
+	return events->selectors.items[evsel->index].refusal;
+}
+
+static bool is_selected(const struct ep_events *events, const struct ep_evsel *evsel,
+			enum ep_event_selection which)
+{
+	if (evsel->leader != evsel->index) /* Members start and stop with their leader. */
+		return false;
+	if (which == EP_TRACKING_EVENTS)
+		return evsel->index == events->tracker;
+	return which == EP_ALL_EVENTS || !evsel->attr.enable_on_exec;
+}
+
+int ep_events_enable(struct ep_events *events, enum ep_event_selection which, struct ep_error *err)
+{
+	const struct ep_system *system = events->system;
+	ep_vec_for(descriptor, &events->descriptors)
+		if (is_selected(events, descriptor->evsel, which) &&
+		    system->ioctl(system->context, descriptor->fd, PERF_EVENT_IOC_ENABLE, NULL) < 0)
+			return ep_fail(err, EP_ERR_SYSTEM, errno, NULL, "cannot start '%s'",
+				       descriptor->evsel->name);
+	return 0;
+}
+
+void ep_events_disable(struct ep_events *events)
+{
+	const struct ep_system *system = events->system;
+	ep_vec_for(descriptor, &events->descriptors)
+		if (is_selected(events, descriptor->evsel, EP_ALL_EVENTS))
+			system->ioctl(system->context, descriptor->fd, PERF_EVENT_IOC_DISABLE,
+				      NULL);
+}
+
+void ep_events_close(struct ep_events *events)
+{
+	ep_vec_for(descriptor, &events->descriptors)
+		ep_close(&descriptor->fd);
+	events->descriptors.count = 0;
+	events->threads_opened = 0;
+	events->is_open = false;
+}
