@@ -1,12 +1,15 @@
 #include "format/perfdata/parts.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
 
 #include "format/perfdata/swap.h"
 #include "lib/base/file.h"
+#include "lib/base/text.h"
 #include "lib/event/build.h"
 
+#define PART_PREFIX "data."
 /* There may be one part per CPU, and each holds two blocks. */
 #define MERGED_BLOCK_SIZE (32 * EP_KIB)
 /* A part that drained several rings is out of order by up to their size, and parts have no rounds
@@ -49,25 +52,49 @@ static struct part *add_part(struct ep_perf_parts *parts, const char *name,
 	return part;
 }
 
+static int open_part(struct ep_perf_parts *parts, const char *name, struct ep_error *err)
+{
+	struct part *part = add_part(parts, name, (struct ep_perf_section){ 0 });
+	struct ep_input *input = &part->own_input;
+	struct stat status;
+	input->fd = ep_open_regular(parts->file->input->directory_fd, name, 0);
+	if (input->fd < 0 || fstat(input->fd, &status) < 0)
+		return ep_fail(err, EP_ERR_SYSTEM, errno,
+			       errno == EMFILE ? "raise the limit with ulimit -n" : NULL,
+			       "cannot open its part %s", name);
+	input->name = part->name;
+	input->size = part->section.size = (uint64_t)status.st_size;
+	parts->file->recording->size += input->size;
+	return 0;
+}
+
+static int is_part(const struct dirent *entry)
+{
+	if (!ep_starts_with(entry->d_name, PART_PREFIX))
+		return false;
+	const char *number = entry->d_name + strlen(PART_PREFIX);
+	return *number && !number[strspn(number, "0123456789")];
+}
+
 static int add_directory(struct ep_perf_parts *parts, struct ep_error *err)
 {
 	struct ep_perf_file *file = parts->file;
-	for (unsigned number = 0;; number++) {
-		EP_AUTO_FREE char *name = ep_format("data.%u", number);
-		int fd = ep_open_regular(file->input->directory_fd, name, 0);
-		if (fd < 0 && errno == ENOENT)
-			return 0;
-		struct part *part = add_part(parts, name, (struct ep_perf_section){ 0 });
-		part->own_input.fd = fd;
-		struct stat status;
-		if (fd < 0 || fstat(fd, &status) < 0)
-			return ep_fail(err, EP_ERR_SYSTEM, errno,
-				       errno == EMFILE ? "raise the limit with ulimit -n" : NULL,
-				       "cannot open its part %s", name);
-		part->own_input.name = part->name;
-		part->own_input.size = part->section.size = (uint64_t)status.st_size;
-		file->recording->size += part->section.size;
+	EP_AUTO_FREE struct dirent **entries = NULL;
+	int count = scandirat(file->input->directory_fd, ".", &entries, is_part, versionsort);
+	if (count < 0)
+		return ep_fail(err, EP_ERR_SYSTEM, errno, NULL, "cannot list its parts");
+	int result = 0, unbroken = 0; /* Parts are numbered from 0. */
+	for (int i = 0; i < count; i++) {
+		unbroken += strtol(entries[i]->d_name + strlen(PART_PREFIX), NULL, 10) == unbroken;
+		if (result == 0)
+			result = open_part(parts, entries[i]->d_name, err);
+		free(entries[i]);
 	}
+	if (unbroken < count || (!count && file->has_feature[EP_FEATURE_DIRECTORY]))
+		ep_recording_add_damage(file->recording, EP_FILE_TRUNCATED,
+					(struct ep_damage){ .holds_samples = true },
+					"its part " PART_PREFIX "%d is missing", unbroken);
+	return result;
 }
 
 static int find_parts(struct ep_perf_parts *parts, struct ep_error *err)
