@@ -199,7 +199,10 @@ static void order_piece(struct ep_reader *reader)
 {
 	reader->run = reader->piece.item.run;
 	reader->piece_waits = false;
-	if (!ep_order_add(reader->order, &reader->piece.records))
+	ep_buffer *records = &reader->piece.records;
+	ep_resolver_preview_names(reader->resolver,
+				  (struct ep_bytes){ records->items, records->count });
+	if (!ep_order_add(reader->order, records))
 		note_broken_records(reader);
 }
 

@@ -4,61 +4,16 @@
 /* The options that take the next word as their value, in perf and in simpleperf. */
 static const char record_letters[] = "CDFGcefjkmoprtu";
 static const char stat_letters[] = "CDGIMbeoprtx";
-static const char *const long_options[] = {
-	"add-counter",
-	"addr-filter",
-	"affinity",
-	"app",
-	"binary",
-	"branch-filter",
-	"call-graph",
-	"cgroup",
-	"clang-opt",
-	"clang-path",
-	"clockid",
-	"control",
-	"count",
-	"cpu",
-	"cpu-percent",
-	"cputype",
-	"delay",
-	"duration",
-	"event",
-	"field-separator",
-	"filter",
-	"for-each-cgroup",
-	"freq",
-	"group",
-	"interval-count",
-	"interval-print",
-	"log",
-	"log-fd",
-	"max-size",
-	"metrics",
-	"mmap-flush",
-	"mmap-pages",
-	"num-thread-synthesize",
-	"off-cpu-thresh",
-	"output",
-	"pid",
-	"post",
-	"pre",
-	"proc-map-timeout",
-	"realtime",
-	"repeat",
-	"setup-filter",
-	"size-limit",
-	"switch-max-files",
-	"switch-output-event",
-	"symfs",
-	"synth",
-	"td-level",
-	"tid",
-	"timeout",
-	"uid",
-	"user-buffer-size",
-	"vmlinux",
-};
+static const char long_options[] =
+	" add-counter add-meta-info addr-filter affinity app aux-buffer-size binary branch-filter"
+	" call-graph callchain-joiner-min-matching-nodes cgroup clang-opt clang-path clockid "
+	"control"
+	" count cpu cpu-percent cputype delay duration event field-separator filter for-each-cgroup"
+	" freq interval-count interval-print log log-fd max-size metrics mmap-flush mmap-pages"
+	" num-thread-synthesize off-cpu-thresh out-fd output pfm-events pid post pre"
+	" proc-map-timeout realtime repeat setup-filter size-limit start_profiling_fd"
+	" stop-signal-fd switch-max-files switch-output-event symfs synth td-level tid timeout"
+	" tp-filter tracepoint-events uid user-buffer-size vmlinux ";
 
 static const struct target_option {
 	char letter;
@@ -95,10 +50,10 @@ static void take_long_option(struct words *words, const char *word)
 {
 	size_t length = strcspn(word, "=");
 	EP_AUTO_FREE char *name = ep_strndup(word, length);
+	EP_AUTO_FREE char *listed = ep_format(" %s ", word);
 	const char *value = word + length + (word[length] == '=');
-	for (size_t i = 0; i < EP_ARRAY_LEN(long_options); i++)
-		if (strcmp(word, long_options[i]) == 0)
-			value = take(words);
+	if (strstr(long_options, listed))
+		value = take(words);
 	note_target(words, 0, name, value);
 }
 

@@ -25,8 +25,8 @@ static void read_recorder(const struct ep_perf_file *file, struct ep_header *hea
 {
 	struct ep_perf_cursor c = ep_perf_file_feature(file, EP_FEATURE_VERSION);
 	const char *version = ep_perf_string(&c);
-	if (*version)
-		header->recorder = ep_format("perf %s", version);
+	if (file->has_feature[EP_FEATURE_VERSION])
+		header->recorder = ep_format("perf%s%s", *version ? " " : "", version);
 
 	c = ep_perf_file_feature(file, EP_FEATURE_COMMAND_LINE);
 	uint64_t count = ep_perf_u32(&c);

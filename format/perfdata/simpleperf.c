@@ -5,7 +5,6 @@
 #define PROTECTION_JIT_CODE 0x4000
 #define MMAP_OFFSET_POSITION 32
 #define NS_PER_SECOND UINT64_C(1000000000)
-#define MAX_EVENT_NAME 1024
 
 static void put_within_limit(ep_buffer *out, struct ep_bytes bytes)
 {
@@ -109,34 +108,24 @@ static const char *meta_value(const struct ep_perf_file *file, const char *key)
 	return "";
 }
 
-static uint64_t event_key(uint64_t type, uint64_t config)
-{
-	return config ^ type << 56;
-}
-
-/* Each line is "name,type,config". An event that leaves a mode out is named as perf would. */
+/* A line for each event: "name,type,config". One that leaves a mode out is named as perf would. */
 static void name_events(const struct ep_evlist *evlist, const char *lines)
 {
 	EP_AUTO_FREE char *text = ep_strdup(lines);
-	struct ep_map names = { 0 };
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-		const char *name = strsep(&line, ","), *type = strsep(&line, ",");
-		if (line && names.used < EP_MAX_EVENTS && strlen(name) < MAX_EVENT_NAME)
-			ep_map_set_pointer(
-				&names,
-				event_key(strtoull(type, NULL, 10), strtoull(line, NULL, 10)),
-				name);
-	}
+	char *rest = text;
 	ep_vec_for(each, &evlist->evsels) {
 		const struct perf_event_attr *attr = &(*each)->attr;
-		const char *name = ep_map_get_pointer(&names, event_key(attr->type, attr->config));
-		if (!name)
+		char *line = strsep(&rest, "\n");
+		const char *name = strsep(&line, ","), *type = strsep(&line, ",");
+		if (!line || !*name || strtoull(type, NULL, 10) != attr->type)
+			continue;
+		/* A PMU with a type of its own has its settings added to the config. */
+		if (attr->type < PERF_TYPE_MAX && strtoull(line, NULL, 10) != attr->config)
 			continue;
 		const char *mode = attr->exclude_user ? ":k" : attr->exclude_kernel ? ":u" : "";
 		free((*each)->name);
 		(*each)->name = ep_format("%s%s", name, mode);
 	}
-	ep_map_free(&names);
 }
 
 void ep_simpleperf_describe(const struct ep_simpleperf *dialect)

@@ -7,8 +7,10 @@
 #define MAX_RECORD_TYPE UINT16_MAX
 #define MAX_PIPE_TRACING_HEADER 16
 #define MAX_TEXT_LINE (4 * EP_KIB)
-/* Decompressed bytes that any stream may have, whatever its ratio. */
-#define FREE_EXPANSION (4 * EP_MIB)
+/* How many records compressed data may hold. Real ones differ in their times, and so take a byte
+ * or more each; a file made to waste time can pack a thousand into a byte. */
+#define FREE_RECORDS (1 << 20)
+#define RECORDS_PER_BYTE 32
 
 struct window {
 	ep_buffer bytes;
@@ -26,7 +28,8 @@ struct ep_perf_stream {
 	ZSTD_DCtx *zstd;
 	ZSTD_inBuffer compressed; /* Inside `file`, which stays put while this is `inflating`. */
 	bool inflating;
-	uint64_t compressed_offset, allowance;
+	uint64_t compressed_offset;
+	int64_t records_allowed;
 	struct window inflated;
 };
 
@@ -36,7 +39,7 @@ struct ep_perf_stream *ep_perf_stream_new(const struct ep_perf_stream_options *o
 	stream->options = *options;
 	stream->read_to = options->section.offset;
 	stream->end = options->section.offset + options->section.size;
-	stream->allowance = FREE_EXPANSION;
+	stream->records_allowed = FREE_RECORDS;
 	ep_vec_reserve(&stream->file.bytes, 1);
 	ep_vec_reserve(&stream->inflated.bytes, 1);
 	return stream;
@@ -158,6 +161,7 @@ static void take_ordinary(struct ep_perf_stream *stream, struct window *window,
 		if (big_endian)
 			ep_perf_swap_header(start + size);
 		size += record.size;
+		stream->records_allowed -= inflated;
 	}
 	block->offset = inflated ? stream->compressed_offset : ep_perf_stream_offset(stream);
 	block->in_place = !inflated;
@@ -207,7 +211,7 @@ static void begin_inflating(struct ep_perf_stream *stream, const struct ep_recor
 		return;
 	}
 	stream->compressed = (ZSTD_inBuffer){ bytes.data, bytes.size, 0 };
-	stream->allowance += bytes.size * EP_PERF_MAX_EXPANSION;
+	stream->records_allowed += (int64_t)bytes.size * RECORDS_PER_BYTE;
 	stream->inflating = true;
 }
 
@@ -216,11 +220,10 @@ static void inflate_more(struct ep_perf_stream *stream)
 	size_t size = refill_size(stream, &stream->inflated);
 	ZSTD_outBuffer out = { make_room(&stream->inflated, size), size, 0 };
 	size_t result = ZSTD_decompressStream(stream->zstd, &out, &stream->compressed);
-	if (ZSTD_isError(result) || out.pos > stream->allowance) {
+	if (ZSTD_isError(result) || stream->records_allowed < 0) {
 		stop(stream, EP_PERF_GARBLED);
 		return;
 	}
-	stream->allowance -= out.pos;
 	stream->inflated.bytes.count += out.pos;
 	stream->inflating = stream->compressed.pos < stream->compressed.size || out.pos == out.size;
 }

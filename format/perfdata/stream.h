@@ -3,9 +3,6 @@
 #include "format/input.h"
 #include "format/perfdata/layout.h"
 
-/* No real recording comes near this; a file made to waste time would pass it. */
-#define EP_PERF_MAX_EXPANSION 8192
-
 struct ep_perf_stream_options {
 	const struct ep_input *input; /* Borrowed. */
 	struct ep_perf_section section;

@@ -34,7 +34,10 @@ static struct ep_thread *add_thread(struct ep_machine *machine, struct ep_proces
 	remove_thread(machine, tid);
 	struct ep_thread *thread = ep_new(struct ep_thread);
 	thread->tid = tid;
-	thread->comm = tid ? ep_format(":%d", (int32_t)tid) : ep_strdup("swapper");
+	const char *coming = ep_map_get_pointer(&machine->coming_comms, tid);
+	thread->comm = !tid	? ep_strdup("swapper")
+		       : coming ? ep_strdup(coming)
+				: ep_format(":%d", (int32_t)tid);
 	thread->named = !tid;
 	thread->process = process;
 	ep_map_set_pointer(&machine->threads, tid, thread);
@@ -64,6 +67,13 @@ static void rename_thread(struct ep_thread *thread, char *comm)
 	thread->comm_generation = 0;
 }
 
+void ep_machine_expect_comm(struct ep_machine *machine, const struct ep_record *record)
+{
+	struct ep_comm_record comm;
+	if (ep_parse_comm(record, &comm) && !ep_map_get(&machine->coming_comms, comm.tid))
+		ep_map_set_pointer(&machine->coming_comms, comm.tid, ep_strdup(comm.name));
+}
+
 static bool apply_comm(struct ep_machine *machine, const struct ep_record *record)
 {
 	struct ep_comm_record comm;
@@ -71,6 +81,8 @@ static bool apply_comm(struct ep_machine *machine, const struct ep_record *recor
 		return false;
 	struct ep_thread *thread = ep_machine_thread(machine, comm.pid, comm.tid);
 	rename_thread(thread, ep_strdup(comm.name));
+	free(ep_map_get_pointer(&machine->coming_comms, comm.tid));
+	ep_map_remove(&machine->coming_comms, comm.tid);
 	if (comm.exec) {
 		thread->exit_number = 0; /* A thread that calls exec takes its dead leader's tid. */
 		ep_space_free(&thread->process->space);
@@ -212,6 +224,10 @@ void ep_machine_free(struct ep_machine *machine)
 		free(thread->comm);
 		free(thread);
 	}
+	position = 0;
+	for (struct ep_map_slot entry; ep_map_next(&machine->coming_comms, &position, &entry);)
+		free((char *)(uintptr_t)entry.value);
+	ep_map_free(&machine->coming_comms);
 	ep_map_free(&machine->threads);
 	ep_map_free(&machine->processes);
 	ep_space_free(&machine->modules);

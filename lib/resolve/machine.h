@@ -14,7 +14,7 @@ struct ep_process {
 
 struct ep_thread {
 	uint32_t tid;
-	bool named;	      /* If not, `comm` is made up from the tid. */
+	bool named;	      /* If not, `comm` is made up from the tid, or is yet to come. */
 	uint64_t exit_number; /* 0 while it lives. */
 	char *comm;
 	/* For the resolver: comm's number in the catalog of that generation. Cleared with a new
@@ -30,6 +30,8 @@ struct ep_machine {
 	/* Modules and BPF programs are looked up first, as the kernel's own range can span them. */
 	struct ep_space modules;
 	struct ep_mapping kernel;
+	struct ep_map
+		coming_comms; /* By tid: its name in a COMM record that is yet to be applied. */
 	uint64_t last_version;
 	uint64_t exits;
 	uint32_t exited[EP_REMEMBERED_EXITS];
@@ -37,6 +39,9 @@ struct ep_machine {
 
 /* Applies a record that changes the machine, and ignores others. False if it is malformed. */
 bool ep_machine_apply(struct ep_machine *machine, const struct ep_record *record);
+/* Takes a COMM record ahead of its turn. A thread that is sampled before it has any name gets this
+ * one, as in perf. */
+void ep_machine_expect_comm(struct ep_machine *machine, const struct ep_record *record);
 /* Adds it if it is unknown. It lasts until the next record is applied. */
 struct ep_thread *ep_machine_thread(struct ep_machine *machine, uint32_t pid, uint32_t tid);
 /* NULL if nothing is there. modules.version changes whenever the answer may. */

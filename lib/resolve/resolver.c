@@ -68,6 +68,14 @@ void ep_resolver_preview(struct ep_resolver *resolver, struct ep_bytes records)
 			ep_dsos_for_mapping(resolver->machine.dsos, &mmap);
 }
 
+void ep_resolver_preview_names(struct ep_resolver *resolver, struct ep_bytes records)
+{
+	struct ep_cursor c = ep_cursor_over(records.data, records.size);
+	for (struct ep_record record; ep_record_next(&c, &record);)
+		if (record.type == PERF_RECORD_COMM)
+			ep_machine_expect_comm(&resolver->machine, &record);
+}
+
 static bool parse_sample(struct ep_resolver *resolver, const struct ep_record *record)
 {
 	const struct ep_evsel *evsel = ep_record_evsel(resolver->evlist, record);

@@ -29,6 +29,9 @@ void ep_resolver_free(struct ep_resolver *resolver); /* Accepts NULL. */
  * arrive, without waiting for their turn in time order. */
 void ep_resolver_preview(struct ep_resolver *resolver, struct ep_bytes records);
 
+/* Notes the names in these records, for threads that are sampled before they have one. */
+void ep_resolver_preview_names(struct ep_resolver *resolver, struct ep_bytes records);
+
 /* Takes the next record in time order, and borrows it until ep_resolver_next() returns false.
  * A sample that reads counters comes back once for each that rose, weighing the rise. One whose
  * user stack was deferred comes back when that arrives. */

@@ -118,6 +118,11 @@ def test_aux_data_and_unknown_records_are_skipped():
     assert totals(save(W.file([W.attr()], records))) == [(2, 6)]
 
 
+def test_a_thread_sampled_before_it_is_named_gets_its_first_name():
+    records = [W.sample(7, 1, 0), W.comm(7, "first", 2), W.comm(7, "second", 3), W.sample(8, 4, 0)]
+    assert samples_by("comm", save(W.file([W.attr()], records))) == {"first": 1, ":8": 1}
+
+
 def test_a_deferred_callchain_joins_its_sample():
     chain = W.words(4, pd.CONTEXT_KERNEL, 0xFFFF << 48, pd.CONTEXT_DEFERRED, 99)
     records = [

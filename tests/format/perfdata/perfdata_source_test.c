@@ -212,9 +212,8 @@ EP_TEST(compressed_bytes_cannot_expand_without_bound)
 	struct made m = { 0 };
 	struct reading r;
 	add_event(&m, "event");
-	EP_AUTO_FREE void *zeros = ep_alloc_zeroed(1, UINT16_MAX);
-	for (int i = 0; i < 512; i++)
-		add_record(&m.records, EP_PERF_FINISHED_INIT, zeros, 32 * EP_KIB - 8);
+	for (int i = 0; i < 1200000; i++)
+		add_record(&m.records, EP_PERF_FINISHED_INIT, NULL, 0);
 	add_samples(&m, 1);
 	compress_records(&m);
 	assemble(&m, false);
