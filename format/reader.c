@@ -1,5 +1,7 @@
 #include "format/reader.h"
 
+#include <unistd.h>
+
 #include "format/source.h"
 #include "lib/event/order.h"
 #include "lib/resolve/resolver.h"
@@ -25,6 +27,8 @@ struct ep_reader {
 	bool source_ended, ended;
 
 	/* For verbatim input: */
+	struct ep_symbol_paths symbol_paths;
+	char *own_kallsyms;
 	struct ep_dsos *dsos;
 	struct ep_order *order;
 	struct ep_resolver *resolver;
@@ -55,11 +59,24 @@ static int find_format(struct ep_reader *reader, struct ep_error *err)
 		"%s is not an evprof recording or a perf.data file", reader->input.name);
 }
 
+/* `perf record --kcore` keeps the kernel's symbols in its directory. */
+static void choose_symbol_paths(struct ep_reader *reader)
+{
+	if (reader->options.symbol_paths)
+		reader->symbol_paths = *reader->options.symbol_paths;
+	if (reader->symbol_paths.kallsyms || reader->input.directory_fd < 0)
+		return;
+	reader->own_kallsyms = ep_format("%s/kcore_dir/kallsyms", reader->input.name);
+	if (access(reader->own_kallsyms, R_OK) == 0)
+		reader->symbol_paths.kallsyms = reader->own_kallsyms;
+}
+
 static void start_resolving(struct ep_reader *reader)
 {
 	const struct ep_header *header = &reader->recording.header;
+	choose_symbol_paths(reader);
 	reader->dsos = ep_dsos_new(&(struct ep_dsos_options){
-		.paths = reader->options.symbol_paths,
+		.paths = &reader->symbol_paths,
 		.hostname = header->hostname,
 		.kernel_release = header->kernel_release,
 		.recorded_at_ns = header->started_wall_ns,
@@ -322,6 +339,7 @@ void ep_reader_free(struct ep_reader *reader)
 	ep_buffer_free(&reader->piece.records);
 	ep_recording_free(&reader->recording);
 	ep_input_close(&reader->input);
+	free(reader->own_kallsyms);
 	free(reader->losses);
 	free(reader);
 }

@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#include "lib/base/text.h"
+
 #define MAX_ARGUMENTS ((size_t)1 << 20)
 
 static void read_text(const struct ep_perf_file *file, enum ep_perf_feature feature, char **field)
@@ -136,6 +138,12 @@ static size_t unpadded_size(struct ep_bytes id)
 	return id.size;
 }
 
+/* A perf that found a vmlinux lists the kernel under that path, though it maps it by name. */
+static bool is_kernel_image(const char *path)
+{
+	return path[0] != '[' && strstr(ep_basename(path), "vmlinux");
+}
+
 void ep_perf_pass_build_ids(const struct ep_perf_file *file, struct ep_dsos *dsos)
 {
 	struct ep_perf_cursor c = ep_perf_file_feature(file, EP_FEATURE_BUILD_ID);
@@ -153,6 +161,8 @@ void ep_perf_pass_build_ids(const struct ep_perf_file *file, struct ep_dsos *dso
 		unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
 		bool of_guest = mode == PERF_RECORD_MISC_GUEST_KERNEL ||
 				mode == PERF_RECORD_MISC_GUEST_USER;
+		if (mode == PERF_RECORD_MISC_KERNEL && is_kernel_image(path))
+			path = EP_PERF_KERNEL_NAME;
 		if (*path && id.size && !of_guest)
 			ep_dsos_expect_build_id(dsos, path, id);
 	}

@@ -150,6 +150,31 @@ def test_a_directorys_parts_are_merged_by_time():
     assert "data.1 is missing" in evprof("report", "d", status=3).stderr
 
 
+def test_another_kernels_names_come_only_from_its_own_list():
+    text = 0xFFFFFFFF81000000  # Where this machine's kernel may well be, too.
+    records = [
+        W.kernel_mmap(text, 1 << 24, "[kernel.kallsyms]_text"),
+        W.sample(7, 1, text + 0x100010, misc=pd.KERNEL),
+    ]
+    features = {2: W.build_id("/boot/vmlinux-1.0", b"k" * 20, pd.KERNEL)}
+    Path("d/kcore_dir").mkdir(parents=True)
+    save(W.file([W.attr()], records, features), "d/data")
+    (name,) = samples_by("symbol", "d")
+    assert "0x" in name
+    lines = (f"{text + n * 0x100000:x} T {name}\n" for n, name in enumerate(["_text", "its", "end"]))
+    Path("d/kcore_dir/kallsyms").write_text("".join(lines))
+    assert samples_by("symbol", "d") == {"its": 1}
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_build_id_at_the_end_of_a_pipe_guards_its_start(build, order):
+    w = pd.Writer(order)
+    program = str(build("split.c"))
+    records = [w.mmap(7, 0x1000, 0x9000, program), w.sample(7, 1, 0x2100)]
+    path = save(w.pipe([w.attr()], [*records, w.build_id(program, b"another build")]))
+    assert "not the one that was recorded" in evprof("report", path).stderr
+
+
 @pytest.mark.parametrize("text", [b"[ perf record: Woken up 1 times ]\n[ perf", b"done\n"])
 def test_stderr_text_in_a_pipe_is_no_damage(text):
     records = [SAMPLES[0], b"Warning: something\n", SAMPLES[1], text]
