@@ -15,7 +15,9 @@ struct ep_dso_info {
 	const char *path; /* As it was mapped. */
 	const char *name; /* As perf spells it: libc.so.6, [kernel.kallsyms], [JIT] tid 7. */
 	struct ep_object_id id;
-	uint64_t base;	     /* Kernel and modules: where the code was loaded. Otherwise 0. */
+	/* Kernel and modules: where the code was loaded. Files: an address in their code less its
+	 * offset in the file; final when the flags are. */
+	uint64_t base;
 	const char *problem; /* Why it has no names, or NULL. */
 };
 

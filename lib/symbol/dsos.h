@@ -1,7 +1,7 @@
 /* The set of objects in a recording, and the search for their files. An object gets names only
  * from the file that was mapped: never from another that now has its path. */
 #pragma once
-#include "lib/base/error.h"
+#include "lib/base/options.h"
 #include "lib/event/record.h"
 #include "lib/symbol/dso.h"
 
@@ -11,6 +11,9 @@ struct ep_symbol_paths {
 	const char *kallsyms;
 	ep_string_vec debug_dirs; /* Besides /usr/lib/debug. */
 };
+
+/* --symfs, --debug-dir and --kallsyms. The caller frees debug_dirs. */
+extern const struct ep_option ep_symbol_path_option_table[];
 
 struct ep_dsos_options {
 	const struct ep_symbol_paths *paths; /* Borrowed; may be NULL. */

@@ -1,0 +1,219 @@
+#include "lib/symbol/binary.h"
+
+#include "lib/base/file.h"
+#include "lib/symbol/elf_symbols.h"
+#include "lib/symbol/lines.h"
+
+static struct ep_binary *settled(struct ep_dso *dso)
+{
+	struct ep_binary *binary = (struct ep_binary *)dso;
+	ep_binary_settle(binary);
+	return binary;
+}
+
+static uint64_t binary_address(struct ep_dso *dso, uint64_t address, uint64_t offset, uint64_t time)
+{
+	const struct ep_binary *binary = settled(dso);
+	const struct ep_segment *found = NULL;
+	ep_vec_for(segment, &binary->segments)
+		if (offset - segment->offset < segment->size && (!found || segment->executable))
+			found = segment;
+	if (found)
+		return offset - found->offset + found->address;
+	if (binary->supplied)
+		return offset - binary->supplied->text_offset + binary->supplied->text_address;
+	return offset;
+}
+
+static void add_symbols_of(struct ep_binary *binary, const struct ep_elf *file)
+{
+	bool whole = ep_elf_add_symbols(file, &binary->symbols) && !ep_elf_is_damaged(file);
+	if (!whole)
+		ep_dso_set_problem(&binary->dso,
+				   file == binary->file ? "the file is damaged"
+							: "its debug file is damaged",
+				   NULL);
+}
+
+static void read_symbols(struct ep_binary *binary)
+{
+	binary->read_symbols = true;
+	struct ep_elf *file = ep_binary_file(binary), *debug_file = NULL;
+	if (!file || !ep_elf_section(file, ".symtab", NULL) || ep_elf_is_damaged(file))
+		debug_file = ep_binary_debug_file(binary);
+	if (debug_file && debug_file != file)
+		add_symbols_of(binary, debug_file);
+	if (file)
+		add_symbols_of(binary, file);
+	ep_symtab_sort(&binary->symbols);
+	if (file)
+		ep_elf_add_plt(file, &binary->stubs, &binary->symbols);
+	ep_symtab_sort(&binary->stubs);
+
+	if ((file && !ep_elf_intact(file)) || (debug_file && !ep_elf_intact(debug_file))) {
+		ep_symtab_free(&binary->symbols);
+		ep_symtab_free(&binary->stubs);
+		file = debug_file = NULL;
+	}
+	if (!file && !debug_file && !binary->supplied)
+		ep_binary_report_missing(binary);
+}
+
+static const struct ep_symtab_entry *frame_range(struct ep_binary *binary, uint64_t address)
+{
+	struct ep_elf *file = binary->read_ranges ? NULL : ep_binary_file(binary);
+	binary->read_ranges = true;
+	if (file) {
+		ep_elf_add_frame_ranges(file, &binary->ranges);
+		ep_symtab_sort(&binary->ranges);
+		if (!ep_elf_intact(file))
+			ep_symtab_free(&binary->ranges);
+	}
+	return ep_symtab_find(&binary->ranges, address);
+}
+
+/* A symbol without a size may be followed by functions that were stripped. The frame ranges tell.
+ */
+static const struct ep_symtab_entry *
+check_unsized(struct ep_binary *binary, const struct ep_symtab_entry *entry, uint64_t address)
+{
+	const struct ep_symtab_entry *range = frame_range(binary, address);
+	if (range)
+		return range->start > entry->start ? NULL : entry;
+	return frame_range(binary, entry->start) ? NULL : entry;
+}
+
+static bool binary_function(struct ep_dso *dso, uint64_t address, struct ep_symbol *symbol)
+{
+	struct ep_binary *binary = settled(dso);
+	if (!binary->read_symbols)
+		read_symbols(binary);
+	const struct ep_symtab_entry *entry = ep_symtab_find(&binary->stubs, address);
+	if (!entry)
+		entry = ep_symtab_find(&binary->symbols, address);
+	if (entry && entry->unsized && !entry->plt)
+		entry = check_unsized(binary, entry, address);
+	if (!entry && binary->supplied)
+		entry = ep_symtab_find(&binary->supplied->symtab, address);
+	return ep_dso_describe(dso, entry ? entry : frame_range(binary, address), symbol);
+}
+
+static void note_lines(const struct ep_binary *binary, const char *cause)
+{
+	ep_note(binary->dso.set->options.notes, "lines are missing for %s: %s",
+		binary->dso.info.path, cause);
+}
+
+static Dwarf *load_dwarf(struct ep_binary *binary)
+{
+	if (binary->debug_info)
+		return binary->debug_info->dwarf;
+	struct ep_elf *file = ep_binary_debug_file(binary);
+	if (!file && binary->retired.count)
+		note_lines(binary, "the file was replaced before they could be read");
+	/* A module's DWARF would have to be relocated first. */
+	if (!file || file->header.e_type == ET_REL ||
+	    !(ep_elf_has_dwarf(file) || ep_elf_section(file, ".debug_frame", NULL)))
+		return NULL;
+	struct ep_debug_info *info = ep_debug_info_load(file, &binary->dso.set->search);
+	if (!ep_elf_intact(file)) {
+		ep_debug_info_free(info);
+		return NULL;
+	}
+	if (!info->dwarf)
+		note_lines(binary, "its debug information is damaged");
+	if (info->lacks_shared)
+		note_lines(binary,
+			   "the dwz file that its debug information refers to was not found");
+	binary->debug_info = info;
+	return info->dwarf;
+}
+
+static Dwarf *binary_dwarf(struct ep_dso *dso)
+{
+	struct ep_binary *binary = settled(dso);
+	binary->keeps_debug_info = true;
+	return load_dwarf(binary);
+}
+
+static void binary_lines(struct ep_dso *dso, const uint64_t *addresses, size_t count,
+			 ep_lines_callback *callback, void *context)
+{
+	struct ep_binary *binary = settled(dso);
+	Dwarf *dwarf = load_dwarf(binary);
+	if (dwarf && ep_elf_has_dwarf(binary->debug_info->file) &&
+	    !ep_dwarf_lines(dwarf, addresses, count, callback, context))
+		note_lines(binary, "its debug information is damaged");
+	/* Most callers ask once. Whoever asks twice will ask again. */
+	if (!binary->keeps_debug_info) {
+		ep_debug_info_free(binary->debug_info);
+		binary->debug_info = NULL;
+	}
+	binary->keeps_debug_info = true;
+}
+
+static struct ep_bytes binary_code(struct ep_dso *dso, uint64_t address, size_t size)
+{
+	struct ep_binary *binary = settled(dso);
+	const struct ep_elf *file = ep_binary_file(binary);
+	ep_buffer *code = &dso->set->code;
+	ep_vec_for(segment, &binary->segments) {
+		uint64_t inside = address - segment->address;
+		if (!file || inside >= segment->size)
+			continue;
+		size = EP_MIN(size, EP_MIN(segment->size - inside, (uint64_t)file->status.st_size));
+		ep_vec_reserve(code, size);
+		ssize_t got = ep_pread_full(file->fd, code->items, size, segment->offset + inside);
+		if (got > 0 && ep_elf_intact(file))
+			return (struct ep_bytes){ code->items, (size_t)got };
+	}
+	return (struct ep_bytes){ 0 };
+}
+
+static Elf *binary_elf(struct ep_dso *dso)
+{
+	const struct ep_elf *file = ep_binary_file(settled(dso));
+	return file ? file->elf : NULL;
+}
+
+uint64_t ep_binary_symbol_address(struct ep_dso *dso, const char *name)
+{
+	const struct ep_elf *file = ep_binary_debug_file(settled(dso));
+	return file ? ep_elf_symbol_address(file, name) : 0;
+}
+
+static void binary_release(struct ep_dso *dso)
+{
+	struct ep_binary *binary = (struct ep_binary *)dso;
+	/* The hash is what finds it again. */
+	if (!dso->info.id.size && binary->file && ep_elf_intact(binary->file))
+		dso->info.id = ep_elf_id(binary->file);
+	ep_elf_release(binary->file);
+	ep_elf_release(binary->debug_file);
+}
+
+static void binary_destroy(struct ep_dso *dso)
+{
+	struct ep_binary *binary = (struct ep_binary *)dso;
+	ep_debug_info_free(binary->debug_info);
+	ep_symtab_free(&binary->symbols);
+	ep_symtab_free(&binary->stubs);
+	ep_symtab_free(&binary->ranges);
+	ep_elf_free(binary->file);
+	ep_elf_free(binary->debug_file);
+	ep_vec_for(file, &binary->retired)
+		ep_elf_free(*file);
+	ep_vec_free(&binary->retired);
+	ep_vec_free(&binary->segments);
+}
+
+const struct ep_dso_ops ep_binary_ops = {
+	.address = binary_address,
+	.function = binary_function,
+	.lines = binary_lines,
+	.code = binary_code,
+	.elf = binary_elf,
+	.dwarf = binary_dwarf,
+	.release = binary_release,
+	.destroy = binary_destroy,
+};

@@ -1,0 +1,111 @@
+#include "lib/symbol/debug_info.h"
+
+#include <zstd.h>
+
+#include "lib/base/cursor.h"
+#include "lib/base/text.h"
+#include "lib/symbol/build_id.h"
+
+#define COMPRESSED_WITH_ZSTD 2	   /* ELFCOMPRESS_ZSTD, which older headers lack. */
+#define MAX_COMPRESSION_RATIO 1032 /* zlib's own. */
+#define ALT_LINK ".gnu_debugaltlink"
+
+/* libdw reads and inflates every section that it knows. These say nothing of lines or frames. It
+ * would also follow the dwz link without checking the build ID. */
+static bool is_unwanted(const char *section)
+{
+	static const char *const prefixes[] = { ".debug_loc",	".debug_mac",  ".debug_pub",
+						".debug_types", ".zdebug_loc", ALT_LINK };
+	for (size_t i = 0; i < EP_ARRAY_LEN(prefixes); i++)
+		if (ep_starts_with(section, prefixes[i]))
+			return true;
+	return false;
+}
+
+/* libelf knows zstd only from 0.189 on, and only if built with it. */
+static void inflate_zstd(struct ep_debug_info *info, Elf_Scn *section, GElf_Shdr *header)
+{
+	GElf_Chdr compression;
+	Elf_Data *data = elf_getdata(section, NULL);
+	if (!data || !gelf_getchdr(section, &compression) ||
+	    compression.ch_type != COMPRESSED_WITH_ZSTD ||
+	    compression.ch_size / MAX_COMPRESSION_RATIO > data->d_size)
+		return;
+	size_t skipped = gelf_fsize(info->file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	void *plain = *ep_vec_push(&info->inflated, ep_alloc(compression.ch_size + 1));
+	if (ZSTD_decompress(plain, compression.ch_size, (uint8_t *)data->d_buf + skipped,
+			    data->d_size - skipped) != compression.ch_size)
+		return;
+	data->d_buf = plain;
+	data->d_size = compression.ch_size;
+	data->d_type = ELF_T_BYTE;
+	header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	gelf_update_shdr(section, header);
+}
+
+/* Changes only libelf's copy of the headers. */
+static void prepare_sections(struct ep_debug_info *info)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(info->file->elf, scn));) {
+		if (!gelf_getshdr(scn, &header))
+			continue;
+		if (is_unwanted(ep_elf_section_name(info->file, &header))) {
+			header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(scn, &header);
+		} else if (header.sh_flags & SHF_COMPRESSED) {
+			inflate_zstd(info, scn, &header);
+		}
+	}
+}
+
+static struct ep_debug_info *load_alone(const struct ep_elf *file)
+{
+	struct ep_debug_info *info = ep_new(struct ep_debug_info);
+	info->file = ep_elf_duplicate(file);
+	if (info->file) {
+		prepare_sections(info);
+		info->dwarf = dwarf_begin_elf(info->file->elf, DWARF_C_READ, NULL);
+		ep_elf_release(info->file);
+	}
+	return info;
+}
+
+static void load_shared(struct ep_debug_info *info, const struct ep_elf *file,
+			struct ep_search *search)
+{
+	struct ep_bytes link = ep_elf_section_bytes(file, ALT_LINK, NULL);
+	if (!link.size)
+		return;
+	struct ep_cursor c = ep_cursor_over(link.data, link.size);
+	const char *path = ep_cursor_string(&c);
+	struct ep_object_id id = ep_build_id(ep_cursor_bytes(&c, c.left));
+	EP_AUTO_ELF struct ep_elf *shared = ep_search_supplement(search, &id, path, file->path);
+	if (shared)
+		info->shared = load_alone(shared);
+	if (shared && info->shared->dwarf)
+		dwarf_setalt(info->dwarf, info->shared->dwarf);
+	else
+		info->lacks_shared = true;
+}
+
+struct ep_debug_info *ep_debug_info_load(const struct ep_elf *file, struct ep_search *search)
+{
+	struct ep_debug_info *info = load_alone(file);
+	if (info->dwarf)
+		load_shared(info, file, search);
+	return info;
+}
+
+void ep_debug_info_free(struct ep_debug_info *info)
+{
+	if (!info)
+		return;
+	dwarf_end(info->dwarf);
+	ep_debug_info_free(info->shared);
+	ep_elf_free(info->file);
+	ep_vec_for(section, &info->inflated)
+		free(*section);
+	ep_vec_free(&info->inflated);
+	free(info);
+}

@@ -1,0 +1,53 @@
+#include "lib/symbol/demangle.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+#include "lib/base/text.h"
+
+/* Back-references let a short name expand exponentially. One that passes this stays mangled. */
+#define MAX_DEMANGLED_SIZE (64 * EP_KIB)
+
+struct sink {
+	ep_buffer *out;
+	size_t limit;
+	jmp_buf too_long;
+};
+
+static void append(const char *text, size_t size, void *context)
+{
+	struct sink *sink = context;
+	if (sink->out->count + size > sink->limit)
+		longjmp(sink->too_long, 1);
+	ep_buffer_put(sink->out, text, size);
+}
+
+static bool demangle_with(typeof(rust_demangle_callback) *demangler, ep_buffer *out,
+			  const char *name)
+{
+	const size_t start = out->count;
+	struct sink sink = { .out = out, .limit = start + MAX_DEMANGLED_SIZE };
+	if (setjmp(sink.too_long) == 0) {
+		if (demangler(name, DMGL_NO_OPTS, append, &sink))
+			return true;
+	}
+	out->count = start;
+	return false;
+}
+
+void ep_demangle(ep_buffer *out, const char *mangled)
+{
+	const char *version = strchr(mangled, '@');
+	bool versioned = version && (version[1] == '@' || isupper((unsigned char)version[1]));
+	EP_AUTO_FREE char *name =
+		ep_strndup(mangled, versioned ? (size_t)(version - mangled) : SIZE_MAX);
+
+	/* Rust first: its older names are valid C++ names too. */
+	if (demangle_with(rust_demangle_callback, out, name) ||
+	    demangle_with(cplus_demangle_v3_callback, out, name))
+		return;
+	EP_AUTO_FREE char *d_name =
+		ep_starts_with(name, "_D") ? dlang_demangle(name, DMGL_NO_OPTS) : NULL;
+	ep_buffer_text(out, d_name ? d_name : name);
+}

@@ -1,0 +1,112 @@
+#include "lib/symbol/demangle.h"
+#include "lib/symbol/kinds.h"
+
+const struct ep_dso_info *ep_dso_info(const struct ep_dso *dso)
+{
+	return &dso->info;
+}
+
+uint64_t ep_dso_address(struct ep_dso *dso, uint64_t address, uint64_t file_offset, uint64_t time)
+{
+	return dso->ops->address ? dso->ops->address(dso, address, file_offset, time) : address;
+}
+
+bool ep_dso_function(struct ep_dso *dso, uint64_t address, struct ep_symbol *symbol)
+{
+	return dso->ops->function && dso->ops->function(dso, address, symbol);
+}
+
+bool ep_dso_refresh(struct ep_dso *dso)
+{
+	return dso->ops->refresh && dso->ops->refresh(dso);
+}
+
+void ep_dso_lines(struct ep_dso *dso, const uint64_t *addresses, size_t count,
+		  ep_lines_callback *callback, void *context)
+{
+	if (dso->ops->lines && count)
+		dso->ops->lines(dso, addresses, count, callback, context);
+}
+
+struct ep_bytes ep_dso_code(struct ep_dso *dso, uint64_t address, size_t size)
+{
+	return dso->ops->code ? dso->ops->code(dso, address, size) : (struct ep_bytes){ 0 };
+}
+
+Elf *ep_dso_elf(struct ep_dso *dso)
+{
+	return dso->ops->elf ? dso->ops->elf(dso) : NULL;
+}
+
+Dwarf *ep_dso_dwarf(struct ep_dso *dso)
+{
+	return dso->ops->dwarf ? dso->ops->dwarf(dso) : NULL;
+}
+
+static const char *keep(struct ep_dsos *set, const char *text)
+{
+	return ep_pool_string(&set->strings, ep_pool_add_string(&set->strings, text));
+}
+
+void *ep_dso_new(struct ep_dsos *set, size_t size, const struct ep_dso_ops *ops,
+		 const struct ep_dso_info *info)
+{
+	struct ep_dso *dso = ep_alloc_zeroed(1, size);
+	*dso = (struct ep_dso){ .info = *info, .ops = ops, .set = set };
+	dso->info.serial = (uint32_t)set->all.count;
+	dso->info.path = keep(set, info->path);
+	dso->info.name = keep(set, info->name);
+	dso->info.problem = NULL;
+	ep_vec_push(&set->all, dso);
+	return dso;
+}
+
+void ep_dso_hold(struct ep_dso *dso)
+{
+	struct ep_dsos *set = dso->set;
+	if (dso->holds_descriptors)
+		return;
+	dso->holds_descriptors = true;
+	ep_vec_push(&set->holders, dso);
+	if (set->holders.count - set->first_holder > set->max_holders) {
+		struct ep_dso *oldest = set->holders.items[set->first_holder++];
+		oldest->holds_descriptors = false;
+		oldest->ops->release(oldest);
+	}
+}
+
+static const char *title(const struct ep_dso *dso)
+{
+	return dso->info.kind == EP_OBJECT_FILE ? dso->info.path : dso->info.name;
+}
+
+void ep_dso_set_problem(struct ep_dso *dso, const char *problem, const char *remedy)
+{
+	dso->info.problem = keep(dso->set, problem);
+	ep_note(dso->set->options.notes, "names are missing for %s: %s%s%s", title(dso), problem,
+		remedy ? "; " : "", remedy ? remedy : "");
+}
+
+void ep_dso_set_unchecked(struct ep_dso *dso, const char *source)
+{
+	dso->info.flags |= EP_OBJECT_UNCHECKED;
+	ep_note(dso->set->options.notes,
+		"names for %s are unchecked: the recording has no build ID to compare with %s",
+		title(dso), source);
+}
+
+bool ep_dso_describe(struct ep_dso *dso, const struct ep_symtab_entry *entry,
+		     struct ep_symbol *symbol)
+{
+	if (!entry)
+		return false;
+	*symbol = (struct ep_symbol){ entry->start, entry->end - entry->start };
+	if (entry->name) {
+		ep_buffer *name = &dso->set->name;
+		name->count = 0;
+		ep_demangle(name, entry->name);
+		ep_buffer_text(name, entry->plt ? "@plt" : "");
+		symbol->name = ep_buffer_string(name);
+	}
+	return true;
+}

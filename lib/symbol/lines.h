@@ -1,0 +1,8 @@
+/* Source lines and inlined calls from DWARF. */
+#pragma once
+#include "lib/symbol/dso.h"
+
+/* As ep_dso_lines(). Only units that hold an address are read, each once. False if some of what
+ * was read is damaged. */
+bool ep_dwarf_lines(Dwarf *dwarf, const uint64_t *addresses, size_t count,
+		    ep_lines_callback *callback, void *context);

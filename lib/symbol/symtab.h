@@ -1,0 +1,36 @@
+/* Address ranges with names: add them all, sort once, then search. Zero is empty. */
+#pragma once
+#include "lib/base/arena.h"
+#include "lib/base/vec.h"
+
+/* Of aliases that look equally public, the one with the highest binding is kept. */
+enum ep_binding {
+	EP_BINDING_OBSOLETE, /* An old version, kept for old programs. */
+	EP_BINDING_LOCAL,
+	EP_BINDING_WEAK,
+	EP_BINDING_GLOBAL,
+};
+
+struct ep_symtab_entry {
+	uint64_t start, end;
+	const char *name; /* Mangled; may be NULL. */
+	uint32_t outer;	  /* Set by sorting: 1 + the index of the entry that this starts inside. */
+	uint8_t binding;  /* enum ep_binding */
+	bool unsized;	  /* `end` is only a bound; sorting lowers it to the next start. */
+	bool plt;	  /* A stub that jumps to the function of this name. */
+};
+
+struct ep_symtab {
+	EP_VEC(struct ep_symtab_entry) entries;
+	struct ep_arena names; /* For whoever adds entries to keep their names in. */
+};
+
+void ep_symtab_add(struct ep_symtab *symtab, struct ep_symtab_entry entry);
+/* Keeps the most useful of each set of aliases, and drops labels inside sized functions. */
+void ep_symtab_sort(struct ep_symtab *symtab);
+/* The innermost entry that holds the address, or NULL. */
+const struct ep_symtab_entry *ep_symtab_find(const struct ep_symtab *symtab, uint64_t address);
+void ep_symtab_free(struct ep_symtab *symtab); /* Leaves it empty and usable. */
+
+/* Negative if a is the more useful name for one address. */
+int ep_compare_aliases(const struct ep_symtab_entry *a, const struct ep_symtab_entry *b);

@@ -1,0 +1,2 @@
+# MiniDebugInfo is compressed with xz. libdw loads the library in any case.
+EP_LIBS += -llzma
