@@ -6,3 +6,7 @@
  * argv is evprof's own, from the subcommand's first option on; command may be NULL. */
 void ep_host_describe(struct ep_header *header, const char *subcommand, char *const *argv,
 		      char *const *command, int clock);
+/* Copies those of the notes that the header lacks. */
+void ep_header_add_notes(struct ep_header *header, const struct ep_notes *notes);
+
+uint64_t ep_host_memory(void); /* In bytes. */

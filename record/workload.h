@@ -1,6 +1,6 @@
 /* The command under observation. It is forked early and held on a pipe, so that events can be
  * opened on it before it runs. It starts with the descriptors, signal state and limits that evprof
- * was given: fork it before changing any of those. */
+ * was given, whatever evprof has done to its own since. */
 #pragma once
 #include <signal.h>
 #include <sys/types.h>
@@ -10,8 +10,9 @@
 struct ep_workload {
 	pid_t pid; /* 0 once it has been waited for. */
 	const char *name;
-	int release_fd, exec_error_fd;
+	int channel; /* Releases it, and brings back a failed exec's errno. -1 once it runs. */
 	uint64_t started_ns;
+	uint64_t forked_bytes; /* Its resident size while it was still a copy of evprof. */
 };
 
 /* The state that a command inherits, for a caller that starts several (--repeat). */
@@ -19,6 +20,7 @@ struct ep_inherited_state;
 
 /* Call it first thing in main(). The caller frees the result with free(). */
 struct ep_inherited_state *ep_inherited_state_save(void);
+bool ep_inherited_ignores(const struct ep_inherited_state *state, int signal_number);
 
 /* Forks and holds the command. Borrows argv. */
 int ep_workload_prepare(struct ep_workload *workload, char *const *argv,

@@ -1,0 +1,273 @@
+#include <getopt.h>
+#include <malloc.h>
+#include <strings.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/number.h"
+#include "lib/base/output.h"
+#include "lib/base/text.h"
+#include "record/session.h"
+
+#define DEFAULT_OUTPUT "evprof.evp"
+#define MAX_RING_SIZE (1024 * EP_MIB)
+#define MIN_SWITCH_NS (10 * EP_NS_PER_MS)
+
+#define SETTER(name)                                                                   \
+	static int name(void *field, const char *text, const struct ep_option *option, \
+			struct ep_error *err)
+
+static bool is_number(const char *text)
+{
+	return text && *text && !text[strspn(text, "0123456789 ")];
+}
+
+SETTER(set_ring_size)
+{
+	uint64_t page = (uint64_t)getpagesize(), size;
+	if (strchr(text, ','))
+		return ep_fail(err, EP_ERR_USAGE, 0, "give one size",
+			       "AUX-area tracing is not supported");
+	if (ep_parse_size(text, &size, err) < 0)
+		return -1;
+	uint64_t unit = is_number(text) ? page : 1;
+	if (!size || size > MAX_RING_SIZE / unit)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "must be from one page to %s",
+			       ep_show_size(MAX_RING_SIZE).text);
+	for (*(uint64_t *)field = page; *(uint64_t *)field < size * unit;)
+		*(uint64_t *)field *= 2;
+	return 0;
+}
+
+/* perf's -z takes its level in the same word, if at all. No command is called "3". */
+SETTER(set_level)
+{
+	struct ep_record_settings *settings = field;
+	uint64_t level = EP_EVP_DEFAULT_LEVEL;
+	if (!text && is_number(settings->argv[optind - 1]))
+		text = settings->argv[optind++ - 1];
+	if (text && ep_parse_u64(text, &level, err) < 0)
+		return -1;
+	if (level > EP_EVP_MAX_LEVEL)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "must be from 1 to %d",
+			       EP_EVP_MAX_LEVEL);
+	settings->store.files.level = (int)EP_MAX(level, 1);
+	return 0;
+}
+
+/* As in perf, 10m is minutes and 10M is mebibytes. */
+static int add_switch_trigger(struct ep_record_settings *settings, const char *text,
+			      struct ep_error *err)
+{
+	if (strcasecmp(text, "signal") == 0) {
+		settings->switch_on_signal = true;
+		return 0;
+	}
+	uint64_t value;
+	bool has_unit = !strchr("0123456789.", text[strlen(text) - 1]);
+	if (has_unit && !ep_ends_with(text, "M") && ep_parse_duration(text, 1, &value, err) == 0) {
+		settings->switch_ns = value;
+		return value >= MIN_SWITCH_NS
+			       ? 0
+			       : ep_fail(err, EP_ERR_USAGE, 0, NULL, "must be at least 10ms");
+	}
+	if (has_unit && ep_parse_size(text, &value, err) == 0 && value) {
+		settings->store.files.switch_size = value;
+		return 0;
+	}
+	return ep_fail(err, EP_ERR_USAGE, 0, NULL,
+		       "'%s' is not 'signal', a time such as 30s or a size such as 10M", text);
+}
+
+SETTER(set_switch_output)
+{
+	struct ep_record_settings *settings = field;
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec triggers = { 0 };
+	ep_text_split(&triggers, text ? text : "", ',');
+	settings->store.files.switches = true;
+	settings->switch_on_signal |= !triggers.count;
+	ep_vec_for(trigger, &triggers)
+		if (add_switch_trigger(settings, *trigger, err) < 0)
+			return -1;
+	return 0;
+}
+
+SETTER(set_duration)
+{
+	if (ep_set_seconds(field, text, option, err) < 0)
+		return -1;
+	return *(uint64_t *)field ? 0 : ep_fail(err, EP_ERR_USAGE, 0, NULL, "must be more than 0");
+}
+
+#define FIELD(member) offsetof(struct ep_record_settings, member)
+
+static const struct ep_option output_options[] = {
+	{ 'o', "output", "FILE", ep_set_string, FIELD(output),
+	  "where to write; - is stdout (default: " DEFAULT_OUTPUT ")" },
+	{ 'q', "quiet", NULL, ep_set_true, FIELD(store.quiet), "print nothing but errors" },
+	{ 'z', "compression-level", "[LEVEL]", set_level, 0, "zstd's level, 1 to 22 (default: 6)" },
+	{ 0, "raw", NULL, ep_set_true, FIELD(store.raw),
+	  "store the kernel's records as they are, stack memory included, and no names" },
+	{ 0, "no-lines", NULL, ep_set_true, FIELD(store.no_lines),
+	  "do not look up source lines and inlined calls" },
+	{ 0, "embed-code", NULL, ep_set_true, FIELD(store.embed_code),
+	  "store the machine code of the sampled functions" },
+	{ 0, "embed-source", NULL, ep_set_true, FIELD(store.embed_source),
+	  "store the source files of the sampled lines" },
+	{ 0, "max-size", "SIZE", ep_set_size, FIELD(store.files.max_size),
+	  "stop recording once this much is written" },
+	{ 0, "switch-output", "[WHEN]", set_switch_output, 0,
+	  "begin a new file after a time (30s), at a size (10M) or on SIGUSR2 (signal)" },
+	{ 0, "switch-max-files", "N", ep_set_positive, FIELD(store.files.max_files),
+	  "keep only the last N of those files" },
+	{ 0 },
+};
+
+static const struct ep_option control_options[] = {
+	{ 'D', "delay", "MS", ep_set_millis, FIELD(delay_ns), "begin sampling after this long" },
+	{ 0, "duration", "SECONDS", set_duration, FIELD(duration_ns), "stop after this long" },
+	{ 0, "repeat", "N", ep_set_positive, FIELD(repeat),
+	  "run the command N times, and store each run" },
+	{ 0, "off-cpu", NULL, ep_set_true, FIELD(sampling.off_cpu),
+	  "add the time that threads spend blocked" },
+	{ 0, "overwrite", NULL, ep_set_true, FIELD(sampling.overwrite),
+	  "keep only the latest samples, and write them on SIGUSR2 and at the end" },
+	{ 'm', "mmap-pages", "PAGES|SIZE", set_ring_size, FIELD(ring_size),
+	  "the size of each ring (default: a tenth of a second's samples)" },
+	/* For tests. */
+	{ 0, "table-limit", "SIZE", ep_set_size, FIELD(store.table_limit) },
+	{ 0, "backlog-limit", "SIZE", ep_set_size, FIELD(backlog_limit) },
+	/* perf's, about work that evprof never does or always does. */
+	{ 'N', "no-buildid-cache", NULL, ep_set_nothing },
+	{ 'B', "no-buildid", NULL, ep_set_nothing },
+	{ 0, "buildid-all", NULL, ep_set_nothing },
+	{ 0, "timestamp-boundary", NULL, ep_set_nothing },
+	{ 0, "tail-synthesize", NULL, ep_set_nothing },
+	{ 0, "aio", "[N]", ep_set_nothing },
+	{ 0, "proc-map-timeout", "MS", ep_set_nothing },
+	{ 0 },
+};
+
+static const struct ep_command command = {
+	.name = "record",
+	.usage = "[OPTIONS] -- COMMAND [ARGUMENT...]\n"
+		 "[OPTIONS] -p PID|-t TID|-u USER|-a|-C CPUS [-- COMMAND [ARGUMENT...]]",
+	.description = "Samples a command with its threads and children, or running processes, or "
+		       "the whole "
+		       "machine. The file holds its own stacks, names and lines, so it can be read "
+		       "anywhere.\n"
+		       "By default it samples cycles, or cpu-clock where there is no PMU, 999 "
+		       "times a second. "
+		       "The exit status is the command's; 125 if evprof fails, 126 if the command "
+		       "cannot be "
+		       "run, and 127 if it is not found.",
+	.examples = "evprof record -- ./program\n"
+		    "evprof record -F 4000 -o build.evp -- make -j8\n"
+		    "evprof record -e cpu-clock,page-faults/period=1/ -- ./program\n"
+		    "evprof record -p 1234 --duration 10 --off-cpu\n"
+		    "evprof record -a --switch-output=1h --switch-max-files 24\n"
+		    "evprof record -o - -- ./program | evprof report -i -",
+	.groups =
+		(const struct ep_option_group[]){
+			{ "Events", ep_event_option_table, FIELD(events) },
+			{ "Sampling", ep_sampling_option_table, FIELD(sampling) },
+			{ "Target", ep_target_option_table, FIELD(target) },
+			{ "Control", control_options },
+			{ "Output", output_options },
+			{ 0 },
+		},
+	.runs_program = true,
+};
+
+static const char *conflict_in(const struct ep_record_settings *settings)
+{
+	const struct ep_store_options *store = &settings->store;
+	if (store->raw && (store->embed_code || store->embed_source))
+		return "--raw stores no names, so it cannot embed their code or source";
+	if (store->raw && settings->sampling.off_cpu)
+		return "--raw stores only what the kernel wrote, so use --switch-events for "
+		       "--off-cpu";
+	if (store->no_lines && store->embed_source)
+		return "--embed-source needs the lines that --no-lines leaves out";
+	if (store->files.max_files && !store->files.switches)
+		return "--switch-max-files needs --switch-output";
+	if (settings->repeat > 1 && !settings->command)
+		return "--repeat needs a command";
+	if (settings->repeat > 1 && store->files.switches)
+		return "--repeat keeps its runs in one file, so it cannot go with --switch-output";
+	if (store->files.switches &&
+	    (strcmp(settings->output, "-") == 0 || ep_path_is_stream(settings->output)))
+		return "--switch-output needs a file to write to, and not a pipe or a device";
+	return NULL;
+}
+
+/* Descriptors go to each event on each CPU and to each object, locked memory to the rings. */
+static void raise_limit(int resource)
+{
+	struct rlimit limit;
+	if (getrlimit(resource, &limit) == 0)
+		setrlimit(resource, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+/* Batches come and go by the hundred each second. Left to itself, malloc would hand each one back
+ * to the kernel, and take a page fault for every page of the next. */
+static void keep_freed_memory(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 32 * EP_MIB);
+	mallopt(M_TRIM_THRESHOLD, 128 * EP_MIB);
+}
+
+/* The command should run on and be waited for, whichever thread ran out and whatever it held. An
+ * exec ends the other thread, closes the events and the file, and frees all the memory. */
+#define OUT_OF_MEMORY_NAME "evprof (out of memory)"
+
+void ep_out_of_memory(void)
+{
+	fputs("evprof: out of memory, so recording has stopped; what was written can be read; "
+	      "free some, or raise the limit (ulimit -v)\n",
+	      stderr);
+	execl("/proc/self/exe", OUT_OF_MEMORY_NAME, (char *)NULL);
+	_exit(EP_EXIT_OWN_FAILURE);
+}
+
+static int outlast_command(void)
+{
+	close(STDOUT_FILENO);
+	closefrom(STDERR_FILENO + 1);
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	while (wait(NULL) > 0)
+		;
+	return EP_EXIT_OWN_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc && strcmp(argv[0], OUT_OF_MEMORY_NAME) == 0)
+		return outlast_command();
+	EP_AUTO_FREE struct ep_inherited_state *inherited = ep_inherited_state_save();
+	raise_limit(RLIMIT_NOFILE);
+	raise_limit(RLIMIT_MEMLOCK);
+	keep_freed_memory();
+
+	struct ep_record_settings settings = { .output = DEFAULT_OUTPUT, .argv = argv + 1 };
+	int first = ep_command_parse(&command, argc, argv, &settings);
+	settings.command = first < argc ? argv + first : NULL;
+	settings.sampling.start_disabled = settings.delay_ns;
+
+	struct ep_error err = { 0 };
+	int status = EP_EXIT_OWN_FAILURE;
+	const char *conflict = conflict_in(&settings);
+	if (conflict)
+		ep_error_set(&err, EP_ERR_USAGE, 0, NULL, "%s", conflict);
+	else
+		status = ep_record(&settings, inherited, &err);
+	if (err.kind)
+		ep_command_fail(&command, &err);
+	ep_event_options_free(&settings.events);
+	ep_target_options_free(&settings.target);
+	return status;
+}

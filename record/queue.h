@@ -1,0 +1,53 @@
+/* Carries records from the thread that drains the rings to the one that stores them. Pushing never
+ * waits: it is for the drain to look at the backlog, and to drop what has no room. */
+#pragma once
+#include <pthread.h>
+
+#include "format/recording.h"
+#include "lib/base/buffer.h"
+
+/* What is to be done once a batch's records have been taken in. */
+enum ep_action {
+	EP_ACTION_NONE,
+	EP_ACTION_BEGIN_RUN,	  /* Events are open, and report new tasks and mappings. */
+	EP_ACTION_BEGIN_SAMPLING, /* At once, or after --delay. */
+	EP_ACTION_FLUSH,
+	EP_ACTION_SWITCH_FILE,
+	EP_ACTION_END_RUN,
+	EP_ACTION_FINISH,
+};
+
+/* One pass over the rings. Zero is empty. */
+struct ep_batch {
+	EP_VEC(ep_buffer) parts; /* Whole records. */
+	size_t bytes;		 /* In all the parts. */
+	enum ep_action action;
+	uint64_t time;	   /* Of the action, by the samples' clock. */
+	ep_u64_vec lost;   /* By event, since the last batch that had any. */
+	struct ep_run run; /* For EP_ACTION_END_RUN. */
+	struct ep_batch *next;
+};
+
+/* Takes over the records, giving back any room to spare, and leaves *records empty. */
+void ep_batch_add(struct ep_batch *batch, ep_buffer *records);
+void ep_batch_free(struct ep_batch *batch);
+
+struct ep_queue {
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct ep_batch *first, *last;
+	size_t bytes;
+	bool closed;
+};
+
+void ep_queue_init(struct ep_queue *queue);
+void ep_queue_free(struct ep_queue *queue);
+
+/* Takes over the batch, and leaves *batch empty. */
+void ep_queue_push(struct ep_queue *queue, struct ep_batch *batch);
+void ep_queue_close(struct ep_queue *queue);
+size_t ep_queue_backlog(struct ep_queue *queue); /* In bytes. */
+
+/* Waits for a batch, which the caller frees. It is empty if ep_now_ns() reached the deadline first;
+ * 0 is none. Returns false once the queue is closed and empty. */
+bool ep_queue_pop(struct ep_queue *queue, uint64_t deadline_ns, struct ep_batch *batch);

@@ -1,0 +1,115 @@
+#include "record/store/embed.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "lib/base/file.h"
+
+/* Things that are noted together, by their number and the first of them. */
+struct tally {
+	size_t count;
+	const char *first;
+};
+
+static void add_to(struct tally *tally, const char *name)
+{
+	if (!tally->count++)
+		tally->first = name;
+}
+
+static void note_tally(struct ep_notes *notes, const struct tally *tally, const char *what)
+{
+	if (tally->count == 1)
+		ep_note(notes, "%s: %s", what, tally->first);
+	else if (tally->count)
+		ep_note(notes, "%s: %s and %zu more", what, tally->first, tally->count - 1);
+}
+
+void ep_embed_code(struct ep_catalog *catalog, const struct ep_resolver *resolver,
+		   struct ep_notes *notes)
+{
+	struct tally too_large = { 0 };
+	size_t room = EP_MAX_EMBEDDED_TOTAL;
+	ep_vec_for(function, &catalog->functions) {
+		struct ep_dso *dso = ep_resolver_dso(resolver, function->object);
+		if (!dso || !function->size)
+			continue;
+		if (function->size > EP_MIN(room, EP_MAX_EMBEDDED_FUNCTION)) {
+			add_to(&too_large, ep_catalog_string(catalog, function->label));
+			continue;
+		}
+		struct ep_bytes code = ep_dso_code(dso, function->start, function->size);
+		if (code.size)
+			ep_catalog_attach(catalog,
+					  (struct ep_attachment){ .kind = EP_ATTACHED_CODE,
+								  .object = function->object,
+								  .address = function->start,
+								  .bytes = code });
+		room -= code.size;
+	}
+	note_tally(notes, &too_large, "code left out, as it is past the limits on size");
+}
+
+struct source_search {
+	struct ep_catalog *catalog;
+	size_t room;
+	struct tally missing, too_large, withheld, changed;
+};
+
+/* A binary can name any path as its source. So that another's program cannot make root put a secret
+ * in the file, a source must be readable by all, or belong to whoever owns the binary. */
+static bool may_embed(const struct stat *source, const struct stat *binary)
+{
+	return source->st_mode & S_IROTH || (binary && source->st_uid == binary->st_uid);
+}
+
+static void attach_text(struct source_search *search, uint32_t file, int fd, size_t size)
+{
+	EP_AUTO_FREE uint8_t *text = ep_alloc(size);
+	if (ep_pread_full(fd, text, size, 0) != (ssize_t)size) {
+		add_to(&search->missing, ep_catalog_string(search->catalog, file));
+		return;
+	}
+	ep_catalog_attach(search->catalog, (struct ep_attachment){ .kind = EP_ATTACHED_SOURCE,
+								   .path = file,
+								   .bytes = { text, size } });
+	search->room -= size;
+}
+
+static void add_source(struct source_search *search, uint32_t file, const struct ep_object *object)
+{
+	const char *path = ep_catalog_string(search->catalog, file);
+	EP_AUTO_CLOSE int fd = ep_open_regular(AT_FDCWD, path, 0);
+	struct stat source, binary;
+	bool has_binary = lstat(ep_catalog_string(search->catalog, object->path), &binary) == 0;
+	if (fd < 0 || fstat(fd, &source) < 0) {
+		add_to(&search->missing, path);
+	} else if (!may_embed(&source, has_binary ? &binary : NULL)) {
+		add_to(&search->withheld, path);
+	} else if ((uint64_t)source.st_size > EP_MIN(search->room, EP_MAX_EMBEDDED_SOURCE)) {
+		add_to(&search->too_large, path);
+	} else {
+		if (has_binary && source.st_mtime > binary.st_mtime)
+			add_to(&search->changed, path);
+		attach_text(search, file, fd, (size_t)source.st_size);
+	}
+}
+
+void ep_embed_source(struct ep_catalog *catalog, struct ep_notes *notes)
+{
+	struct source_search search = { .catalog = catalog, .room = EP_MAX_EMBEDDED_TOTAL };
+	EP_CLEANUP(ep_map_free) struct ep_map seen = { 0 };
+	ep_vec_for(frame, &catalog->frames) {
+		for (uint32_t at = frame->location; at; at = catalog->locations.items[at].caller) {
+			uint32_t file = catalog->locations.items[at].file;
+			if (file && !(*ep_map_at(&seen, file))++)
+				add_source(&search, file, ep_frame_object(catalog, frame));
+		}
+	}
+	note_tally(notes, &search.missing, "source left out, as it cannot be read");
+	note_tally(notes, &search.withheld,
+		   "source left out, as it is private to someone other than the binary's owner");
+	note_tally(notes, &search.too_large, "source left out, as it is past the limits on size");
+	note_tally(notes, &search.changed,
+		   "source that is newer than its binary, and may not match");
+}

@@ -1,0 +1,340 @@
+#include "record/store/pipeline.h"
+
+#include "lib/base/clock.h"
+#include "lib/event/order.h"
+#include "record/host.h"
+#include "record/store/embed.h"
+#include "record/store/existing.h"
+#include "record/store/ledger.h"
+#include "record/store/off_cpu.h"
+
+#define DEFAULT_TABLE_LIMIT (256 * EP_MIB)
+/* A kill loses what came since the last flush, and a size is known only once flushed. Each flush
+ * ends a block, though, and small blocks compress badly. */
+#define FLUSH_NS (900 * EP_NS_PER_MS)
+#define HASTY_FLUSH_NS (50 * EP_NS_PER_MS)
+#define NEAR_A_SIZE_LIMIT (256 * EP_KIB)
+
+struct ep_pipeline {
+	struct ep_pipeline_context context;
+	struct ep_files files;
+	struct ep_catalog catalog;
+	/* Each is NULL where the options need none: */
+	struct ep_order *order;
+	struct ep_dsos *dsos;
+	struct ep_resolver *resolver;
+	struct ep_ledger *ledger;
+	struct ep_off_cpu *off_cpu;
+
+	uint64_t flush_at_ns; /* 0 if nothing waits for it. */
+	uint64_t runs;
+	bool full;
+	/* The first failure sticks, and nothing is written after it. */
+	bool failed;
+	struct ep_error error;
+};
+
+#define ATTEMPT(pipeline, call, ...) \
+	((pipeline)->failed = (pipeline)->failed || call(__VA_ARGS__, &(pipeline)->error) < 0)
+#define WRITE(pipeline, call, ...) ATTEMPT(pipeline, call, (pipeline)->files.writer, ##__VA_ARGS__)
+
+static void write_record(struct ep_pipeline *p, const struct ep_record *record)
+{
+	if (p->resolver)
+		WRITE(p, ep_writer_add_record, record);
+	else
+		WRITE(p, ep_writer_add_verbatim, (struct ep_bytes){ record->data, record->size });
+}
+
+static void write_resolved(struct ep_pipeline *p)
+{
+	for (struct ep_resolved resolved; ep_resolver_next(p->resolver, &resolved);) {
+		if (resolved.sample)
+			WRITE(p, ep_writer_add_sample, resolved.sample);
+		else
+			write_record(p, &resolved.record);
+	}
+}
+
+static void write_blocked_time(void *pipeline, const struct ep_blocked_time *blocked)
+{
+	struct ep_pipeline *p = pipeline;
+	ep_resolver_feed(p->resolver, &blocked->sample);
+	for (struct ep_resolved resolved; ep_resolver_next(p->resolver, &resolved);) {
+		if (!resolved.sample)
+			continue;
+		ep_off_cpu_relabel(p->off_cpu, blocked, resolved.sample);
+		WRITE(p, ep_writer_add_sample, resolved.sample);
+	}
+}
+
+/* Whether the record was made only for --off-cpu, which has now had it. */
+static bool off_cpu_consumes(struct ep_pipeline *p, const struct ep_record *record)
+{
+	bool is_switch =
+		record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+	return ep_off_cpu_add(p->off_cpu, record) ||
+	       (is_switch && !p->context.sampling->switch_events);
+}
+
+static void pass_on(struct ep_pipeline *p, const struct ep_record *record)
+{
+	if (p->off_cpu && off_cpu_consumes(p, record))
+		return;
+	if (p->ledger)
+		ep_ledger_add(p->ledger, record);
+	if (p->resolver) {
+		ep_resolver_feed(p->resolver, record);
+		write_resolved(p);
+	} else {
+		write_record(p, record);
+	}
+}
+
+static void pass_on_what_is_in_order(struct ep_pipeline *p)
+{
+	bool any = false;
+	for (struct ep_record record; p->order && ep_order_next(p->order, &record); any = true)
+		pass_on(p, &record);
+	if (any && !p->resolver) {
+		EP_AUTO_BUFFER ep_buffer round = { 0 };
+		ep_build_round(&round);
+		WRITE(p, ep_writer_add_verbatim, (struct ep_bytes){ round.items, round.count });
+	}
+}
+
+static void schedule_flush(struct ep_pipeline *p)
+{
+	if (p->flush_at_ns)
+		return;
+	uint64_t room =
+		EP_MIN(ep_files_room_to_switch(&p->files), ep_files_room_to_stop(&p->files));
+	bool hasty = room < NEAR_A_SIZE_LIMIT || p->context.sampling->no_buffering;
+	p->flush_at_ns = ep_now_ns() + (hasty ? HASTY_FLUSH_NS : FLUSH_NS);
+}
+
+static void flush(struct ep_pipeline *p)
+{
+	WRITE(p, ep_writer_flush);
+	p->flush_at_ns = 0;
+}
+
+/* May take the buffer over. */
+static void take_records(struct ep_pipeline *p, ep_buffer *records)
+{
+	struct ep_bytes bytes = { records->items, records->count };
+	if (!bytes.size || p->full)
+		return;
+	if (p->resolver)
+		ep_resolver_preview(p->resolver, bytes);
+	if (p->order)
+		ep_order_add(p->order, records);
+	else
+		WRITE(p, ep_writer_add_verbatim, bytes);
+	schedule_flush(p);
+}
+
+static void finish_frames(struct ep_pipeline *p, struct ep_progress *progress)
+{
+	const struct ep_store_options *options = p->context.options;
+	flush(p); /* What follows can take long, and need not be waited for. */
+	if (!p->resolver || p->failed)
+		return;
+	ep_resolver_finish_frames(p->resolver, !options->no_lines, progress);
+	ep_progress_end(progress);
+	if (options->embed_code)
+		ep_embed_code(&p->catalog, p->resolver, p->context.notes);
+	if (options->embed_source)
+		ep_embed_source(&p->catalog, p->context.notes);
+}
+
+static void finish_file(struct ep_pipeline *p, struct ep_progress *progress)
+{
+	finish_frames(p, progress);
+	ep_header_add_notes(p->context.header, p->context.notes);
+	ATTEMPT(p, ep_files_finish, &p->files);
+}
+
+static void limit_tables(struct ep_pipeline *p)
+{
+	uint64_t limit = p->context.options->table_limit;
+	if (!p->resolver ||
+	    ep_resolver_table_bytes(p->resolver) <= (limit ? limit : DEFAULT_TABLE_LIMIT))
+		return;
+	finish_frames(p, NULL);
+	WRITE(p, ep_writer_restart_tables);
+	ep_resolver_restart(p->resolver);
+}
+
+static void begin_run(struct ep_pipeline *p)
+{
+	const struct ep_pipeline_context *context = &p->context;
+	if (p->runs++)
+		WRITE(p, ep_writer_update_events);
+	EP_AUTO_BUFFER ep_buffer records = { 0 };
+	ep_existing_system(context->evlist, &records);
+	if (!context->target->is_command)
+		ep_existing_tasks(context->evlist, context->target, &records, context->notes);
+	take_records(p, &records);
+}
+
+static void begin_sampling(struct ep_pipeline *p, uint64_t time)
+{
+	const struct ep_target *target = p->context.target;
+	if (!p->off_cpu)
+		return;
+	ep_off_cpu_begin(p->off_cpu, time);
+	if (target->is_command)
+		return;
+	ep_vec_for(thread, &target->threads)
+		if (ep_thread_is_blocked(*thread))
+			ep_off_cpu_assume_blocked(p->off_cpu, *thread);
+}
+
+static void end_run(struct ep_pipeline *p, const struct ep_batch *batch)
+{
+	if (p->order)
+		ep_order_flush(p->order);
+	pass_on_what_is_in_order(p);
+	if (p->resolver) {
+		ep_resolver_flush(p->resolver);
+		write_resolved(p);
+	}
+	if (p->off_cpu)
+		ep_off_cpu_end(p->off_cpu, batch->time);
+	struct ep_run run = batch->run;
+	if (p->files.totals.files)
+		run.wall_ns = batch->time - p->files.header->started_clock_ns;
+	ATTEMPT(p, ep_files_end_run, &p->files, run);
+	flush(p);
+}
+
+static void replay_ledger(struct ep_pipeline *p)
+{
+	EP_AUTO_BUFFER ep_buffer records = { 0 };
+	ep_ledger_replay(p->ledger, &(struct ep_record_builder){
+					    &records, &p->context.evlist->evsels.items[0]->attr });
+	struct ep_cursor c = ep_cursor_over(records.items, records.count);
+	for (struct ep_record record; ep_record_next(&c, &record);)
+		write_record(p, &record);
+}
+
+static void switch_file(struct ep_pipeline *p, uint64_t time)
+{
+	if (p->off_cpu)
+		ep_off_cpu_cut(p->off_cpu, time);
+	struct ep_run part = { .ended = true, .wall_ns = time - p->files.header->started_clock_ns };
+	ATTEMPT(p, ep_files_end_run, &p->files, part);
+	finish_file(p, NULL);
+	if (!p->failed && !p->context.options->quiet)
+		ep_say("finished %s", ep_destination_name(p->context.destination));
+	if (p->resolver)
+		ep_resolver_restart(p->resolver);
+	ATTEMPT(p, ep_files_begin_next, &p->files, time);
+	replay_ledger(p);
+}
+
+static void act(struct ep_pipeline *p, const struct ep_batch *batch)
+{
+	switch (batch->action) {
+	case EP_ACTION_NONE:
+		limit_tables(p);
+		if (p->flush_at_ns && ep_now_ns() >= p->flush_at_ns)
+			flush(p);
+		break;
+	case EP_ACTION_BEGIN_RUN:
+		begin_run(p);
+		break;
+	case EP_ACTION_BEGIN_SAMPLING:
+		begin_sampling(p, batch->time);
+		break;
+	case EP_ACTION_FLUSH:
+		flush(p);
+		break;
+	case EP_ACTION_SWITCH_FILE:
+		if (!p->full)
+			switch_file(p, batch->time);
+		break;
+	case EP_ACTION_END_RUN:
+		end_run(p, batch);
+		break;
+	case EP_ACTION_FINISH:
+		finish_file(p, p->context.options->quiet ? NULL : &(struct ep_progress){ 0 });
+		break;
+	}
+}
+
+int ep_pipeline_take(struct ep_pipeline *p, struct ep_batch *batch, struct ep_error *err)
+{
+	ep_vec_for(part, &batch->parts)
+		take_records(p, part);
+	pass_on_what_is_in_order(p);
+	ep_files_add_losses(&p->files, &batch->lost);
+	act(p, batch);
+	p->full = !ep_files_room_to_stop(&p->files);
+	if (p->failed)
+		*err = p->error;
+	return p->failed ? -1 : 0;
+}
+
+uint64_t ep_pipeline_deadline(const struct ep_pipeline *p)
+{
+	return p->flush_at_ns;
+}
+
+const struct ep_files *ep_pipeline_files(const struct ep_pipeline *p)
+{
+	return &p->files;
+}
+
+static void add_resolver(struct ep_pipeline *p)
+{
+	const struct ep_pipeline_context *context = &p->context;
+	ep_catalog_init(&p->catalog);
+	p->files.catalog = &p->catalog;
+	p->dsos = ep_dsos_new(&(struct ep_dsos_options){ .live = true, .notes = context->notes });
+	p->resolver = ep_resolver_new(&(struct ep_resolver_options){
+		.evlist = context->evlist,
+		.catalog = &p->catalog,
+		.dsos = p->dsos,
+		.machine = context->header->machine,
+		.max_callchain = (uint32_t)context->header->max_callchain });
+	if (context->off_cpu.result)
+		p->off_cpu =
+			ep_off_cpu_new(context->evlist, context->off_cpu, write_blocked_time, p);
+}
+
+struct ep_pipeline *ep_pipeline_new(const struct ep_pipeline_context *context, struct ep_error *err)
+{
+	const struct ep_store_options *options = context->options;
+	struct ep_pipeline *p = ep_new(struct ep_pipeline);
+	p->context = *context;
+	p->files = (struct ep_files){ .options = options->files,
+				      .destination = context->destination,
+				      .evlist = context->evlist,
+				      .header = context->header };
+	if (!options->raw)
+		add_resolver(p);
+	if (options->files.switches)
+		p->ledger = ep_ledger_new();
+	if (p->resolver || p->ledger)
+		p->order = ep_order_new(context->evlist);
+	if (ep_files_begin(&p->files, err) == 0)
+		return p;
+	ep_pipeline_free(p);
+	return NULL;
+}
+
+void ep_pipeline_free(struct ep_pipeline *p)
+{
+	if (!p)
+		return;
+	ep_files_free(&p->files);
+	ep_off_cpu_free(p->off_cpu);
+	ep_ledger_free(p->ledger);
+	ep_order_free(p->order);
+	ep_resolver_free(p->resolver);
+	ep_dsos_free(p->dsos);
+	ep_catalog_free(&p->catalog);
+	free(p);
+}

@@ -1,0 +1,84 @@
+"""Drives a recorder that is still running, for the tests of `evprof record`."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from harness import EVPROF, TIMEOUT, evprof
+
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+EVERY_FAULT = ("-e", "page-faults/period=1/")
+SUMMARY = re.compile(r"evprof: ([\d,]+) samples?, ([\d,]+) lost, (.*), ([\d.]+ \w+) in (.*)")
+
+
+@contextlib.contextmanager
+def running(*argv, **options):
+    """Starts a program in a session of its own, none of which outlives the block."""
+    options = {**PIPES, "text": True, "bufsize": 1, "start_new_session": True, **options}
+    with subprocess.Popen([str(word) for word in argv], **options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def recorder(*argv, **options):
+    return running(EVPROF, "record", *argv, **options)
+
+
+def finish(process, status=0):
+    """Ends its input and waits for it. Returns its stdout and stderr."""
+    output, errors = process.communicate(timeout=TIMEOUT)
+    assert process.returncode == status, errors
+    return output, errors
+
+
+def until(condition, seconds=60):
+    """Waits for the condition to give something true, and returns that."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.005)
+    return result
+
+
+def hear(stream, words):
+    """Reads lines up to one that holds the words, and returns it."""
+    heard = []
+    for line in stream:
+        if words in line:
+            return line
+        heard.append(line)
+    raise AssertionError(f"{words!r} is not in {heard}")
+
+
+def await_start(path="evprof.evp"):
+    """The file takes its name once the events are enabled."""
+    until(Path(path).exists)
+
+
+def step(process, number, pages):
+    """Has the `steps` workload take that many faults in its function of that number."""
+    process.stdin.write(f"{number} {pages}\n")
+    hear(process.stdout, "done")
+
+
+def summary(stderr):
+    """The samples and the losses that the recorder's last line gives."""
+    match = SUMMARY.fullmatch(stderr.splitlines()[-1])
+    assert match, stderr
+    return tuple(int(number.replace(",", "")) for number in match.groups()[:2])
+
+
+def state(path):
+    """`complete`, `truncated` or `damaged`, which the exit status must agree with."""
+    done = evprof("info", "--format", "json", path, status=None)
+    found = re.search(r'"state": "(\w+)"', done.stdout)
+    assert found, done.stderr
+    assert done.returncode == (0 if found[1] == "complete" else 3)
+    return found[1]
