@@ -124,8 +124,9 @@ static bool decode(struct ep_bytes code, size_t at, struct ep_instruction *out)
 #define BITS(count) ((UINT64_C(1) << (count)) - 1)
 /* The stack pointer is at a siginfo_t and a ucontext_t. This is the latter's regs[number]. */
 #define SAVED(number) (128 + 176 + 8 + 8 * (number))
-#define EIGHT(f, n) f(n), f(n + 1), f(n + 2), f(n + 3), f(n + 4), f(n + 5), f(n + 6), f(n + 7)
-#define EACH_REGISTER(f) EIGHT(f, 0), EIGHT(f, 8), EIGHT(f, 16), EIGHT(f, 24)
+#define FOUR(f, n) f(n), f((n) + 1), f((n) + 2), f((n) + 3)
+#define SIXTEEN(f, n) FOUR(f, n), FOUR(f, (n) + 4), FOUR(f, (n) + 8), FOUR(f, (n) + 12)
+#define EACH_REGISTER(f) SIXTEEN(f, 0), SIXTEEN(f, 16)
 #define ITSELF(number) (number)
 
 const struct ep_arch ep_arch_aarch64 = {
