@@ -1,0 +1,260 @@
+"""Measures evprof beside perf and samply, and prints the tables of docs/performance.md."""
+
+import argparse
+import os
+import pwd
+import shutil
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from measure import Command, Cost, compare, in_turn, measure, measure_recorder, print_row, spread
+from workloads import CORES, PERF_RECORD, Workloads, run
+
+MIB = 1 << 20
+PERF_REPORT = ["perf", "report", "--stdio"]
+PERF_FLAT = [*PERF_REPORT, "--no-inline", "--no-children", "-g", "none"]
+COMPARISON = ("", "evprof", "peer", "times less", "goal")
+
+
+def heading(title: str, *columns: str) -> None:
+    print(f"\n### {title}\n")
+    print_row(*columns)
+    print("|" + "---|" * len(columns))
+
+
+def milliseconds(costs: list[Cost]) -> list[float]:
+    return [1000 * cost.wall for cost in costs]
+
+
+@dataclass
+class Bench:
+    work: Workloads
+    rounds: int
+
+    @property
+    def output(self) -> Path:
+        return self.work.folder / "output"
+
+    def record(self, *options: str | int) -> Command:
+        return [self.work.evprof, "record", "-o", self.output, *options, "--"]
+
+    def perf_record(self, *options: str | int) -> Command:
+        return [*PERF_RECORD, "-o", self.output, *options, "--"]
+
+    def samply(self, perf_data: Path) -> Command:
+        return ["samply", "import", "--save-only", "-o", f"{self.output}.json.gz", perf_data]
+
+    def programs(self) -> dict[str, Command]:
+        work = self.work
+        programs = {"Python": work.python(), "g++": work.gxx(), "600 processes": work.build()}
+        if shutil.which("rustc"):
+            programs["Rust"] = work.rust()
+        return programs | {"64 threads": work.threads()}
+
+    def recorded(self, recorder: Command, program: Command) -> tuple[float, float]:
+        """Bytes, and microseconds of the recorder's CPU, for each sample."""
+        cost = measure_recorder([*recorder, *program])
+        samples, _ = self.work.counts(self.output)
+        return self.output.stat().st_size / samples, 1e6 * cost.own_cpu / samples
+
+    def recording(self) -> None:
+        heading("Recording at 4 kHz, per sample", *COMPARISON)
+        ours = self.record("-F", 4000)
+        perf = self.perf_record("-F", 4000, "--call-graph", "dwarf", "-z")
+        for name, program in self.programs().items():
+            results = in_turn(
+                self.rounds, *(partial(self.recorded, r, program) for r in (ours, perf))
+            )
+            (our_size, our_cpu), (perf_size, perf_cpu) = (zip(*result) for result in results)
+            has_goal = name in ("Python", "g++")
+            compare(f"{name}: file", our_size, perf_size, "perf", "B", 20 if has_goal else None)
+            if has_goal and shutil.which("samply"):
+                perf_data = self.work.dwarf_perf_data(name, program)
+                run(self.samply(perf_data))
+                size = (
+                    Path(f"{self.output}.json.gz").stat().st_size / self.work.counts(perf_data)[0]
+                )
+                compare(f"{name}: file", our_size, [size] * self.rounds, "samply", "B", 1)
+            compare(f"{name}: recorder's CPU", our_cpu, perf_cpu, "perf", "µs", 1)
+
+    def race(
+        self, what: str, ours: Command, *peers: tuple[str, Command, float | None]
+    ) -> list[list[Cost]]:
+        peers = tuple(peer for peer in peers if shutil.which(str(peer[1][0])))
+        commands = [ours, *(command for _, command, _ in peers)]
+        costs = in_turn(self.rounds, *(partial(measure, command) for command in commands))
+        for (name, _, goal), theirs in zip(peers, costs[1:]):
+            compare(what, milliseconds(costs[0]), milliseconds(theirs), name, "ms", goal)
+        return costs
+
+    def start(self) -> None:
+        heading("Starting", *COMPARISON)
+        self.race(
+            "`record -- true`",
+            [*self.record(), "true"],
+            (
+                "perf `--no-bpf-event`",
+                ["perf", "record", "--no-bpf-event", "-o", self.output, "true"],
+                5,
+            ),
+            ("perf's defaults", ["perf", "record", "-o", self.output, "true"], None),
+        )
+
+    def reading(self) -> None:
+        evprof, packed, data = (
+            self.work.evprof,
+            self.work.million(),
+            self.work.million_as_perf_data(),
+        )
+        heading(f"Reading {self.work.counts(packed)[0]:,} frame-pointer samples", *COMPARISON)
+        flat: Command = [*PERF_FLAT, "-i", data]
+        self.race("`report`, .evp", [evprof, "report", packed], ("flat perf", flat, 30))
+        self.race("`report`, perf.data", [evprof, "report", data], ("flat perf", flat, 8))
+        script: Command = ["perf", "script", "--no-inline", "-i", data]
+        self.race(
+            "`script`, perf.data", [evprof, "script", data], ("perf `--no-inline`", script, 5)
+        )
+
+    def graphs(self) -> None:
+        heading("Call graphs of those samples", *COMPARISON)
+        perf: Command = [*PERF_REPORT, "--no-inline", "-i", self.work.million_as_perf_data()]
+        ours: Command = [self.work.evprof, "report", "-g", "-i", self.work.million()]
+        costs = self.race("`report -g`, .evp", ours, ("perf `--no-inline`", perf, 100))
+        peaks = [[cost.peak_bytes / MIB for cost in each] for each in costs]
+        compare("its memory", peaks[0], peaks[1], "perf `--no-inline`", "MiB", 30)
+
+    def dwarf(self) -> None:
+        heading("Reading a dwarf perf.data, function names only", *COMPARISON)
+        for name, program in (("Python", self.work.python()), ("g++", self.work.gxx())):
+            data = self.work.dwarf_perf_data(name, program)
+            self.race(
+                f"{name}: `report`",
+                [self.work.evprof, "report", data],
+                ("samply", self.samply(data), 1),
+                (
+                    "perf `--no-inline -g none`",
+                    [*PERF_REPORT, "--no-inline", "-g", "none", "-i", data],
+                    6,
+                ),
+            )
+            perf: Command = ["perf", "script", "--no-inline", "-i", data]
+            ours: Command = [self.work.evprof, "script", "--no-inline", data]
+            self.race(f"{name}: `script`", ours, ("perf `--no-inline`", perf, 5))
+
+    def slowdown(self) -> None:
+        heading(
+            "The workload's slowdown at default settings", "", "evprof", "perf, dwarf at 999 Hz"
+        )
+
+        def seconds(recorder: Command, program: Command) -> float:
+            clock = 'start=$(date +%s%N); "$@"; echo >&2 took $(($(date +%s%N) - start))'
+            stderr = measure([*recorder, "sh", "-c", clock, "sh", *program]).stderr
+            return int(stderr.split("took ")[1].split()[0]) / 1e9
+
+        recorders: list[Command] = [
+            [],
+            self.record(),
+            self.perf_record("-F", 999, "--call-graph", "dwarf"),
+        ]
+        for name in ("Python", "g++", "600 processes"):
+            program = self.programs()[name]
+            alone, *under = in_turn(self.rounds, *(partial(seconds, r, program) for r in recorders))
+            print_row(
+                name, *(spread([100 * (b / a - 1) for a, b in zip(alone, u)], "%") for u in under)
+            )
+
+    def loss(self) -> None:
+        heading(
+            f"Samples lost with all {CORES} cores busy, over all rounds",
+            "",
+            "64 threads",
+            "600 processes",
+        )
+        settings: list[tuple[str, Command, dict[str, Any]]] = [("default settings", [], {})]
+        if os.geteuid() == 0:
+            nobody = pwd.getpwnam("nobody")
+            settings.append(("unprivileged", [], {"user": nobody.pw_uid, "group": nobody.pw_gid}))
+            settings.append(("10 kHz as root", ["-F", 10000], {}))
+        with tempfile.TemporaryDirectory() as public:
+            os.chmod(public, 0o777)
+            evprof = shutil.copytree(self.work.evprof.parent, Path(public, "bin")) / "evprof"
+            output = Path(public, "loss.evp")
+            for name, options, user in settings:
+                cells = []
+                for program in (self.work.threads(), self.work.build()):
+                    counts = []
+                    for _ in range(self.rounds):
+                        measure([evprof, "record", "-o", output, *options, "--", *program], **user)
+                        counts.append(self.work.counts(output))
+                    kept, lost = map(sum, zip(*counts))
+                    cells.append(f"{lost:,} of {kept + lost:,}")
+                print_row(name, *cells)
+
+    def scaling(self) -> None:
+        heading("Ten times the work", "", "once", "tenfold", "times the time", "memory")
+        work = self.work
+
+        def row(what: str, trial: Callable[[Command], Cost], *sizes: Command) -> None:
+            costs = in_turn(self.rounds, *(partial(trial, size) for size in sizes))
+            once, tenfold = (
+                [1000 * (cost.own_cpu or cost.wall) for cost in each] for each in costs
+            )
+            peaks = (max(cost.peak_bytes for cost in each) / MIB for each in costs)
+            print_row(
+                what,
+                *(f"{statistics.median(times):,.0f} ms" for times in (once, tenfold)),
+                spread([b / a for a, b in zip(once, tenfold)], "x"),
+                "{:.0f} to {:.0f} MiB".format(*peaks),
+            )
+
+        def recording(program: Command) -> Cost:
+            return measure_recorder([*self.record(), *program])
+
+        reports: list[Command] = [
+            [work.evprof, "report", path] for path in (work.million(), work.ten_million())
+        ]
+        row("`report`, 1 million samples", measure, *reports)
+        row("recorder's CPU, 1 s of samples", recording, work.maze(CORES, 1), work.maze(CORES, 10))
+        row("recorder's CPU, 150 processes", recording, work.build(50), work.build(500))
+        row("recorder's CPU, 32 threads", recording, work.threads(32), work.threads(320))
+        row(
+            "recorder's CPU, 6,000 mappings",
+            recording,
+            *(work.maze("mappings", n) for n in (6000, 60000)),
+        )
+
+
+TABLES = ("recording", "start", "slowdown", "loss", "reading", "graphs", "dwarf", "scaling")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="the build folder; inputs are kept in its bench/")
+    parser.add_argument("tables", nargs="*", help=f"some of {', '.join(TABLES)} (default: all)")
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_intermixed_args()
+    if set(arguments.tables) - set(TABLES) or arguments.rounds < 1:
+        parser.error(f"the tables are {', '.join(TABLES)}, and each needs a round or more")
+    for program, package in (("perf", "linux-perf"), ("time", "time")):
+        if not shutil.which(program):
+            sys.exit(f"The benchmark needs {program}: install the package {package}.")
+    for program in ("samply", "rustc"):
+        if not shutil.which(program):
+            print(f"{program} is not installed: its rows are skipped.")
+
+    os.environ.pop("MAKEFLAGS", None)
+    build = arguments.build.resolve()
+    (build / "bench").mkdir(exist_ok=True)
+    bench = Bench(Workloads(build / "bin" / "evprof", build / "bench"), arguments.rounds)
+    for table in arguments.tables or TABLES:
+        getattr(bench, table)()
+
+
+if __name__ == "__main__":
+    main()
