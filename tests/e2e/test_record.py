@@ -1,6 +1,7 @@
 """Records real programs whose profiles are known, and reads the files back."""
 
 import collections
+import ctypes
 import os
 import re
 import resource
@@ -207,11 +208,16 @@ def test_records_into_a_fifo(build):
 
 def decompressed(path):
     """The file's own bytes, and those of every zstd frame in it."""
-    need("zstd")
-    data = Path(path).read_bytes()
-    starts = (match.start() for match in re.finditer(b"\x28\xb5\x2f\xfd", data))
-    frames = (run("zstd", "-dc", input=data[at:], text=False, status=None) for at in starts)
-    return data + b"".join(frame.stdout for frame in frames)
+    zstd = ctypes.CDLL("libzstd.so.1")
+    zstd.ZSTD_findFrameCompressedSize.restype = zstd.ZSTD_decompress.restype = ctypes.c_ssize_t
+    data, out = Path(path).read_bytes(), ctypes.create_string_buffer(1 << 23)
+    parts = [data]
+    for magic in re.finditer(re.escape(b"\x28\xb5\x2f\xfd"), data):
+        rest = data[magic.start() :]
+        size = max(zstd.ZSTD_findFrameCompressedSize(rest, ctypes.c_size_t(len(rest))), 0)
+        size = zstd.ZSTD_decompress(out, ctypes.c_size_t(len(out)), rest, ctypes.c_size_t(size))
+        parts.append(out[: max(size, 0)])
+    return b"".join(parts)
 
 
 def test_secrets_are_only_in_a_raw_file(build):
