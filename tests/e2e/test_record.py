@@ -221,7 +221,9 @@ def decompressed(path):
 
 
 def test_secrets_are_only_in_a_raw_file(build):
-    secrets = {"input": "on-the-stack-4711", "env": {**os.environ, "KEY": "in-the-environment-42"}}
+    # The kernel's copy of a stack can stop short of its top, where the environment ends.
+    env = {"KEY": "in-the-environment-42", **os.environ, "PADDING": "x" * 4096}
+    secrets = {"input": "on-the-stack-4711", "env": env}
     packed = decompressed(record("--", build("secret.c"), **secrets))
     raw = decompressed(record("--raw", "--", build("secret.c"), **secrets))
     assert b"ponder" in packed
