@@ -86,7 +86,6 @@ static enum ep_stack_state push_unwound(struct ep_stack_builder *builder,
 		.registers = sample->user_regs,
 		.stack = sample->stack_dump,
 		.chain = chain->user,
-		.chain_is_cut = chain->is_cut,
 		.find_code = ep_frames_find_code,
 		.context = builder->frames,
 	};

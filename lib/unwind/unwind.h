@@ -32,7 +32,6 @@ struct ep_unwind_input {
 	struct ep_registers registers;
 	struct ep_bytes stack; /* From the stack pointer up. */
 	struct ep_words chain; /* The kernel's frame-pointer walk, without markers; may be empty. */
-	bool chain_is_cut;     /* It ended at the kernel's limit on depth. */
 	ep_code_finder *find_code;
 	void *context;
 };
