@@ -3,6 +3,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE (2 * EP_MIB)
 
 __attribute__((weak)) void ep_out_of_memory(void)
 {
@@ -25,6 +28,14 @@ void *ep_alloc(size_t size)
 void *ep_alloc_zeroed(size_t count, size_t size)
 {
 	return checked(calloc(count ? count : 1, size));
+}
+
+void ep_advise_random_access(void *memory, size_t size)
+{
+	size_t head = -(uintptr_t)memory % HUGE_PAGE;
+	if (size >= head + HUGE_PAGE)
+		madvise((char *)memory + head, (size - head) / HUGE_PAGE * HUGE_PAGE,
+			MADV_HUGEPAGE);
 }
 
 void *ep_realloc(void *memory, size_t count, size_t size)

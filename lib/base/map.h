@@ -43,6 +43,12 @@ static inline uint64_t ep_map_get(const struct ep_map *map, uint64_t key)
 	return map->capacity ? ep_map_probe(map, key)->value : 0;
 }
 
+static inline void ep_map_prefetch(const struct ep_map *map, uint64_t key)
+{
+	if (map->capacity)
+		__builtin_prefetch(&map->slots[ep_map_home(map, key)]);
+}
+
 void ep_map_grow(struct ep_map *map);
 
 /* The place of the key's value, added if need be. It lasts until the map is next changed. */

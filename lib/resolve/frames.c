@@ -1,6 +1,7 @@
 #include "lib/resolve/frames.h"
 
 #define SITE_BITS 14
+#define LIKELY_NEW_NODES 4
 
 /* A recent lookup. Nearly every frame of every sample ends here. */
 struct site {
@@ -8,6 +9,12 @@ struct site {
 	struct ep_dso *dso; /* NULL if nothing is mapped. */
 	uint64_t object_address;
 	uint32_t frame[2]; /* By is_return; 0 until asked for. */
+};
+
+/* Stands for a list of frames. 96 salted bits of it are compared, so the odds that any two of the
+ * most stacks that a catalog can hold are taken for one are below 1 in 10^12. */
+struct fingerprint {
+	uint64_t key, check;
 };
 
 struct known_object {
@@ -24,9 +31,10 @@ struct ep_frames {
 	struct ep_namer namer;
 	EP_VEC(struct known_object) objects; /* Nothing mapped, then by the dso's serial. */
 	EP_VEC(struct ep_dso *) dsos;	     /* By the catalog's number. */
-	struct ep_map nodes;		     /* By parent and frame. */
-	ep_u32_vec last_child;		     /* By node: spares most lookups in the map. */
-	ep_u32_vec unfinished;		     /* Frames. */
+	struct ep_map nodes;		     /* By fingerprint. */
+	struct fingerprint salt;
+	EP_VEC(struct fingerprint) prints; /* Scratch. */
+	ep_u32_vec unfinished;		   /* Frames. */
 	struct site sites[1 << SITE_BITS];
 };
 
@@ -35,6 +43,8 @@ struct ep_frames *ep_frames_new(struct ep_catalog *catalog, const struct ep_mach
 	struct ep_frames *frames = ep_new(struct ep_frames);
 	frames->catalog = frames->namer.catalog = catalog;
 	frames->machine = machine;
+	frames->salt =
+		(struct fingerprint){ (uintptr_t)frames * 0x9e3779b97f4a7c15u, (uintptr_t)catalog };
 	return frames;
 }
 
@@ -50,7 +60,7 @@ void ep_frames_free(struct ep_frames *frames)
 	ep_vec_free(&frames->objects);
 	ep_vec_free(&frames->dsos);
 	ep_map_free(&frames->nodes);
-	ep_vec_free(&frames->last_child);
+	ep_vec_free(&frames->prints);
 	ep_vec_free(&frames->unfinished);
 	free(frames);
 }
@@ -147,19 +157,48 @@ uint32_t ep_frames_at(struct ep_frames *frames, enum ep_realm realm, uint64_t ad
 	return site->frame[is_return] = (uint32_t)*known;
 }
 
+static struct fingerprint extend(struct fingerprint print, uint32_t frame)
+{
+	__uint128_t product = (__uint128_t)(print.key ^ frame) * 0xa0761d6478bd642fu;
+	print.key = (uint64_t)(product >> 64) ^ (uint64_t)product;
+	print.check = (print.check ^ print.check >> 32 ^ frame) * 0xe7037ed1a0b428dbu + 1;
+	return print;
+}
+
+/* The slot for a stack. Its value is the fingerprint's check above the node, or 0. */
+static uint64_t *find_node(struct ep_frames *frames, struct fingerprint print)
+{
+	for (;; print.key++) {
+		uint64_t *slot = ep_map_at(&frames->nodes, print.key);
+		if (!*slot || *slot >> 32 == print.check >> 32)
+			return slot;
+	}
+}
+
+/* Walking down from the root would miss the cache at every level. Fingerprints let the search start
+ * at the leaf, where it ends at once for a known stack and soon for a new one. */
 uint32_t ep_frames_stack(struct ep_frames *frames, enum ep_stack_state state, const uint32_t *list,
 			 size_t count)
 {
+	ep_vec_reserve(&frames->prints, count);
+	struct fingerprint *prints = frames->prints.items, print = extend(frames->salt, state);
+	for (size_t i = count; i--;)
+		prints[i] = print = extend(print, list[i]);
+	for (size_t i = 1; i < count && i < LIKELY_NEW_NODES; i++)
+		ep_map_prefetch(&frames->nodes, prints[i].key);
+
 	uint32_t node = state;
-	while (count--) {
-		uint32_t *child = ep_vec_at(&frames->last_child, node);
-		if (!*child || frames->catalog->nodes.items[*child].frame != list[count]) {
-			uint64_t *known = ep_map_at(&frames->nodes, ep_map_key(node, list[count]));
-			if (!*known)
-				*known = ep_catalog_add_node(frames->catalog, node, list[count]);
-			*child = (uint32_t)*known;
+	size_t unknown = 0;
+	for (; unknown < count; unknown++) {
+		uint64_t known = *find_node(frames, prints[unknown]);
+		if (known) {
+			node = (uint32_t)known;
+			break;
 		}
-		node = *child;
+	}
+	while (unknown--) {
+		node = ep_catalog_add_node(frames->catalog, node, list[unknown]);
+		*find_node(frames, prints[unknown]) = ep_map_key(prints[unknown].check >> 32, node);
 	}
 	return node;
 }
@@ -217,6 +256,5 @@ size_t ep_frames_bytes(const struct ep_frames *frames)
 {
 	size_t frame_maps = frames->catalog->frames.count * 2 * sizeof(struct ep_map_slot);
 	return ep_catalog_bytes(frames->catalog) + ep_namer_bytes(&frames->namer) + frame_maps +
-	       ep_map_bytes(&frames->nodes) + ep_vec_bytes(&frames->last_child) +
-	       ep_vec_bytes(&frames->unfinished);
+	       ep_map_bytes(&frames->nodes) + ep_vec_bytes(&frames->unfinished);
 }

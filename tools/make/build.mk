@@ -22,7 +22,8 @@ EP_LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 COMPILE = $(CC) $(EP_CPPFLAGS) $(CPPFLAGS) $(EP_CFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 # V=1 shows whole commands.
-show = $(if $(V),,@printf '  %-5s %s\n' $(1) $@;) mkdir -p $(@D);
+SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
+show = $(if $(V),,@$(if $(SILENT),,printf '  %-5s %s\n' $(1) $@;)) mkdir -p $(@D);
 
 SOURCES := $(sort $(shell find lib format record report -name '*.c'))
 COMMAND_SOURCES := $(foreach s,$(SOURCES),$(if $(filter cmd_%,$(notdir $(s))),$(s)))
