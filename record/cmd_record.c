@@ -135,7 +135,7 @@ static const struct ep_option control_options[] = {
 	{ 0, "overwrite", NULL, ep_set_true, FIELD(sampling.overwrite),
 	  "keep only the latest samples, and write them on SIGUSR2 and at the end" },
 	{ 'm', "mmap-pages", "PAGES|SIZE", set_ring_size, FIELD(ring_size),
-	  "the size of each ring (default: a tenth of a second's samples)" },
+	  "the size of each ring (default: enough for 60 ms of samples)" },
 	/* For tests. */
 	{ 0, "table-limit", "SIZE", ep_set_size, FIELD(store.table_limit) },
 	{ 0, "backlog-limit", "SIZE", ep_set_size, FIELD(backlog_limit) },

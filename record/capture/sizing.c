@@ -6,6 +6,7 @@
 
 #define SAMPLE_BYTES 256	      /* A generous guess at a sample without its dump. */
 #define EVENTS_PER_SECOND 4000000000u /* A guess at what a hardware counter can see. */
+#define SWITCHES_PER_SECOND 4000 /* And at how often a busy CPU's threads block. */
 
 #define SMALLEST_WANTED (512 * EP_KIB) /* What every user may lock for each CPU. */
 #define BURST_RING (8 * EP_MIB)
@@ -13,8 +14,9 @@
 #define ALL_RINGS (256 * EP_MIB)
 #define SHARE_OF_MEMORY 32
 
-/* A ring should hold this long. If it cannot, dumps give way until it holds the shorter time. */
-#define WANTED_MS 100
+/* A ring should hold at least this long; the kernel clears it first, so more would slow the start.
+ * If it cannot, dumps give way until it holds the shorter time. */
+#define WANTED_MS 60
 #define LEAST_MS 30
 #define OVERWRITE_MS 2000
 #define LEAST_SAMPLES 30
@@ -29,6 +31,8 @@ static uint64_t samples_per_second(const struct ep_evsel *evsel)
 	const struct perf_event_attr *attr = &evsel->attr;
 	if (ep_evsel_counts_time(evsel))
 		return attr->freq ? attr->sample_freq : EP_NS_PER_SECOND / attr->sample_period + 1;
+	if (evsel->flags & EP_EVSEL_TRACKING)
+		return SWITCHES_PER_SECOND;
 	if (attr->freq)
 		return attr->sample_freq;
 	bool by_hits = attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
@@ -107,6 +111,6 @@ struct ep_sizing ep_sizing_for(const struct ep_demand *demand, size_t ring_size)
 		.rings = { .forward = forward, .backward = ring_size },
 		.wakeup_bytes = (uint32_t)EP_MIN(forward / (demand->bursts ? 8 : 4), 4 * EP_MIB),
 		.dump_size = dump_size_to_hold(ring_size, held),
-		.burst_dump_size = dump_size_to_hold(ring_size, BURST_SAMPLES),
+		.burst_dump_size = dump_size_to_hold(ring_size, demand->burst_dumps ? BURST_SAMPLES : held),
 	};
 }

@@ -23,13 +23,13 @@ static struct ep_demand demand_of(uint64_t frequency, uint32_t dump, bool overwr
 	return demand;
 }
 
-EP_TEST(rings_hold_a_tenth_of_a_second_within_the_budget)
+EP_TEST(rings_hold_sixty_milliseconds_within_the_budget)
 {
 	struct ep_demand usual = demand_of(999, EP_MAX_DUMP_SIZE, false);
 	struct ep_demand fast = demand_of(4000, EP_MAX_DUMP_SIZE, false);
 	struct ep_demand flat = demand_of(999, 0, false);
-	ck_assert_uint_eq(ep_ring_size_wanted(&usual, 2, MEMORY), 8 * EP_MIB);
-	ck_assert_uint_eq(ep_ring_size_wanted(&fast, 2, MEMORY), 32 * EP_MIB);
+	ck_assert_uint_eq(ep_ring_size_wanted(&usual, 2, MEMORY), 4 * EP_MIB);
+	ck_assert_uint_eq(ep_ring_size_wanted(&fast, 2, MEMORY), 16 * EP_MIB);
 	ck_assert_uint_eq(ep_ring_size_wanted(&flat, 2, MEMORY), 512 * EP_KIB);
 	ck_assert_uint_eq(ep_ring_size_wanted(&fast, 128, MEMORY), 2 * EP_MIB);
 	ck_assert_uint_eq(ep_ring_size_wanted(&fast, 2, 256 * EP_MIB), 4 * EP_MIB);
