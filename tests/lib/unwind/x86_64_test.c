@@ -45,6 +45,15 @@ EP_TEST(callee_saved_registers_pass_through_frames_and_others_do_not)
 	ep_assert_unwinds(&rig, EP_STACK_COMPLETE, by_rdi, rig.stack[9]);
 }
 
+EP_TEST(vfork_holds_its_return_address_in_a_register)
+{
+	struct ep_rig rig = { "x86_64" };
+	rig.pc = ep_rig_add(&rig, CFI(DW_CFA_def_cfa_offset, 0, DW_CFA_register, EP_RIP, EP_RDI));
+	rig.registers[EP_RDI] = ep_rig_add(&rig, FRAMELESS) + 1;
+	rig.stack[0] = ep_rig_add(&rig, OUTERMOST) + 1;
+	ep_assert_unwinds(&rig, EP_STACK_COMPLETE, rig.pc, rig.registers[EP_RDI], rig.stack[0]);
+}
+
 EP_TEST(a_register_that_the_epilogue_has_popped_keeps_its_value)
 {
 	struct ep_rig rig = { "x86_64" };

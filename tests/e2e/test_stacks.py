@@ -1,0 +1,170 @@
+"""Whole stacks, with exactly the right callers, under every kind of frame."""
+
+import functools
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import WORKLOADS, need, record, run, share, stacks
+
+SECONDS = 0.08
+NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+FRAME_POINTERS = ("-fno-omit-frame-pointer",)
+
+# Patterns for folded stacks. The C library's inner functions have names only with its debug file.
+ANY = r"[^;\[][^;]*"
+MAIN = f"_start;{ANY};{ANY};main"
+CUT = r"\[truncated\]"
+CALLERS = {
+    "frame_20k": f"{MAIN};frame_20k",
+    "frame_48k": f"{MAIN};frame_48k",
+    "frame_100k": f"{CUT};frame_100k",
+    "recursion": f"{MAIN};recursion(;descend){{1000}}",
+    "realigned": f"{MAIN};realigned;realign",
+    "prologue": f"{MAIN};prologue",
+    "noreturn": f"{MAIN};noreturn;ends_in_call",
+    "in_signal": f"{MAIN};in_signal;_*kill;[^;]+;handler",
+    "altstack": f"{CUT};_*kill;[^;]+;handler",
+    "coroutine": ANY,
+    "thread": f"{ANY};{ANY};thread_main",
+    "jit": f"{MAIN};jit;[^;]+",
+}
+IN_LIBRARIES = ["in_vdso", "in_memcpy", "in_syscall", "in_loader"]
+
+
+def profile(*command, **options):
+    path = record("-e", "cpu-clock", "-F", "4000", "--no-lines", "--", *command, **options)
+    folded = {";".join(stack[1:]): n for stack, n in stacks(path).items()}
+    # The command's own execve has no user stack, and would weigh too much in so short a run.
+    return {stack: n for stack, n in folded.items() if "execve" not in stack}
+
+
+def assert_callers(folded, function, callers):
+    """99% of the stacks that reach the function have exactly these callers."""
+    found = {s: n for s, n in folded.items() if re.search(f"(^|;){function}(;|$)", s)}
+    assert sum(found.values()) >= 20, folded
+    assert share(found, lambda s: re.match(f"{callers};{function}(;|$)", s)) >= 99, found
+
+
+def assert_case(folded, case, callers=None):
+    assert_callers(folded, "hot_" + case.removeprefix("in_"), callers or CALLERS[case])
+
+
+def assert_whole(folded):
+    marked = {s: n for s, n in folded.items() if s.startswith(("[truncated]", "[broken]"))}
+    # One or two may be cut by a page fault on the stack, however few there are in all.
+    assert sum(marked.values()) <= 2 + sum(folded.values()) / 100, marked
+    assert sum(folded.values()) >= 100
+
+
+@pytest.fixture(scope="module")
+def all_cases(build):
+    return functools.cache(lambda: profile(build("stacks.c"), SECONDS, *CALLERS))
+
+
+@pytest.mark.parametrize("case", CALLERS)
+def test_exact_callers(all_cases, case):
+    assert_case(all_cases(), case)
+
+
+@pytest.mark.parametrize("case", IN_LIBRARIES)
+def test_samples_in_other_peoples_code_reach_main(build, case):
+    folded = profile(build("stacks.c"), 2 * SECONDS, case)
+    assert_callers(folded, case, MAIN)
+    # A walk that failed below the case's function would not be counted above.
+    assert_whole(folded)
+    assert share(folded, lambda s: f"main;{case};" in s) > 10, folded
+
+
+def test_frame_pointers_lead_on_where_the_dump_ends(build):
+    folded = profile(build("stacks.c", *FRAME_POINTERS), SECONDS, "frame_100k")
+    # The chain can be trusted up to the first function without one, which is in the C library.
+    assert_case(folded, "frame_100k", f"({CUT};{ANY};main|{MAIN});frame_100k")
+
+
+@pytest.mark.parametrize(
+    "compiler, flags, cases",
+    [
+        ("gcc", ("-g", *NO_TABLES), ["realigned", "prologue", "noreturn"]),
+        ("gcc", NO_TABLES, ["frame_20k", "prologue", "recursion"]),
+        ("gcc", NO_TABLES + FRAME_POINTERS, ["frame_20k", "prologue", "noreturn"]),
+        ("gcc", ("-static",), ["in_signal", "thread"]),
+        ("clang", (), ["realigned", "prologue", "noreturn"]),
+    ],
+    ids=["debug_frame", "no-tables", "only-frame-pointers", "static", "clang"],
+)
+def test_other_builds(build, compiler, flags, cases):
+    folded = profile(build("stacks.c", *flags, compiler=compiler), SECONDS, *cases)
+    for case in cases:
+        assert_case(folded, case)
+
+
+def test_tables_in_a_separate_debug_file(build):
+    shutil.copy(build("stacks.c", "-g", *NO_TABLES), "program")
+    run("objcopy", "--only-keep-debug", "--compress-debug-sections", "program", "program.debug")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=program.debug", "program")
+    # Nothing but tables can unwind a function that never returns.
+    assert_case(profile("./program", SECONDS, "noreturn"), "noreturn")
+
+
+def test_a_frame_with_no_rule_is_marked(build):
+    folded = profile(build("stacks.c", *NO_TABLES), SECONDS, "noreturn")
+    assert_case(folded, "noreturn", r"\[(broken|truncated)\](;ends_in_call)?")
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
+def test_samples_in_a_plt(build, linker):
+    need(f"ld.{linker}")
+    folded = profile(build("stuck_in_plt.c", "-fno-pie", "-no-pie", f"-fuse-ld={linker}"))
+    assert share(folded, lambda s: re.match(f"{MAIN};caller;[^;]+", s)) > 80, folded
+    assert_whole(folded)
+
+
+def test_rust():
+    need("rustc")
+    run("rustc", "-O", "--edition=2021", WORKLOADS / "generics.rs")
+    assert_whole(profile("./generics", 0.5))
+
+
+@pytest.mark.parametrize("flags", ["", "-w"], ids=["default", "no-dwarf"])
+def test_go(scratch, flags):
+    need("go")
+    environment = {**os.environ, "GOCACHE": str(scratch / "go-cache"), "CGO_ENABLED": "0"}
+    run("go", "build", f"-ldflags={flags}", WORKLOADS / "goroutines.go", env=environment)
+    folded = profile("./goroutines", 0.5)
+    assert_whole(folded)
+    assert_callers(folded, "main.hot", r"runtime\.goexit[^;]*(;main\.main[^;]+)?;main\.work")
+
+
+def remove_perf_map():
+    Path(f"/tmp/perf-{Path('pid').read_text()}.map").unlink()
+
+
+def test_node_is_stepped_by_frame_pointer():
+    need("node")
+    script = """
+        function hot(n) { let x = 0; while (n--) x = (x * 31 + n) | 0; return x; }
+        function outer() { for (const end = Date.now() + 500; Date.now() < end; ) hot(1e6); }
+        outer();
+        require("fs").writeFileSync("pid", String(process.pid));
+    """
+    flags = ["--perf-basic-prof", "--interpreted-frames-native-stack", "--no-turbo-inlining"]
+    folded = profile("node", *flags, "-e", script)
+    remove_perf_map()
+    assert_callers(folded, r"[^;]*\*hot[^;]*", "_start;.*outer[^;]*")
+
+
+def test_java_is_stepped_by_frame_pointer():
+    need("java", "javac")
+    run("javac", "-d", ".", WORKLOADS / "Callers.java")
+    flags = [
+        "-XX:+PreserveFramePointer",
+        "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:+DumpPerfMapAtExit",
+    ]
+    compiled = ["-Xcomp", "-XX:CompileCommand=compileonly,Callers::*", "-XX:-Inline"]
+    folded = profile("java", *flags, *compiled, "Callers")
+    remove_perf_map()
+    assert_callers(folded, r"[^;]*Callers\.hot[^;]*", rf"{ANY};.*;[^;]*Callers\.outer[^;]*")
