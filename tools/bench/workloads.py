@@ -13,7 +13,7 @@ SOURCES = Path(__file__).resolve().parents[2] / "tests" / "workloads"
 PARSE = "import ast, argparse, inspect\ns = inspect.getsource(argparse)\n"
 PARSE += "for _ in range(70): ast.dump(ast.parse(s))"
 PERF_RECORD = ["perf", "record", "--no-bpf-event", "-N", "-e", "cpu-clock"]
-DENSE_PERIOD_NS = 20_000
+DENSE_PERIOD_NS = 50_000
 CORES = len(os.sched_getaffinity(0))
 
 

@@ -1,0 +1,70 @@
+// Building elements, and showing numbers. Names enter the page only as text nodes.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {(Node | string)[]} children
+ */
+export function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+/** @param {string} id */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {string} id */
+export function inputById(id) {
+  return /** @type {HTMLInputElement} */ (byId(id));
+}
+
+/** @param {string} name of a colour in the style sheet */
+export function themeColour(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(name);
+}
+
+/**
+ * Clears a canvas at this size, for drawing in CSS pixels.
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} width
+ * @param {number} height
+ */
+export function freshCanvas(canvas, width, height) {
+  canvas.width = width * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  return pen;
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function percent(part, whole) {
+  return `${(whole ? (100 * part) / whole : 0).toFixed(2)}%`;
+}
+
+/** @param {number} ratio where 0.1 is +10% */
+export function signedPercent(ratio) {
+  return `${ratio < 0 ? "−" : "+"}${Math.abs(100 * ratio).toFixed(1)}%`;
+}
+
+/** @param {number} value */
+export function count(value) {
+  return Math.round(value).toLocaleString("en-US");
+}
+
+/**
+ * @param {number} value
+ * @param {boolean} isTime whether it is in nanoseconds
+ */
+export function amount(value, isTime) {
+  if (!isTime) return count(value);
+  if (value >= 1e9) return `${(value / 1e9).toFixed(2)} s`;
+  return value >= 1e6 ? `${(value / 1e6).toFixed(1)} ms` : `${(value / 1e3).toFixed(0)} µs`;
+}

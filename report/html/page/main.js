@@ -1,0 +1,163 @@
+// Ties the controls to the state, and the state to the views.
+
+import { calleesFirst, callersFirst } from "./boxes.js";
+import { load } from "./data.js";
+import { amount, byId, count, inputById, make, percent } from "./dom.js";
+import { FlameGraph } from "./flame.js";
+import { changesPanel, detailPanel, functionsPanel, linesPanel, runPanel } from "./panels.js";
+import { readState, writeState } from "./state.js";
+import { Timeline } from "./timeline.js";
+import { FunctionCosts, matchedWeight, weigh } from "./weights.js";
+
+/**
+ * Returns a function that computes anew only when one of its keys has changed.
+ * @template Value
+ * @param {() => unknown[]} keys
+ * @param {() => Value} compute
+ * @returns {() => Value}
+ */
+function cached(keys, compute) {
+  /** @type {{keys: unknown[], value: Value} | undefined} */
+  let last;
+  return () => {
+    const now = keys();
+    if (!last?.keys.every((key, i) => key === now[i])) last = { keys: now, value: compute() };
+    return /** @type {Value} */ (last?.value);
+  };
+}
+
+/**
+ * A regular expression, or else plain text, as "operator(" is.
+ * @param {string} text
+ */
+function patternOf(text) {
+  try {
+    return text ? new RegExp(text, "i") : undefined;
+  } catch {
+    return new RegExp(text.replace(/\W/g, "\\$&"), "i");
+  }
+}
+
+/**
+ * Keeps the keyboard's place across the change.
+ * @param {HTMLElement} pane
+ * @param {Node[]} children
+ */
+function refill(pane, children) {
+  const focused = pane.contains(document.activeElement) ? document.activeElement : null;
+  const index = focused instanceof HTMLTableRowElement ? focused.sectionRowIndex : 0;
+  pane.replaceChildren(...children);
+  const rows = pane.querySelectorAll("tbody tr");
+  const again = focused?.id ? byId(focused.id) : (rows[index] ?? rows[0]);
+  if (focused && again instanceof HTMLElement) again.focus({ preventScroll: true });
+}
+
+const data = await load();
+const { facts } = data;
+const isDiff = Boolean(facts.comparison);
+const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+const tabs = [...byId("tabs").querySelectorAll("button")];
+/** @type {Record<string, typeof runPanel | typeof functionsPanel>} */
+const panels = {
+  functions: isDiff ? changesPanel : functionsPanel,
+  lines: linesPanel,
+  run: runPanel,
+};
+let state = readState();
+
+/** @type {import("./state.js").Change} */
+function change(changes, keepInHistory = false) {
+  state = { ...state, ...changes };
+  writeState(state, keepInHistory);
+  render();
+}
+
+const flame = new FlameGraph(data, change);
+const timeline = new Timeline(data, change);
+const selection = () => [state.event, state.from, state.to, state.thread];
+const weights = cached(selection, () => weigh(data, state, 0));
+const baseWeights = cached(selection, () => (isDiff ? weigh(data, state, 1) : undefined));
+const withInlined = () => state.inlined || data.functions[state.func]?.kind === "inlined";
+const costs = cached(
+  () => [weights(), withInlined()],
+  () => new FunctionCosts(data, weights(), withInlined()),
+);
+const rootBox = cached(
+  () => [weights(), state.inverted],
+  () => (state.inverted ? calleesFirst : callersFirst)(data, weights(), baseWeights()),
+);
+
+function renderControls() {
+  const theme = state.theme || (systemIsDark.matches ? "dark" : "light");
+  document.documentElement.dataset.theme = theme;
+  inputById("event").value = String(state.event);
+  inputById("search").value = state.search;
+  inputById("inverted").checked = state.inverted;
+  inputById("inlined").checked = withInlined();
+  byId("inverted-label").hidden = state.tab !== "flame";
+  byId("inlined-label").hidden = state.tab !== "functions" || isDiff;
+  byId("summary").textContent = facts.events[state.event]?.summary ?? "No samples.";
+  byId("status").textContent = "";
+  for (const tab of tabs) {
+    tab.ariaSelected = String(tab.value === state.tab);
+    byId(tab.value).hidden = tab.value !== state.tab;
+  }
+}
+
+function render() {
+  // The fragment may come from another recording's page.
+  if (!facts.events[state.event]) state.event = 0;
+  if (!tabs.some(({ value }) => value === state.tab)) state.tab = "flame";
+  renderControls();
+
+  const isTime = facts.events[state.event]?.isTime ?? false;
+  const whole = weights().total[0];
+  const pattern = patternOf(state.search);
+  const matches = pattern && data.functions.map(({ name }, func) => func > 0 && pattern.test(name));
+  const matched = matches && percent(matchedWeight(data, weights(), matches), whole);
+  byId("matched").textContent = matched ? `${matched} of the stacks match` : "";
+  byId("selected").textContent =
+    `${count(weights().samples)} samples, ${amount(whole, isTime)}` +
+    (state.from < 0 && state.to < 0 ? ". Drag along a track to choose a range." : "");
+  if (!isDiff) timeline.show(state);
+
+  const scene = { data, state, change, weights: weights(), costs, pattern, isTime };
+  const hasDetail =
+    !isDiff && state.tab !== "run" && state.func > 0 && state.func < data.functions.length;
+  byId("detail").hidden = !hasDetail;
+  refill(byId("detail"), hasDetail ? detailPanel(scene) : []);
+  if (state.tab !== "flame") refill(byId(state.tab), panels[state.tab](scene));
+  else flame.show({ root: rootBox(), zoomed: rootBox().follow(state.zoom), matches, isTime });
+}
+
+function connectControls() {
+  const [events, search, inverted, inlined] = ["event", "search", "inverted", "inlined"].map(
+    inputById,
+  );
+  events.append(...facts.events.map(({ name }, i) => make("option", { value: String(i) }, name)));
+  events.onchange = () => change({ event: Number(events.value) }, true);
+  search.oninput = () => change({ search: search.value });
+  inverted.onchange = () => change({ inverted: inverted.checked, zoom: "" }, true);
+  inlined.onchange = () => change({ inlined: inlined.checked, func: -1 });
+  byId("theme").onclick = () =>
+    change({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" });
+  for (const tab of tabs) {
+    tab.onclick = () => change({ tab: tab.value, sort: "" }, true);
+    tab.hidden = isDiff && tab.value === "lines";
+  }
+  systemIsDark.onchange = render;
+  window.onpopstate = () => change(readState());
+  window.onkeydown = (event) => {
+    if (event.key !== "/" || event.target === search) return;
+    search.focus();
+    event.preventDefault();
+  };
+}
+
+document.title = `${facts.title} · evprof`;
+byId("title").textContent = byId("title").title = facts.title;
+byId("warnings").textContent = facts.warnings.join("\n");
+byId("timeline").hidden = isDiff;
+connectControls();
+render();
+document.body.dataset.ready = "true";

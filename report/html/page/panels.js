@@ -1,0 +1,205 @@
+// The tables of functions, lines and changes, the selected function's detail, and the run's facts.
+
+import { amount, make, percent, signedPercent } from "./dom.js";
+import { shareColumn, table } from "./table.js";
+
+/**
+ * @typedef {import("./weights.js").Cost} Cost
+ * @typedef {import("./data.js").DiffRow} DiffRow
+ * @typedef {object} Scene
+ * @property {import("./data.js").Data} data
+ * @property {import("./state.js").State} state
+ * @property {import("./state.js").Change} change
+ * @property {import("./weights.js").Weights} weights
+ * @property {() => import("./weights.js").FunctionCosts} costs
+ * @property {RegExp | undefined} pattern
+ * @property {boolean} isTime
+ */
+
+/**
+ * @template Row
+ * @typedef {import("./table.js").Column<Row>} Column
+ */
+
+/**
+ * @param {Scene} scene
+ * @param {string} title
+ * @returns {Column<{func: number}>}
+ */
+function nameColumn({ data }, title) {
+  const value = (/** @type {{func: number}} */ { func }) => {
+    const { name, kind } = data.functions[func];
+    return kind === "inlined" ? `${name} (inlined)` : name;
+  };
+  return { title, value, className: "code" };
+}
+
+/** @param {Scene} scene */
+function choosing({ data, state, change }) {
+  return {
+    isChosen: (/** @type {{func: number}} */ { func }) => func === state.func,
+    onChoose: (/** @type {{func: number}} */ { func }) =>
+      change({ func, inlined: state.inlined || data.functions[func].kind === "inlined" }, true),
+  };
+}
+
+/** @param {Scene} scene */
+function sorting({ state, change }) {
+  return { sort: state.sort, onSort: (/** @type {string} */ sort) => change({ sort }) };
+}
+
+/** @param {Scene} scene */
+export function functionsPanel(scene) {
+  const { data, weights, pattern, isTime } = scene;
+  const costs = scene.costs();
+  const rows = costs.listed(costs.total).filter(({ func }) => {
+    const { name, kind } = data.functions[func];
+    return kind !== "command" && (pattern?.test(name) ?? true);
+  });
+  /** @type {Column<Cost>[]} */
+  const columns = [
+    shareColumn("Self", ({ self }) => self, weights.total[0]),
+    shareColumn("Total", ({ total }) => total, weights.total[0]),
+    {
+      title: isTime ? "Self time" : "Self count",
+      value: ({ self }) => self,
+      text: ({ self }) => (self ? amount(self, isTime) : ""),
+      className: "number",
+    },
+    nameColumn(scene, "Function"),
+    { title: "Object", value: ({ func }) => data.functions[func].object, className: "narrow" },
+  ];
+  return table(columns, rows, { ...sorting(scene), ...choosing(scene) });
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Float64Array} byLine
+ */
+function lineRows({ data }, byLine) {
+  const { lines, facts } = data;
+  return [...byLine.keys()]
+    .filter((line) => byLine[line] && lines.file[line])
+    .map((line) => ({
+      self: byLine[line],
+      func: lines.func[line],
+      path: `${facts.files[lines.file[line]]}:${lines.number[line]}`,
+      source: facts.source[line] ?? "",
+    }))
+    .sort((a, b) => b.self - a.self);
+}
+
+/** @typedef {ReturnType<typeof lineRows>[0]} LineRow */
+
+/** @type {Column<LineRow>} */
+const LINE_COLUMN = {
+  title: "Line",
+  value: ({ path }) => path.slice(path.lastIndexOf("/") + 1),
+  className: "code",
+};
+
+/** @param {Scene} scene */
+export function linesPanel(scene) {
+  const { data, weights, pattern } = scene;
+  const known = lineRows(scene, weights.byLine);
+  const unknown = weights.total[0] - known.reduce((sum, { self }) => sum + self, 0);
+  const rows = known.filter(
+    ({ func, path }) => !pattern || pattern.test(path) || pattern.test(data.functions[func].name),
+  );
+  /** @type {Column<LineRow>[]} */
+  const columns = [
+    shareColumn("Self", ({ self }) => self, weights.total[0]),
+    LINE_COLUMN,
+    nameColumn(scene, "Function"),
+    rows.some(({ source }) => source)
+      ? { title: "Source", value: ({ source }) => source, className: "code" }
+      : { title: "Folder", value: ({ path }) => path.slice(0, path.lastIndexOf("/") + 1) },
+  ];
+  const remark = `${percent(unknown, weights.total[0])} is in code with no line information.`;
+  return [
+    make("p", {}, unknown >= 1 ? make("small", {}, remark) : ""),
+    ...table(columns, rows, { ...sorting(scene), onChoose: choosing(scene).onChoose }),
+  ];
+}
+
+/** @param {Scene} scene */
+export function detailPanel(scene) {
+  const { data, state, weights, change, isTime } = scene;
+  const costs = scene.costs();
+  const { name, object } = data.functions[state.func];
+  const whole = weights.total[0];
+  const cost = (/** @type {number} */ value) =>
+    `${percent(value, whole)} (${amount(value, isTime)})`;
+  /**
+   * @param {string} title
+   * @param {Cost[]} rows
+   */
+  const neighbours = (title, rows) => {
+    /** @type {Column<Cost>[]} */
+    const columns = [shareColumn("Total", ({ total }) => total, whole), nameColumn(scene, title)];
+    return rows.length ? table(columns, rows, { most: 12, ...choosing(scene) }) : [];
+  };
+  const lines = lineRows(scene, costs.lines(state.func));
+  /** @type {Column<LineRow>[]} */
+  const lineColumns = [shareColumn("Self", ({ self }) => self, whole), LINE_COLUMN];
+  return [
+    make(
+      "button",
+      { type: "button", ariaLabel: "Close", onclick: () => change({ func: -1 }) },
+      "×",
+    ),
+    make("h2", {}, name),
+    make("p", {}, make("small", {}, object)),
+    make("p", {}, `Self ${cost(costs.self[state.func])}, total ${cost(costs.total[state.func])}`),
+    ...neighbours("Called by", costs.callers(state.func)),
+    ...neighbours("Calls", costs.callees(state.func)),
+    ...(lines.length ? table(lineColumns, lines, { most: 12 }) : []),
+  ];
+}
+
+/** @param {Scene} scene */
+export function changesPanel(scene) {
+  const { data, state, pattern, isTime } = scene;
+  const compared = data.facts.comparison?.events[state.event]?.rows ?? [];
+  const rows = compared.filter(({ symbol }) => pattern?.test(symbol) ?? true);
+  const tone = (/** @type {DiffRow} */ { verdict }) => verdict;
+  const bound = (/** @type {number | null} */ end) => (end === null ? "?" : signedPercent(end));
+  /** @type {(title: string, value: (row: DiffRow) => number) => Column<DiffRow>} */
+  const costColumn = (title, value) => ({
+    title,
+    value,
+    text: (row) => amount(value(row), isTime),
+    className: "number",
+  });
+  /** @type {Column<DiffRow>[]} */
+  const columns = [
+    {
+      title: "Change",
+      value: (row) => Math.abs(row.new - row.base),
+      text: (row) =>
+        !row.new ? "removed" : row.change === null ? "new" : signedPercent(row.change),
+      tone,
+      className: "number",
+    },
+    {
+      title: "Interval",
+      value: (row) => row.interval?.map(bound).join(" to ") ?? "",
+      className: "narrow",
+    },
+    { title: "Verdict", value: tone, tone, className: "number" },
+    costColumn("Base", (row) => row.base),
+    costColumn("New", (row) => row.new),
+    { title: "Function", value: (row) => row.symbol, className: "code" },
+    { title: "Object", value: (row) => row.dso, className: "narrow" },
+  ];
+  return table(columns, rows, sorting(scene));
+}
+
+/** @param {Scene} scene */
+export function runPanel({ data }) {
+  const pairs = data.facts.run.flatMap(([term, text]) => [
+    make("dt", {}, term),
+    make("dd", {}, text),
+  ]);
+  return [make("dl", {}, ...pairs)];
+}

@@ -1,0 +1,136 @@
+// Sums the cells that the event, thread and time range select.
+
+/**
+ * @typedef {import("./data.js").Data} Data
+ * @typedef {ReturnType<typeof weigh>} Weights
+ * @typedef {{func: number, self: number, total: number}} Cost
+ */
+
+/**
+ * @param {Data} data
+ * @param {import("./state.js").State} state
+ * @param {number} side
+ */
+export function weigh({ facts, tree, lines, stacks, slices, cells }, state, side) {
+  const byStack = new Float64Array(stacks.node.length);
+  let samples = 0;
+  for (let slice = 0; slice < slices.end.length; slice++) {
+    const bucket = slices.bucket[slice];
+    if (slices.event[slice] !== state.event || slices.side[slice] !== side) continue;
+    if (state.thread >= 0 && slices.thread[slice] !== state.thread) continue;
+    if (bucket < state.from || (state.to >= 0 && bucket >= state.to)) continue;
+    for (let cell = slices.end[slice - 1] ?? 0; cell < slices.end[slice]; cell++) {
+      byStack[cells.stack[cell]] += cells.weight[cell];
+      samples += cells.samples[cell];
+    }
+  }
+
+  const scale = facts.events[state.event]?.scales[side] ?? 1;
+  const self = new Float64Array(tree.func.length);
+  const byLine = new Float64Array(lines.func.length);
+  for (let stack = 0; stack < byStack.length; stack++) {
+    byStack[stack] *= scale;
+    self[stacks.node[stack]] += byStack[stack];
+    byLine[stacks.line[stack]] += byStack[stack];
+  }
+  const total = self.slice();
+  for (let node = total.length - 1; node > 0; node--) total[tree.parent[node]] += total[node];
+  return { samples, self, total, byStack, byLine };
+}
+
+/**
+ * Adds up subtrees by a key. One that lies inside another with the same key is left out, so
+ * recursion counts once.
+ * @param {Data} data
+ * @param {Weights} weights
+ * @param {number} keys
+ * @param {(node: number) => number} keyOf -1 to pass a node over
+ */
+function sumSubtrees({ tree }, { total }, keys, keyOf) {
+  const sums = new Float64Array(keys);
+  const coveredUntil = new Int32Array(keys);
+  for (let node = 1; node < total.length; node = total[node] ? node + 1 : tree.end[node]) {
+    const key = keyOf(node);
+    if (key < 0 || node < coveredUntil[key]) continue;
+    sums[key] += total[node];
+    coveredUntil[key] = tree.end[node];
+  }
+  return sums;
+}
+
+/**
+ * The weight of the stacks that hold a match.
+ * @param {Data} data
+ * @param {Weights} weights
+ * @param {boolean[]} matches by function
+ */
+export function matchedWeight(data, weights, matches) {
+  return sumSubtrees(data, weights, 1, (node) => (matches[data.tree.func[node]] ? 0 : -1))[0];
+}
+
+/** Costs by function. Unless they are asked for, inlined functions are part of their host. */
+export class FunctionCosts {
+  /**
+   * @param {Data} data
+   * @param {Weights} weights
+   * @param {boolean} withInlined
+   */
+  constructor(data, weights, withInlined) {
+    const { tree, functions } = data;
+    this.data = data;
+    this.weights = weights;
+    const merges = functions.map(({ kind }) => kind === "inlined" && !withInlined);
+    /** By node: the function that it counts for. */
+    this.owner = tree.func.slice();
+    this.self = new Float64Array(functions.length);
+    for (let node = 1; node < this.owner.length; node++) {
+      if (merges[this.owner[node]]) this.owner[node] = this.owner[tree.parent[node]];
+      this.self[this.owner[node]] += weights.self[node];
+    }
+    this.total = this.sum((node) => this.owner[node]);
+  }
+
+  /** @param {(node: number) => number} keyOf */
+  sum(keyOf) {
+    const { func } = this.data.tree;
+    return sumSubtrees(this.data, this.weights, this.self.length, (node) =>
+      func[node] === this.owner[node] ? keyOf(node) : -1,
+    );
+  }
+
+  /** @param {Float64Array} totals */
+  listed(totals) {
+    /** @type {Cost[]} */
+    const costs = [];
+    totals.forEach((total, func) => total && costs.push({ func, self: this.self[func], total }));
+    return costs.sort((a, b) => b.total - a.total);
+  }
+
+  /** @param {number} func */
+  callers(func) {
+    const { owner } = this;
+    const { parent } = this.data.tree;
+    const callerOf = (/** @type {number} */ node) => (parent[node] ? owner[parent[node]] : -1);
+    return this.listed(this.sum((node) => (owner[node] === func ? callerOf(node) : -1)));
+  }
+
+  /** @param {number} func */
+  callees(func) {
+    const { owner } = this;
+    const { parent } = this.data.tree;
+    return this.listed(this.sum((node) => (owner[parent[node]] === func ? owner[node] : -1)));
+  }
+
+  /**
+   * The weight of each source line, of the samples that count for this function.
+   * @param {number} func
+   */
+  lines(func) {
+    const { stacks, lines } = this.data;
+    const byLine = new Float64Array(lines.func.length);
+    this.weights.byStack.forEach((weight, stack) => {
+      if (this.owner[stacks.node[stack]] === func) byLine[stacks.line[stack]] += weight;
+    });
+    return byLine;
+  }
+}
