@@ -18,6 +18,7 @@ struct losses {
 struct ep_reader {
 	struct ep_reader_options options;
 	struct ep_input input;
+	bool owns_input;
 	struct ep_recording recording;
 	struct ep_source_context context;
 	const struct ep_source_format *format;
@@ -25,6 +26,8 @@ struct ep_reader {
 	struct ep_piece piece;
 	struct losses *losses; /* By event. */
 	bool source_ended, ended;
+	bool (*keep)(void *, const struct ep_item *);
+	void *keep_context;
 
 	/* For verbatim input: */
 	struct ep_symbol_paths symbol_paths;
@@ -94,18 +97,18 @@ static void start_resolving(struct ep_reader *reader)
 	});
 }
 
-struct ep_reader *ep_reader_open(const char *path, struct ep_catalog *catalog,
+static struct ep_reader *open_on(struct ep_input input, struct ep_catalog *catalog,
 				 const struct ep_reader_options *options, struct ep_error *err)
 {
 	struct ep_reader *reader = ep_new(struct ep_reader);
 	struct ep_recording *recording = &reader->recording;
+	reader->input = input;
 	reader->options = *options;
 	reader->context =
 		(struct ep_source_context){ &reader->input, &reader->options, recording, catalog };
-	if (ep_input_open(&reader->input, path, err) == 0 && find_format(reader, err) == 0) {
-		recording->size = reader->input.size;
+	recording->size = input.size;
+	if (find_format(reader, err) == 0)
 		reader->source = reader->format->open(&reader->context, err);
-	}
 	if (!reader->source) {
 		ep_reader_free(reader);
 		return NULL;
@@ -115,6 +118,20 @@ struct ep_reader *ep_reader_open(const char *path, struct ep_catalog *catalog,
 	ep_vec_resize(&recording->totals, recording->evlist.evsels.count);
 	reader->losses = ep_alloc_zeroed(recording->totals.count, sizeof(*reader->losses));
 	ep_progress_begin(options->progress, "Reading", recording->size);
+	return reader;
+}
+
+struct ep_reader *ep_reader_open(const char *path, struct ep_catalog *catalog,
+				 const struct ep_reader_options *options, struct ep_error *err)
+{
+	struct ep_input input;
+	if (ep_input_open(&input, path, err) < 0)
+		return NULL;
+	struct ep_reader *reader = open_on(input, catalog, options, err);
+	if (reader)
+		reader->owns_input = true;
+	else
+		ep_input_close(&input);
 	return reader;
 }
 
@@ -309,11 +326,38 @@ int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_err
 			count_sample(&reader->recording, item->sample);
 		else if (item->kind == EP_ITEM_RECORD)
 			count_record(reader, &item->record);
-		if (item->kind != EP_ITEM_RECORD || reader->options.records ||
-		    reader->options.unresolved)
+		bool wanted = item->kind != EP_ITEM_RECORD || reader->options.records ||
+			      reader->options.unresolved;
+		if (wanted && (!reader->keep || reader->keep(reader->keep_context, item)))
 			return 1;
 	}
 	return 0;
+}
+
+void ep_reader_filter(struct ep_reader *reader, bool (*keep)(void *, const struct ep_item *),
+		      void *context)
+{
+	reader->keep = keep;
+	reader->keep_context = context;
+}
+
+int ep_reader_find_span(struct ep_reader *reader, struct ep_error *err)
+{
+	if (reader->recording.last_time)
+		return 0;
+	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
+	ep_catalog_init(&catalog);
+	struct ep_reader *scout = open_on(reader->input, &catalog,
+					  &(struct ep_reader_options){ .unresolved = true }, err);
+	if (!scout)
+		return -1;
+	int got;
+	for (struct ep_item item; (got = ep_reader_next(scout, &item, err)) > 0;)
+		continue;
+	reader->recording.first_time = scout->recording.first_time;
+	reader->recording.last_time = scout->recording.last_time;
+	ep_reader_free(scout);
+	return got;
 }
 
 void ep_reader_add_lines(struct ep_reader *reader)
@@ -338,7 +382,8 @@ void ep_reader_free(struct ep_reader *reader)
 		reader->format->free(reader->source);
 	ep_buffer_free(&reader->piece.records);
 	ep_recording_free(&reader->recording);
-	ep_input_close(&reader->input);
+	if (reader->owns_input)
+		ep_input_close(&reader->input);
 	free(reader->own_kallsyms);
 	free(reader->losses);
 	free(reader);

@@ -48,6 +48,12 @@ struct ep_reader *ep_reader_open(const char *path, struct ep_catalog *catalog,
 /* Returns 1 with an item, 0 at the end, or -1 with *err filled. What the item points to lasts until
  * the next call. Damage is no error: it is noted in the recording, and reading goes on. */
 int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_error *err);
+/* From now on, yields only the items for which keep() is true. The recording's totals count all. */
+void ep_reader_filter(struct ep_reader *reader, bool (*keep)(void *, const struct ep_item *),
+		      void *context);
+/* Makes the recording's first and last time known before the first item is read. If the file does
+ * not state them, that takes a pass over it. */
+int ep_reader_find_span(struct ep_reader *reader, struct ep_error *err);
 /* Verbatim input: looks up lines for the frames read so far, for a caller that cannot wait for the
  * end. Batches are much cheaper than single samples. Does nothing for packed input. */
 void ep_reader_add_lines(struct ep_reader *reader);

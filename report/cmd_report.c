@@ -35,6 +35,7 @@ static const struct ep_option options[] = {
 static const struct ep_option_group groups[] = {
 	{ "Options", ep_input_option_table, AT(inputs) },
 	{ NULL, options },
+	{ "Filters", ep_filter_option_table, AT(inputs.filter) },
 	{ "Names, for perf.data and --raw recordings", ep_symbol_path_option_table,
 	  AT(inputs.symbols) },
 	{ 0 },

@@ -28,11 +28,39 @@ int ep_inputs_choose(struct ep_inputs *inputs, char *const *arguments, bool allo
 	return 0;
 }
 
-struct ep_reader_options ep_inputs_reader_options(struct ep_inputs *inputs)
+struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const char *path,
+				 struct ep_catalog *catalog, struct ep_reader_options options,
+				 struct ep_error *err)
 {
-	return (struct ep_reader_options){ .symbol_paths = &inputs->symbols,
-					   .notes = &inputs->notes,
-					   .progress = &inputs->progress };
+	options.symbol_paths = &inputs->symbols;
+	options.notes = &inputs->notes;
+	options.progress = &inputs->progress;
+	options.unused_fields &= ~ep_filter_fields(&inputs->filter);
+	struct ep_reader *reader = ep_reader_open(path, catalog, &options, err);
+	if (!reader || !ep_filter_is_set(&inputs->filter))
+		return reader;
+	struct ep_filter *filter = ep_filter_attach(&inputs->filter, reader, catalog, err);
+	if (!filter) {
+		ep_reader_free(reader);
+		return NULL;
+	}
+	ep_vec_push(&inputs->filters, { ep_reader_recording(reader), filter });
+	return reader;
+}
+
+static const struct ep_filter *filter_of(const struct ep_inputs *inputs,
+					 const struct ep_recording *recording)
+{
+	for (size_t i = inputs->filters.count; i--;)
+		if (inputs->filters.items[i].recording == recording)
+			return inputs->filters.items[i].filter;
+	return NULL;
+}
+
+bool ep_inputs_kept_nothing(const struct ep_inputs *inputs, const struct ep_recording *recording)
+{
+	const struct ep_filter *filter = filter_of(inputs, recording);
+	return filter && ep_filter_kept_nothing(filter);
 }
 
 int ep_inputs_conclude(struct ep_inputs *inputs, const char *path,
@@ -46,6 +74,8 @@ int ep_inputs_conclude(struct ep_inputs *inputs, const char *path,
 		ep_note(&inputs->notes,
 			"%s: skipped %s of AUX trace data, which evprof does not decode", name,
 			ep_show_size(recording->skipped_aux_bytes).text);
+	if (filter_of(inputs, recording))
+		ep_filter_explain(filter_of(inputs, recording), name, &inputs->notes);
 	ep_notes_print(&inputs->notes);
 	if (recording->state == EP_FILE_COMPLETE)
 		return EP_EXIT_OK;
@@ -60,5 +90,9 @@ void ep_inputs_free(struct ep_inputs *inputs)
 {
 	ep_string_vec_free(&inputs->paths);
 	ep_string_vec_free(&inputs->symbols.debug_dirs);
+	ep_vec_for(opened, &inputs->filters)
+		ep_filter_free(opened->filter);
+	ep_vec_free(&inputs->filters);
+	ep_filter_options_free(&inputs->filter);
 	ep_notes_free(&inputs->notes);
 }

@@ -71,11 +71,11 @@ static void match_events(struct loading *loading, struct ep_profile_file *file)
 	ep_map_free(&seen);
 }
 
-static int load_file(struct loading *loading, const char *path,
+static int load_file(struct loading *loading, struct ep_inputs *inputs, const char *path,
 		     const struct ep_reader_options *options, struct ep_error *err)
 {
 	struct ep_profile *profile = loading->profile;
-	struct ep_reader *reader = ep_reader_open(path, &profile->catalog, options, err);
+	struct ep_reader *reader = ep_inputs_open(inputs, path, &profile->catalog, *options, err);
 	if (!reader)
 		return -1;
 	const struct ep_profile_file *before =
@@ -134,7 +134,7 @@ int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
 {
 	*profile = (struct ep_profile){ .sort = options->sort };
 	ep_catalog_init(&profile->catalog);
-	struct ep_reader_options reading = ep_inputs_reader_options(inputs);
+	struct ep_reader_options reading = { 0 };
 	reading.lines = options->lines || ep_sort_needs_lines(&options->sort);
 	reading.unused_fields = options->all_fields ? 0 : ~ep_sort_fields(&options->sort);
 
@@ -143,7 +143,7 @@ int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
 						   options->sort.count * sizeof(uint64_t) };
 	int status = 0;
 	for (size_t i = 0; status == 0 && i < inputs->paths.count; i++)
-		status = load_file(&loading, inputs->paths.items[i], &reading, err);
+		status = load_file(&loading, inputs, inputs->paths.items[i], &reading, err);
 	sum_events(profile);
 	ep_pool_free(&loading.context_numbers);
 	ep_vec_free(&loading.first_cells);

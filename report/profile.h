@@ -56,6 +56,7 @@ struct ep_profile_options {
 struct ep_profile {
 	struct ep_catalog catalog;
 	struct ep_sort sort;
+	uint64_t time_quantum_ns;
 	EP_VEC(struct ep_profile_file) files;
 	EP_VEC(struct ep_profile_event) events;
 	EP_VEC(struct ep_context) contexts;

@@ -57,6 +57,24 @@ char *ep_text_safe(const char *text)
 	return ep_buffer_string(&safe);
 }
 
+void ep_text_csv(ep_buffer *out, const char *text)
+{
+	const char *first = text + strspn(text, " ");
+	bool formula = *first && strchr("=+-@", *first);
+	/* Where a comma is the decimal sign, spreadsheets split at semicolons. */
+	bool quoted = formula || strpbrk(text, "\",;");
+	ep_buffer_text(out, formula ? "\"'" : quoted ? "\"" : "");
+	size_t start = out->count;
+	ep_text_escape(out, text, "");
+	if (strchr(text, '"')) {
+		EP_AUTO_FREE char *safe = ep_strdup(ep_buffer_string(out) + start);
+		out->count = start;
+		for (const char *c = safe; *c; c++)
+			ep_buffer_put(out, *c == '"' ? "\"\"" : c, *c == '"' ? 2 : 1);
+	}
+	ep_buffer_text(out, quoted ? "\"" : "");
+}
+
 /* The longest start of the text that fits in limit columns. */
 static struct character prefix_within(const char *text, size_t limit)
 {

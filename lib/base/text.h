@@ -11,6 +11,10 @@ void ep_text_escape(ep_buffer *out, const char *text, const char *also);
 /* The same as a new string, with nothing else escaped. */
 EP_ALLOCATES char *ep_text_safe(const char *text);
 
+/* Appends text as one cell of CSV: escaped, in quotes where it must be, and after an apostrophe if
+ * a spreadsheet would take it for a formula. */
+void ep_text_csv(ep_buffer *out, const char *text);
+
 /* The terminal columns that safe text takes. */
 size_t ep_text_width(const char *safe);
 /* Appends safe text, ending it in an ellipsis if it is wider than width. Returns the columns used.
