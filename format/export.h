@@ -10,19 +10,12 @@ struct ep_export {
 	struct ep_catalog *catalog;
 	FILE *out; /* Failed writes need no check: the commit finds them. */
 	const char *out_name;
-	/* Whether an item belongs in the output; NULL keeps all. */
-	bool (*keep)(void *context, const struct ep_item *item);
-	void *context;
 	const bool *events; /* By index: whether the event was asked for. NULL for all. */
 	int level;	    /* Of compression; 0 for the format's default. */
+	struct ep_notes *notes;
 };
 
-/* ep_reader_next(), without the items that are not kept. */
-static inline int ep_export_next(struct ep_export *job, struct ep_item *item, struct ep_error *err)
+static inline bool ep_export_wants(const struct ep_export *job, size_t event)
 {
-	int got;
-	while ((got = ep_reader_next(job->reader, item, err)) > 0 && job->keep &&
-	       !job->keep(job->context, item))
-		continue;
-	return got;
+	return !job->events || job->events[event];
 }

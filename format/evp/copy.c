@@ -33,7 +33,7 @@ static int copy_all(struct copy *copy, struct ep_export *job, struct ep_error *e
 	const struct ep_recording *recording = copy->recording;
 	struct ep_item item;
 	int got;
-	while ((got = ep_export_next(job, &item, err)) > 0)
+	while ((got = ep_reader_next(job->reader, &item, err)) > 0)
 		if (copy_item(copy, &item, err) < 0)
 			return -1;
 	if (got < 0 || end_runs_before(copy, recording->runs.count, err) < 0)
@@ -41,7 +41,7 @@ static int copy_all(struct copy *copy, struct ep_export *job, struct ep_error *e
 
 	EP_AUTO_FREE uint64_t *lost = ep_alloc_zeroed(recording->totals.count, sizeof(*lost));
 	for (size_t i = 0; i < recording->totals.count; i++)
-		lost[i] = !job->events || job->events[i] ? recording->totals.items[i].lost : 0;
+		lost[i] = ep_export_wants(job, i) ? recording->totals.items[i].lost : 0;
 	struct ep_writer_ending ending = { lost,
 					   EP_MAX(recording->state, recording->source_state) };
 	return ep_writer_finish(copy->writer, &ending, err);

@@ -191,14 +191,14 @@ static void copy_record(struct writer *w, const struct ep_record *record)
 	ep_build_end(&w->records, start);
 }
 
-static void put_mapping(struct writer *w, const struct ep_record *record, bool kept)
+static void put_mapping(struct writer *w, const struct ep_record *record)
 {
 	struct ep_mmap_record mapping;
 	if (!ep_parse_mmap(record, &mapping))
 		return;
-	if (mapping.kernel || (kept && !mapping.executable))
+	if (mapping.kernel || !mapping.executable)
 		copy_record(w, record);
-	else if (mapping.executable)
+	else
 		ep_perf_space_learn(&w->space, &mapping);
 }
 
@@ -263,17 +263,16 @@ static void put_thread_record(struct writer *w, const struct ep_record *record)
 	}
 }
 
-/* What describes the whole machine stays, whatever part of the recording was asked for. */
-static void put_record(struct writer *w, const struct ep_record *record, bool kept)
+static void put_record(struct writer *w, const struct ep_record *record)
 {
 	const struct ep_evlist *original = &w->recording->evlist;
 	set_trailer(w, exported_or_first(w, ep_record_evsel(original, record)),
 		    ep_record_trailer(original, record));
 	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
-		put_mapping(w, record, kept);
+		put_mapping(w, record);
 	else if (record->type == PERF_RECORD_KSYMBOL || record->type == PERF_RECORD_CGROUP)
 		copy_record(w, record);
-	else if (kept)
+	else
 		put_thread_record(w, record);
 }
 
@@ -296,11 +295,10 @@ static int put_items(struct writer *w, struct ep_error *err)
 	struct ep_item item;
 	int got;
 	while ((got = ep_reader_next(job->reader, &item, err)) > 0) {
-		bool kept = !job->keep || job->keep(job->context, &item);
-		if (item.kind == EP_ITEM_SAMPLE && kept)
+		if (item.kind == EP_ITEM_SAMPLE)
 			put_sample(w, item.sample);
 		else if (item.kind == EP_ITEM_RECORD)
-			put_record(w, &item.record, kept);
+			put_record(w, &item.record);
 		if (w->pending.count >= BYTES_PER_ROUND) {
 			ep_build_round(&w->pending);
 			flush(w);
@@ -349,7 +347,7 @@ static void choose_events(struct writer *w)
 	const struct ep_evlist *original = &w->recording->evlist;
 	ep_vec_resize(&w->exported, original->evsels.count);
 	for (uint32_t i = 0; i < original->evsels.count; i++) {
-		if (w->job->events && !w->job->events[i])
+		if (!ep_export_wants(w->job, i))
 			continue;
 		struct ep_evsel *evsel = ep_perf_export_event(original, i, &w->evlist);
 		const struct ep_evsel *leader =
@@ -363,10 +361,6 @@ static void choose_events(struct writer *w)
 int ep_export_perfdata(struct ep_export *job, struct ep_error *err)
 {
 	struct writer w = { job, ep_reader_recording(job->reader) };
-	if (w.recording->header.counts_only)
-		return ep_fail(
-			err, EP_ERR_UNSUPPORTED, 0, "convert it to .evp instead",
-			"the recording holds counts, and only samples are written as perf.data");
 	choose_events(&w);
 	w.description = (struct ep_perf_description){ &w.recording->header, &w.evlist };
 	w.records.out = &w.pending;

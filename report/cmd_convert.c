@@ -1,0 +1,69 @@
+#include <signal.h>
+
+#include "format/json.h"
+#include "report/conversion.h"
+
+#define AT(member) offsetof(struct ep_conversion, member)
+
+static int set_format(void *field, const char *text, const struct ep_option *option,
+		      struct ep_error *err)
+{
+	const struct ep_export_format **format = field;
+	*format = ep_export_format_named(text, err);
+	return *format ? 0 : -1;
+}
+
+static const struct ep_option options[] = {
+	{ 'o', "output", "FILE", ep_set_string, AT(output),
+	  "write to this file, or - for standard output (the default with --format)" },
+	{ 0, "format", EP_EXPORT_FORMAT_NAMES, set_format, AT(format),
+	  "what to write (default: as the output's name ends)" },
+	{ 'z', "compression-level", "N", ep_set_positive, AT(level),
+	  "1 to 22 for .evp, 1 to 9 for gzip (default: 6)" },
+	{ 0 },
+};
+
+static const struct ep_option_group groups[] = {
+	{ "Options", ep_input_option_table, AT(inputs) },
+	{ NULL, options },
+	{ "Filters", ep_filter_option_table, AT(inputs.filter) },
+	{ "Names, for perf.data and --raw recordings", ep_symbol_path_option_table,
+	  AT(inputs.symbols) },
+	{ 0 },
+};
+
+static const struct ep_command command = {
+	.name = "convert",
+	.usage = "[OPTIONS] [FILE] -o OUTPUT",
+	.description =
+		"Writes a recording, or the part of it that passes the filters, in another "
+		"format.\n"
+		"The output's name tells which: .evp (packed, and needs no binaries), .data "
+		"(perf), "
+		".pb.gz (pprof), .folded, .speedscope.json, .json (Firefox Profiler), .csv or "
+		".jsonl (a row per sample). Add .gz to compress a text format.\n"
+		"What can be recovered from a truncated or damaged recording is written as a sound "
+		"file, with exit status 3.",
+	.examples = "evprof convert perf.data -o run.evp\n"
+		    "evprof convert run.evp --time 10%-20% --pid 4242 -o part.evp\n"
+		    "evprof convert run.evp -o run.pb.gz\n"
+		    "evprof convert run.evp --format csv | head",
+	.groups = groups,
+};
+
+int main(int argc, char **argv)
+{
+	struct ep_conversion conversion = { 0 };
+	int first = ep_command_parse(&command, argc, argv, &conversion);
+	ep_json_init();
+	signal(SIGXFSZ, SIG_IGN); /* Fail with a message, and leave no temporary file. */
+
+	struct ep_error err;
+	int status = ep_inputs_choose(&conversion.inputs, argv + first, false, &err);
+	if (status == 0)
+		status = ep_convert(&conversion, &err);
+	if (status < 0)
+		status = ep_command_fail(&command, &err);
+	ep_inputs_free(&conversion.inputs);
+	return status;
+}

@@ -1,0 +1,14 @@
+/* Writes one recording in another format, without ever losing the original. */
+#pragma once
+#include "format/export/formats.h"
+#include "report/inputs.h"
+
+struct ep_conversion {
+	struct ep_inputs inputs;
+	const char *output;		       /* NULL or "-" for stdout. */
+	const struct ep_export_format *format; /* NULL to go by the output's name. */
+	uint64_t level;			       /* Of compression; 0 for the default. */
+};
+
+/* Converts the first input. Returns the exit status that its state calls for, or -1. */
+int ep_convert(struct ep_conversion *conversion, struct ep_error *err);
