@@ -139,7 +139,10 @@ static void note_gaps(const struct watching *w)
 	if (w->drain.losses.has_dropped)
 		ep_note(notes, "samples were dropped because storing them fell behind; lower the "
 			       "rate with -F or -c, or write to a faster place");
-	if (w->drain.losses.kernel_has_lost)
+	if (w->drain.losses.kernel_has_lost && w->drain.rings->overwrites)
+		ep_note(notes, "samples were lost in the kernel, as they are while a ring that "
+			       "overwrites is being read");
+	else if (w->drain.losses.kernel_has_lost)
 		ep_note(notes,
 			"samples were lost because a ring filled up; lower the rate with -F or "
 			"-c, enlarge the rings with -m, or shrink dumps with --call-graph");

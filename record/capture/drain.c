@@ -61,9 +61,12 @@ static void take_sample(struct ep_drain *drain, size_t ring, const struct ep_rec
 {
 	const struct ep_evsel *evsel = ep_record_evsel(drain->evlist, record);
 	bool has_dump = evsel && evsel->attr.sample_type & PERF_SAMPLE_STACK_USER;
+	bool is_tick = evsel && ep_evsel_counts_time(evsel);
 	struct ep_sample sample;
-	bool parsed = evsel && (has_dump || drain->may_hear_twice) &&
+	bool parsed = evsel && (has_dump || is_tick || drain->may_hear_twice) &&
 		      ep_sample_parse(evsel, record, &sample);
+	if (parsed && is_tick)
+		ep_losses_see_tick(&drain->losses, &sample);
 	if (parsed && drain->may_hear_twice && is_echo(drain, ring, &sample))
 		return;
 	if (backlog >= drain->backlog_limit)
@@ -101,6 +104,9 @@ static void take_ring(struct ep_drain *drain, size_t index, size_t backlog, stru
 	ep_buffer out = { 0 };
 	/* Room for everything, of which only the part that is used is ever touched. */
 	size_t most = ep_ring_begin(ring);
+	/* No record is larger than half a ring, or than its header can say. */
+	drain->losses.ring_was_crowded |=
+		!ring->backward && most + EP_MIN(ring->size / 2, UINT16_MAX) > ring->size;
 	if (most)
 		out = (ep_buffer){ .items = ep_alloc(most), .capacity = most };
 	for (struct ep_record record; ep_ring_next(ring, &record);) {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "lib/base/clock.h"
 #include "lib/event/build.h"
 #include "lib/event/counts.h"
 
@@ -18,10 +19,20 @@ void ep_losses_see(struct ep_losses *losses, const struct ep_record *record)
 	struct ep_lost_record lost;
 	if (!ep_parse_lost(losses->evlist, record, &lost))
 		return;
+	losses->ring_was_crowded |= record->type == PERF_RECORD_LOST;
 	if (record->type == PERF_RECORD_LOST)
 		losses_of(losses, lost.id)->in_records += lost.count;
 	else
 		losses_of(losses, lost.id)->elsewhere += lost.count;
+}
+
+void ep_losses_see_tick(struct ep_losses *losses, const struct ep_sample *sample)
+{
+	const struct perf_event_attr *attr = &sample->evsel->attr;
+	uint64_t tick = attr->freq ? EP_NS_PER_SECOND / attr->sample_freq : attr->sample_period;
+	if (tick && sample->period > tick)
+		ep_vec_at(&losses->events, sample->evsel->index)->made_up +=
+			sample->period / tick - 1;
 }
 
 void ep_losses_drop(struct ep_losses *losses, const struct ep_record *record)
@@ -63,6 +74,16 @@ static uint64_t read_lost(const struct ep_descriptor *descriptor)
 	return value.lost;
 }
 
+/* Newer kernels also count as lost each tick that a clock's timer missed, as when the host stalls a
+ * virtual CPU. No ring was short of room for those, and their time is in the next sample. */
+static uint64_t without_missed_ticks(const struct ep_losses *losses, size_t index, uint64_t total)
+{
+	if (!ep_evsel_counts_time(losses->evlist->evsels.items[index]))
+		return total;
+	uint64_t made_up = losses->events.items[index].made_up;
+	return losses->ring_was_crowded && total > made_up ? total - made_up : 0;
+}
+
 /* A descriptor's own total is exact: LOST records blame whichever event writes next, and are not
  * written at all for a loss at the very end. But kernels before 6.0 keep no totals, and a group
  * whose inheritors still live reads as 0, so the records stand in where they tell of more. */
@@ -72,13 +93,13 @@ ep_u64_vec ep_losses_take(struct ep_losses *losses, const ep_descriptor_vec *des
 	ep_vec_resize(&lost, losses->evlist->evsels.count);
 	ep_vec_resize(&losses->events, lost.count);
 	uint64_t in_totals = 0, in_records = 0;
-	ep_vec_for(descriptor, descriptors) {
-		uint64_t total = read_lost(descriptor);
-		lost.items[descriptor->evsel->index] += total;
-		in_totals += total;
+	ep_vec_for(descriptor, descriptors)
+		lost.items[descriptor->evsel->index] += read_lost(descriptor);
+	for (size_t i = 0; i < lost.count; i++) {
+		lost.items[i] = without_missed_ticks(losses, i, lost.items[i]);
+		in_totals += lost.items[i];
+		in_records += losses->events.items[i].in_records;
 	}
-	ep_vec_for(event, &losses->events)
-		in_records += event->in_records;
 	losses->kernel_has_lost = in_totals || in_records;
 
 	for (size_t i = 0; i < lost.count; i++) {

@@ -1,6 +1,8 @@
 /* The rings here are plain memory, written as the kernel would write them. */
 #include "record/capture/drain.h"
 
+#include <unistd.h>
+
 #include "lib/event/build.h"
 #include "tests/support/unit.h"
 
@@ -200,6 +202,47 @@ EP_TEST(lost_records_count_where_the_kernel_keeps_no_totals)
 	ck_assert_uint_eq(take_losses(b), 40);
 	ck_assert_uint_eq(take_losses(b), 0);
 	bench_free(b);
+}
+
+/* The clock's descriptor is a pipe, which holds the one reading that is taken. */
+static uint64_t clock_losses(uint64_t kernels_total, size_t other_ticks)
+{
+	struct bench *b = bench_new(false, EP_MIB);
+	struct perf_event_attr *attr = &b->evsel->attr;
+	attr->type = PERF_TYPE_SOFTWARE;
+	attr->config = PERF_COUNT_SW_CPU_CLOCK;
+	attr->freq = 1;
+	attr->sample_freq = 1000;
+	attr->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_PERIOD;
+	attr->read_format = EP_FORMAT_LOST;
+	for (size_t i = 0; i <= other_ticks; i++) {
+		ep_buffer record = { 0 };
+		ep_build_sample(&record, attr,
+				&(struct ep_sample){ .id = ID, .period = i ? 1000000 : 4000000 });
+		emit(b, &record);
+	}
+	pass(b, 0, false);
+
+	int ends[2];
+	const uint64_t reading[] = { 0, kernels_total };
+	ck_assert_int_eq(pipe(ends), 0);
+	ck_assert_int_eq(write(ends[1], reading, sizeof(reading)), sizeof(reading));
+	const ep_descriptor_vec descriptors = { &(struct ep_descriptor){ ends[0], b->evsel }, 1 };
+	ep_u64_vec lost = ep_losses_take(&b->drain.losses, &descriptors);
+	uint64_t count = lost.items[0];
+	ck_assert_int_eq(b->drain.losses.kernel_has_lost, count > 0);
+	ep_vec_free(&lost);
+	bench_free(b);
+	return count;
+}
+
+EP_TEST(a_clocks_missed_ticks_are_not_lost_samples)
+{
+	const size_t ringful = RING_SIZE / 24 - 1;
+	ck_assert_uint_eq(clock_losses(3, 0), 0);
+	ck_assert_uint_eq(clock_losses(5, 0), 0);
+	ck_assert_uint_eq(clock_losses(3, ringful), 0);
+	ck_assert_uint_eq(clock_losses(5, ringful), 2);
 }
 
 EP_TEST(a_snapshot_has_the_newest_whole_records_oldest_first_and_only_once)
