@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 
 #include "lib/base/file.h"
-#include "record/events/attr_text.h"
+#include "lib/event/attr.h"
 #include "record/events/concessions.h"
 #include "record/events/diagnose.h"
 
@@ -26,8 +26,9 @@ static void log_attempt(const struct ep_open_request *request, const struct perf
 {
 	int os_errno = errno;
 	EP_AUTO_BUFFER ep_buffer fields = { 0 };
-	ep_attr_text(&fields, attr);
-	ep_say("trying '%s' on tid %d, cpu %d:%s: %s", request->selector->evsel->name,
+	uint8_t bytes[EP_MAX_ATTR_SIZE] = { 0 };
+	ep_attr_show(&fields, memcpy(bytes, attr, attr->size));
+	ep_say("trying '%s' on tid %d, cpu %d: %s: %s", request->selector->evsel->name,
 	       request->place.tid, request->place.cpu, ep_buffer_string(&fields),
 	       fd < 0 ? strerror(os_errno) : "opened");
 	errno = os_errno;
