@@ -48,6 +48,7 @@ struct ep_access ep_access_read(const struct ep_system *system)
 		.paranoid = (int)ep_system_setting(system, "paranoid", 2),
 		.has_sys_admin = capabilities >> CAP_SYS_ADMIN & 1,
 		.has_perfmon = (capabilities >> CAP_SYS_ADMIN | capabilities >> CAP_PERFMON) & 1,
+		.has_ipc_lock = capabilities >> CAP_IPC_LOCK & 1,
 		.has_seccomp_filter = status_number(system, "self", "Seccomp", 10, 0) != 0,
 		.blocked_with = errno_of_any_call(system),
 	};

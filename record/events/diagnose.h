@@ -8,6 +8,7 @@ struct ep_access {
 	int paranoid;	    /* kernel.perf_event_paranoid; 2 if it cannot be read. */
 	bool has_sys_admin; /* Capabilities count only outside a user namespace. */
 	bool has_perfmon;   /* CAP_PERFMON or CAP_SYS_ADMIN. */
+	bool has_ipc_lock;
 	bool has_seccomp_filter;
 	int blocked_with; /* The errno that any call gets before the kernel looks at it, or 0. */
 };

@@ -5,6 +5,9 @@
 #include "record/events/system.h"
 #include "record/target.h"
 
+/* Not 1000, which would keep step with timers. */
+#define EP_DEFAULT_FREQUENCY 999
+
 struct ep_event_argument {
 	enum {
 		EP_ARGUMENT_EVENTS,

@@ -6,8 +6,6 @@
 #include "lib/unwind/unwind.h"
 #include "record/events/selector.h"
 
-/* Not 1000, which would keep step with timers. */
-#define DEFAULT_FREQUENCY 999
 /* The kernel counts its IDs up from 1. This one is still exact as a JSON number. */
 #define OFF_CPU_ID (UINT64_C(1) << 52)
 
@@ -46,7 +44,7 @@ static void choose_rate(const struct ep_sampling_options *options,
 	if (!*period && !*frequency)
 		*period = terms->usual_period;
 	if (!*period && !*frequency)
-		*frequency = DEFAULT_FREQUENCY;
+		*frequency = EP_DEFAULT_FREQUENCY;
 }
 
 static void set_rate(const struct ep_events *events, struct ep_selector *selector)
