@@ -1,5 +1,6 @@
 #include "tests/support/stack_rig.h"
 
+#include <assert.h>
 #include <dwarf.h>
 #include <elf.h>
 
@@ -31,7 +32,7 @@ static uint64_t function_address(size_t index)
 
 uint64_t ep_rig_add(struct ep_rig *rig, struct ep_rig_function function)
 {
-	ck_assert_uint_lt(rig->function_count, EP_RIG_MAX_FUNCTIONS);
+	assert(rig->function_count < EP_RIG_MAX_FUNCTIONS);
 	rig->functions[rig->function_count] = function;
 	return function_address(rig->function_count++);
 }

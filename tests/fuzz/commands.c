@@ -1,0 +1,36 @@
+/* Calls the commands themselves, whose main() the build has renamed, so that all that lies behind
+ * the parsers is fuzzed too. */
+#include "lib/base/options.h"
+#include "tests/fuzz/fuzz.h"
+
+typedef int main_function(int argc, char **argv);
+main_function info_main, report_main, verify_main;
+
+/* Saved inputs hold a place in this table: only append. */
+static const struct {
+	main_function *main;
+	const char *words;
+} commands[] = {
+	{ verify_main, "verify --min-named 50" },
+	{ verify_main, "verify --format json --max-lost 1" },
+	{ info_main, "info" },
+	{ info_main, "info --format json" },
+	{ report_main, "report -n" },
+	{ report_main, "report --format json --sort pid,tid,cpu,run,inline,srcfile,srcline" },
+	{ report_main, "report --format folded" },
+	{ report_main, "report --time 10%-90% --focus a --ignore z" },
+};
+
+void ep_fuzz_run_command(uint8_t choice)
+{
+	size_t index = choice % EP_ARRAY_LEN(commands);
+	EP_AUTO_FREE char *line =
+		ep_format("%s --symfs " EP_FUZZ_SYMFS " " EP_FUZZ_INPUT, commands[index].words);
+	EP_VEC(char *) words = { 0 };
+	for (char *rest = line; rest;)
+		ep_vec_push(&words, strsep(&rest, " "));
+	ep_vec_push(&words, NULL);
+	int status = commands[index].main((int)words.count - 1, words.items);
+	ep_vec_free(&words);
+	ep_fuzz_require(status >= EP_EXIT_OK && status <= EP_EXIT_GATE);
+}

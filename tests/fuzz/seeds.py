@@ -1,0 +1,116 @@
+"""The first inputs of each fuzz target, made from our own files. Each target's source says what
+its input is."""
+
+import struct
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path += [str(ROOT / "tools"), str(ROOT / "tests" / "e2e")]
+import evp_reader  # noqa: E402
+import perf_data_writer as perf  # noqa: E402
+
+COMMANDS = (Path(__file__).parent / "commands.c").read_text().count('_main, "')
+
+
+def for_each_command(files):
+    return [bytes([choice]) + data for data in files for choice in range(COMMANDS)]
+
+
+def blocks_of(recordings):
+    for data in recordings:
+        try:
+            blocks, state = evp_reader.read_blocks(data)
+        except evp_reader.Refused:
+            continue
+        if state == "complete":
+            yield blocks
+
+
+def evp(recordings):
+    bare = [
+        b"".join(evp_reader.SYNC + bytes([b.type % 256, b.run]) + b.payload for b in blocks)
+        for blocks in blocks_of(recordings)
+    ]
+    whole = [b"\0" + data for data in recordings if data.startswith(evp_reader.MAGIC)]
+    return for_each_command(bare) + whole
+
+
+def constructed_perf_data(order):
+    w = perf.Writer(order)
+    attrs = [w.attr(), w.attr(1, 2, perf.USUAL | perf.CALLCHAIN | perf.RAW | perf.BRANCH_STACK)]
+    rest = w.words(3, perf.CONTEXT_USER, 0x1010, 0x1020) + w.pack("II", 4, 0) + w.words(1, 1, 2, 3)
+    records = [
+        w.comm(7, "main"),
+        w.mmap(7, 0x1000, 0x1000, "/opt/demo/sieve"),
+        w.kernel_mmap(2**63, 0x1000, "[kernel.kallsyms]_text"),
+        w.sample(7, 10, 0x1010),
+        w.record(68),
+        w.sample(7, 20, 0x1010, event=2, rest=rest),
+    ]
+    features = {
+        2: w.build_id("/opt/demo/sieve", bytes(range(20))),
+        3: w.string("example"),
+        6: w.string("x86_64"),
+        7: w.pack("II", 2, 2),
+        11: w.strings("perf", "record", "--", "sieve"),
+        13: w.strings("0-1") + w.strings("0", "1") + w.pack("4I", 0, 0, 1, 0),
+    }
+    compressed = [w.record(81, piece) for piece in perf.zstd_stream(*records)]
+    for body in (records, compressed):
+        yield w.file(attrs, body, features)
+        yield w.pipe(attrs, body, features)
+
+
+def perf_data(recordings):
+    files = [*constructed_perf_data("<"), *constructed_perf_data(">")]
+    files += [data for data in recordings if data.startswith(b"PERFILE2")]
+    return for_each_command(files[:1]) + [bytes([n % 256]) + data for n, data in enumerate(files)]
+
+
+def sample(recordings):
+    every_field = (1 << 24) - 1
+    record = struct.pack("<IHH", 9, 2, 520) + struct.pack("<Q", 1) * 64
+    inputs = [struct.pack("<6Q", every_field >> n, 31, 1 << 17, 3, 3, 1) + record for n in range(9)]
+    for blocks in blocks_of(recordings):
+        table = next(b.payload for b in blocks if b.type == evp_reader.Type.EVENTS)
+        attr = evp_reader.Fields(evp_reader.Fields(table).all[64][0]).blob(64).ljust(104, b"\0")
+        layout = attr[24:40] + attr[72:88] + attr[96:104] + struct.pack("<Q", 1)
+        inputs += [layout + b.payload[:4096] for b in blocks if b.type == evp_reader.Type.VERBATIM]
+    return inputs
+
+
+def event_syntax(recordings):
+    lines = """cycles:ppu,instructions:k
+        name{cpu-clock,faults/period=1,call-graph=dwarf,stack-size=8192/}:S
+        {cycles,cpu_core/mem-loads,ldlat=30/P}:W,duration_time
+        cpu_atom/event=0x3c,umask=1,name='a,b',freq=99/u
+        uncore_imc/reads/,uncore_imc_0/event=4/,r1a8:uH
+        L1-dcache-load-misses,dTLB-stores:D,cpu_core/LLC-loads,percore/
+        mem:0x1000/8:rw:u,mem:4096:x
+        sched:sched_switch,sched:*/max-stack=3,no-inherit,time=0/
+        cycles/config=1,config1=2,branch_type=any,overwrite/"""
+    return [line.strip().encode() for line in lines.splitlines()]
+
+
+def unwind(recordings):
+    x86_64 = [
+        (b"\x41\x0e\x10\x86\x02\x43\x0d\x06", b"\x55\x48\x89\xe5\xe8\0\0\0\0\x5d\xc3"),
+        (b"\x0f\x0b\x77\x08\x80\x00\x3f\x1a\x3b\x2a\x33\x24\x22\x10\x06\x02\x77\x10", b""),
+        (b"", b"\x53\x48\x83\xec\x10\xff\xd0\x48\x83\xc4\x10\x5b\xc3"),
+        (b"", b"\x48\xc7\xc0\x0f\0\0\0\x0f\x05"),
+    ]
+    aarch64 = [
+        (b"\x44\x2d\x0e\x10\x9d\x02\x9e\x01", b""),
+        (b"", struct.pack("<5I", 0xA9BF7BFD, 0x910003FD, 0x94000000, 0xA8C17BFD, 0xD65F03C0)),
+        (b"", struct.pack("<2I", 0xD2801168, 0xD4000001)),
+        (b"\x07\x1e", b""),
+    ]
+    for flags, functions in enumerate([x86_64, aarch64]):
+        start = bytes([flags])
+        start += b"".join(bytes([0, len(cfi), *cfi, len(code), *code]) for cfi, code in functions)
+        stack = b"".join(bytes([2, 2 * n + 2, 1, 64 * (n % 4) + 8]) for n in range(8))
+        for pc in range(0, 256, 32):
+            yield start + bytes(
+                [1, pc + 4 * (pc % 64 == 0)]
+            ) + b"\2\2" * 32 + b"\1\x09\0\0\0" + stack

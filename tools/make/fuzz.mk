@@ -1,0 +1,29 @@
+# make test-sanitized, test-threads, test-fuzz; make fuzz [FUZZ='targets'] [FUZZ_SECONDS=600].
+# All but test-threads share one build. See docs/fuzzing.md.
+
+SANITIZED := BUILD=$(BUILD)/sanitized CC=clang CFLAGS='-O1 -gline-tables-only \
+	-fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
+
+FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(sort $(wildcard tests/fuzz/*_fuzz.c)))
+FUZZ_SECONDS ?= 600
+FUZZ_RUNS ?= 1000
+FUZZED_COMMANDS := $(patsubst report/cmd_%.c,$(BUILD)/fuzz/%_main.o,$(wildcard report/cmd_*.c))
+run_fuzzers = /usr/bin/python3 tests/fuzz/run.py $(BUILD)/sanitized/fuzz $(FUZZ)
+
+$(BUILD)/fuzz/%_main.o: $(BUILD)/obj/report/cmd_%.o
+	$(call show,COPY) objcopy --redefine-sym main=$*_main $< $@
+$(BUILD)/fuzz/evp $(BUILD)/fuzz/perf_data: $(call objects,tests/fuzz/commands.c) $(FUZZED_COMMANDS)
+$(BUILD)/fuzz/unwind: $(call objects,tests/support/stack_rig.c)
+$(FUZZ:%=$(BUILD)/fuzz/%): $(BUILD)/fuzz/%: $(addprefix $(BUILD)/obj/tests/fuzz/,%_fuzz.o fuzz.o) $(ARCHIVE)
+	$(call show,LINK) $(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(ARCHIVE) $(EP_LIBS) $(LDLIBS) -o $@
+
+.PHONY: fuzz-targets sanitized-fuzz-targets fuzz test-fuzz test-sanitized
+fuzz-targets: $(FUZZ:%=$(BUILD)/fuzz/%)
+sanitized-fuzz-targets:
+	@$(MAKE) $(SANITIZED) fuzz-targets
+fuzz: sanitized-fuzz-targets
+	$(run_fuzzers) --seconds $(FUZZ_SECONDS) --recordings $(RECORDINGS)
+test-fuzz: sanitized-fuzz-targets
+	$(run_fuzzers) --runs $(FUZZ_RUNS)
+test-sanitized:
+	@$(MAKE) $(SANITIZED) test
