@@ -147,7 +147,7 @@ uint64_t ep_perf_space_address(struct ep_perf_space *space, const struct ep_fram
 	case EP_OBJECT_VDSO:
 		return place_file_code(space, number, frame->address);
 	case EP_OBJECT_JIT:
-		return place_jit_code(space, object, frame->address);
+		return place_jit_code(space, object, ep_jit_sampled_address(frame->address));
 	case EP_OBJECT_MODULE:
 		return object->base + frame->address;
 	default:

@@ -107,6 +107,7 @@ static bool apply_fork(struct ep_machine *machine, const struct ep_record *recor
 	struct ep_process *process =
 		is_new_process ? new_process(machine, task.pid) : find_process(machine, task.pid);
 	if (is_new_process) {
+		ep_dsos_forget_process(machine->dsos, task.pid);
 		const struct ep_process *from =
 			ep_map_get_pointer(&machine->processes, task.parent_pid);
 		if (from)

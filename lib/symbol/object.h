@@ -38,3 +38,11 @@ static inline bool ep_object_is_kernel(enum ep_object_kind kind)
 {
 	return kind == EP_OBJECT_KERNEL || kind == EP_OBJECT_MODULE;
 }
+
+/* In a JIT object, the bits above these tell apart the pieces of code that had one address. */
+#define EP_JIT_ADDRESS_BITS 48
+
+static inline uint64_t ep_jit_sampled_address(uint64_t address)
+{
+	return address & ((UINT64_C(1) << EP_JIT_ADDRESS_BITS) - 1);
+}

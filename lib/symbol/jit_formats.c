@@ -1,0 +1,142 @@
+#include "lib/symbol/jit_formats.h"
+
+#include "lib/symbol/text_scan.h"
+
+#define MAX_LINE EP_MIB
+#define MAX_RECORD (256 * EP_MIB)
+
+#define JITDUMP_MAGIC 0x4a695444
+#define JITDUMP_HEADER_SIZE 40
+#define JITDUMP_ARCH_TIMESTAMP 1
+#define RECORD_HEADER_SIZE 16
+
+enum record_type {
+	CODE_LOAD,
+	CODE_MOVE
+};
+
+static void blame(struct ep_jit_log *log, const char *fault)
+{
+	if (!log->fault)
+		log->fault = fault;
+}
+
+static void stop(struct ep_jit_log *log, const char *fault)
+{
+	blame(log, fault);
+	log->stopped = true;
+}
+
+static void parse_line(struct ep_jit_log *log, struct ep_cursor line)
+{
+	uint64_t start = ep_scan_hex(&line), size = ep_scan_hex(&line);
+	ep_scan_spaces(&line);
+	if (line.overrun || memchr(line.pos, '\0', line.left))
+		blame(log, "has lines that are not 'START SIZE NAME'");
+	else
+		ep_jit_table_add(&log->table, start, size, 0, ep_cursor_bytes(&line, line.left));
+}
+
+size_t ep_perf_map_parse(struct ep_jit_log *log, struct ep_bytes piece)
+{
+	struct ep_cursor text = ep_cursor_over(piece.data, piece.size), line;
+	while (!log->stopped && ep_scan_line(&text, &line))
+		if (line.left)
+			parse_line(log, line);
+	if (text.left > MAX_LINE)
+		stop(log, "has a line of over 1 MiB");
+	return piece.size - text.left;
+}
+
+static uint32_t read_u32(const struct ep_jit_log *log, struct ep_cursor *c)
+{
+	uint32_t value = ep_cursor_u32(c);
+	return log->swapped ? __builtin_bswap32(value) : value;
+}
+
+static uint64_t read_u64(const struct ep_jit_log *log, struct ep_cursor *c)
+{
+	uint64_t value = ep_cursor_u64(c);
+	return log->swapped ? __builtin_bswap64(value) : value;
+}
+
+/* Each of the next two returns the size of what it read, or 0 if that is not all there. */
+
+static size_t parse_header(struct ep_jit_log *log, struct ep_cursor c)
+{
+	size_t available = c.left;
+	uint32_t magic = ep_cursor_u32(&c);
+	log->swapped = magic == __builtin_bswap32(JITDUMP_MAGIC);
+	uint32_t version = read_u32(log, &c), size = read_u32(log, &c);
+	ep_cursor_take(&c, 1, 20); /* Machine, padding, process and time. */
+	log->untimed = read_u64(log, &c) & JITDUMP_ARCH_TIMESTAMP;
+	if (c.overrun)
+		return 0;
+	if ((magic != JITDUMP_MAGIC && !log->swapped) || size < JITDUMP_HEADER_SIZE ||
+	    size > MAX_RECORD)
+		stop(log, "is not a jitdump file");
+	else if (version > 2)
+		stop(log, "is of an unknown version");
+	log->has_header = !log->stopped && size <= available;
+	return log->has_header ? size : 0;
+}
+
+static void parse_load(struct ep_jit_log *log, struct ep_cursor *body, uint64_t time)
+{
+	ep_cursor_take(body, 1, 16); /* Process, thread, and the address a first time. */
+	uint64_t start = read_u64(log, body), size = read_u64(log, body);
+	uint64_t index = read_u64(log, body);
+	const char *name = ep_cursor_string(body);
+	if (!body->overrun)
+		*ep_map_at(&log->loads, index) =
+			ep_jit_table_add(&log->table, start, size, time,
+					 (struct ep_bytes){ (const uint8_t *)name, strlen(name) });
+}
+
+static void parse_move(struct ep_jit_log *log, struct ep_cursor *body, uint64_t time)
+{
+	ep_cursor_take(body, 1, 24); /* Process, thread, the new address and the old. */
+	uint64_t start = read_u64(log, body), size = read_u64(log, body);
+	uint64_t number = ep_map_get(&log->loads, read_u64(log, body));
+	if (body->overrun || !number)
+		return;
+	const char *name = log->table.codes.items[number - 1].name;
+	ep_jit_table_add(&log->table, start, size, time,
+			 (struct ep_bytes){ (const uint8_t *)name, strlen(name) });
+}
+
+static size_t parse_record(struct ep_jit_log *log, struct ep_cursor c)
+{
+	uint32_t type = read_u32(log, &c), size = read_u32(log, &c);
+	uint64_t time = read_u64(log, &c);
+	if (c.overrun)
+		return 0;
+	if (size < RECORD_HEADER_SIZE || size > MAX_RECORD) {
+		stop(log, "has a record of impossible size");
+		return 0;
+	}
+	struct ep_cursor body = ep_cursor_split(&c, size - RECORD_HEADER_SIZE);
+	if (c.overrun)
+		return 0;
+	if (type == CODE_LOAD)
+		parse_load(log, &body, log->untimed ? 0 : time);
+	else if (type == CODE_MOVE)
+		parse_move(log, &body, log->untimed ? 0 : time);
+	if (body.overrun)
+		blame(log, "has a record that is too short");
+	return size;
+}
+
+size_t ep_jitdump_parse(struct ep_jit_log *log, struct ep_bytes piece)
+{
+	struct ep_cursor c = ep_cursor_over(piece.data, piece.size);
+	for (size_t size = 1; size && !log->stopped; ep_cursor_take(&c, size, 1))
+		size = log->has_header ? parse_record(log, c) : parse_header(log, c);
+	return piece.size - c.left;
+}
+
+void ep_jit_log_free(struct ep_jit_log *log)
+{
+	ep_jit_table_free(&log->table);
+	ep_map_free(&log->loads);
+}
