@@ -1,0 +1,137 @@
+#include "format/counts/printer.h"
+
+#include "format/counts/sheet.h"
+
+struct ep_counts_printer {
+	const struct ep_counts_options *options;
+	FILE *out;
+	bool has_intervals;
+	size_t lines;
+	struct ep_tally tally;
+	struct ep_baseline baseline; /* Of the last interval, */
+	uint32_t run;		     /* which was in this run. */
+	struct ep_figures totals;
+	ep_run_vec runs;
+};
+
+struct ep_counts_printer *ep_counts_printer_new(const struct ep_header *header,
+						const struct ep_evlist *evlist,
+						const struct ep_counts_options *options, FILE *out)
+{
+	struct ep_counts_printer *printer = ep_new(struct ep_counts_printer);
+	*printer = (struct ep_counts_printer){ options, out, header->interval_ns != 0 };
+	ep_tally_init(&printer->tally, header, evlist, options);
+	return printer;
+}
+
+void ep_counts_printer_free(struct ep_counts_printer *printer)
+{
+	if (!printer)
+		return;
+	ep_tally_free(&printer->tally);
+	ep_baseline_free(&printer->baseline);
+	ep_figures_free(&printer->totals);
+	ep_vec_free(&printer->runs);
+	free(printer);
+}
+
+/* One write for each sheet, so that it is not mixed up with the command's own output. */
+static int print(struct ep_counts_printer *printer, struct ep_figures *figures,
+		 struct ep_sheet sheet, struct ep_error *err)
+{
+	static void (*const layouts[])(const struct ep_sheet *, ep_buffer *) = {
+		[EP_COUNTS_TEXT] = ep_sheet_text,
+		[EP_COUNTS_CSV] = ep_sheet_csv,
+		[EP_COUNTS_JSON_LINES] = ep_sheet_json,
+		[EP_COUNTS_JSON] = ep_sheet_json,
+	};
+	if (ep_tally_complete(&printer->tally, figures, err) < 0)
+		return -1;
+	EP_AUTO_FREE struct ep_metric *metrics = ep_metrics_derive(&printer->tally, figures);
+	sheet.options = printer->options;
+	sheet.tally = &printer->tally;
+	sheet.figures = figures;
+	sheet.metrics = metrics;
+	sheet.lines_before = printer->lines;
+
+	EP_AUTO_BUFFER ep_buffer text = { 0 };
+	if (printer->options->layout == EP_COUNTS_JSON && !printer->lines)
+		ep_buffer_text(&text, "{\"counts\": [");
+	layouts[printer->options->layout](&sheet, &text);
+	fputs(ep_buffer_string(&text), printer->out);
+	fflush(printer->out);
+	printer->lines += figures->all.count;
+	return 0;
+}
+
+static int print_interval(struct ep_counts_printer *printer, const struct ep_counts *counts,
+			  struct ep_error *err)
+{
+	if (counts->run != printer->run)
+		ep_baseline_free(&printer->baseline);
+	printer->run = counts->run;
+	EP_CLEANUP(ep_figures_free) struct ep_figures figures = { 0 };
+	if (ep_tally_add(&printer->tally, counts, &printer->baseline, &figures, err) < 0)
+		return -1;
+	return print(printer, &figures,
+		     (struct ep_sheet){ .is_interval = true, .time_ns = counts->elapsed_ns }, err);
+}
+
+int ep_counts_printer_add(struct ep_counts_printer *printer, const struct ep_counts *counts,
+			  const struct ep_run *run, struct ep_error *err)
+{
+	if (printer->has_intervals && print_interval(printer, counts, err) < 0)
+		return -1;
+	if (!counts->final)
+		return 0;
+	ep_vec_push(&printer->runs, *run)->wall_ns = counts->elapsed_ns;
+	EP_CLEANUP(ep_baseline_free) struct ep_baseline start = { 0 };
+	return ep_tally_add(&printer->tally, counts, &start, &printer->totals, err);
+}
+
+int ep_counts_printer_finish(struct ep_counts_printer *printer, struct ep_error *err)
+{
+	bool wanted = !printer->has_intervals || printer->options->summary;
+	if (wanted && printer->runs.count &&
+	    print(printer, &printer->totals, (struct ep_sheet){ .runs = &printer->runs }, err) < 0)
+		return -1;
+	if (printer->options->layout == EP_COUNTS_JSON)
+		fputs(printer->lines ? "\n]}\n" : "{\"counts\": []}\n", printer->out);
+	return 0;
+}
+
+static int print_readings(struct ep_reader *reader, struct ep_counts_printer *printer,
+			  struct ep_error *err)
+{
+	const struct ep_recording *recording = ep_reader_recording(reader);
+	struct ep_item item;
+	int more;
+	while ((more = ep_reader_next(reader, &item, err)) > 0) {
+		if (item.kind != EP_ITEM_COUNTS)
+			continue;
+		struct ep_run run = { 0 };
+		if (item.run < recording->runs.count)
+			run = recording->runs.items[item.run];
+		if (ep_counts_printer_add(printer, item.counts, &run, err) < 0)
+			return -1;
+	}
+	return more < 0 ? -1 : ep_counts_printer_finish(printer, err);
+}
+
+int ep_counts_report(struct ep_reader *reader, const char *name,
+		     const struct ep_counts_options *options, FILE *out, struct ep_error *err)
+{
+	const struct ep_recording *recording = ep_reader_recording(reader);
+	if (!recording->header.counts_only)
+		return ep_fail(err, EP_ERR_FORMAT, 0, "read it with 'evprof report'",
+			       "%s holds samples, and not counts", name);
+	struct ep_counts_printer *printer =
+		ep_counts_printer_new(&recording->header, &recording->evlist, options, out);
+	int result = print_readings(reader, printer, err);
+	if (result < 0)
+		ep_error_prefix(err, "%s", name);
+	else if (!printer->lines && recording->state == EP_FILE_COMPLETE)
+		result = ep_fail(err, EP_ERR_FORMAT, 0, NULL, "%s holds no counts", name);
+	ep_counts_printer_free(printer);
+	return result;
+}

@@ -1,0 +1,189 @@
+#include "format/counts/tally.h"
+
+#include "lib/base/number.h"
+
+/* The scope of a tool event, until the first real one is known. */
+#define NOWHERE UINT32_MAX
+
+void ep_tally_init(struct ep_tally *tally, const struct ep_header *header,
+		   const struct ep_evlist *evlist, const struct ep_counts_options *options)
+{
+	*tally = (struct ep_tally){ .evlist = evlist, .no_scale = options->no_scale };
+	ep_merge_init(&tally->merge, evlist, options);
+	ep_scopes_init(&tally->scopes, header, options->aggregation);
+}
+
+void ep_tally_free(struct ep_tally *tally)
+{
+	ep_merge_free(&tally->merge);
+	ep_scopes_free(&tally->scopes);
+}
+
+void ep_figures_free(struct ep_figures *figures)
+{
+	ep_vec_free(&figures->all);
+	ep_map_free(&figures->numbers);
+	figures->elapsed = (struct ep_mean){ 0 };
+}
+
+static struct ep_figure *figure_at(struct ep_figures *figures, uint32_t scope, uint32_t event,
+				   struct ep_error *err)
+{
+	uint64_t *number = ep_map_at(&figures->numbers, ep_map_key(scope, event));
+	if (*number)
+		return &figures->all.items[*number - 1];
+	if (figures->all.count == EP_MAX_FIGURES) {
+		ep_fail(err, EP_ERR_LIMIT, 0, "split the counts less finely",
+			"the table would have more than %s lines",
+			ep_show_count(EP_MAX_FIGURES).text);
+		return NULL;
+	}
+	*number = figures->all.count + 1;
+	return ep_vec_push(&figures->all, { scope, event });
+}
+
+/* One reading's figures. Their means hold plain sums. */
+struct sums {
+	struct ep_figures figures;
+	struct ep_map cpus_seen; /* By figure and CPU. */
+	ep_estimate_vec estimates;
+};
+
+static void free_sums(struct sums *sums)
+{
+	ep_figures_free(&sums->figures);
+	ep_map_free(&sums->cpus_seen);
+	ep_vec_free(&sums->estimates);
+}
+
+static int add_estimate(struct ep_tally *tally, const struct ep_estimate *estimate,
+			struct sums *sums, struct ep_error *err)
+{
+	const struct ep_count *count = estimate->count;
+	const struct ep_evsel *evsel = tally->evlist->evsels.items[count->evsel];
+	bool is_tool = evsel->flags & EP_EVSEL_TOOL;
+	uint32_t scope = NOWHERE;
+	if (!is_tool && ep_scopes_find(&tally->scopes, count, evsel, &scope, err) < 0)
+		return -1;
+	struct ep_figure *sum =
+		figure_at(&sums->figures, scope, tally->merge.parts.items[count->evsel].event, err);
+	if (!sum)
+		return -1;
+	uint32_t number = (uint32_t)(sum - sums->figures.all.items);
+	sum->cpus += !(*ep_map_at(&sums->cpus_seen, ep_map_key(number, (uint32_t)count->cpu)))++;
+	sum->enabled += estimate->enabled;
+	sum->running += estimate->running;
+	if (!estimate->running)
+		return 0;
+	bool has_scale = isfinite(evsel->scale) && evsel->scale > 0;
+	sum->mean.value += estimate->value * (has_scale ? evsel->scale : 1);
+	sum->mean.count = 1;
+	return 0;
+}
+
+int ep_tally_add(struct ep_tally *tally, const struct ep_counts *counts,
+		 struct ep_baseline *baseline, struct ep_figures *figures, struct ep_error *err)
+{
+	const struct ep_scaling scaling = { tally->evlist, &tally->merge, &tally->scopes,
+					    tally->no_scale };
+	EP_CLEANUP(free_sums) struct sums sums = { 0 };
+	ep_mean_add(&figures->elapsed,
+		    counts->elapsed_ns - EP_MIN(baseline->elapsed_ns, counts->elapsed_ns));
+	ep_scale_counts(&scaling, counts, baseline, &sums.estimates);
+	ep_vec_for(estimate, &sums.estimates)
+		if (add_estimate(tally, estimate, &sums, err) < 0)
+			return -1;
+	ep_vec_for(sum, &sums.figures.all) {
+		struct ep_figure *figure = figure_at(figures, sum->scope, sum->event, err);
+		if (!figure)
+			return -1;
+		figure->cpus = EP_MAX(figure->cpus, sum->cpus);
+		figure->enabled += sum->enabled;
+		figure->running += sum->running;
+		if (sum->mean.count)
+			ep_mean_add(&figure->mean, sum->mean.value);
+	}
+	return 0;
+}
+
+static int compare_scopes(const struct ep_tally *tally, uint32_t a, uint32_t b)
+{
+	return ep_scope_compare(&tally->scopes.all.items[a], &tally->scopes.all.items[b]);
+}
+
+/* As in perf: parts of the machine one after another, but CPUs and threads within each event. */
+static int compare_figures(const void *left, const void *right, void *context)
+{
+	const struct ep_tally *tally = context;
+	const struct ep_figure *a = left, *b = right;
+	int by_event = EP_COMPARE(a->event, b->event);
+	int by_scope = compare_scopes(tally, a->scope, b->scope);
+	return ep_aggregation_joins_cpus(tally->scopes.aggregation) ? by_scope ?: by_event
+								    : by_event ?: by_scope;
+}
+
+/* What the figures have so far. */
+struct presence {
+	struct ep_map cpus_by_scope;
+	struct ep_map events;
+	uint32_t first_scope;
+};
+
+static void free_presence(struct presence *presence)
+{
+	ep_map_free(&presence->cpus_by_scope);
+	ep_map_free(&presence->events);
+}
+
+static void survey(struct ep_tally *tally, const struct ep_figures *figures, struct presence *found)
+{
+	found->first_scope = NOWHERE;
+	ep_vec_for(figure, &figures->all) {
+		*ep_map_at(&found->events, figure->event) = 1;
+		if (figure->scope == NOWHERE)
+			continue;
+		uint64_t *cpus = ep_map_at(&found->cpus_by_scope, figure->scope);
+		*cpus = EP_MAX(*cpus, figure->cpus);
+		if (found->first_scope == NOWHERE ||
+		    compare_scopes(tally, figure->scope, found->first_scope) < 0)
+			found->first_scope = figure->scope;
+	}
+	if (found->first_scope == NOWHERE) {
+		found->first_scope = ep_scopes_whole(&tally->scopes);
+		*ep_map_at(&found->cpus_by_scope, found->first_scope) = 1;
+	}
+}
+
+static int add_uncounted(struct ep_figures *figures, uint32_t event, const struct presence *found,
+			 struct ep_error *err)
+{
+	struct ep_map_slot scope;
+	for (size_t position = 0; ep_map_next(&found->cpus_by_scope, &position, &scope);) {
+		struct ep_figure *figure = figure_at(figures, (uint32_t)scope.key, event, err);
+		if (!figure)
+			return -1;
+		figure->cpus = (uint32_t)scope.value;
+	}
+	return 0;
+}
+
+int ep_tally_complete(struct ep_tally *tally, struct ep_figures *figures, struct ep_error *err)
+{
+	EP_CLEANUP(free_presence) struct presence found = { 0 };
+	survey(tally, figures, &found);
+	for (uint32_t event = 0; event < tally->merge.events.count; event++) {
+		if (ep_map_get(&found.events, event))
+			continue;
+		bool is_tool = tally->merge.events.items[event].evsel->flags & EP_EVSEL_TOOL;
+		if (is_tool ? !figure_at(figures, NOWHERE, event, err)
+			    : add_uncounted(figures, event, &found, err) < 0)
+			return -1;
+	}
+	ep_vec_for(figure, &figures->all)
+		if (figure->scope == NOWHERE)
+			figure->scope = found.first_scope;
+	if (figures->all.count)
+		qsort_r(figures->all.items, figures->all.count, sizeof(struct ep_figure),
+			compare_figures, tally);
+	return 0;
+}
