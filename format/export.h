@@ -19,3 +19,10 @@ static inline bool ep_export_wants(const struct ep_export *job, size_t event)
 {
 	return !job->events || job->events[event];
 }
+
+/* The name to put outside a stack whose outer callers are missing, or NULL. */
+static inline const char *ep_export_stack_marker(const struct ep_catalog *catalog, uint32_t node)
+{
+	return node == EP_DAMAGED_NODE ? NULL
+				       : ep_stack_state_marker(catalog->nodes.items[node].state);
+}

@@ -25,11 +25,8 @@ static int fail_spool(const struct ep_input *input, struct ep_error *err)
 static int spool(struct ep_input *input, struct ep_error *err)
 {
 	EP_AUTO_CLOSE int pipe_fd = input->fd;
-	const char *directory = getenv("TMPDIR");
-	EP_AUTO_FREE char *path =
-		ep_format("%s/evprof-XXXXXX", directory && *directory ? directory : P_tmpdir);
-	input->fd = mkostemp(path, O_CLOEXEC);
-	if (input->fd < 0 || unlink(path) < 0)
+	input->fd = ep_open_temporary();
+	if (input->fd < 0)
 		return fail_spool(input, err);
 	EP_AUTO_FREE void *bytes = ep_alloc(COPY_SIZE);
 	for (ssize_t got; (got = read(pipe_fd, bytes, COPY_SIZE)) != 0;

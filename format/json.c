@@ -41,3 +41,35 @@ void ep_json_print(json_t *value, FILE *out)
 	fputc('\n', out);
 	json_decref(value);
 }
+
+void ep_json_write(json_t *value, FILE *out)
+{
+	json_dumpf(value, out, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+	json_decref(value);
+}
+
+void ep_json_put_text(ep_buffer *out, const char *text)
+{
+	size_t start = out->count;
+	ep_buffer_u8(out, '"');
+	ep_text_escape(out, text, "");
+	char *safe = ep_buffer_string(out) + start + 1;
+	if (!strpbrk(safe, "\"\\")) {
+		ep_buffer_u8(out, '"');
+		return;
+	}
+	json_t *string = json_string(safe);
+	EP_AUTO_FREE char *quoted = json_dumps(string, JSON_ENCODE_ANY);
+	json_decref(string);
+	out->count = start;
+	ep_buffer_text(out, quoted);
+}
+
+void ep_json_put_count(ep_buffer *out, uint64_t count)
+{
+	char digits[20], *first = digits + sizeof(digits);
+	do
+		*--first = (char)('0' + count % 10);
+	while (count /= 10);
+	ep_buffer_put(out, first, (size_t)(digits + sizeof(digits) - first));
+}

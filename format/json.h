@@ -3,7 +3,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "lib/base/vec.h"
+#include "lib/base/buffer.h"
 
 /* Makes jansson's allocations end the program when they fail, as ours do. */
 void ep_json_init(void);
@@ -18,3 +18,9 @@ json_t *ep_json_hex(uint64_t value);
 
 /* Prints the value with a newline, and drops the reference. */
 void ep_json_print(json_t *value, FILE *out);
+
+/* For documents that are too large to build in memory. The first is ep_json_print() on one line,
+ * with no newline. The others append a value's text. */
+void ep_json_write(json_t *value, FILE *out);
+void ep_json_put_text(ep_buffer *out, const char *text);
+void ep_json_put_count(ep_buffer *out, uint64_t count);

@@ -3,6 +3,11 @@
 #include <ctype.h>
 
 #include "format/evp/copy.h"
+#include "format/export/firefox.h"
+#include "format/export/folded.h"
+#include "format/export/pprof.h"
+#include "format/export/rows.h"
+#include "format/export/speedscope.h"
 #include "format/perfdata/export.h"
 #include "lib/base/text.h"
 
@@ -15,6 +20,18 @@ static const struct ep_export_format formats[] = {
 	  EP_EXPORT_RECORDING | EP_EXPORT_COUNTS | EP_EXPORT_LINES,
 	  ep_evp_copy },
 	{ "perf", { ".data", ".perf", ".perfdata" }, EP_EXPORT_RECORDING, ep_export_perfdata },
+	{ "pprof",
+	  { ".pb.gz", ".pprof", ".pb", ".prof" },
+	  EP_EXPORT_LINES | EP_EXPORT_GZIP,
+	  ep_export_pprof },
+	{ "folded", { ".folded", ".collapsed" }, EP_EXPORT_LINES, ep_export_folded },
+	{ "speedscope",
+	  { ".speedscope.json", ".speedscope" },
+	  EP_EXPORT_LINES,
+	  ep_export_speedscope },
+	{ "firefox", { ".json", ".firefox" }, EP_EXPORT_LINES, ep_export_firefox },
+	{ "csv", { ".csv" }, EP_EXPORT_LINES, ep_export_csv },
+	{ "jsonl", { ".jsonl", ".ndjson" }, EP_EXPORT_LINES, ep_export_json_lines },
 };
 
 static char *in_lower_case(const char *text)
@@ -48,10 +65,11 @@ const struct ep_export_format *ep_export_format_named(const char *name, struct e
 	ep_text_split(&trimmed, name, '\0');
 	EP_AUTO_FREE char *ending = ep_format(".%s", trimmed.count ? trimmed.items[0] : "");
 	const struct ep_export_format *format = find_by_ending(ending);
-	if (!format)
-		ep_error_set(err, EP_ERR_USAGE, 0, NULL, "'%s' is not one of %s", name,
-			     EP_EXPORT_FORMAT_NAMES);
-	return format;
+	if (format && ep_export_is_gzipped(format, ending) == ep_export_is_gzipped(format, ""))
+		return format;
+	ep_error_set(err, EP_ERR_USAGE, 0, NULL, "'%s' is not one of %s", name,
+		     EP_EXPORT_FORMAT_NAMES);
+	return NULL;
 }
 
 const struct ep_export_format *ep_export_format_of_path(const char *path, struct ep_error *err)

@@ -128,3 +128,14 @@ int ep_write_full(int fd, const void *bytes, size_t size)
 	}
 	return 0;
 }
+
+int ep_open_temporary(void)
+{
+	const char *directory = getenv("TMPDIR");
+	EP_AUTO_FREE char *path =
+		ep_format("%s/evprof-XXXXXX", directory && *directory ? directory : P_tmpdir);
+	int fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0 && unlink(path) < 0)
+		ep_close(&fd);
+	return fd;
+}

@@ -13,6 +13,9 @@ void ep_close(int *fd);
  * can neither block on a FIFO nor wake a device. flags may add O_NOFOLLOW. */
 int ep_open_regular(int dir_fd, const char *path, int flags);
 
+/* A new file in TMPDIR that has no name, so it goes when it is closed. */
+int ep_open_temporary(void);
+
 /* The whole of a regular, /proc or /sys file, with a NUL after it; EFBIG past max_size.
  * size may be NULL. The caller frees it. */
 char *ep_read_file(const char *path, size_t max_size, size_t *size);

@@ -1,22 +1,9 @@
-#include <inttypes.h>
+#include "format/export/folded.h"
 
-#include "lib/base/text.h"
 #include "report/views/view.h"
 
-struct line {
-	const char *stack;
-	uint64_t samples;
-};
-
-static void put_part(ep_buffer *out, const char *text)
-{
-	if (out->count)
-		ep_buffer_u8(out, ';');
-	ep_text_escape(out, text, ";");
-}
-
-static void put_stack(ep_buffer *out, const struct ep_profile *profile, const struct ep_cell *cell,
-		      ep_stack_entries *entries)
+static void put_context(ep_buffer *out, const struct ep_profile *profile,
+			const struct ep_cell *cell)
 {
 	const struct ep_catalog *catalog = &profile->catalog;
 	EP_AUTO_BUFFER ep_buffer value = { 0 };
@@ -26,19 +13,8 @@ static void put_stack(ep_buffer *out, const struct ep_profile *profile, const st
 		value.count = 0;
 		ep_sort_key_show(profile->sort.keys[i], &value, catalog,
 				 profile->contexts.items[cell->context].values[i]);
-		put_part(out, ep_buffer_string(&value));
+		ep_folded_put_name(out, ep_buffer_string(&value));
 	}
-	const char *marker = ep_stack_state_marker(catalog->nodes.items[cell->node].state);
-	if (marker && cell->node != EP_DAMAGED_NODE)
-		put_part(out, marker);
-	ep_catalog_expand_stack(catalog, cell->node, true, entries);
-	for (size_t i = entries->count; i--;)
-		put_part(out, ep_catalog_string(catalog, entries->items[i].label));
-}
-
-static int compare_lines(const void *a, const void *b)
-{
-	return strcmp(((const struct line *)a)->stack, ((const struct line *)b)->stack);
 }
 
 static size_t choose_event(const struct ep_profile *profile, struct ep_notes *notes)
@@ -48,8 +24,7 @@ static size_t choose_event(const struct ep_profile *profile, struct ep_notes *no
 		chosen++;
 	if (chosen < profile->events.count &&
 	    profile->events.items[chosen].weight.samples < ep_profile_samples(profile))
-		ep_note(notes, "folded stacks hold one event, here %s; choose another with --event",
-			profile->events.items[chosen].evsel->name);
+		ep_folded_note_event(notes, profile->events.items[chosen].evsel);
 	return chosen;
 }
 
@@ -57,24 +32,14 @@ void ep_view_folded(const struct ep_profile *profile, const struct ep_view_optio
 		    FILE *out)
 {
 	size_t event = choose_event(profile, options->notes);
-	struct ep_pool stacks = { 0 };
-	EP_VEC(struct line) lines = { 0 };
-	EP_AUTO_BUFFER ep_buffer text = { 0 };
-	ep_stack_entries entries = { 0 };
+	struct ep_folded folded = { &profile->catalog };
+	EP_AUTO_BUFFER ep_buffer line = { 0 };
 	ep_vec_for(cell, &profile->cells) {
 		if (profile->contexts.items[cell->context].event != event)
 			continue;
-		text.count = 0;
-		put_stack(&text, profile, cell, &entries);
-		uint32_t number = ep_pool_add(&stacks, text.items, text.count);
-		struct line *line = ep_vec_at(&lines, number - 1);
-		line->stack = ep_pool_string(&stacks, number);
-		line->samples += cell->weight.samples;
+		line.count = 0;
+		put_context(&line, profile, cell);
+		ep_folded_add(&folded, &line, cell->node, cell->weight.samples);
 	}
-	ep_vec_sort(&lines, compare_lines);
-	ep_vec_for(line, &lines)
-		fprintf(out, "%s %" PRIu64 "\n", line->stack, line->samples);
-	ep_vec_free(&entries);
-	ep_vec_free(&lines);
-	ep_pool_free(&stacks);
+	ep_folded_finish(&folded, out);
 }

@@ -1,0 +1,26 @@
+#include "format/export/facts.h"
+
+#include "lib/base/text.h"
+
+char *ep_export_title(const struct ep_header *header)
+{
+	ep_buffer title = { 0 };
+	ep_text_shell_words(&title, header->command.items, header->command.count);
+	if (!title.count)
+		ep_text_escape(&title, header->target ? header->target : "recording", "");
+	return ep_buffer_string(&title);
+}
+
+uint64_t ep_export_wall_time(const struct ep_header *header, uint64_t time)
+{
+	bool related = header->started_wall_ns && header->started_clock_ns && time;
+	return header->started_wall_ns + (related ? time - header->started_clock_ns : 0);
+}
+
+char *ep_export_build_id(const struct ep_object *object)
+{
+	ep_buffer hex = { 0 };
+	for (size_t i = 0; object->id.kind == EP_ID_BUILD && i < object->id.size; i++)
+		ep_buffer_printf(&hex, "%02x", object->id.bytes[i]);
+	return ep_buffer_string(&hex);
+}

@@ -1,0 +1,116 @@
+#include "format/export/tracks.h"
+
+#include <errno.h>
+
+#include "lib/base/file.h"
+
+#define MAX_POINTS_IN_MEMORY (8 * EP_MIB / sizeof(struct ep_point))
+
+struct ep_track_part {
+	uint64_t offset;
+	size_t size;
+};
+
+static int fail_store(struct ep_error *err)
+{
+	return ep_fail(err, EP_ERR_SYSTEM, errno, "set TMPDIR to a directory with room",
+		       "cannot keep the samples in a temporary file");
+}
+
+static int store_recent(struct ep_tracks *tracks, struct ep_error *err)
+{
+	if (tracks->fd < 0 && (tracks->fd = ep_open_temporary()) < 0)
+		return fail_store(err);
+	ep_vec_for(track, &tracks->all) {
+		size_t size = track->recent.count * sizeof(*track->recent.items);
+		if (!size)
+			continue;
+		if (ep_write_full(tracks->fd, track->recent.items, size) < 0)
+			return fail_store(err);
+		ep_vec_push(&track->stored, { tracks->stored_bytes, size });
+		tracks->stored_bytes += size;
+		ep_vec_free(&track->recent);
+	}
+	return 0;
+}
+
+static void add_sample(struct ep_tracks *tracks, struct ep_pool *keys,
+		       const struct ep_sample *sample)
+{
+	uint32_t key[] = { sample->evsel->index, sample->run, sample->pid, sample->tid };
+	struct ep_track *track = ep_vec_at(&tracks->all, ep_pool_add(keys, key, sizeof(key)) - 1);
+	if (!track->samples++) {
+		*track = (struct ep_track){
+			sample->evsel, sample->run,  sample->pid,
+			sample->tid,   .samples = 1, .first_time = sample->time
+		};
+		tracks->several_events |= sample->evsel != tracks->all.items[0].evsel;
+	}
+	track->comm = sample->comm;
+	track->period = ep_add_saturating(track->period, sample->period);
+	/* Viewers rely on rising times, which a damaged or unordered recording may lack. */
+	track->last_time = EP_MAX(track->last_time, sample->time);
+	tracks->first_time = EP_MIN(tracks->first_time, sample->time);
+	ep_vec_push(&track->recent, { track->last_time, sample->period, sample->stack });
+}
+
+static int compare_tracks(const void *left, const void *right)
+{
+	const struct ep_track *a = left, *b = right;
+	if (a->evsel != b->evsel)
+		return EP_COMPARE(a->evsel->index, b->evsel->index);
+	if (a->run != b->run || a->pid != b->pid)
+		return EP_COMPARE(ep_map_key(a->run, a->pid), ep_map_key(b->run, b->pid));
+	return EP_COMPARE(a->tid - a->pid, b->tid - b->pid);
+}
+
+int ep_tracks_load(struct ep_tracks *tracks, struct ep_reader *reader, struct ep_error *err)
+{
+	*tracks = (struct ep_tracks){ .first_time = UINT64_MAX, .fd = -1 };
+	EP_CLEANUP(ep_pool_free) struct ep_pool keys = { 0 };
+	uint64_t points = 0;
+	int got;
+	for (struct ep_item item; (got = ep_reader_next(reader, &item, err)) > 0;) {
+		if (item.kind != EP_ITEM_SAMPLE)
+			continue;
+		add_sample(tracks, &keys, item.sample);
+		if (++points % MAX_POINTS_IN_MEMORY == 0 && store_recent(tracks, err) < 0)
+			return -1;
+	}
+	if (!points)
+		tracks->first_time = 0;
+	ep_vec_sort(&tracks->all, compare_tracks);
+	return got;
+}
+
+void ep_tracks_free(struct ep_tracks *tracks)
+{
+	ep_vec_for(track, &tracks->all) {
+		ep_vec_free(&track->stored);
+		ep_vec_free(&track->recent);
+	}
+	ep_vec_free(&tracks->all);
+	ep_close(&tracks->fd);
+}
+
+int ep_track_print(const struct ep_tracks *tracks, const struct ep_track *track, FILE *out,
+		   void (*print)(void *context, const struct ep_point *point), void *context,
+		   struct ep_error *err)
+{
+	const char *separator = "";
+	ep_vec_for(part, &track->stored) {
+		EP_AUTO_FREE struct ep_point *points = ep_alloc(part->size);
+		if (ep_pread_full(tracks->fd, points, part->size, part->offset) !=
+		    (ssize_t)part->size)
+			return fail_store(err);
+		for (size_t i = 0; i < part->size / sizeof(*points); i++, separator = ",") {
+			fputs(separator, out);
+			print(context, &points[i]);
+		}
+	}
+	for (size_t i = 0; i < track->recent.count; i++, separator = ",") {
+		fputs(separator, out);
+		print(context, &track->recent.items[i]);
+	}
+	return 0;
+}

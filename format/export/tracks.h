@@ -1,0 +1,38 @@
+/* Each thread's samples of each event in time order, for the formats that have a timeline. Past a
+ * few megabytes they wait in a temporary file, so memory does not follow their number. */
+#pragma once
+#include <stdio.h>
+
+#include "format/reader.h"
+
+struct ep_point {
+	uint64_t time, period;
+	uint64_t node;
+};
+
+struct ep_track {
+	const struct ep_evsel *evsel;
+	uint32_t run, pid, tid;
+	uint32_t comm; /* Its last. */
+	uint64_t samples, period;
+	uint64_t first_time, last_time;
+	EP_VEC(struct ep_track_part) stored;
+	EP_VEC(struct ep_point) recent;
+};
+
+struct ep_tracks {
+	EP_VEC(struct ep_track) all; /* By event, run, process and thread; main threads first. */
+	bool several_events;
+	uint64_t first_time;
+	int fd;
+	uint64_t stored_bytes;
+};
+
+/* Reads to the end. Free the tracks even if this fails. */
+int ep_tracks_load(struct ep_tracks *tracks, struct ep_reader *reader, struct ep_error *err);
+void ep_tracks_free(struct ep_tracks *tracks);
+
+/* Visits each of the track's points, and prints commas between them. */
+int ep_track_print(const struct ep_tracks *tracks, const struct ep_track *track, FILE *out,
+		   void (*print)(void *context, const struct ep_point *point), void *context,
+		   struct ep_error *err);
