@@ -81,6 +81,22 @@ static void read_registers(const struct row *row, struct ep_rule *rule)
 	}
 }
 
+/* No function keeps its return address in its caller's frame. A table that says so has left a push
+ * out of the CFA, as glibc's does for the PLT's push in aarch64's _dl_runtime_resolve. */
+static void count_forgotten_push(const struct ep_arch *arch, struct ep_rule *rule)
+{
+	const int32_t pushed = 2 * EP_WORD_SIZE;
+	if (!arch->has_link_register || rule->flags || ep_rule_find(rule, arch->sp) ||
+	    rule->cfa.kind != EP_IS_REGISTER || rule->cfa.base != arch->sp ||
+	    rule->return_address.kind != EP_AT_CFA || rule->return_address.operand != EP_WORD_SIZE)
+		return;
+	rule->cfa = ep_location(EP_IS_REGISTER, arch->sp, (int64_t)rule->cfa.operand + pushed);
+	rule->return_address.operand -= pushed;
+	for (struct ep_location *at = rule->saved; at < rule->saved + rule->count; at++)
+		if (at->kind == EP_AT_CFA && at->operand > INT32_MIN + pushed)
+			at->operand -= pushed;
+}
+
 bool ep_cfi_rule(const struct ep_arch *arch, Dwarf_CFI *cfi, uint64_t address,
 		 struct ep_pool *expressions, struct ep_rule *rule)
 {
@@ -101,6 +117,7 @@ bool ep_cfi_rule(const struct ep_arch *arch, Dwarf_CFI *cfi, uint64_t address,
 			rule->return_address = in_register((uint64_t)return_column, 0);
 		rule->cfa = read_cfa(&row);
 		read_registers(&row, rule);
+		count_forgotten_push(arch, rule);
 	}
 	free(frame);
 	return true;
