@@ -66,6 +66,8 @@ void ep_resolver_preview(struct ep_resolver *resolver, struct ep_bytes records)
 		if ((record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2) &&
 		    ep_parse_mmap(&record, &mmap) && ep_mapping_holds_code(&record, &mmap))
 			ep_dsos_for_mapping(resolver->machine.dsos, &mmap);
+		else if (record.type == PERF_RECORD_COMM)
+			ep_machine_expect_comm(&resolver->machine, &record);
 }
 
 void ep_resolver_preview_names(struct ep_resolver *resolver, struct ep_bytes records)
