@@ -15,7 +15,8 @@ EP_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DEP_HAVE_TRACEEVENT=$(call has,libtraceevent) -DEP_HAVE_NCURSES=$(call has,ncursesw) \
 	-DEP_HAVE_CAPSTONE=$(call has,capstone) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(PACKAGES) 2>/dev/null))
-EP_CFLAGS := -std=gnu17 -pthread $(WARNINGS)
+# The same objects make the commands and the shared library.
+EP_CFLAGS := -std=gnu17 -pthread -fPIC -fvisibility=hidden $(WARNINGS)
 # --as-needed: a command loads only the libraries that it calls.
 EP_LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm -pthread
 
