@@ -37,6 +37,13 @@ static void print_usage(FILE *out)
 	      out);
 }
 
+/* As ep_command_describe(), with lines of the form: command NAME SUMMARY */
+static void describe(void)
+{
+	for (size_t i = 0; i < EP_ARRAY_LEN(commands); i++)
+		printf("command\t%s\t%s\n", commands[i].name, commands[i].summary);
+}
+
 static const char *nearest_command(const char *typed)
 {
 	const char *nearest = commands[0].name;
@@ -80,6 +87,10 @@ int main(int argc, char **argv)
 	}
 	if (is_any(argv[1], "version", "--version", "-v")) {
 		puts("evprof " EP_VERSION);
+		return EP_EXIT_OK;
+	}
+	if (strcmp(argv[1], "--describe") == 0) {
+		describe();
 		return EP_EXIT_OK;
 	}
 	const char *typed = argv[1 + help], *name = nearest_command(typed);

@@ -110,6 +110,10 @@ static int apply(const struct parser *parser, int code, const char *typed, struc
 int ep_command_parse(const struct ep_command *command, int argc, char **argv, void *settings)
 {
 	ep_text_init();
+	if (argc == 2 && strcmp(argv[1], "--describe") == 0) {
+		ep_command_describe(command, stdout);
+		exit(EP_EXIT_OK);
+	}
 	EP_CLEANUP(free_parser) struct parser parser = { 0 };
 	build_parser(&parser, command, settings);
 	const char *letters = ep_buffer_string(&parser.letters);

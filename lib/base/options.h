@@ -1,4 +1,4 @@
-/* Command lines. One table per group of options drives parsing and --help, and through --help the
+/* Command lines. One table per group of options drives parsing, --help, and through --describe the
  * manual pages and completions. A module that several commands share exports its own table. */
 #pragma once
 #include <stdio.h>
@@ -71,3 +71,9 @@ int ep_command_parse(const struct ep_command *command, int argc, char **argv, vo
 /* Prints the error and returns the exit status that goes with it. */
 int ep_command_fail(const struct ep_command *command, const struct ep_error *err);
 void ep_command_help(const struct ep_command *command, FILE *out);
+/* `evprof NAME --describe`: the same for tools/manual and tools/completion. Each line is one of
+ * these, with tabs between its fields and "-" for a field that is absent:
+ *
+ *     usage FORM    text PARAGRAPH    group TITLE    example LINE    runs-program
+ *     option -LETTER --NAME VALUE HELP */
+void ep_command_describe(const struct ep_command *command, FILE *out);

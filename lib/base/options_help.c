@@ -1,4 +1,4 @@
-/* --help. The manual pages and completions are made from this layout. */
+/* --help for people, and --describe for programs. */
 #include "lib/base/options.h"
 #include "lib/base/terminal.h"
 #include "lib/base/text.h"
@@ -63,4 +63,35 @@ void ep_command_help(const struct ep_command *command, FILE *out)
 	ep_vec_for(example, &examples)
 		ep_buffer_printf(&text, "  %s\n", *example);
 	fputs(ep_buffer_string(&text), out);
+}
+
+static void describe_lines(const char *kind, const char *text, FILE *out)
+{
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec lines = lines_of(text);
+	ep_vec_for(line, &lines)
+		fprintf(out, "%s\t%s\n", kind, *line);
+}
+
+static void describe_option(const struct ep_option *option, FILE *out)
+{
+	fprintf(out, "option\t-%.1s\t-%s%s\t%s\t%s\n", &option->letter, option->name ? "-" : "",
+		option->name ? option->name : "", option->value ? option->value : "-",
+		option->help);
+}
+
+void ep_command_describe(const struct ep_command *command, FILE *out)
+{
+	if (command->runs_program)
+		fputs("runs-program\n", out);
+	describe_lines("usage", command->usage, out);
+	describe_lines("text", command->description, out);
+	for (const struct ep_option_group *group = command->groups; group->options; group++) {
+		describe_lines("group", group->title, out);
+		for (const struct ep_option *option = group->options; option->set; option++)
+			if (option->help)
+				describe_option(option, out);
+	}
+	describe_option(&(struct ep_option){ 'h', "help", .help = "show the options" }, out);
+	describe_option(&(struct ep_option){ 0, "version", .help = "show the version" }, out);
+	describe_lines("example", command->examples, out);
 }
