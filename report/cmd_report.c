@@ -1,40 +1,33 @@
-#include "format/json.h"
-#include "lib/base/output.h"
-#include "report/views/view.h"
+#include <unistd.h>
 
-enum format {
-	FORMAT_TEXT,
-	FORMAT_JSON,
-	FORMAT_FOLDED
-};
+#include "lib/base/output.h"
+#include "lib/base/text.h"
+#include "report/info/facts.h"
+#include "report/request.h"
+#include "report/views/stats.h"
 
 struct settings {
 	struct ep_inputs inputs;
-	struct ep_view_options view;
-	const char *sort, *output;
-	enum format format;
+	struct ep_request request;
+	bool header, header_only, stats;
 };
 
 #define AT(member) offsetof(struct settings, member)
 
 static const struct ep_option options[] = {
-	{ 's', "sort", "KEYS", ep_set_string, AT(sort),
-	  "tell rows apart by these: comm, pid, tid, cpu, run, dso, symbol, inline, srcfile, "
-	  "srcline (default: comm,dso,symbol)" },
-	{ 'n', "show-nr-samples", NULL, ep_set_true, AT(view.show_samples),
-	  "show the number of samples" },
-	{ 0, "percent-limit", "PERCENT", ep_set_percent, AT(view.percent_limit),
-	  "leave out rows with a smaller share" },
-	{ 0, "format", "text|json|folded", ep_set_choice, AT(format),
-	  "how to print (default: text)" },
-	{ 'o', "output", "FILE", ep_set_string, AT(output), "write to this file" },
-	{ 0, "stdio", NULL, ep_set_nothing },
+	{ 0, "stdio", NULL, ep_set_nothing, 0, "print text, as is the default" },
+	{ 0, "header", NULL, ep_set_true, AT(header), "first print what 'evprof info' does" },
+	{ 0, "header-only", NULL, ep_set_true, AT(header_only), "print only that" },
+	{ 0, "stats", NULL, ep_set_true, AT(stats), "count the records of each type" },
 	{ 0 },
 };
 
 static const struct ep_option_group groups[] = {
 	{ "Options", ep_input_option_table, AT(inputs) },
+	{ NULL, ep_request_output_option_table, AT(request) },
 	{ NULL, options },
+	{ "Rows", ep_request_row_option_table, AT(request) },
+	{ "Call graphs", ep_request_graph_option_table, AT(request) },
 	{ "Filters", ep_filter_option_table, AT(inputs.filter) },
 	{ "Names, for perf.data and --raw recordings", ep_symbol_path_option_table,
 	  AT(inputs.symbols) },
@@ -44,50 +37,83 @@ static const struct ep_option_group groups[] = {
 static const struct ep_command command = {
 	.name = "report",
 	.usage = "[OPTIONS] [FILE...]",
-	.description = "Shows where the samples fell: one histogram per event. Self is the cost of "
-		       "a function's own code, "
-		       "and Total adds what it called. Several files are summed.",
-	.examples = "evprof report\nevprof report --sort dso -n run.evp\nevprof report --format "
-		    "folded >stacks.txt",
+	.description =
+		"Shows where the samples fell: one histogram per event. Self is the cost of a "
+		"function's own code, and Total adds what it called. Several files are summed.",
+	.examples = "evprof report\n"
+		    "evprof report -g --percent-limit 1 run.evp\n"
+		    "evprof report --callers malloc\n"
+		    "evprof report --sort srcline --focus parse --time +1s,+2s\n"
+		    "evprof report -o run.html",
 	.groups = groups,
 };
 
-static int print(const struct ep_profile *profile, struct settings *settings, struct ep_error *err)
+/* perf takes "-g caller", whose value getopt would leave behind as a file's name. */
+static char **take_graph_value(struct ep_request *request, char **arguments)
 {
-	static void (*const views[])(const struct ep_profile *, const struct ep_view_options *,
-				     FILE *) = {
-		[FORMAT_TEXT] = ep_view_text,
-		[FORMAT_JSON] = ep_view_json,
-		[FORMAT_FOLDED] = ep_view_folded,
-	};
-	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
-	if (ep_output_open(&out, settings->output, 0666, err) < 0)
-		return -1;
-	settings->view.terminal = ep_terminal_of(out.stream);
-	settings->view.notes = &settings->inputs.notes;
-	pid_t pager =
-		out.stream == stdout && settings->format == FORMAT_TEXT ? ep_pager_start() : 0;
-	views[settings->format](profile, &settings->view, out.stream);
+	if (!request->call_graph || *request->call_graph)
+		return arguments;
+	for (char **word = arguments; *word; word++) {
+		if (access(*word, F_OK) == 0 || !ep_request_is_graph_value(*word))
+			continue;
+		request->call_graph = *word;
+		memmove(arguments + 1, arguments, (size_t)(word - arguments) * sizeof(*word));
+		return arguments + 1;
+	}
+	return arguments;
+}
+
+static int show_profile(struct settings *settings, const struct ep_profile *profile, FILE *out)
+{
+	struct ep_request *request = &settings->request;
+	bool is_text = request->format == EP_REPORT_TEXT;
+	request->view.terminal = ep_terminal_of(out);
+	request->view.notes = &settings->inputs.notes;
+	pid_t pager = out == stdout && is_text ? ep_pager_start() : 0;
+	if (settings->header_only || (settings->header && is_text))
+		ep_facts_print(profile, &request->view.terminal, out);
+	if (!settings->header_only) {
+		fputs(settings->header && is_text ? "\n" : "", out);
+		ep_request_view(request)(profile, &request->view, out);
+	}
 	ep_pager_wait(pager);
-	return ep_output_commit(&out, err);
+	fflush(out);
+	return ep_profile_conclude(profile, &settings->inputs);
+}
+
+/* Returns the exit status, or -1. */
+static int report(struct settings *settings, FILE *out, struct ep_error *err)
+{
+	if (settings->stats)
+		return ep_stats_print(&settings->inputs, settings->inputs.paths.items[0], out, err);
+	EP_CLEANUP(ep_profile_free) struct ep_profile profile = { 0 };
+	if (ep_profile_load(&profile, &settings->inputs, &settings->request.loading, err) < 0)
+		return -1;
+	return show_profile(settings, &profile, out);
+}
+
+static int run(struct settings *settings, char **arguments, struct ep_error *err)
+{
+	struct ep_request *request = &settings->request;
+	arguments = take_graph_value(request, arguments);
+	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
+	if (ep_request_settle(request, err) < 0 ||
+	    ep_inputs_choose(&settings->inputs, arguments, !settings->stats, err) < 0 ||
+	    ep_inputs_spare(&settings->inputs, request->output, err) < 0 ||
+	    ep_output_open(&out, request->output, 0666, err) < 0)
+		return -1;
+	int status = report(settings, out.stream, err);
+	return status < 0 || ep_output_commit(&out, err) < 0 ? -1 : status;
 }
 
 int main(int argc, char **argv)
 {
-	struct settings settings = { .sort = "comm,dso,symbol" };
+	struct settings settings = { 0 };
 	int first = ep_command_parse(&command, argc, argv, &settings);
 	ep_json_init();
-
 	struct ep_error err;
-	struct ep_profile profile = { 0 };
-	struct ep_profile_options loading = { .lines = settings.format == FORMAT_FOLDED };
-	bool failed = ep_sort_parse(&loading.sort, settings.sort, &err) < 0 ||
-		      ep_inputs_choose(&settings.inputs, argv + first, true, &err) < 0 ||
-		      ep_profile_load(&profile, &settings.inputs, &loading, &err) < 0 ||
-		      print(&profile, &settings, &err) < 0;
-	int status = failed ? ep_command_fail(&command, &err)
-			    : ep_profile_conclude(&profile, &settings.inputs);
-	ep_profile_free(&profile);
+	int status = run(&settings, argv + first, &err);
+	ep_request_free(&settings.request);
 	ep_inputs_free(&settings.inputs);
-	return status;
+	return status < 0 ? ep_command_fail(&command, &err) : status;
 }

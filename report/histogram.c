@@ -1,151 +1,71 @@
-/* Each context's stacks form a tree, which is walked once. A row's total is what the walk gathers
- * between entering its outermost frame and leaving it, so depth and recursion cost nothing extra.
- */
+/* One pass over the tree. A row's total is that of its outermost nodes, so depth and recursion
+ * cost nothing extra. */
 #include "report/histogram.h"
-
-struct span {
-	uint32_t start, count;
-};
-
-struct tree_node {
-	uint32_t node;
-	uint32_t parent, first_child, next_sibling; /* Places in the tree; 0 is its root. */
-	struct ep_weight self;
-};
 
 /* One combination of the entry keys' values, in the context at hand. */
 struct open_row {
-	uint32_t row; /* From 1; stale if it is below the context's first. */
-	uint32_t depth;
-	struct ep_weight entered_at;
+	uint32_t row;	/* From 1; stale if it is below the context's first. */
+	uint32_t until; /* The end of the last subtree that was counted. */
 };
 
 struct builder {
 	struct ep_histogram *histogram;
-	const struct ep_profile *profile;
+	const struct ep_tree *tree;
+	size_t key_count;
 	bool with_inlined;
-	EP_VEC(struct span) frame_spans; /* By frame: its entries' values in `frame_values`. */
-	ep_u32_vec frame_values;
 	ep_stack_entries entries;
 	EP_VEC(struct open_row) open_rows; /* By entry values. */
-
-	uint32_t context, first_row;
-	EP_VEC(struct tree_node) tree;
-	ep_u32_vec places; /* By node; 0 if it is not in the tree. */
-	struct ep_weight gathered;
 };
 
-static struct span values_of(struct builder *b, uint32_t frame)
+static void learn_frame(struct builder *b, uint32_t frame)
 {
-	struct span *span = ep_vec_at(&b->frame_spans, frame);
-	if (span->count)
-		return *span;
-	const struct ep_sort *sort = &b->profile->sort;
+	struct ep_histogram *histogram = b->histogram;
+	const struct ep_profile *profile = histogram->profile;
 	b->entries.count = 0;
-	ep_catalog_expand_frame(&b->profile->catalog, frame, b->with_inlined, &b->entries);
-	*span = (struct span){ (uint32_t)b->frame_values.count, (uint32_t)b->entries.count };
+	ep_catalog_expand_frame(&profile->catalog, frame, b->with_inlined, &b->entries);
+	histogram->frame_spans[frame] = (struct ep_span){ (uint32_t)histogram->frame_values.count,
+							  (uint32_t)b->entries.count };
 	ep_vec_for(entry, &b->entries) {
-		uint64_t values[EP_MAX_SORT_KEYS];
-		for (size_t i = 0; i < sort->count; i++)
-			values[i] = sort->keys[i]->of_entry
-					    ? sort->keys[i]->of_entry(&b->profile->catalog, entry)
-					    : 0;
-		ep_vec_push(&b->frame_values, ep_pool_add(&b->histogram->entry_values, values,
-							  sort->count * sizeof(*values)));
+		uint64_t values[EP_MAX_SORT_KEYS] = { 0 };
+		for (size_t i = 0; i < b->key_count; i++)
+			if (profile->sort.keys[i]->of_entry)
+				values[i] =
+					profile->sort.keys[i]->of_entry(&profile->catalog, entry);
+		ep_vec_push(&histogram->frame_values,
+			    ep_pool_add(&histogram->entry_values, values,
+					profile->sort.count * sizeof(*values)));
 	}
-	return *span;
+	ep_vec_resize(&b->open_rows, ep_pool_count(&histogram->entry_values));
 }
 
-static void plant(struct builder *b, const struct ep_cell *cell)
+static void add_rows(struct builder *b, uint32_t context)
 {
-	const struct ep_node *nodes = b->profile->catalog.nodes.items;
-	uint32_t child = 0;
-	for (uint32_t node = cell->node;; node = nodes[node].parent) {
-		uint32_t place = b->places.items[node];
-		bool known = place || ep_node_is_root(node);
-		if (!known) {
-			place = b->places.items[node] = (uint32_t)b->tree.count;
-			ep_vec_push(&b->tree, { .node = node });
+	struct ep_histogram *histogram = b->histogram;
+	const struct ep_tree *tree = b->tree;
+	size_t first_row = histogram->rows.count;
+	for (uint32_t at = tree->context_starts[context]; at < tree->context_starts[context + 1];
+	     at++) {
+		const struct ep_tree_node *node = &tree->nodes[at];
+		if (node->parent == EP_NO_PARENT)
+			continue;
+		if (!histogram->frame_spans[node->frame].count)
+			learn_frame(b, node->frame);
+		struct ep_span span = histogram->frame_spans[node->frame];
+		for (uint32_t i = 0; i < span.count; i++) {
+			uint32_t values = histogram->frame_values.items[span.start + i];
+			struct open_row *open = &b->open_rows.items[values];
+			if (open->row <= first_row) {
+				ep_vec_push(&histogram->rows, { context, values });
+				open->row = (uint32_t)histogram->rows.count;
+			}
+			struct ep_row *row = &histogram->rows.items[open->row - 1];
+			if (at >= open->until) {
+				ep_weight_add(&row->total, ep_tree_total(tree, at));
+				open->until = node->end;
+			}
+			if (i == 0)
+				ep_weight_add(&row->self, ep_tree_self(tree, at));
 		}
-		struct tree_node *tree = b->tree.items;
-		if (child) {
-			tree[child].parent = place;
-			tree[child].next_sibling = tree[place].first_child;
-			tree[place].first_child = child;
-		} else {
-			tree[place].self = cell->weight;
-		}
-		if (known)
-			return;
-		child = place;
-	}
-}
-
-static void enter(struct builder *b, const struct tree_node *at)
-{
-	struct span span = values_of(b, b->profile->catalog.nodes.items[at->node].frame);
-	for (uint32_t i = 0; i < span.count; i++) {
-		uint32_t values = b->frame_values.items[span.start + i];
-		struct open_row *open = ep_vec_at(&b->open_rows, values);
-		if (open->row <= b->first_row) {
-			ep_vec_push(&b->histogram->rows, { b->context, values });
-			open->row = (uint32_t)b->histogram->rows.count;
-		}
-		if (!open->depth++)
-			open->entered_at = b->gathered;
-		if (i == 0)
-			ep_weight_add(&b->histogram->rows.items[open->row - 1].self, at->self);
-	}
-	ep_weight_add(&b->gathered, at->self);
-}
-
-static void leave(struct builder *b, const struct tree_node *at)
-{
-	struct span span = values_of(b, b->profile->catalog.nodes.items[at->node].frame);
-	for (uint32_t i = 0; i < span.count; i++) {
-		struct open_row *open = &b->open_rows.items[b->frame_values.items[span.start + i]];
-		if (!--open->depth)
-			ep_weight_add(
-				&b->histogram->rows.items[open->row - 1].total,
-				(struct ep_weight){ b->gathered.samples - open->entered_at.samples,
-						    b->gathered.period - open->entered_at.period });
-	}
-	b->places.items[at->node] = 0;
-}
-
-static void walk(struct builder *b)
-{
-	const struct tree_node *tree = b->tree.items;
-	for (uint32_t at = tree[0].first_child; at;) {
-		enter(b, &tree[at]);
-		uint32_t next = tree[at].first_child;
-		for (; at && !next; at = tree[at].parent) {
-			leave(b, &tree[at]);
-			next = tree[at].next_sibling;
-		}
-		at = next;
-	}
-}
-
-static void add_rows(struct builder *b)
-{
-	const struct ep_profile *profile = b->profile;
-	/* Chains the cells of each context; from 1. */
-	EP_AUTO_FREE uint32_t *last = ep_alloc_zeroed(profile->contexts.count, sizeof(*last));
-	EP_AUTO_FREE uint32_t *before = ep_alloc_zeroed(profile->cells.count, sizeof(*before));
-	for (uint32_t i = 0; i < profile->cells.count; i++) {
-		before[i] = last[profile->cells.items[i].context];
-		last[profile->cells.items[i].context] = i + 1;
-	}
-	ep_vec_resize(&b->places, profile->catalog.nodes.count);
-	for (b->context = 0; b->context < profile->contexts.count; b->context++) {
-		b->first_row = (uint32_t)b->histogram->rows.count;
-		b->gathered = (struct ep_weight){ 0 };
-		b->tree.count = 0;
-		ep_vec_push(&b->tree, { 0 });
-		for (uint32_t cell = last[b->context]; cell; cell = before[cell - 1])
-			plant(b, &profile->cells.items[cell - 1]);
-		walk(b);
 	}
 }
 
@@ -161,52 +81,26 @@ static uint64_t event_of(const struct ep_histogram *histogram, const struct ep_r
 	return histogram->profile->contexts.items[row->context].event;
 }
 
-struct sorting {
-	const struct ep_histogram *histogram;
-	ep_buffer texts[2];
-};
-
-static int compare_values(struct sorting *sorting, const struct ep_sort_key *key, uint64_t a,
-			  uint64_t b)
-{
-	if (a == b || !key->show)
-		return EP_COMPARE((int64_t)a, (int64_t)b);
-	sorting->texts[0].count = sorting->texts[1].count = 0;
-	key->show(&sorting->texts[0], &sorting->histogram->profile->catalog, a);
-	key->show(&sorting->texts[1], &sorting->histogram->profile->catalog, b);
-	return strcmp(ep_buffer_string(&sorting->texts[0]), ep_buffer_string(&sorting->texts[1]));
-}
-
-static int heavier_first(struct ep_weight a, struct ep_weight b)
-{
-	return a.period != b.period ? EP_COMPARE(b.period, a.period)
-				    : EP_COMPARE(b.samples, a.samples);
-}
-
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct ep_row *a = left, *b = right;
-	struct sorting *sorting = context;
-	const struct ep_histogram *histogram = sorting->histogram;
-	const struct ep_sort *sort = &histogram->profile->sort;
+	const struct ep_histogram *histogram = context;
+	const struct ep_profile *profile = histogram->profile;
 	int order = EP_COMPARE(event_of(histogram, a), event_of(histogram, b));
-	order = order ? order : heavier_first(a->self, b->self);
-	order = order ? order : heavier_first(a->total, b->total);
-	for (size_t i = 0; !order && i < sort->count; i++)
-		order = compare_values(sorting, sort->keys[i], ep_row_value(histogram, a, i),
-				       ep_row_value(histogram, b, i));
+	order = order ? order : ep_heavier_first(a->self, b->self);
+	order = order ? order : ep_heavier_first(a->total, b->total);
+	for (size_t i = 0; !order && i < profile->sort.count; i++)
+		order = ep_sort_key_compare(profile->sort.keys[i], &profile->catalog,
+					    ep_row_value(histogram, a, i),
+					    ep_row_value(histogram, b, i));
 	return order;
 }
 
 static void sort_rows(struct ep_histogram *histogram)
 {
-	struct sorting sorting = { histogram };
 	if (histogram->rows.count)
 		qsort_r(histogram->rows.items, histogram->rows.count, sizeof(struct ep_row),
-			compare_rows, &sorting);
-	ep_buffer_free(&sorting.texts[0]);
-	ep_buffer_free(&sorting.texts[1]);
-
+			compare_rows, histogram);
 	uint32_t row = 0;
 	for (size_t event = 0; event <= histogram->profile->events.count; event++) {
 		while (row < histogram->rows.count &&
@@ -216,18 +110,26 @@ static void sort_rows(struct ep_histogram *histogram)
 	}
 }
 
-void ep_histogram_build(struct ep_histogram *histogram, const struct ep_profile *profile)
+void ep_histogram_of_tree(struct ep_histogram *histogram, const struct ep_tree *tree,
+			  size_t key_count)
 {
+	const struct ep_profile *profile = tree->profile;
 	*histogram = (struct ep_histogram){ .profile = profile };
-	struct builder b = { histogram, profile, ep_sort_needs_lines(&profile->sort) };
-	add_rows(&b);
-	ep_vec_free(&b.frame_spans);
-	ep_vec_free(&b.frame_values);
+	histogram->frame_spans =
+		ep_alloc_zeroed(profile->catalog.frames.count, sizeof(struct ep_span));
+	struct builder b = { histogram, tree, key_count, ep_sort_needs_lines(&profile->sort) };
+	for (uint32_t context = 0; context < profile->contexts.count; context++)
+		add_rows(&b, context);
 	ep_vec_free(&b.entries);
 	ep_vec_free(&b.open_rows);
-	ep_vec_free(&b.tree);
-	ep_vec_free(&b.places);
 	sort_rows(histogram);
+}
+
+void ep_histogram_build(struct ep_histogram *histogram, const struct ep_profile *profile)
+{
+	EP_CLEANUP(ep_tree_free) struct ep_tree tree;
+	ep_tree_build(&tree, profile);
+	ep_histogram_of_tree(histogram, &tree, profile->sort.count);
 }
 
 void ep_histogram_free(struct ep_histogram *histogram)
@@ -235,4 +137,7 @@ void ep_histogram_free(struct ep_histogram *histogram)
 	ep_vec_free(&histogram->rows);
 	ep_vec_free(&histogram->event_starts);
 	ep_pool_free(&histogram->entry_values);
+	free(histogram->frame_spans);
+	histogram->frame_spans = NULL;
+	ep_vec_free(&histogram->frame_values);
 }

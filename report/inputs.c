@@ -1,5 +1,6 @@
 #include "report/inputs.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/base/number.h"
@@ -25,6 +26,20 @@ int ep_inputs_choose(struct ep_inputs *inputs, char *const *arguments, bool allo
 			access(EP_DEFAULT_INPUT, F_OK) < 0 && access("perf.data", F_OK) == 0;
 		ep_vec_push(&inputs->paths, ep_strdup(only_perfs ? "perf.data" : EP_DEFAULT_INPUT));
 	}
+	return 0;
+}
+
+int ep_inputs_spare(const struct ep_inputs *inputs, const char *output, struct ep_error *err)
+{
+	struct stat target, input;
+	if (!output || lstat(output, &target) < 0 || !S_ISREG(target.st_mode))
+		return 0;
+	ep_vec_for(path, &inputs->paths)
+		if ((strcmp(*path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(*path, &input)) ==
+			    0 &&
+		    input.st_dev == target.st_dev && input.st_ino == target.st_ino)
+			return ep_fail(err, EP_ERR_USAGE, 0, "give -o another name",
+				       "writing to %s would replace the recording", output);
 	return 0;
 }
 

@@ -27,6 +27,8 @@ extern const struct ep_option ep_input_option_table[];
 /* Adds the plain arguments to those of -i. With none, takes evprof.evp, else perf.data. */
 int ep_inputs_choose(struct ep_inputs *inputs, char *const *arguments, bool allow_several,
 		     struct ep_error *err);
+/* Fails if writing to this path, which may be NULL, would replace one of the inputs. */
+int ep_inputs_spare(const struct ep_inputs *inputs, const char *output, struct ep_error *err);
 /* ep_reader_open(), for a reader that yields what passes the filters, and whose warnings and
  * progress come here. Use it no longer than the inputs last. */
 struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const char *path,

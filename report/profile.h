@@ -28,8 +28,9 @@ struct ep_context {
 /* How far a profile can be trusted, in samples. */
 struct ep_quality {
 	uint64_t stacks[EP_STACK_STATES];
-	uint64_t unnamed; /* In a function whose name is unknown. */
-	uint64_t lost, throttles;
+	uint64_t unnamed;	  /* In a function whose name is unknown. */
+	uint64_t lost, throttles; /* Of the whole event, whatever the filters. */
+	uint64_t recorded;	  /* Likewise. */
 };
 
 /* Events of several files are one event if they have one name. */
@@ -37,6 +38,7 @@ struct ep_profile_event {
 	const struct ep_evsel *evsel; /* In the first file that has it. */
 	struct ep_weight weight;
 	struct ep_quality quality;
+	bool filtered_out; /* By --event. */
 };
 
 struct ep_profile_file {
@@ -51,12 +53,16 @@ struct ep_profile_options {
 	struct ep_sort sort;
 	bool lines;	 /* A view needs lines and inlined calls, even if no sort key does. */
 	bool all_fields; /* Decode even those that no sort key needs. */
+	/* For the sort key `time`. 0 takes the shortest round one that gives few enough buckets. */
+	uint64_t time_quantum_ns;
+	uint64_t most_buckets;
 };
 
 struct ep_profile {
 	struct ep_catalog catalog;
 	struct ep_sort sort;
 	uint64_t time_quantum_ns;
+	bool by_branch; /* Each of a sample's branches counts as one sample, of period 1. */
 	EP_VEC(struct ep_profile_file) files;
 	EP_VEC(struct ep_profile_event) events;
 	EP_VEC(struct ep_context) contexts;
@@ -69,6 +75,13 @@ int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
 /* ep_inputs_conclude() for each file. */
 int ep_profile_conclude(const struct ep_profile *profile, struct ep_inputs *inputs);
 void ep_profile_free(struct ep_profile *profile); /* Accepts a zeroed one. */
+
+/* Makes a profile of the cells that keep() accepts, told apart by only the first key_count keys. It
+ * borrows the whole one's catalog and files, and is freed with ep_profile_part_free(). */
+void ep_profile_part(struct ep_profile *part, const struct ep_profile *whole, size_t key_count,
+		     bool (*keep)(const void *context, const struct ep_cell *cell),
+		     const void *context);
+void ep_profile_part_free(struct ep_profile *part);
 
 /* Over all events. */
 struct ep_quality ep_profile_quality(const struct ep_profile *profile);

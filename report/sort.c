@@ -1,128 +1,64 @@
 #include "report/sort.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <strings.h>
 
 #include "lib/base/text.h"
 
-/* The kernel's -1 stays -1. */
-static uint64_t widen(uint32_t number)
+static const struct ep_sort_key *find_key(const char *name)
 {
-	return (uint64_t)(int64_t)(int32_t)number;
-}
-
-static uint64_t comm_of(const struct ep_sample *sample)
-{
-	return sample->comm;
-}
-
-static uint64_t pid_of(const struct ep_sample *sample)
-{
-	return widen(sample->pid);
-}
-
-static uint64_t tid_of(const struct ep_sample *sample)
-{
-	return widen(sample->tid);
-}
-
-static uint64_t cpu_of(const struct ep_sample *sample)
-{
-	return widen(sample->fields & PERF_SAMPLE_CPU ? sample->cpu : UINT32_MAX);
-}
-
-static uint64_t run_of(const struct ep_sample *sample)
-{
-	return sample->run + 1;
-}
-
-static uint64_t dso_of(const struct ep_catalog *catalog, const struct ep_stack_entry *entry)
-{
-	return ep_frame_object(catalog, &catalog->frames.items[entry->frame])->name;
-}
-
-static uint64_t symbol_of(const struct ep_catalog *catalog, const struct ep_stack_entry *entry)
-{
-	return ep_frame_function(catalog, &catalog->frames.items[entry->frame])->label;
-}
-
-static uint64_t inline_of(const struct ep_catalog *catalog, const struct ep_stack_entry *entry)
-{
-	return entry->label;
-}
-
-static uint64_t file_of(const struct ep_catalog *catalog, const struct ep_stack_entry *entry)
-{
-	return entry->file;
-}
-
-static uint64_t line_of(const struct ep_catalog *catalog, const struct ep_stack_entry *entry)
-{
-	return entry->file ? ep_map_key(entry->file, entry->line) : 0;
-}
-
-static void show_string(ep_buffer *out, const struct ep_catalog *catalog, uint64_t string)
-{
-	ep_buffer_text(out, string ? ep_catalog_string(catalog, (uint32_t)string) : "[unknown]");
-}
-
-static void show_line(ep_buffer *out, const struct ep_catalog *catalog, uint64_t place)
-{
-	show_string(out, catalog, place >> 32);
-	if (place)
-		ep_buffer_printf(out, ":%" PRIu32, (uint32_t)place);
-}
-
-static const struct ep_sort_key sort_keys[] = {
-	{ "comm", "command", "Command", .of_sample = comm_of, .show = show_string },
-	{ "pid", NULL, "Pid", .of_sample = pid_of, .fields = PERF_SAMPLE_TID },
-	{ "tid", NULL, "Tid", .of_sample = tid_of, .fields = PERF_SAMPLE_TID },
-	{ "cpu", NULL, "CPU", .of_sample = cpu_of, .fields = PERF_SAMPLE_CPU },
-	{ "run", NULL, "Run", .of_sample = run_of },
-	{ "dso", NULL, "Object", .of_entry = dso_of, .show = show_string },
-	{ "symbol", "sym", "Function", .of_entry = symbol_of, .show = show_string },
-	{ "inline", NULL, "Inlined function", .of_entry = inline_of, .show = show_string,
-	  .needs_lines = true },
-	{ "srcfile", NULL, "Source file", .of_entry = file_of, .show = show_string,
-	  .needs_lines = true },
-	{ "srcline", NULL, "Source line", .of_entry = line_of, .show = show_line,
-	  .needs_lines = true },
-};
-
-static const struct ep_sort_key *find_key(const char *name, struct ep_error *err)
-{
-	EP_AUTO_BUFFER ep_buffer remedy = { 0 };
-	for (const struct ep_sort_key *key = sort_keys; key < sort_keys + EP_ARRAY_LEN(sort_keys);
-	     key++) {
+	for (const struct ep_sort_key *key = ep_sort_keys; key->name; key++)
 		if (strcasecmp(name, key->name) == 0 ||
 		    (key->alias && strcasecmp(name, key->alias) == 0))
 			return key;
-		ep_buffer_printf(&remedy, "%s %s", key == sort_keys ? "choose from" : ",",
-				 key->name);
-	}
-	ep_fail(err, EP_ERR_USAGE, 0, ep_buffer_string(&remedy), "'%s' is not a sort key", name);
 	return NULL;
+}
+
+int ep_sort_fail_unknown(const char *name, struct ep_error *err)
+{
+	EP_AUTO_BUFFER ep_buffer remedy = { 0 };
+	for (const struct ep_sort_key *key = ep_sort_keys; key->name; key++)
+		ep_buffer_printf(&remedy, "%s %s", key == ep_sort_keys ? "choose from" : ",",
+				 key->name);
+	return ep_fail(err, EP_ERR_USAGE, 0, ep_buffer_string(&remedy),
+		       "'%s' is not a sort key, or a field of a recorded tracepoint", name);
+}
+
+int ep_sort_find(const struct ep_sort *sort, const char *name)
+{
+	const struct ep_sort_key *key = find_key(name);
+	for (size_t at = 0; at < sort->count; at++)
+		if (key ? sort->keys[at] == key : strcmp(sort->field_names[at], name) == 0)
+			return (int)at;
+	return -1;
+}
+
+int ep_sort_add(struct ep_sort *sort, const char *name, struct ep_error *err)
+{
+	int at = ep_sort_find(sort, name);
+	if (at >= 0)
+		return at;
+	if (sort->count == EP_MAX_SORT_KEYS)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "give at most %d sort keys",
+			       EP_MAX_SORT_KEYS);
+	const struct ep_sort_key *key = find_key(name);
+	if (!key && strlen(name) >= EP_MAX_FIELD_NAME)
+		return ep_sort_fail_unknown(name, err);
+	sort->keys[sort->count] = key ? key : &ep_tracepoint_field_key;
+	snprintf(sort->field_names[sort->count], EP_MAX_FIELD_NAME, "%s", key ? "" : name);
+	return (int)sort->count++;
 }
 
 int ep_sort_parse(struct ep_sort *sort, const char *text, struct ep_error *err)
 {
 	EP_CLEANUP(ep_string_vec_free) ep_string_vec names = { 0 };
 	ep_text_split(&names, text, ',');
-	if (!names.count || names.count > EP_MAX_SORT_KEYS)
-		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "give from 1 to %d sort keys",
-			       EP_MAX_SORT_KEYS);
 	sort->count = 0;
-	ep_vec_for(name, &names) {
-		const struct ep_sort_key *key = find_key(*name, err);
-		if (!key)
+	ep_vec_for(name, &names)
+		if (ep_sort_add(sort, *name, err) < 0)
 			return -1;
-		size_t at = 0;
-		while (at < sort->count && sort->keys[at] != key)
-			at++;
-		if (at == sort->count)
-			sort->keys[sort->count++] = key;
-	}
-	return 0;
+	return sort->count ? 0 : ep_sort_fail_unknown(text, err);
 }
 
 uint64_t ep_sort_fields(const struct ep_sort *sort)
@@ -148,4 +84,17 @@ void ep_sort_key_show(const struct ep_sort_key *key, ep_buffer *out,
 		key->show(out, catalog, value);
 	else
 		ep_buffer_printf(out, "%" PRId64, (int64_t)value);
+}
+
+int ep_sort_key_compare(const struct ep_sort_key *key, const struct ep_catalog *catalog, uint64_t a,
+			uint64_t b)
+{
+	if (key->kind == EP_VALUE_NUMBER)
+		return EP_COMPARE((int64_t)a, (int64_t)b);
+	if (a == b || key->kind > EP_VALUE_NUMBER)
+		return EP_COMPARE(a, b);
+	EP_AUTO_BUFFER ep_buffer first = { 0 }, second = { 0 };
+	key->show(&first, catalog, a);
+	key->show(&second, catalog, b);
+	return strcmp(ep_buffer_string(&first), ep_buffer_string(&second));
 }

@@ -4,6 +4,29 @@
 #include "lib/resolve/catalog.h"
 
 #define EP_MAX_SORT_KEYS 12
+#define EP_MAX_FIELD_NAME 64
+
+struct ep_sample;
+
+/* A sample, with what else it takes to find its values. */
+struct ep_sortable {
+	const struct ep_sample *sample;
+	const struct ep_catalog *catalog;
+	uint32_t run;	     /* Counted on through the files. */
+	uint64_t bucket_ns;  /* Where its bucket of time starts, after the file's first sample. */
+	uint32_t cgroup;     /* A string. */
+	size_t branch;	     /* Which of its branches is meant. */
+	uint32_t field_text; /* A string: the value of the tracepoint field at hand. */
+};
+
+enum ep_value_kind {
+	EP_VALUE_TEXT,
+	EP_VALUE_FUNCTION,
+	EP_VALUE_PATH,
+	EP_VALUE_NUMBER, /* Signed. */
+	EP_VALUE_ADDRESS,
+	EP_VALUE_SECONDS,
+};
 
 /* A key has a number for each sample, or else for each entry of a stack; only those have totals
  * that differ from self. */
@@ -11,24 +34,52 @@ struct ep_sort_key {
 	const char *name; /* Also its key in JSON. */
 	const char *alias;
 	const char *title;
-	uint64_t (*of_sample)(const struct ep_sample *sample);
+	enum ep_value_kind kind;
+	uint64_t (*of_sample)(const struct ep_sortable *sortable);
 	uint64_t (*of_entry)(const struct ep_catalog *catalog, const struct ep_stack_entry *entry);
-	/* Appends the value as text, not yet escaped. NULL for a plain number, which may be
-	 * negative. */
+	/* Appends the value as text, not yet escaped. NULL for a number. */
 	void (*show)(ep_buffer *out, const struct ep_catalog *catalog, uint64_t value);
-	uint64_t fields;  /* The PERF_SAMPLE_ bits that it needs. */
-	bool needs_lines; /* And then inlined calls are entries too. */
+	uint64_t fields;    /* The PERF_SAMPLE_ bits that it needs, */
+	const char *record; /* and the option that records them. */
+	bool needs_lines;   /* And then inlined calls are entries too. */
 };
 
 struct ep_sort {
 	const struct ep_sort_key *keys[EP_MAX_SORT_KEYS];
+	char field_names[EP_MAX_SORT_KEYS][EP_MAX_FIELD_NAME]; /* Empty for any other key. */
 	size_t count;
 };
 
-/* From names between commas. */
+/* From names between commas. A name that is no key's is taken for a tracepoint's field, which only
+ * a recording can confirm. */
 int ep_sort_parse(struct ep_sort *sort, const char *text, struct ep_error *err);
+/* Returns the place of the key with this name, appended if need be; or -1. */
+int ep_sort_add(struct ep_sort *sort, const char *name, struct ep_error *err);
+/* The place of the key with this name, or -1. */
+int ep_sort_find(const struct ep_sort *sort, const char *name);
+/* Fills *err for a name that is neither a key nor a field, and returns -1. */
+int ep_sort_fail_unknown(const char *name, struct ep_error *err);
+
 uint64_t ep_sort_fields(const struct ep_sort *sort);
 bool ep_sort_needs_lines(const struct ep_sort *sort);
+
+static inline const char *ep_sort_name(const struct ep_sort *sort, size_t key)
+{
+	return sort->field_names[key][0] ? sort->field_names[key] : sort->keys[key]->name;
+}
+
+static inline const char *ep_sort_title(const struct ep_sort *sort, size_t key)
+{
+	return sort->field_names[key][0] ? sort->field_names[key] : sort->keys[key]->title;
+}
+
 /* Appends the value as text, not yet escaped. */
 void ep_sort_key_show(const struct ep_sort_key *key, ep_buffer *out,
 		      const struct ep_catalog *catalog, uint64_t value);
+/* An order that does not depend on how the input was stored. */
+int ep_sort_key_compare(const struct ep_sort_key *key, const struct ep_catalog *catalog, uint64_t a,
+			uint64_t b);
+
+/* The table, which ends with a zeroed row; and the one key for all tracepoint fields. */
+extern const struct ep_sort_key ep_sort_keys[];
+extern const struct ep_sort_key ep_tracepoint_field_key;

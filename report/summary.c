@@ -27,8 +27,8 @@ void ep_summary_subject(ep_buffer *out, const struct ep_recording *recording)
 
 void ep_summary_run(ep_buffer *out, const struct ep_run *run)
 {
-	if (!run->ended) {
-		ep_buffer_text(out, "end not recorded");
+	if (!run->ended || !run->wall_ns) {
+		ep_buffer_text(out, run->ended ? "times not recorded" : "end not recorded");
 		return;
 	}
 	ep_buffer_printf(out, "%s wall", ep_show_duration(run->wall_ns).text);
@@ -39,6 +39,14 @@ void ep_summary_run(ep_buffer *out, const struct ep_run *run)
 		ep_buffer_printf(out, ", %s peak", ep_show_size(run->peak_memory_bytes).text);
 	if (run->has_status)
 		ep_buffer_printf(out, ", exit status %d", run->exit_status);
+}
+
+void ep_summary_runs(ep_buffer *out, const struct ep_recording *recording)
+{
+	if (recording->runs.count > 1)
+		ep_buffer_printf(out, "%zu runs", recording->runs.count);
+	else if (recording->runs.items[0].wall_ns)
+		ep_summary_run(out, &recording->runs.items[0]);
 }
 
 void ep_summary_host(ep_buffer *out, const struct ep_header *header)
@@ -74,13 +82,27 @@ void ep_summary_weight(ep_buffer *out, const struct ep_evsel *evsel, struct ep_w
 		ep_buffer_printf(out, " (%s events)", ep_show_count(weight.period).text);
 }
 
+void ep_summary_event(ep_buffer *out, const struct ep_profile *profile,
+		      const struct ep_profile_event *event)
+{
+	struct ep_shown recorded = ep_show_count(event->quality.recorded);
+	if (profile->by_branch) {
+		ep_buffer_printf(out, "%s branches, of %s samples recorded",
+				 ep_show_count(event->weight.samples).text, recorded.text);
+		return;
+	}
+	ep_summary_weight(out, event->evsel, event->weight);
+	if (event->weight.samples < event->quality.recorded)
+		ep_buffer_printf(out, ", chosen from %s", recorded.text);
+}
+
 void ep_summary_quality(ep_buffer *out, const struct ep_quality *quality, uint64_t samples)
 {
 	if (quality->lost)
-		ep_buffer_printf(
-			out, "%s lost (%s)", ep_show_count(quality->lost).text,
-			ep_show_share(quality->lost, ep_add_saturating(quality->lost, samples))
-				.text);
+		ep_buffer_printf(out, "%s lost (%s)", ep_show_count(quality->lost).text,
+				 ep_show_share(quality->lost,
+					       ep_add_saturating(quality->lost, quality->recorded))
+					 .text);
 	else
 		ep_buffer_text(out, "none lost");
 	if (quality->throttles)

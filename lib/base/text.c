@@ -75,6 +75,18 @@ void ep_text_csv(ep_buffer *out, const char *text)
 	ep_buffer_text(out, quoted ? "\"" : "");
 }
 
+void ep_text_markdown(ep_buffer *out, const char *text)
+{
+	EP_AUTO_FREE char *safe = ep_text_safe(text);
+	for (const char *c = safe; *c; c++) {
+		bool within_word =
+			c > safe && isalnum((unsigned char)c[-1]) && isalnum((unsigned char)c[1]);
+		if (strchr("\\`*[]<>|&~$#@!", *c) || (*c == '_' && !within_word))
+			ep_buffer_u8(out, '\\');
+		ep_buffer_put(out, c, 1);
+	}
+}
+
 /* The longest start of the text that fits in limit columns. */
 static struct character prefix_within(const char *text, size_t limit)
 {

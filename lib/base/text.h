@@ -15,6 +15,9 @@ EP_ALLOCATES char *ep_text_safe(const char *text);
  * a spreadsheet would take it for a formula. */
 void ep_text_csv(ep_buffer *out, const char *text);
 
+/* Appends text, escaped, so that Markdown shows it as it is, in a table's cell too. */
+void ep_text_markdown(ep_buffer *out, const char *text);
+
 /* The terminal columns that safe text takes. */
 size_t ep_text_width(const char *safe);
 /* Appends safe text, ending it in an ellipsis if it is wider than width. Returns the columns used.

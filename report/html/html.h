@@ -6,6 +6,7 @@
 
 /* Load the profile with lines, and with these sort keys. */
 #define EP_HTML_SORT "comm,pid,tid,time"
+#define EP_HTML_BUCKETS 600
 #define EP_SVG_SORT "comm"
 
 void ep_view_html(const struct ep_profile *profile, const struct ep_view_options *options,

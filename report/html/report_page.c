@@ -15,7 +15,7 @@ static uint32_t *add_events(json_t *facts, const struct ep_profile *profile)
 		numbers[i] = event->weight.samples ? (uint32_t)json_array_size(events)
 						   : EP_FLAME_NO_EVENT;
 		EP_AUTO_BUFFER ep_buffer summary = { 0 };
-		ep_summary_weight(&summary, event->evsel, event->weight);
+		ep_summary_event(&summary, profile, event);
 		ep_buffer_text(&summary, "; ");
 		ep_summary_quality(&summary, &event->quality, event->weight.samples);
 		if (ep_event_is_shown(event))

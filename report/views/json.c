@@ -1,45 +1,115 @@
 #include "format/json.h"
 
 #include "report/info/facts.h"
-#include "report/views/view.h"
+#include "report/views/trunks.h"
 
-static json_t *row_json(const struct ep_histogram *histogram, const struct ep_row *row)
+static void set_weight(json_t *object, const char *samples, const char *period,
+		       struct ep_weight weight)
 {
-	const struct ep_profile *profile = histogram->profile;
+	json_object_set_new(object, samples, ep_json_count(weight.samples));
+	json_object_set_new(object, period, ep_json_count(weight.period));
+}
+
+static json_t *line_json(const struct ep_profile *profile, const struct ep_line *line)
+{
 	EP_AUTO_BUFFER ep_buffer text = { 0 };
 	json_t *object = json_object();
-	for (size_t i = 0; i < profile->sort.count; i++) {
+	for (size_t i = 0; i < line->end_key; i++) {
 		const struct ep_sort_key *key = profile->sort.keys[i];
-		uint64_t value = ep_row_value(histogram, row, i);
+		uint64_t value = ep_line_value(line, i);
 		text.count = 0;
 		ep_sort_key_show(key, &text, &profile->catalog, value);
-		json_object_set_new(object, key->name,
-				    key->show ? ep_json_text(ep_buffer_string(&text))
-					      : json_integer((json_int_t)value));
+		json_object_set_new(object, ep_sort_name(&profile->sort, i),
+				    key->kind == EP_VALUE_NUMBER ? json_integer((json_int_t)value)
+				    : key->kind == EP_VALUE_SECONDS
+					    ? json_real((double)value / 1e9)
+					    : ep_json_text(ep_buffer_string(&text)));
 	}
-	json_object_set_new(object, "samples", ep_json_count(row->self.samples));
-	json_object_set_new(object, "period", ep_json_count(row->self.period));
-	json_object_set_new(object, "total_samples", ep_json_count(row->total.samples));
-	json_object_set_new(object, "total_period", ep_json_count(row->total.period));
+	set_weight(object, "samples", "period", line->costs->self);
+	set_weight(object, "total_samples", "total_period", line->costs->total);
 	return object;
+}
+
+static json_t *branch_json(struct ep_trunks *trunks, struct ep_branch *branch,
+			   struct ep_weight whole, size_t depth);
+
+static const char *direction(enum ep_graph_kind kind)
+{
+	return kind == EP_GRAPH_PATHS ? "paths" : kind == EP_GRAPH_CALLEES ? "callees" : "callers";
+}
+
+static json_t *branches_json(struct ep_trunks *trunks, struct ep_branch *from,
+			     struct ep_weight whole, size_t depth)
+{
+	json_t *branches = json_array();
+	size_t count = ep_trunks_grow(trunks, from, whole);
+	for (size_t i = 0; i < count && depth < trunks->options->max_depth; i++)
+		json_array_append_new(
+			branches, branch_json(trunks, &from->branches.items[i], whole, depth + 1));
+	return branches;
+}
+
+static json_t *branch_json(struct ep_trunks *trunks, struct ep_branch *branch,
+			   struct ep_weight whole, size_t depth)
+{
+	const struct ep_catalog *catalog = &trunks->profile->catalog;
+	json_t *next = branches_json(trunks, branch, whole, depth);
+	json_t *object =
+		json_pack("{s:o, s:o, s:b, s:b}", "symbol",
+			  ep_json_text(ep_callable_name(catalog, &branch->callable)), "dso",
+			  ep_json_text(ep_catalog_string(catalog, branch->callable.object)),
+			  "inlined", branch->callable.inlined, "recursive", branch->recursive);
+	set_weight(object, "samples", "period", branch->weight);
+	json_object_set_new(object, branch->kind >= EP_GRAPH_CALLEES ? "callees" : "callers", next);
+	ep_branch_free(branch);
+	return object;
+}
+
+static json_t *rows_json(struct ep_trunks *trunks, const struct ep_listing *listing)
+{
+	json_t *levels[EP_MAX_SORT_KEYS] = { json_array() };
+	ep_trunks_of_lines(trunks, listing);
+	for (size_t i = 0; i < listing->lines.count; i++) {
+		const struct ep_line *line = &listing->lines.items[i];
+		struct ep_branch *trunk = &trunks->trunks.items[i];
+		json_t *row = line_json(trunks->profile, line);
+		if (line->end_key < trunks->profile->sort.count)
+			json_object_set_new(row, "rows", levels[line->end_key] = json_array());
+		if (trunk->weight.samples)
+			json_object_set_new(
+				row, direction(trunk->kind),
+				branches_json(trunks, trunk, ep_line_event(line)->weight, 0));
+		json_array_append_new(levels[line->first_key], row);
+	}
+	return levels[0];
+}
+
+static json_t *functions_json(struct ep_trunks *trunks, size_t event)
+{
+	json_t *functions = json_array();
+	ep_trunks_of_functions(trunks, event);
+	ep_vec_for(trunk, &trunks->trunks)
+		json_array_append_new(
+			functions,
+			branch_json(trunks, trunk, trunks->profile->events.items[event].weight, 0));
+	return functions;
 }
 
 void ep_view_json(const struct ep_profile *profile, const struct ep_view_options *options,
 		  FILE *out)
 {
-	EP_CLEANUP(ep_histogram_free) struct ep_histogram histogram;
-	ep_histogram_build(&histogram, profile);
+	struct ep_listing_options by_event = options->listing;
+	by_event.group = false;
+	EP_CLEANUP(ep_listings_free) struct ep_listings all;
+	ep_listings_build(&all, profile, &by_event);
+	EP_CLEANUP(ep_trunks_free) struct ep_trunks trunks;
+	ep_trunks_init(&trunks, &all, options);
 	json_t *events = json_array();
 	for (size_t i = 0; i < profile->events.count; i++) {
-		const struct ep_profile_event *event = &profile->events.items[i];
-		json_t *object = ep_event_json(event), *rows = json_array();
-		for (size_t at = histogram.event_starts.items[i];
-		     at < histogram.event_starts.items[i + 1]; at++)
-			if (ep_weight_percent(histogram.rows.items[at].self, event->weight) >=
-			    options->percent_limit)
-				json_array_append_new(
-					rows, row_json(&histogram, &histogram.rows.items[at]));
-		json_object_set_new(object, "rows", rows);
+		json_t *object = ep_event_json(&profile->events.items[i]);
+		if (ep_graph_replaces_rows(&options->graph))
+			json_object_set_new(object, "functions", functions_json(&trunks, i));
+		json_object_set_new(object, "rows", rows_json(&trunks, &all.listings.items[i]));
 		json_array_append_new(events, object);
 	}
 	enum ep_file_state state = EP_FILE_COMPLETE;

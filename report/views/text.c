@@ -1,31 +1,36 @@
 #include "lib/base/text.h"
 #include "lib/base/number.h"
 #include "report/summary.h"
-#include "report/views/view.h"
+#include "report/views/graph_text.h"
 
 #define GAP 2
 #define PERCENT_WIDTH 7
-#define NARROWEST_COLUMN 4
+#define GRAPH_INDENT 3
 
 struct page {
-	const struct ep_histogram *histogram;
+	const struct ep_profile *profile;
 	const struct ep_view_options *options;
 	FILE *out;
+	struct ep_trunks trunks;
+	const struct ep_listing *listing;
+	ep_table_columns columns;
+	size_t *widths; /* By column. */
 	ep_buffer line, raw, safe;
-	size_t samples_width, widths[EP_MAX_SORT_KEYS];
 };
 
 /* Prints the line that was built, wrapped. */
 static void print_remark(struct page *page, enum ep_style style)
 {
 	const struct ep_terminal *terminal = &page->options->terminal;
+	bool for_scripts = page->options->separator;
 	if (!page->line.count)
 		return;
 	page->safe.count = 0;
-	ep_text_wrap(&page->safe, ep_buffer_string(&page->line), 0, terminal->width);
+	ep_text_wrap(&page->safe, ep_buffer_string(&page->line), 0,
+		     for_scripts ? SIZE_MAX : terminal->width);
 	page->safe.count--;
-	fprintf(page->out, "%s%s%s\n", ep_style(terminal, style), ep_buffer_string(&page->safe),
-		ep_style(terminal, EP_STYLE_PLAIN));
+	fprintf(page->out, "%s%s%s%s\n", ep_style(terminal, style), for_scripts ? "# " : "",
+		ep_buffer_string(&page->safe), ep_style(terminal, EP_STYLE_PLAIN));
 	page->line.count = 0;
 }
 
@@ -35,146 +40,223 @@ static void print_file(struct page *page, const struct ep_recording *recording)
 	print_remark(page, EP_STYLE_BOLD);
 	ep_summary_host(&page->line, &recording->header);
 	print_remark(page, EP_STYLE_DIM);
-	if (recording->runs.count > 1)
-		ep_buffer_printf(&page->line, "%zu runs", recording->runs.count);
-	else if (recording->runs.items[0].ended)
-		ep_summary_run(&page->line, &recording->runs.items[0]);
+	ep_summary_runs(&page->line, recording);
 	print_remark(page, EP_STYLE_DIM);
 	ep_summary_state(&page->line, recording);
 	print_remark(page, EP_STYLE_RED);
 }
 
-static const char *value_text(struct page *page, const struct ep_row *row, size_t key)
+static void print_heading(struct page *page, size_t member)
 {
-	const struct ep_profile *profile = page->histogram->profile;
-	page->raw.count = page->safe.count = 0;
-	ep_sort_key_show(profile->sort.keys[key], &page->raw, &profile->catalog,
-			 ep_row_value(page->histogram, row, key));
-	ep_text_escape(&page->safe, ep_buffer_string(&page->raw), "");
-	return ep_buffer_string(&page->safe);
-}
-
-/* Takes columns from the widest until all fit. */
-static void choose_widths(struct page *page, const struct ep_row *rows, size_t count)
-{
-	const struct ep_sort *sort = &page->histogram->profile->sort;
-	size_t limit = page->options->terminal.width;
-	size_t used =
-		2 * PERCENT_WIDTH + GAP + (page->samples_width ? page->samples_width + GAP : 0);
-	for (size_t key = 0; key < sort->count; key++) {
-		size_t width = strlen(sort->keys[key]->title);
-		for (size_t i = 0; i < count; i++) {
-			size_t wanted = ep_text_width(value_text(page, &rows[i], key));
-			width = EP_MAX(width, wanted);
-		}
-		page->widths[key] = EP_MIN(width, limit);
-		used += GAP + page->widths[key];
-	}
-	for (; used > limit; used--) {
-		size_t *widest = page->widths;
-		for (size_t key = 1; key < sort->count; key++)
-			widest = page->widths[key] > *widest ? &page->widths[key] : widest;
-		if (*widest <= NARROWEST_COLUMN)
-			break;
-		--*widest;
-	}
-}
-
-static void put_cell(struct page *page, size_t key, const char *text)
-{
-	const struct ep_sort *sort = &page->histogram->profile->sort;
-	size_t width = page->widths[key], wanted = ep_text_width(text);
-	int padding = wanted < width ? (int)(width - wanted) : 0;
-	bool right = !sort->keys[key]->show;
-	ep_buffer_printf(&page->line, "%*s", GAP + (right ? padding : 0), "");
-	ep_text_fit(&page->line, text, width);
-	if (!right && key + 1 < sort->count)
-		ep_buffer_printf(&page->line, "%*s", padding, "");
-}
-
-static void print_line(struct page *page)
-{
-	fprintf(page->out, "%s\n", ep_buffer_string(&page->line));
-	page->line.count = 0;
-}
-
-static void print_titles(struct page *page)
-{
-	const struct ep_sort *sort = &page->histogram->profile->sort;
-	const struct ep_terminal *terminal = &page->options->terminal;
-	ep_buffer_printf(&page->line, "%s%*s%*s", ep_style(terminal, EP_STYLE_DIM), PERCENT_WIDTH,
-			 "Self", PERCENT_WIDTH + GAP, "Total");
-	if (page->samples_width)
-		ep_buffer_printf(&page->line, "%*s", (int)page->samples_width + GAP, "Samples");
-	for (size_t key = 0; key < sort->count; key++)
-		put_cell(page, key, sort->keys[key]->title);
-	ep_buffer_text(&page->line, ep_style(terminal, EP_STYLE_PLAIN));
-	print_line(page);
-}
-
-static void print_row(struct page *page, const struct ep_row *row, struct ep_weight whole)
-{
-	const struct ep_terminal *terminal = &page->options->terminal;
-	double self = ep_weight_percent(row->self, whole);
-	enum ep_style heat = self >= 5	   ? EP_STYLE_RED
-			     : self >= 0.5 ? EP_STYLE_YELLOW
-					   : EP_STYLE_DIM;
-	ep_buffer_printf(&page->line, "%s%6.2f%%%s  %6.2f%%", ep_style(terminal, heat), self,
-			 ep_style(terminal, EP_STYLE_PLAIN), ep_weight_percent(row->total, whole));
-	if (page->samples_width)
-		ep_buffer_printf(&page->line, "%*llu", (int)page->samples_width + GAP,
-				 (unsigned long long)row->self.samples);
-	for (size_t key = 0; key < page->histogram->profile->sort.count; key++)
-		put_cell(page, key, value_text(page, row, key));
-	print_line(page);
-}
-
-static void print_event(struct page *page, size_t index)
-{
-	const struct ep_histogram *histogram = page->histogram;
-	const struct ep_profile_event *event = &histogram->profile->events.items[index];
-	fputc('\n', page->out);
+	const struct ep_profile_event *event =
+		&page->profile->events.items[page->listing->events.items[member]];
+	if (page->listing->events.count > 1)
+		ep_buffer_printf(&page->line, "[%zu] ", member + 1);
 	ep_text_escape(&page->line, event->evsel->name, "");
 	ep_buffer_text(&page->line, ": ");
-	ep_summary_weight(&page->line, event->evsel, event->weight);
+	ep_summary_event(&page->line, page->profile, event);
 	print_remark(page, EP_STYLE_BOLD);
 	ep_summary_quality(&page->line, &event->quality, event->weight.samples);
 	print_remark(page, EP_STYLE_DIM);
-	if (!event->weight.samples)
-		return;
+}
 
-	const struct ep_row *rows = histogram->rows.items + histogram->event_starts.items[index];
-	size_t all = histogram->event_starts.items[index + 1] -
-		     histogram->event_starts.items[index],
-	       count = 0;
-	while (count < all &&
-	       ep_weight_percent(rows[count].self, event->weight) >= page->options->percent_limit)
-		count++;
-	size_t digits =
-		(size_t)snprintf(NULL, 0, "%llu", (unsigned long long)event->weight.samples);
-	page->samples_width = page->options->show_samples ? EP_MAX(digits, strlen("Samples")) : 0;
-	choose_widths(page, rows, count);
+/* Safe text. Without a line, the title. */
+static const char *cell_text(struct page *page, const struct ep_table_column *column,
+			     const struct ep_line *line)
+{
+	const char *separator = page->options->separator;
+	page->safe.count = 0;
+	ep_text_escape(&page->safe,
+		       line ? ep_column_text(&page->raw, column, page->listing, line)
+			    : ep_column_title(column, &page->profile->sort),
+		       separator && column->kind == EP_SHOW_KEY ? separator : "");
+	if (!line && column->kind != EP_SHOW_KEY && page->listing->events.count > 1)
+		ep_buffer_printf(&page->safe, "[%u]", column->index + 1);
+	return ep_buffer_string(&page->safe);
+}
+
+static bool is_nested(const struct page *page, const struct ep_table_column *column)
+{
+	return column->kind == EP_SHOW_KEY && page->options->listing.hierarchy &&
+	       !page->options->separator;
+}
+
+/* Numbers keep their width, and names share the rest. */
+static void choose_widths(struct page *page)
+{
+	size_t names[EP_MAX_SORT_KEYS], name_count = 0, fixed = 0;
+	const struct ep_sort *sort = &page->profile->sort;
+	for (size_t i = 0; i < page->columns.count; i++) {
+		const struct ep_table_column *column = &page->columns.items[i];
+		size_t width = ep_text_width(cell_text(page, column, NULL));
+		for (size_t at = 0; column->kind > EP_SHOW_TOTAL && at < page->listing->lines.count;
+		     at++) {
+			size_t wanted = ep_text_width(
+				cell_text(page, column, &page->listing->lines.items[at]));
+			width = EP_MAX(width, wanted);
+		}
+		page->widths[i] = EP_MAX(width, column->kind <= EP_SHOW_TOTAL ? PERCENT_WIDTH : 0);
+		fixed += (i ? GAP : 0) + (ep_column_is_numeric(column, sort) ? page->widths[i] : 0);
+		if (!ep_column_is_numeric(column, sort))
+			names[name_count++] = width;
+	}
+	size_t limit = page->options->terminal.width;
+	ep_widths_squeeze(names, name_count, limit > fixed ? limit - fixed : 0);
+	for (size_t i = page->columns.count; i--;)
+		if (!ep_column_is_numeric(&page->columns.items[i], sort))
+			page->widths[i] = names[--name_count];
+}
+
+static enum ep_style heat(double percent)
+{
+	return percent >= 5 ? EP_STYLE_RED : percent >= 0.5 ? EP_STYLE_YELLOW : EP_STYLE_DIM;
+}
+
+/* Returns the columns used. */
+static size_t put_cell(struct page *page, size_t at, const struct ep_line *line)
+{
+	const struct ep_table_column *column = &page->columns.items[at];
+	const struct ep_sort *sort = &page->profile->sort;
+	const struct ep_terminal *terminal = &page->options->terminal;
+	const char *text = cell_text(page, column, line);
+	size_t width = page->widths[at];
+	if (page->options->separator) {
+		ep_buffer_printf(&page->line, "%s%s", at ? page->options->separator : "", text);
+		return 0;
+	}
+	ep_buffer_printf(&page->line, "%*s", at ? GAP : 0, "");
+	enum ep_column_kind leading =
+		page->options->listing.by_total ? EP_SHOW_TOTAL : EP_SHOW_SELF;
+	if (line && column->kind == leading) {
+		ep_buffer_printf(
+			&page->line, "%s%*s%s",
+			ep_style(terminal, heat(ep_column_percent(column, page->listing, line))),
+			(int)width, text, ep_style(terminal, EP_STYLE_PLAIN));
+	} else if (ep_column_is_numeric(column, sort)) {
+		ep_buffer_printf(&page->line, "%*s", (int)width, text);
+	} else {
+		size_t used = ep_value_shorten(&page->line, sort->keys[column->index], text, width);
+		ep_buffer_printf(&page->line, "%*s",
+				 at + 1 < page->columns.count ? (int)(width - used) : 0, "");
+	}
+	return width + (at ? GAP : 0);
+}
+
+/* In a hierarchy the keys share the last column, each indented by its level. */
+static void put_nested(struct page *page, const struct ep_line *line, size_t used)
+{
+	const struct ep_sort *sort = &page->profile->sort;
+	size_t indent = GAP * (line ? line->first_key + 1 : 1),
+	       limit = page->options->terminal.width;
+	size_t room = limit > used + indent ? limit - used - indent : 1;
+	ep_buffer_printf(&page->line, "%*s", (int)indent, "");
+	if (line) {
+		struct ep_table_column column = { EP_SHOW_KEY, line->first_key };
+		ep_value_shorten(&page->line, sort->keys[column.index],
+				 cell_text(page, &column, line), room);
+		return;
+	}
+	EP_AUTO_BUFFER ep_buffer titles = { 0 };
+	for (uint32_t key = 0; key < sort->count; key++)
+		ep_buffer_printf(
+			&titles, "%s%s", key ? " / " : "",
+			cell_text(page, &(struct ep_table_column){ EP_SHOW_KEY, key }, NULL));
+	ep_text_fit(&page->line, ep_buffer_string(&titles), room);
+}
+
+/* Without a line, the titles. */
+static void print_line(struct page *page, const struct ep_line *line)
+{
+	const struct ep_terminal *terminal = &page->options->terminal;
+	size_t used = 0;
+	bool nests = false;
+	for (size_t at = 0; at < page->columns.count; at++) {
+		nests |= is_nested(page, &page->columns.items[at]);
+		used += is_nested(page, &page->columns.items[at]) ? 0 : put_cell(page, at, line);
+	}
+	if (nests)
+		put_nested(page, line, used);
+	fprintf(page->out, "%s%s%s%s\n", line ? "" : ep_style(terminal, EP_STYLE_DIM),
+		!line && page->options->separator ? "# " : "", ep_buffer_string(&page->line),
+		line ? "" : ep_style(terminal, EP_STYLE_PLAIN));
+	page->line.count = 0;
+}
+
+static void print_table(struct page *page)
+{
+	const struct ep_listing *listing = page->listing;
+	ep_columns_spread(&page->columns, &page->options->columns, listing);
+	page->widths = ep_realloc(page->widths, page->columns.count, sizeof(*page->widths));
+	choose_widths(page);
+	ep_trunks_of_lines(&page->trunks, listing);
 	fputc('\n', page->out);
-	print_titles(page);
-	for (size_t i = 0; i < count; i++)
-		print_row(page, &rows[i], event->weight);
-	if (count < all)
-		ep_buffer_printf(&page->line, "%s more rows are below %g%%",
-				 ep_show_count(all - count).text, page->options->percent_limit);
+	print_line(page, NULL);
+	for (size_t i = 0; i < listing->lines.count; i++) {
+		const struct ep_line *line = &listing->lines.items[i];
+		print_line(page, line);
+		if (page->trunks.trunks.items[i].weight.samples)
+			ep_graph_print(&page->trunks, &page->trunks.trunks.items[i],
+				       ep_line_event(line)->weight, GRAPH_INDENT,
+				       &page->options->terminal, page->out);
+	}
+	if (listing->left_out)
+		ep_buffer_printf(&page->line, "%s more %s below %g%%",
+				 ep_show_count(listing->left_out).text,
+				 listing->left_out == 1 ? "row is" : "rows are",
+				 page->options->listing.percent_limit);
 	print_remark(page, EP_STYLE_DIM);
+}
+
+static void print_functions(struct page *page, size_t event)
+{
+	const struct ep_terminal *terminal = &page->options->terminal;
+	struct ep_weight whole = page->profile->events.items[event].weight;
+	ep_trunks_of_functions(&page->trunks, event);
+	fputc('\n', page->out);
+	ep_vec_for(trunk, &page->trunks.trunks) {
+		ep_branch_grow(page->trunks.graph, trunk);
+		ep_buffer_printf(&page->line, "%6.2f%%  %s of ",
+				 ep_weight_percent(trunk->weight, whole),
+				 trunk->kind == EP_GRAPH_CALLERS ? "Callers" : "Callees");
+		size_t used = page->line.count;
+		ep_branch_show(&page->line, &page->profile->catalog, trunk, terminal,
+			       terminal->width > used ? terminal->width - used : 1);
+		fprintf(page->out, "%s\n", ep_buffer_string(&page->line));
+		page->line.count = 0;
+		ep_graph_print(&page->trunks, trunk, whole, GRAPH_INDENT, terminal, page->out);
+	}
+}
+
+static void print_listing(struct page *page)
+{
+	const ep_u32_vec *events = &page->listing->events;
+	if (!ep_event_is_shown(&page->profile->events.items[events->items[0]]))
+		return;
+	fputc('\n', page->out);
+	for (size_t member = 0; member < events->count; member++)
+		print_heading(page, member);
+	if (ep_graph_replaces_rows(&page->options->graph))
+		print_functions(page, events->items[0]);
+	else if (page->listing->lines.count || page->listing->left_out)
+		print_table(page);
 }
 
 void ep_view_text(const struct ep_profile *profile, const struct ep_view_options *options,
 		  FILE *out)
 {
-	EP_CLEANUP(ep_histogram_free) struct ep_histogram histogram;
-	ep_histogram_build(&histogram, profile);
-	struct page page = { &histogram, options, out };
+	EP_CLEANUP(ep_listings_free) struct ep_listings all;
+	ep_listings_build(&all, profile, &options->listing);
+	struct page page = { profile, options, out };
+	ep_trunks_init(&page.trunks, &all, options);
 	ep_vec_for(file, &profile->files)
 		print_file(&page, file->recording);
-	for (size_t i = 0; i < profile->events.count; i++)
-		if (ep_event_is_shown(&profile->events.items[i]))
-			print_event(&page, i);
+	ep_vec_for(listing, &all.listings) {
+		page.listing = listing;
+		print_listing(&page);
+	}
+	ep_trunks_free(&page.trunks);
+	ep_vec_free(&page.columns);
+	free(page.widths);
 	ep_buffer_free(&page.line);
 	ep_buffer_free(&page.raw);
 	ep_buffer_free(&page.safe);

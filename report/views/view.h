@@ -1,25 +1,30 @@
 /* The ways to print a profile. */
 #pragma once
 #include "lib/base/terminal.h"
-#include "report/histogram.h"
+#include "report/graph.h"
+#include "report/views/columns.h"
+
+struct ep_graph_options {
+	bool wanted; /* Under each row. */
+	enum ep_graph_kind kind;
+	bool with_inlined;
+	double percent_limit; /* Branches with a smaller share of the event are left out, */
+	uint64_t max_depth;   /* and so are deeper ones. */
+	const char *callers_of, *callees_of; /* One function's graphs, in place of the rows. */
+};
 
 struct ep_view_options {
-	bool show_samples;
-	double percent_limit; /* Rows with a smaller self share are left out. */
+	struct ep_listing_options listing;
+	struct ep_graph_options graph;
+	ep_table_columns columns;
+	const char *separator; /* Between the columns of text, in place of padding. */
 	struct ep_terminal terminal;
 	struct ep_notes *notes;
 };
 
-void ep_view_text(const struct ep_profile *profile, const struct ep_view_options *options,
-		  FILE *out);
-void ep_view_json(const struct ep_profile *profile, const struct ep_view_options *options,
-		  FILE *out);
-/* Of the first event that has samples. The profile's sample keys lead each line. */
-void ep_view_folded(const struct ep_profile *profile, const struct ep_view_options *options,
-		    FILE *out);
+typedef void ep_view(const struct ep_profile *profile, const struct ep_view_options *options,
+		     FILE *out);
 
-/* Whether the event is worth a heading: one that only carries mappings is not. */
-static inline bool ep_event_is_shown(const struct ep_profile_event *event)
-{
-	return event->weight.samples || !(event->evsel->flags & EP_EVSEL_TRACKING);
-}
+ep_view ep_view_text, ep_view_markdown, ep_view_csv, ep_view_json;
+/* Of the first event that has samples. The profile's sample keys lead each line. */
+ep_view ep_view_folded;

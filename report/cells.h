@@ -1,0 +1,20 @@
+/* Finds a profile's contexts and cells, adding them if need be. Only its makers include this. */
+#pragma once
+#include "report/profile.h"
+
+#define EP_RECENT_CONTEXTS 256
+
+/* Set `profile`, and zero the rest. */
+struct ep_cell_index {
+	struct ep_profile *profile;
+	struct ep_pool context_numbers;
+	uint32_t recent_contexts[EP_RECENT_CONTEXTS]; /* By hash; from 1. */
+	ep_u32_vec first_cells;	   /* By node; from 1. Most nodes have only one. */
+	struct ep_map other_cells; /* By context and node; from 1. */
+};
+
+uint32_t ep_cell_index_context(struct ep_cell_index *index, const struct ep_context *context);
+void ep_cell_index_add(struct ep_cell_index *index, uint32_t context, uint32_t node,
+		       struct ep_weight weight);
+/* Sums the cells into the profile's events, and frees the index. */
+void ep_cell_index_finish(struct ep_cell_index *index);

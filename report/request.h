@@ -1,0 +1,33 @@
+/* What `report` was asked for, and how that becomes a way to load and a way to view. */
+#pragma once
+#include "report/views/view.h"
+
+enum ep_report_format {
+	EP_REPORT_TEXT,
+	EP_REPORT_JSON,
+	EP_REPORT_CSV,
+	EP_REPORT_MARKDOWN,
+	EP_REPORT_FOLDED,
+	EP_REPORT_HTML,
+	EP_REPORT_SVG,
+};
+
+/* Zero is the default. */
+struct ep_request {
+	struct ep_profile_options loading;
+	struct ep_view_options view;
+
+	const char *format_name, *output, *sort, *fields, *call_graph;
+	enum ep_report_format format;
+	bool children, no_children, no_inline, show_samples, show_period, branch_mode, memory_mode;
+};
+
+extern const struct ep_option ep_request_output_option_table[], ep_request_row_option_table[],
+	ep_request_graph_option_table[];
+
+/* Whether a word starts as the value of -g does. */
+bool ep_request_is_graph_value(const char *word);
+/* Once the options are parsed: fills in `loading`, `view` and `format`. */
+int ep_request_settle(struct ep_request *request, struct ep_error *err);
+ep_view *ep_request_view(const struct ep_request *request);
+void ep_request_free(struct ep_request *request);

@@ -1,0 +1,42 @@
+/* Which columns a table has, and what stands in their cells. */
+#pragma once
+#include "report/listing.h"
+
+enum ep_column_kind {
+	EP_SHOW_SELF,
+	EP_SHOW_TOTAL,
+	EP_SHOW_SAMPLES,
+	EP_SHOW_PERIOD,
+	EP_SHOW_KEY,
+};
+
+struct ep_table_column {
+	enum ep_column_kind kind;
+	uint32_t index; /* Of the sort key; or once spread, of the listing's event. */
+};
+
+typedef EP_VEC(struct ep_table_column) ep_table_columns;
+
+/* Appends the columns that -F names, and adds the keys among them to the sort. */
+int ep_columns_parse(ep_table_columns *columns, const char *text, struct ep_sort *sort,
+		     struct ep_error *err);
+/* Appends the column unless it is there. */
+void ep_columns_add(ep_table_columns *columns, struct ep_table_column column);
+/* Replaces `spread` with the columns, those of costs once for each of the listing's events. */
+void ep_columns_spread(ep_table_columns *spread, const ep_table_columns *columns,
+		       const struct ep_listing *listing);
+
+const char *ep_column_title(const struct ep_table_column *column, const struct ep_sort *sort);
+/* Whether it lines up on the right. */
+bool ep_column_is_numeric(const struct ep_table_column *column, const struct ep_sort *sort);
+/* For a column of self or total. */
+double ep_column_percent(const struct ep_table_column *column, const struct ep_listing *listing,
+			 const struct ep_line *line);
+/* Replaces the buffer's contents with the cell's text, not yet escaped, and returns that. */
+const char *ep_column_text(ep_buffer *out, const struct ep_table_column *column,
+			   const struct ep_listing *listing, const struct ep_line *line);
+/* Appends safe text within width columns, shortened as suits the key. Returns the columns used. */
+size_t ep_value_shorten(ep_buffer *out, const struct ep_sort_key *key, const char *safe,
+			size_t width);
+/* Takes from the widest of these widths until they add up to `room`, or all are narrow. */
+void ep_widths_squeeze(size_t *widths, size_t count, size_t room);

@@ -1,0 +1,47 @@
+/* One table for all events, with the names that JSON has. */
+#include <inttypes.h>
+
+#include "lib/base/text.h"
+#include "report/views/view.h"
+
+static void put_line(ep_buffer *out, const struct ep_listing *listing, const struct ep_line *line)
+{
+	const struct ep_profile *profile = line->histogram->profile;
+	const struct ep_profile_event *event = &profile->events.items[listing->events.items[0]];
+	EP_AUTO_BUFFER ep_buffer cell = { 0 };
+	ep_text_csv(out, event->evsel->name);
+	for (uint32_t key = 0; key < profile->sort.count; key++) {
+		struct ep_table_column column = { EP_SHOW_KEY, key };
+		const char *text = ep_column_text(&cell, &column, listing, line);
+		ep_buffer_u8(out, ',');
+		(ep_column_is_numeric(&column, &profile->sort) ? ep_buffer_text
+							       : ep_text_csv)(out, text);
+	}
+	const struct ep_costs *costs = line->costs;
+	ep_buffer_printf(out, ",%.4f,%" PRIu64 ",%" PRIu64 ",%.4f,%" PRIu64 ",%" PRIu64,
+			 ep_weight_percent(costs->self, event->weight), costs->self.samples,
+			 costs->self.period, ep_weight_percent(costs->total, event->weight),
+			 costs->total.samples, costs->total.period);
+}
+
+void ep_view_csv(const struct ep_profile *profile, const struct ep_view_options *options, FILE *out)
+{
+	struct ep_listing_options by_event = options->listing;
+	by_event.group = false;
+	EP_CLEANUP(ep_listings_free) struct ep_listings all;
+	ep_listings_build(&all, profile, &by_event);
+	EP_AUTO_BUFFER ep_buffer text = { 0 };
+	for (size_t key = 0; key < profile->sort.count; key++) {
+		ep_text_csv(&text, ep_sort_name(&profile->sort, key));
+		ep_buffer_u8(&text, ',');
+	}
+	fprintf(out, "event,%spercent,samples,period,total_percent,total_samples,total_period\n",
+		ep_buffer_string(&text));
+	ep_vec_for(listing, &all.listings) {
+		ep_vec_for(line, &listing->lines) {
+			text.count = 0;
+			put_line(&text, listing, line);
+			fprintf(out, "%s\n", ep_buffer_string(&text));
+		}
+	}
+}
