@@ -1,0 +1,209 @@
+#include "lib/base/number.h"
+#include "lib/base/output.h"
+#include "report/diff/views.h"
+#include "report/diff/wording.h"
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_MARKDOWN
+};
+
+struct settings {
+	struct ep_inputs inputs;
+	ep_string_vec paths[EP_SIDES];
+	struct ep_diff_options diff;
+	struct ep_diff_view_options view;
+	const char *output;
+	enum format format;
+};
+
+#define AT(member) offsetof(struct settings, member)
+
+static int set_confidence(void *field, const char *text, const struct ep_option *option,
+			  struct ep_error *err)
+{
+	if (ep_parse_percent(text, field, err) < 0)
+		return -1;
+	double percent = *(double *)field;
+	if (percent < 50 || percent > 99.9999)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "must be from 50%% to 99.9999%%");
+	return 0;
+}
+
+static const struct ep_option options[] = {
+	{ 0, "base", "FILE", ep_set_append, AT(paths[EP_BASE]),
+	  "a recording from before the change; repeat it, or list more files after it" },
+	{ 0, "new", "FILE", ep_set_append, AT(paths[EP_NEW]),
+	  "a recording from after the change; likewise" },
+	{ 0, "total", NULL, ep_set_true, AT(diff.children),
+	  "compare each function together with what it called" },
+	{ 0, "self", NULL, ep_set_false, AT(diff.children),
+	  "compare each function's own code (the default)" },
+	{ 0, "children", NULL, ep_set_true, AT(diff.children) },
+	{ 0, "no-children", NULL, ep_set_false, AT(diff.children) },
+	{ 0, "normalize", NULL, ep_set_true, AT(diff.normalize),
+	  "compare shares instead of costs, for runs from different machines" },
+	{ 0, "fail-above", "PERCENT", ep_set_percent, AT(diff.fail_above),
+	  "exit with 4 if the total or a function is clearly slower, and by more than this" },
+	{ 0, "min-share", "PERCENT", ep_set_percent, AT(diff.min_share),
+	  "functions with a smaller share on both sides cannot fail the gate (default: 2%)" },
+	{ 0, "confidence", "PERCENT", set_confidence, AT(diff.confidence),
+	  "that all the intervals hold at once (default: 95%)" },
+	{ 0, "drift", "PERCENT", ep_set_percent, AT(diff.drift),
+	  "the most that the machine's speed may have changed between the sides; 0 if their runs "
+	  "alternated (default: from how the runs vary, at least 3%)" },
+	{ 0, "all", NULL, ep_set_true, AT(view.all_rows),
+	  "also list the small functions that have no verdict" },
+	{ 0, "format", "text|json|markdown", ep_set_choice, AT(format),
+	  "how to print (default: text)" },
+	{ 'o', "output", "FILE", ep_set_string, AT(output), "write to this file" },
+	{ 'f', "force", NULL, ep_set_nothing },
+	{ 0 },
+};
+
+static const struct ep_option_group groups[] = {
+	{ "Options", options },
+	{ "Filters, for both sides", ep_filter_option_table, AT(inputs.filter) },
+	{ "Names, for perf.data and --raw recordings", ep_symbol_path_option_table,
+	  AT(inputs.symbols) },
+	{ 0 },
+};
+
+static const struct ep_command command = {
+	.name = "diff",
+	.usage = "[OPTIONS] [BASE NEW]\n[OPTIONS] --base FILE... --new FILE...",
+	.description =
+		"Says what got slower or faster, function by function, and whether the change "
+		"stands "
+		"out from the noise. It learns the noise from several runs a side: use 'record "
+		"--repeat', or several files. Files from 'stat record' are compared event by "
+		"event.\n"
+		"Without files, it compares the last two recordings: evprof.evp.old and "
+		"evprof.evp.",
+	.examples = "evprof diff main.evp branch.evp\n"
+		    "evprof diff --fail-above 10% --format markdown main.evp branch.evp\n"
+		    "evprof diff --base main-*.evp --new branch-*.evp",
+	.groups = groups,
+};
+
+static int choose_files(struct settings *settings, char **arguments, struct ep_error *err)
+{
+	ep_string_vec *base = &settings->paths[EP_BASE], *new = &settings->paths[EP_NEW];
+	if (!*arguments && !base->count && !new->count) {
+		ep_vec_push(base, ep_strdup(EP_DEFAULT_INPUT ".old"));
+		ep_vec_push(new, ep_strdup(EP_DEFAULT_INPUT));
+	}
+	for (int side = 0; side < EP_SIDES; side++)
+		if (!settings->paths[side].count && *arguments)
+			ep_vec_push(&settings->paths[side], ep_strdup(*arguments++));
+	const char *remedy = "give BASE and NEW, or --base FILE... --new FILE...";
+	if (*arguments)
+		return ep_fail(err, EP_ERR_USAGE, 0, remedy, "which side is '%s' on?", *arguments);
+	if (!base->count || !new->count)
+		return ep_fail(err, EP_ERR_USAGE, 0, remedy, "the %s side has no recording",
+			       ep_side_name(base->count ? EP_NEW : EP_BASE));
+	size_t from_stdin = 0;
+	for (int side = 0; side < EP_SIDES; side++)
+		ep_vec_for(path, &settings->paths[side])
+			from_stdin += strcmp(*path, "-") == 0;
+	if (from_stdin > 1)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "standard input can be read only once");
+	return 0;
+}
+
+/* Turns "--base a b" into "--base a --base b", so that a shell's patterns can be used. */
+static void repeat_side_options(ep_string_vec *words, char **argv)
+{
+	const char *side = NULL;
+	size_t files = 0;
+	for (bool options_ended = false; *argv; argv++) {
+		options_ended |= strcmp(*argv, "--") == 0;
+		if (options_ended || (**argv == '-' && (*argv)[1])) {
+			bool is_side = strcmp(*argv, "--base") == 0 || strcmp(*argv, "--new") == 0;
+			side = is_side && !options_ended ? *argv : NULL;
+			files = 0;
+		} else if (side && files++) {
+			ep_vec_push(words, ep_strdup(side));
+		}
+		ep_vec_push(words, ep_strdup(*argv));
+	}
+	ep_vec_push(words, NULL);
+}
+
+static int load(struct settings *settings, struct ep_profile profiles[EP_SIDES],
+		struct ep_error *err)
+{
+	struct ep_profile_options loading = { 0 };
+	int status = ep_sort_parse(&loading.sort, EP_DIFF_SORT, err);
+	for (int side = 0; side < EP_SIDES && status == 0; side++) {
+		settings->inputs.paths = settings->paths[side];
+		status = ep_profile_load(&profiles[side], &settings->inputs, &loading, err);
+		settings->inputs.paths = (ep_string_vec){ 0 };
+	}
+	return status;
+}
+
+static int print(const struct ep_comparison *comparison, struct settings *settings,
+		 struct ep_error *err)
+{
+	static ep_diff_view *const views[] = {
+		[FORMAT_TEXT] = ep_diff_text,
+		[FORMAT_JSON] = ep_diff_json,
+		[FORMAT_MARKDOWN] = ep_diff_markdown,
+	};
+	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
+	if (ep_output_open(&out, settings->output, 0666, err) < 0)
+		return -1;
+	settings->view.terminal = ep_terminal_of(out.stream);
+	settings->view.notes = &settings->inputs.notes;
+	pid_t pager =
+		out.stream == stdout && settings->format == FORMAT_TEXT ? ep_pager_start() : 0;
+	views[settings->format](comparison, &settings->view, out.stream);
+	ep_pager_wait(pager);
+	return ep_output_commit(&out, err);
+}
+
+/* Returns the exit status, or -1. */
+static int compare(struct settings *settings, struct ep_profile profiles[EP_SIDES],
+		   struct ep_error *err)
+{
+	EP_CLEANUP(ep_comparison_free) struct ep_comparison comparison = { 0 };
+	bool failed = ep_compare(&comparison, profiles, &settings->diff, &settings->inputs.filter,
+				 err) < 0 ||
+		      print(&comparison, settings, err) < 0;
+	bool recovered = false;
+	for (int side = 0; side < EP_SIDES; side++)
+		recovered |= ep_profile_conclude(&profiles[side], &settings->inputs) != EP_EXIT_OK;
+	if (failed)
+		return -1;
+	ep_notes_print(&comparison.warnings);
+	/* A log that shows only stderr should still say why the job failed. */
+	if (comparison.failures && (settings->output || settings->format != FORMAT_TEXT)) {
+		EP_AUTO_BUFFER ep_buffer outcome = { 0 };
+		ep_diff_say_outcome(&outcome, &comparison);
+		ep_say("%s", ep_buffer_string(&outcome));
+	}
+	return recovered ? EP_EXIT_RECOVERED : comparison.failures ? EP_EXIT_GATE : EP_EXIT_OK;
+}
+
+int main(int argc, char **argv)
+{
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec words = { 0 };
+	repeat_side_options(&words, argv);
+	struct settings settings = { .diff = EP_DIFF_DEFAULTS };
+	int first = ep_command_parse(&command, (int)words.count - 1, words.items, &settings);
+	ep_json_init();
+
+	struct ep_error err;
+	struct ep_profile profiles[EP_SIDES] = { 0 };
+	bool failed = choose_files(&settings, words.items + first, &err) < 0 ||
+		      load(&settings, profiles, &err) < 0;
+	int status = failed ? -1 : compare(&settings, profiles, &err);
+	for (int side = 0; side < EP_SIDES; side++) {
+		ep_profile_free(&profiles[side]);
+		ep_string_vec_free(&settings.paths[side]);
+	}
+	ep_inputs_free(&settings.inputs);
+	return status < 0 ? ep_command_fail(&command, &err) : status;
+}

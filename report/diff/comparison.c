@@ -1,0 +1,183 @@
+/* Decides whether two sides can be compared, and on which events. */
+#include "report/diff/comparison.h"
+
+#include "lib/base/text.h"
+#include "report/diff/match.h"
+
+#define EVENTS_LISTED 6
+
+static const char *first_path(const struct ep_profile *profile)
+{
+	return ep_input_name(profile->files.items[0].path);
+}
+
+static int check_kinds(struct ep_comparison *comparison, struct ep_error *err)
+{
+	const char *counted = NULL, *sampled = NULL;
+	for (int side = 0; side < EP_SIDES; side++)
+		ep_vec_for(file, &comparison->profiles[side]->files)
+			*(file->recording->header.counts_only ? &counted : &sampled) =
+				ep_input_name(file->path);
+	if (counted && sampled)
+		return ep_fail(
+			err, EP_ERR_FORMAT, 0,
+			"make both sides with 'evprof record', or both with 'evprof stat record'",
+			"%s holds counts and %s holds samples", counted, sampled);
+	if (counted && comparison->options.normalize)
+		return ep_fail(err, EP_ERR_USAGE, 0, "leave out --normalize",
+			       "%s holds counts, which have no shares to compare", counted);
+	comparison->of_counts = counted;
+	return 0;
+}
+
+static int check_samples(const struct ep_profile *profile, enum ep_side side,
+			 const struct ep_filter_options *filter, struct ep_error *err)
+{
+	if (ep_profile_samples(profile))
+		return 0;
+	const char *remedy = ep_filter_is_set(filter)
+				     ? "check the filters, which apply to both sides"
+				     : "record for longer, or at a higher rate (-F)";
+	return ep_fail(err, EP_ERR_FORMAT, 0, remedy,
+		       "the %s side (%s%s) has no samples, so there is nothing to compare",
+		       ep_side_name(side), first_path(profile),
+		       profile->files.count > 1 ? " and the rest" : "");
+}
+
+/* The same work gives the same number of these, however fast the machine is. */
+static bool is_repeatable(const struct ep_evsel *evsel)
+{
+	uint32_t config = (uint32_t)evsel->attr.config;
+	if (ep_evsel_counts_time(evsel) || evsel->flags & EP_EVSEL_TOOL)
+		return false;
+	switch (evsel->attr.type) {
+	case PERF_TYPE_HARDWARE:
+		return config == PERF_COUNT_HW_INSTRUCTIONS ||
+		       config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS;
+	case PERF_TYPE_SOFTWARE:
+		return config != PERF_COUNT_SW_CONTEXT_SWITCHES &&
+		       config != PERF_COUNT_SW_CPU_MIGRATIONS &&
+		       config != PERF_COUNT_SW_CGROUP_SWITCHES;
+	default:
+		return evsel->attr.type == PERF_TYPE_TRACEPOINT ||
+		       evsel->attr.type == PERF_TYPE_BREAKPOINT;
+	}
+}
+
+/* Numbers the side's events so that the nth of a name has the same number on both sides. An event
+ * that is not to be compared gets 0. */
+static void number_events(const struct ep_profile *profile, const struct ep_filter_options *filter,
+			  struct ep_pool *keys, ep_u32_vec *numbers)
+{
+	struct ep_map seen = { 0 };
+	ep_vec_for(event, &profile->events) {
+		bool wanted = ep_filter_wants_event(filter, event->evsel) &&
+			      (event->weight.samples || !(event->evsel->flags & EP_EVSEL_TRACKING));
+		uint32_t name = ep_pool_add_string(keys, event->evsel->name);
+		uint32_t key[] = { 0, name, (uint32_t)(*ep_map_at(&seen, name))++ };
+		ep_vec_push(numbers, wanted ? ep_pool_add(keys, key, sizeof(key)) : 0);
+	}
+	ep_map_free(&seen);
+}
+
+static void add_event(struct ep_comparison *comparison, uint32_t in_base, uint32_t in_new)
+{
+	const struct ep_profile_event *base = &comparison->profiles[EP_BASE]->events.items[in_base];
+	const struct ep_profile_event *new = &comparison->profiles[EP_NEW]->events.items[in_new];
+	if (!comparison->of_counts && !base->weight.samples && !new->weight.samples) {
+		ep_note(&comparison->warnings, "%s has no samples on either side",
+			new->evsel->name);
+		return;
+	}
+	ep_vec_push(&comparison->events, { .name = new->evsel->name,
+					   .is_time = ep_evsel_counts_time(new->evsel),
+					   .repeatable = is_repeatable(new->evsel),
+					   .in_profile = { in_base, in_new } });
+}
+
+/* Returns how many events the sides have in common. */
+static size_t pair_events(struct ep_comparison *comparison, const struct ep_filter_options *filter)
+{
+	struct ep_pool keys = { 0 };
+	ep_u32_vec numbers[EP_SIDES] = { 0 };
+	struct ep_map places[EP_SIDES] = { 0 }; /* By number; from 1. */
+	for (int side = 0; side < EP_SIDES; side++) {
+		number_events(comparison->profiles[side], filter, &keys, &numbers[side]);
+		for (size_t i = 0; i < numbers[side].count; i++)
+			*ep_map_at(&places[side], numbers[side].items[i]) = i + 1;
+	}
+	size_t common = 0;
+	for (int side = 0; side < EP_SIDES; side++) {
+		for (uint32_t i = 0; i < numbers[side].count; i++) {
+			uint32_t number = numbers[side].items[i];
+			uint32_t other = (uint32_t)ep_map_get(&places[!side], number);
+			if (number && !other) {
+				ep_note(&comparison->warnings,
+					"the events differ: only the %s side has %s, so it is not "
+					"compared",
+					ep_side_name(side),
+					comparison->profiles[side]->events.items[i].evsel->name);
+			} else if (number && side == EP_BASE) {
+				add_event(comparison, i, other - 1);
+				common++;
+			}
+		}
+	}
+	for (int side = 0; side < EP_SIDES; side++) {
+		ep_vec_free(&numbers[side]);
+		ep_map_free(&places[side]);
+	}
+	ep_pool_free(&keys);
+	return common;
+}
+
+static int fail_without_common_event(const struct ep_comparison *comparison, struct ep_error *err)
+{
+	EP_AUTO_BUFFER ep_buffer text = { 0 };
+	for (int side = 0; side < EP_SIDES; side++) {
+		const struct ep_profile *profile = comparison->profiles[side];
+		ep_buffer_printf(&text, "%s%s has", side ? "; " : "", first_path(profile));
+		for (size_t i = 0; i < EP_MIN(profile->events.count, EVENTS_LISTED); i++)
+			ep_buffer_printf(&text, "%s %s", i ? "," : "",
+					 profile->events.items[i].evsel->name);
+		ep_buffer_text(&text, profile->events.count > EVENTS_LISTED ? " and more" : "");
+	}
+	return ep_fail(err, EP_ERR_FORMAT, 0, "record both sides with the same -e",
+		       "the two sides have no event in common (%s)", ep_buffer_string(&text));
+}
+
+int ep_compare(struct ep_comparison *comparison, struct ep_profile profiles[EP_SIDES],
+	       const struct ep_diff_options *options, const struct ep_filter_options *filter,
+	       struct ep_error *err)
+{
+	*comparison = (struct ep_comparison){ *options, { &profiles[EP_BASE], &profiles[EP_NEW] } };
+	if (check_kinds(comparison, err) < 0)
+		return -1;
+	if (!pair_events(comparison, filter))
+		return fail_without_common_event(comparison, err);
+	if (comparison->of_counts) {
+		ep_diff_measure_counts(comparison);
+	} else {
+		for (int side = 0; side < EP_SIDES; side++)
+			if (check_samples(&profiles[side], side, filter, err) < 0)
+				return -1;
+		ep_match_catalogs(&profiles[EP_BASE].catalog, &profiles[EP_NEW].catalog,
+				  &comparison->warnings);
+		ep_diff_measure_samples(comparison);
+	}
+	if (!comparison->events.count)
+		return ep_fail(err, EP_ERR_FORMAT, 0, "'evprof info' shows what each file holds",
+			       "the events that both sides have %s, so there is nothing to compare",
+			       comparison->of_counts ? "were not counted" : "have no samples");
+	ep_diff_judge(comparison);
+	ep_diff_warn(comparison);
+	return 0;
+}
+
+void ep_comparison_free(struct ep_comparison *comparison)
+{
+	ep_vec_for(event, &comparison->events)
+		ep_vec_free(&event->rows);
+	ep_vec_free(&comparison->events);
+	ep_notes_free(&comparison->warnings);
+}

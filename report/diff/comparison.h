@@ -1,0 +1,107 @@
+/* Two sets of runs, compared event by event and function by function. measure.c fills in the costs,
+ * judge.c the verdicts, and the views print them. */
+#pragma once
+#include <math.h>
+
+#include "report/diff/statistics.h"
+#include "report/profile.h"
+
+enum ep_side {
+	EP_BASE,
+	EP_NEW,
+	EP_SIDES
+};
+
+enum ep_verdict {
+	EP_UNCLEAR,
+	EP_SLOWER,
+	EP_FASTER
+};
+
+/* Percentages, as typed. */
+struct ep_diff_options {
+	bool children;	   /* A function's cost includes what it called. */
+	bool normalize;	   /* Costs are shares of their run. */
+	double confidence; /* That all the intervals hold at once. */
+	double min_share;  /* Smaller functions are minor: they cannot fail the gate. */
+	double drift; /* The most that the machine's speed may have changed; negative: estimate. */
+	double fail_above; /* Negative: there is no gate. */
+};
+
+#define EP_DIFF_DEFAULTS           \
+	((struct ep_diff_options){ \
+		.confidence = 95, .min_share = 2, .drift = -1, .fail_above = -1 })
+
+struct ep_diff_row {
+	const char *object, *function; /* NULL in an event's total. */
+	struct ep_estimate cost[EP_SIDES];
+	double self[EP_SIDES]; /* Its own code's mean cost, whichever is compared. */
+
+	double share;		  /* Of its side's total, on the side where that is more; 0 to 1. */
+	double change;		  /* 0.25 is 25% slower. Infinite if only the new side has it. */
+	struct ep_range interval; /* Of the change. */
+	enum ep_verdict verdict;
+	bool minor, fails_gate;
+};
+
+struct ep_diff_event {
+	const char *name;
+	const char *unit; /* Of a count; may be NULL. */
+	bool is_time;	  /* Costs are nanoseconds. */
+	bool repeatable;  /* The machine's speed does not bear on it. */
+	uint32_t in_profile[EP_SIDES];
+	uint64_t samples[EP_SIDES];
+	struct ep_diff_row total; /* Never a share. */
+	EP_VEC(struct ep_diff_row)
+		rows; /* Slower, then faster, then unclear; most telling first. */
+	double drift; /* The change that may be the machine's doing. */
+};
+
+/* Names are borrowed from the profiles. */
+struct ep_comparison {
+	struct ep_diff_options options;
+	const struct ep_profile *profiles[EP_SIDES];
+	bool of_counts; /* From `stat`: events have a total and no rows. */
+	EP_VEC(struct ep_diff_event) events;
+	struct ep_notes warnings;
+	size_t failures; /* Of the gate. */
+};
+
+/* Load the profiles with these sort keys. */
+#define EP_DIFF_SORT "run,dso,symbol"
+
+/* Gives the functions and objects of both profiles the names under which they match, and compares
+ * them. Fails if there is nothing to compare. Free the comparison even then. */
+int ep_compare(struct ep_comparison *comparison, struct ep_profile profiles[EP_SIDES],
+	       const struct ep_diff_options *options, const struct ep_filter_options *filter,
+	       struct ep_error *err);
+void ep_comparison_free(struct ep_comparison *comparison); /* Accepts a zeroed one. */
+
+/* The steps of ep_compare(): */
+void ep_diff_measure_samples(struct ep_comparison *comparison);
+void ep_diff_measure_counts(struct ep_comparison *comparison);
+void ep_diff_judge(struct ep_comparison *comparison);
+void ep_diff_warn(struct ep_comparison *comparison);
+
+/* Whether the file's run was recorded to its end, or is all that there is. */
+static inline bool ep_diff_uses_run(const struct ep_recording *recording, size_t run)
+{
+	return run == 0 || recording->runs.items[run].ended ||
+	       (recording->state == EP_FILE_COMPLETE &&
+		recording->source_state == EP_FILE_COMPLETE);
+}
+
+static inline const char *ep_side_name(enum ep_side side)
+{
+	return side == EP_BASE ? "base" : "new";
+}
+
+static inline const char *ep_verdict_name(enum ep_verdict verdict)
+{
+	return verdict == EP_SLOWER ? "slower" : verdict == EP_FASTER ? "faster" : "unclear";
+}
+
+static inline bool ep_diff_has_interval(const struct ep_diff_row *row)
+{
+	return row->interval.low > -1 || isfinite(row->interval.high);
+}

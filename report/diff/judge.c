@@ -1,0 +1,156 @@
+/* From costs to intervals, verdicts and the gate. docs/statistics.md gives the reasoning. */
+#include "report/diff/comparison.h"
+
+/* Of the chance of error. Minor rows are many, and would otherwise blunt those that matter. */
+#define MINOR_ROWS_PART 0.1
+/* Batches of runs differ by this much even on a machine whose runs agree within a batch. */
+#define LEAST_DRIFT 0.03
+
+static double ratio_of(double base, double new)
+{
+	return base > 0 ? new / base : new > 0 ? INFINITY : 1;
+}
+
+static void weigh_row(const struct ep_diff_options *options, const struct ep_diff_event *event,
+		      struct ep_diff_row *row)
+{
+	row->share = 0;
+	for (int side = 0; side < EP_SIDES; side++) {
+		double whole = options->normalize ? 1 : event->total.cost[side].mean;
+		row->share = fmax(row->share, whole > 0 ? row->cost[side].mean / whole : 0);
+	}
+	row->minor = 100 * row->share < options->min_share;
+}
+
+struct movement {
+	double ratio, weight;
+};
+
+static int compare_movements(const void *left, const void *right)
+{
+	const struct movement *a = left, *b = right;
+	return EP_COMPARE(a->ratio, b->ratio);
+}
+
+/* How the bulk of the profile moved: the median, by cost, of its functions' ratios. Functions too
+ * small to have a steady ratio count as one. */
+static double common_ratio(const struct ep_diff_event *event)
+{
+	double whole = event->total.cost[EP_BASE].mean;
+	double rest[EP_SIDES] = { whole, event->total.cost[EP_NEW].mean };
+	EP_VEC(struct movement) movements = { 0 };
+	ep_vec_for(row, &event->rows) {
+		if (row->self[EP_BASE] < whole / 50)
+			continue;
+		ep_vec_push(&movements, { ratio_of(row->self[EP_BASE], row->self[EP_NEW]),
+					  row->self[EP_BASE] });
+		rest[EP_BASE] -= row->self[EP_BASE];
+		rest[EP_NEW] -= row->self[EP_NEW];
+	}
+	ep_vec_push(&movements, { ratio_of(rest[EP_BASE], rest[EP_NEW]), rest[EP_BASE] });
+	ep_vec_sort(&movements, compare_movements);
+	double passed = 0, median = 1;
+	for (size_t i = 0; i < movements.count && passed < whole / 2; i++) {
+		passed += movements.items[i].weight;
+		median = movements.items[i].ratio;
+	}
+	ep_vec_free(&movements);
+	return median;
+}
+
+/* Runs that follow each other share the machine's mood, so more of them do not average it out. Two
+ * batches may differ as much as two single runs do. */
+static double drift_limit(const struct ep_diff_options *options, const struct ep_diff_event *event)
+{
+	if (event->repeatable || options->normalize)
+		return 0;
+	if (options->drift >= 0)
+		return options->drift / 100;
+	const struct ep_estimate *totals = event->total.cost;
+	if (totals[EP_BASE].runs == 1 && totals[EP_NEW].runs == 1)
+		return 0;
+	double variation = 0;
+	for (int side = 0; side < EP_SIDES; side++)
+		if (totals[side].mean > 0)
+			variation += totals[side].variance / pow(totals[side].mean, 2);
+	return fmax(LEAST_DRIFT, 2 * sqrt(variation));
+}
+
+static double drift_of(const struct ep_diff_options *options, const struct ep_diff_event *event)
+{
+	double limit = 1 + drift_limit(options, event);
+	return fmin(fmax(common_ratio(event), 1 / limit), limit) - 1;
+}
+
+static void judge_row(struct ep_comparison *comparison, const struct ep_diff_event *event,
+		      struct ep_diff_row *row, struct ep_level *level)
+{
+	/* Without a level, nothing is claimed. */
+	struct ep_range ratio = { 0, INFINITY };
+	if (level)
+		ratio = ep_ratio_interval(row->cost[EP_BASE], row->cost[EP_NEW], level);
+	/* It holds whether the drift was the machine's or the program's. */
+	row->interval = (struct ep_range){ ratio.low / fmax(1 + event->drift, 1) - 1,
+					   ratio.high / fmin(1 + event->drift, 1) - 1 };
+	row->change = ratio_of(row->cost[EP_BASE].mean, row->cost[EP_NEW].mean) - 1;
+	row->verdict = row->interval.low > 0	? EP_SLOWER
+		       : row->interval.high < 0 ? EP_FASTER
+						: EP_UNCLEAR;
+	double threshold = comparison->options.fail_above / 100;
+	/* The margin keeps rounding from failing a change of exactly the threshold. */
+	row->fails_gate = threshold >= 0 && !row->minor && row->verdict == EP_SLOWER &&
+			  row->change > threshold + 1e-12;
+	comparison->failures += row->fails_gate;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	static const int ranks[] = { [EP_SLOWER] = 0, [EP_FASTER] = 1, [EP_UNCLEAR] = 2 };
+	const struct ep_diff_row *a = left, *b = right;
+	int order = ranks[a->verdict] - ranks[b->verdict];
+	if (!order && a->verdict != EP_UNCLEAR)
+		order = EP_COMPARE(fabs(b->cost[EP_NEW].mean - b->cost[EP_BASE].mean),
+				   fabs(a->cost[EP_NEW].mean - a->cost[EP_BASE].mean));
+	order = order ? order : EP_COMPARE(b->share, a->share);
+	order = order ? order : strcmp(a->function, b->function);
+	return order ? order : strcmp(a->object, b->object);
+}
+
+/* Totals from different machines say nothing; nor does one reading of a clock. */
+static bool can_judge_total(const struct ep_comparison *comparison,
+			    const struct ep_diff_event *event)
+{
+	bool repeated = event->total.cost[EP_BASE].runs > 1 || event->total.cost[EP_NEW].runs > 1;
+	return !comparison->options.normalize &&
+	       (repeated || event->repeatable || !comparison->of_counts);
+}
+
+void ep_diff_judge(struct ep_comparison *comparison)
+{
+	const struct ep_diff_options *options = &comparison->options;
+	size_t majors = 0, minors = 0;
+	ep_vec_for(event, &comparison->events) {
+		event->total.share = 1;
+		majors += can_judge_total(comparison, event);
+		ep_vec_for(row, &event->rows) {
+			weigh_row(options, event, row);
+			++*(row->minor ? &minors : &majors);
+		}
+	}
+	/* Bonferroni's correction, with weights. */
+	double alpha = 1 - options->confidence / 100;
+	double for_minors = minors ? MINOR_ROWS_PART * alpha : 0;
+	struct ep_level major = { (alpha - for_minors) / (double)EP_MAX(majors, 1) };
+	struct ep_level minor = { for_minors / (double)EP_MAX(minors, 1) };
+
+	ep_vec_for(event, &comparison->events) {
+		event->drift = drift_of(options, event);
+		judge_row(comparison, event, &event->total,
+			  can_judge_total(comparison, event) ? &major : NULL);
+		ep_vec_for(row, &event->rows)
+			judge_row(comparison, event, row, row->minor ? &minor : &major);
+		ep_vec_sort(&event->rows, compare_rows);
+	}
+	ep_level_free(&major);
+	ep_level_free(&minor);
+}

@@ -1,0 +1,258 @@
+#include "report/diff/match.h"
+
+#include <ctype.h>
+
+#include "lib/base/text.h"
+
+#define RUST_HASH_DIGITS 16
+#define UNKNOWN "[unknown]"
+
+enum {
+	IN_BASE = 1,
+	IN_NEW = 2,
+	PAIRED = 4,
+	SEVERAL_BUILDS = 8
+};
+
+/* All the objects of one name. */
+struct family {
+	unsigned flags;
+	const struct ep_object_id *id;
+	uint32_t renamed_to;
+	size_t functions; /* Those with a name; counted only if it is on one side alone. */
+};
+
+struct matcher {
+	struct ep_catalog *catalogs[2];
+	struct ep_pool names; /* Of objects: they number the families. */
+	EP_VEC(struct family) families;
+	ep_u32_vec members[2]; /* Each object's family. */
+};
+
+static size_t without_trailing(const char *text, size_t length, int (*is_kind)(int))
+{
+	while (length && is_kind((unsigned char)text[length - 1]))
+		length--;
+	return length;
+}
+
+/* The length without the suffix, if something stands before it. Otherwise 0. */
+static size_t before(const char *text, size_t length, const char *suffix)
+{
+	size_t size = strlen(suffix);
+	return length > size && memcmp(text + length - size, suffix, size) == 0 ? length - size : 0;
+}
+
+static size_t before_hash(const char *text, size_t length, const char *lead)
+{
+	size_t start = without_trailing(text, length, isxdigit);
+	return length - start == RUST_HASH_DIGITS ? before(text, start, lead) : 0;
+}
+
+/* A bare number is left alone: in Go, it tells closures apart. */
+static size_t before_last_suffix(const char *name, size_t length)
+{
+	static const char *const plain[] = { ".cold", ".localalias" };
+	static const char *const numbered[] = { ".constprop.", ".isra.",	".part.",
+						".cold.",      ".lto_priv.",	".localalias.",
+						".llvm.",      ".specialized.", ".__uniq.",
+						".__part.",    ".clone." };
+	size_t number = without_trailing(name, length, isdigit);
+	size_t stem = before_hash(name, length, "::h");
+	for (size_t i = 0; !stem && i < EP_ARRAY_LEN(plain); i++)
+		stem = before(name, length, plain[i]);
+	for (size_t i = 0; !stem && number < length && i < EP_ARRAY_LEN(numbered); i++)
+		stem = before(name, number, numbered[i]);
+	return stem;
+}
+
+size_t ep_function_stem_length(const char *name)
+{
+	const char *clone = strstr(name, " [clone .");
+	size_t length = clone && clone > name ? (size_t)(clone - name) : strlen(name);
+	for (size_t stem; (stem = before_last_suffix(name, length));)
+		length = stem;
+	return length;
+}
+
+/* "libz" for libz.so.1.3, libz-1.3.so and libz-0123456789abcdef.so. */
+static uint32_t add_object_stem(struct ep_pool *stems, const char *name)
+{
+	const char *extension = strstr(name, ".so");
+	size_t length = extension ? (size_t)(extension - name) : strlen(name);
+	size_t stem = before_hash(name, length, "-");
+	if (!stem && extension) {
+		for (stem = length; stem && strchr("0123456789.", name[stem - 1]);)
+			stem--;
+		stem = before(name, stem, "-");
+	}
+	return ep_pool_add(stems, name, stem ? stem : length);
+}
+
+static void gather_families(struct matcher *m, int side)
+{
+	const struct ep_catalog *catalog = m->catalogs[side];
+	ep_vec_for(object, &catalog->objects) {
+		/* Generated code is named after its process. */
+		const char *name = object->kind == EP_OBJECT_JIT
+					   ? "[JIT]"
+					   : ep_catalog_string(catalog, object->name);
+		uint32_t number = ep_pool_add_string(&m->names, name);
+		ep_vec_at(&m->families, number)->flags |= side ? IN_NEW : IN_BASE;
+		ep_vec_push(&m->members[side], number);
+	}
+}
+
+static bool is_only(const struct matcher *m, uint32_t family, unsigned side_flag)
+{
+	return m->families.items[family].flags == side_flag;
+}
+
+static void pair(struct matcher *m, uint32_t base, uint32_t new, struct ep_notes *notes)
+{
+	m->families.items[base].renamed_to = new;
+	m->families.items[base].flags |= PAIRED;
+	m->families.items[new].flags |= PAIRED;
+	ep_note(notes, "%s in the base is taken to be %s", ep_pool_string(&m->names, base),
+		ep_pool_string(&m->names, new));
+}
+
+static void pair_versions(struct matcher *m, struct ep_notes *notes)
+{
+	struct ep_pool stems = { 0 };
+	struct ep_map new_by_stem = { 0 };
+	for (uint32_t family = 1; family < m->families.count; family++)
+		if (is_only(m, family, IN_NEW))
+			*ep_map_at(&new_by_stem,
+				   add_object_stem(&stems, ep_pool_string(&m->names, family))) =
+				family;
+	for (uint32_t family = 1; family < m->families.count; family++) {
+		uint32_t new = (uint32_t)ep_map_get(
+			&new_by_stem, add_object_stem(&stems, ep_pool_string(&m->names, family)));
+		if (new &&is_only(m, family, IN_BASE) && is_only(m, new, IN_NEW))
+			pair(m, family, new, notes);
+	}
+	ep_pool_free(&stems);
+	ep_map_free(&new_by_stem);
+}
+
+/* What every program has says nothing about which one it is. */
+static bool is_telling(const char *function)
+{
+	return *function && strcmp(function, "main") != 0 && strcmp(function, "_start") != 0 &&
+	       !ep_ends_with(function, "@plt");
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+	return EP_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* Lists a pair of families, each on one side alone, once for each function that they share. */
+static void find_shared_functions(struct matcher *m, ep_u64_vec *pairs)
+{
+	struct ep_pool names = { 0 };
+	struct ep_map seen = { 0 }, new_by_name = { 0 };
+	for (int side = 1; side >= 0; side--) {
+		ep_vec_for(function, &m->catalogs[side]->functions) {
+			uint32_t family = m->members[side].items[function->object];
+			const char *text = ep_catalog_string(m->catalogs[side], function->name);
+			if (!is_only(m, family, side ? IN_NEW : IN_BASE) || !is_telling(text))
+				continue;
+			uint32_t name = ep_pool_add(&names, text, ep_function_stem_length(text));
+			if ((*ep_map_at(&seen, ep_map_key(family, name)))++)
+				continue;
+			m->families.items[family].functions++;
+			uint64_t *holder = ep_map_at(&new_by_name, name);
+			if (side)
+				*holder = family;
+			else if (*holder)
+				ep_vec_push(pairs, ep_map_key(family, (uint32_t)*holder));
+		}
+	}
+	ep_pool_free(&names);
+	ep_map_free(&seen);
+	ep_map_free(&new_by_name);
+}
+
+/* ./app-old and ./app-new are one program if half the functions seen in one are in the other. */
+static void pair_by_functions(struct matcher *m, struct ep_notes *notes)
+{
+	ep_u64_vec pairs = { 0 };
+	find_shared_functions(m, &pairs);
+	ep_vec_sort(&pairs, compare_numbers);
+	for (size_t start = 0, end = 0; start < pairs.count; start = end) {
+		while (end < pairs.count && pairs.items[end] == pairs.items[start])
+			end++;
+		uint32_t base = (uint32_t)(pairs.items[start] >> 32);
+		uint32_t new = (uint32_t)pairs.items[start];
+		size_t fewer =
+			EP_MIN(m->families.items[base].functions, m->families.items[new].functions);
+		if (is_only(m, base, IN_BASE) && is_only(m, new, IN_NEW) &&
+		    2 * (end - start) >= fewer)
+			pair(m, base, new, notes);
+	}
+	ep_vec_free(&pairs);
+}
+
+static bool is_same_build(const struct ep_object_id *a, const struct ep_object_id *b)
+{
+	return a->kind == b->kind && a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
+static void rename_objects(struct matcher *m, int side)
+{
+	struct ep_catalog *catalog = m->catalogs[side];
+	for (size_t i = 0; i < catalog->objects.count; i++) {
+		struct ep_object *object = &catalog->objects.items[i];
+		uint32_t *number = &m->members[side].items[i];
+		if (m->families.items[*number].renamed_to)
+			*number = m->families.items[*number].renamed_to;
+		object->name =
+			ep_pool_add_string(&catalog->strings, ep_pool_string(&m->names, *number));
+
+		/* Only in a file do addresses last from one run to the next. */
+		struct family *family = &m->families.items[*number];
+		if (object->kind != EP_OBJECT_FILE || object->id.kind == EP_ID_NONE ||
+		    (family->id && !is_same_build(family->id, &object->id)))
+			family->flags |= SEVERAL_BUILDS;
+		family->id = &object->id;
+	}
+}
+
+static void relabel_functions(struct matcher *m, int side)
+{
+	struct ep_catalog *catalog = m->catalogs[side];
+	EP_AUTO_BUFFER ep_buffer label = { 0 };
+	for (size_t i = EP_DAMAGED + 1; i < catalog->functions.count; i++) {
+		struct ep_function *function = &catalog->functions.items[i];
+		uint32_t family = m->members[side].items[function->object];
+		const char *name = ep_catalog_string(catalog, function->name);
+		label.count = 0;
+		if (function->name)
+			ep_buffer_put(&label, name, ep_function_stem_length(name));
+		else if (m->families.items[family].flags & SEVERAL_BUILDS)
+			ep_buffer_text(&label, UNKNOWN);
+		else
+			ep_buffer_printf(&label, "%.255s+0x%llx", ep_pool_string(&m->names, family),
+					 (unsigned long long)function->start);
+		function->label = ep_pool_add(&catalog->strings, label.items, label.count);
+	}
+}
+
+void ep_match_catalogs(struct ep_catalog *base, struct ep_catalog *new, struct ep_notes *notes)
+{
+	struct matcher m = { { base, new } };
+	for (int side = 0; side < 2; side++)
+		gather_families(&m, side);
+	pair_versions(&m, notes);
+	pair_by_functions(&m, notes);
+	for (int side = 0; side < 2; side++)
+		rename_objects(&m, side);
+	for (int side = 0; side < 2; side++) {
+		relabel_functions(&m, side);
+		ep_vec_free(&m.members[side]);
+	}
+	ep_pool_free(&m.names);
+	ep_vec_free(&m.families);
+}

@@ -1,0 +1,110 @@
+#include "report/diff/statistics.h"
+
+#include <math.h>
+#include <string.h>
+
+/* More would narrow an interval by less than 2%, and the series below would be slow. */
+#define MOST_DEGREES 200
+
+static double square(double x)
+{
+	return x * x;
+}
+
+/* The regularised incomplete beta function, by its hypergeometric series (DLMF 8.17.8), taken from
+ * the end at which the terms shrink at once. */
+static double incomplete_beta(double x, double a, double b)
+{
+	bool mirrored = x > (a + 1) / (a + b + 2);
+	double u = mirrored ? 1 - x : x, p = mirrored ? b : a, q = mirrored ? a : b;
+	double sum = 0, term = 1;
+	for (int n = 0; term > 1e-15 * sum; n++) {
+		sum += term;
+		term *= u * (p + q + n) / (p + 1 + n);
+	}
+	int sign;
+	double log_beta = lgamma_r(p, &sign) + lgamma_r(q, &sign) - lgamma_r(p + q, &sign);
+	double value = sum / p * exp(p * log(u) + q * log1p(-u) - log_beta);
+	return mirrored ? 1 - value : value;
+}
+
+double ep_student_quantile(double alpha, double degrees)
+{
+	double low = 1e-6, high = 1e18;
+	while (high > low * (1 + 1e-9)) {
+		double t = sqrt(low * high);
+		double beyond = isinf(degrees) ? erfc(t / M_SQRT2)
+					       : incomplete_beta(degrees / (degrees + t * t),
+								 degrees / 2, 0.5);
+		*(beyond > alpha ? &low : &high) = t;
+	}
+	return high;
+}
+
+/* Degrees are rounded down, which errs on the wide side, so that rows can share the work. */
+static double quantile(struct ep_level *level, double degrees)
+{
+	degrees = fmax(degrees, 1) + 1e-9;
+	uint64_t tenths = isinf(degrees) ? 0
+			  : degrees < 10 ? (uint64_t)(10 * degrees)
+					 : 10 * (uint64_t)fmin(degrees, MOST_DEGREES);
+	uint64_t *known = ep_map_at(&level->quantiles, tenths);
+	double t;
+	if (!*known) {
+		t = ep_student_quantile(level->alpha, tenths ? (double)tenths / 10 : INFINITY);
+		memcpy(known, &t, sizeof(t));
+	}
+	memcpy(&t, known, sizeof(t));
+	return t;
+}
+
+/* Fieller's interval: the ratios r for which y - r * x is within t standard errors of zero.
+ * x_error and y_error are the variances of the two means. */
+static struct ep_range fieller(double x, double x_error, double y, double y_error, double t)
+{
+	double a = square(x) - square(t) * x_error, c = square(y) - square(t) * y_error;
+	/* (xy)^2 - ac, multiplied out so that nothing large cancels. */
+	double discriminant = square(t) * (a * y_error + square(y) * x_error);
+	double far = x * y + sqrt(fmax(discriminant, 0));
+	return (struct ep_range){ c > 0 ? c / far : 0, a > 0 ? far / a : INFINITY };
+}
+
+/* A lone run is taken to vary, for its size, as the other side's runs do. */
+static double error_of_mean(struct ep_estimate side, struct ep_estimate other)
+{
+	if (side.runs > 1)
+		return side.variance / (double)side.runs;
+	return other.mean > 0 ? other.variance * square(side.mean / other.mean) : 0;
+}
+
+static struct ep_range between_runs(struct ep_estimate base, struct ep_estimate new,
+				    struct ep_level *level)
+{
+	double base_error = error_of_mean(base, new), new_error = error_of_mean(new, base);
+	double degrees = (double)(base.runs + new.runs - 2);
+	double ratio = base.mean > 0 && new.mean > 0 ? new.mean / base.mean : 1;
+	double scaled_error = square(ratio) * base_error;
+	if (base.runs > 1 && new.runs > 1 && scaled_error + new_error > 0) /* Welch-Satterthwaite */
+		degrees = square(scaled_error + new_error) /
+			  (square(scaled_error) / (double)(base.runs - 1) +
+			   square(new_error) / (double)(new.runs - 1));
+	return fieller(base.mean, base_error, new.mean, new_error, quantile(level, degrees));
+}
+
+struct ep_range ep_ratio_interval(struct ep_estimate base, struct ep_estimate new,
+				  struct ep_level *level)
+{
+	struct ep_range sampled =
+		fieller(base.mean, base.sampling_variance / (double)base.runs, new.mean,
+			new.sampling_variance / (double)new.runs, quantile(level, INFINITY));
+	if (base.runs == 1 && new.runs == 1)
+		return sampled;
+	/* A few runs can agree by luck, so sampling error is the least that is believed. */
+	struct ep_range seen = between_runs(base, new, level);
+	return (struct ep_range){ fmin(seen.low, sampled.low), fmax(seen.high, sampled.high) };
+}
+
+void ep_level_free(struct ep_level *level)
+{
+	ep_map_free(&level->quantiles);
+}

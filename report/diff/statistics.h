@@ -1,0 +1,31 @@
+/* How sure a ratio of two means is. docs/statistics.md gives the reasoning. */
+#pragma once
+#include "lib/base/map.h"
+
+/* One side's cost per run. Both variances are those of a single run. */
+struct ep_estimate {
+	size_t runs;
+	double mean;
+	double variance;	  /* As seen between the runs; 0 if there is only one. */
+	double sampling_variance; /* What sampling alone would cause. */
+};
+
+struct ep_range {
+	double low, high;
+};
+
+/* A chance of error, and the quantiles that were worked out for it. Set `alpha`; zero the rest. */
+struct ep_level {
+	double alpha;
+	struct ep_map quantiles;
+};
+
+/* The t that Student's distribution exceeds, on either side, with probability alpha. With
+ * infinite degrees of freedom it is the normal distribution. */
+double ep_student_quantile(double alpha, double degrees);
+
+/* Holds new / base, but for a chance of alpha. It has no upper end if base may be zero. */
+struct ep_range ep_ratio_interval(struct ep_estimate base, struct ep_estimate new,
+				  struct ep_level *level);
+
+void ep_level_free(struct ep_level *level);

@@ -1,0 +1,19 @@
+/* The ways to print a comparison. */
+#pragma once
+#include "format/json.h"
+#include "lib/base/terminal.h"
+#include "report/diff/comparison.h"
+
+struct ep_diff_view_options {
+	bool all_rows; /* Text and Markdown: also the minor rows that have no verdict. */
+	struct ep_terminal terminal;
+	struct ep_notes *notes;
+};
+
+typedef void ep_diff_view(const struct ep_comparison *comparison,
+			  const struct ep_diff_view_options *options, FILE *out);
+
+ep_diff_view ep_diff_text, ep_diff_json, ep_diff_markdown;
+
+/* What ep_diff_json() prints, as a new reference. */
+json_t *ep_comparison_json(const struct ep_comparison *comparison);

@@ -1,0 +1,203 @@
+#include "report/diff/wording.h"
+
+#include "lib/base/text.h"
+#include "report/function_name.h"
+#include "report/summary.h"
+
+#define NAMED_IN_OUTCOME 3
+#define OUTCOME_NAME_WIDTH 48
+
+#define SHOWN(...)                                                       \
+	({                                                               \
+		struct ep_shown shown_;                                  \
+		snprintf(shown_.text, sizeof(shown_.text), __VA_ARGS__); \
+		shown_;                                                  \
+	})
+
+struct ep_shown ep_diff_show_change(double change)
+{
+	if (isinf(change))
+		return SHOWN("new");
+	if (change >= 9)
+		return SHOWN("%.*gx", change < 999 ? 3 : 2, change + 1);
+	return SHOWN("%+.*f%%", fabs(change) < 1 ? 1 : 0, 100 * change);
+}
+
+static struct ep_shown show_cost(const struct ep_diff_event *event, double cost)
+{
+	if (cost >= 1e19)
+		return SHOWN("%.3g", cost);
+	if (event->is_time && cost > 0)
+		return ep_show_duration((uint64_t)(cost + 0.5));
+	return cost >= 100 || cost == floor(cost) ? ep_show_count((uint64_t)(cost + 0.5))
+						  : SHOWN("%.*f", cost < 1 ? 2 : 1, cost);
+}
+
+struct ep_diff_cells ep_diff_cells(const struct ep_comparison *comparison,
+				   const struct ep_diff_event *event, const struct ep_diff_row *row)
+{
+	double base = row->cost[EP_BASE].mean, new = row->cost[EP_NEW].mean;
+	struct ep_diff_cells cells = { show_cost(event, base), show_cost(event, new),
+				       ep_diff_show_change(row->change) };
+	if (comparison->options.normalize && row->function) {
+		cells.base = SHOWN("%.2f%%", 100 * base);
+		cells.new = SHOWN("%.2f%%", 100 * new);
+	}
+	/* That one side has no samples of it may be chance. */
+	if (new <= 0 && row->verdict == EP_FASTER)
+		cells.change = SHOWN("gone");
+	if (isinf(row->change) && row->verdict == EP_UNCLEAR)
+		cells.change = SHOWN("?");
+	struct ep_shown low = ep_diff_show_change(row->interval.low);
+	if (isfinite(row->interval.high))
+		cells.interval = SHOWN("%.12s to %.12s", low.text,
+				       ep_diff_show_change(row->interval.high).text);
+	else
+		cells.interval = ep_diff_has_interval(row) ? SHOWN("%.12s or more", low.text)
+							   : SHOWN("unknown");
+	return cells;
+}
+
+bool ep_diff_row_is_notable(const struct ep_diff_row *row)
+{
+	return !row->minor || row->verdict != EP_UNCLEAR;
+}
+
+void ep_diff_say_side(ep_buffer *out, const struct ep_comparison *comparison, enum ep_side side)
+{
+	const struct ep_profile *profile = comparison->profiles[side];
+	size_t runs = 0;
+	ep_vec_for(event, &comparison->events)
+		runs = EP_MAX(runs, event->total.cost[side].runs);
+	ep_text_escape(out, ep_input_name(profile->files.items[0].path), "");
+	if (profile->files.count > 1)
+		ep_buffer_printf(out, " and %zu more", profile->files.count - 1);
+	ep_buffer_printf(out, ", %zu run%s of ", runs, runs == 1 ? "" : "s");
+	ep_summary_subject(out, profile->files.items[0].recording);
+}
+
+void ep_diff_say_measure(ep_buffer *out, const struct ep_comparison *comparison,
+			 const struct ep_diff_event *event)
+{
+	ep_buffer_printf(out, "%s %s, from %s and %s samples",
+			 comparison->options.children ? "total" : "self",
+			 comparison->options.normalize ? "share of a run" : "cost per run",
+			 ep_show_count(event->samples[EP_BASE]).text,
+			 ep_show_count(event->samples[EP_NEW]).text);
+}
+
+static bool has_runs(const struct ep_comparison *comparison, int sides_with_one_run)
+{
+	ep_vec_for(event, &comparison->events)
+		if ((event->total.cost[EP_BASE].runs == 1) +
+			    (event->total.cost[EP_NEW].runs == 1) ==
+		    sides_with_one_run)
+			return true;
+	return false;
+}
+
+bool ep_diff_has_lone_runs(const struct ep_comparison *comparison)
+{
+	return has_runs(comparison, 2);
+}
+
+void ep_diff_say_method(ep_buffer *out, const struct ep_comparison *comparison)
+{
+	size_t rows = 0;
+	ep_vec_for(event, &comparison->events)
+		rows += event->rows.count + !comparison->options.normalize;
+	ep_buffer_printf(out, "Intervals have %g%% confidence", comparison->options.confidence);
+	if (rows > 1)
+		ep_buffer_printf(out, ", for all %s rows at once", ep_show_count(rows).text);
+	ep_buffer_text(out, ".");
+	if (ep_diff_has_lone_runs(comparison))
+		ep_buffer_text(
+			out,
+			comparison->of_counts
+				? " With one run a side, only the sampling error of a count is "
+				  "known, and times get no verdict: use 'stat record -r 10'."
+				: " With one run a side, only sampling error is known, not "
+				  "how runs vary: use 'record --repeat 10'.");
+	else if (has_runs(comparison, 1))
+		ep_buffer_text(out,
+			       " One side has one run, and is taken to vary as the other does.");
+}
+
+void ep_diff_say_drift(ep_buffer *out, const struct ep_diff_event *event)
+{
+	if (fabs(event->drift) >= 0.01)
+		ep_buffer_printf(
+			out, "The intervals allow for a change of %s that may be the machine's.",
+			ep_diff_show_change(event->drift).text);
+}
+
+struct listing {
+	const struct ep_comparison *comparison;
+	ep_buffer *out;
+	const char *opening;
+	bool (*wanted)(const struct ep_diff_row *row);
+	size_t count;
+};
+
+static void list_row(struct listing *list, const struct ep_diff_event *event,
+		     const struct ep_diff_row *row)
+{
+	if (!list->wanted(row) || ++list->count > NAMED_IN_OUTCOME)
+		return;
+	ep_buffer_text(list->out, list->count > 1 ? ", " : list->opening);
+	EP_AUTO_FREE char *name = ep_text_safe(row->function ? row->function : event->name);
+	ep_buffer_text(list->out, row->function || list->comparison->of_counts ? "" : "total ");
+	ep_function_shorten(list->out, name, OUTCOME_NAME_WIDTH);
+	ep_buffer_printf(list->out, " (%s",
+			 ep_diff_cells(list->comparison, event, row).change.text);
+	if (row->function && list->comparison->events.count > 1) {
+		ep_buffer_text(list->out, " ");
+		ep_text_escape(list->out, event->name, "");
+	}
+	ep_buffer_text(list->out, ")");
+}
+
+/* A sentence that names the first few of the wanted rows. False, and nothing, if there are none. */
+static bool list_rows(ep_buffer *out, const struct ep_comparison *comparison, const char *opening,
+		      bool (*wanted)(const struct ep_diff_row *row))
+{
+	struct listing list = { comparison, out, opening, wanted };
+	ep_vec_for(event, &comparison->events) {
+		list_row(&list, event, &event->total);
+		ep_vec_for(row, &event->rows)
+			list_row(&list, event, row);
+	}
+	if (list.count > NAMED_IN_OUTCOME)
+		ep_buffer_printf(out, " and %zu more", list.count - NAMED_IN_OUTCOME);
+	ep_buffer_text(out, list.count ? "." : "");
+	return list.count;
+}
+
+static bool fails_gate(const struct ep_diff_row *row)
+{
+	return row->fails_gate;
+}
+
+static bool is_slower(const struct ep_diff_row *row)
+{
+	return row->verdict == EP_SLOWER;
+}
+
+static bool is_faster(const struct ep_diff_row *row)
+{
+	return row->verdict == EP_FASTER;
+}
+
+void ep_diff_say_outcome(ep_buffer *out, const struct ep_comparison *comparison)
+{
+	double threshold = comparison->options.fail_above;
+	EP_AUTO_FREE char *failed = ep_format("Failed the %g%% gate: ", threshold);
+	if (list_rows(out, comparison, failed, fails_gate))
+		return;
+	if (threshold >= 0)
+		ep_buffer_printf(out, "Passed the %g%% gate. ", threshold);
+	bool slower = list_rows(out, comparison, "Slower: ", is_slower);
+	bool faster = list_rows(out, comparison, slower ? " Faster: " : "Faster: ", is_faster);
+	if (!slower && !faster)
+		ep_buffer_text(out, "No change stands out from the noise.");
+}
