@@ -62,6 +62,8 @@ static bool *choose_events(const struct ep_conversion *c, const struct ep_evlist
 
 static int write_format(const struct ep_conversion *c, struct ep_export job, struct ep_error *err)
 {
+	if (c->write)
+		return c->write(c->write_context, &job, err);
 	if (!ep_export_is_gzipped(c->format, c->output))
 		return c->format->write(&job, err);
 	job.out = ep_gzip_open(job.out, job.level);
@@ -108,6 +110,14 @@ static int keep_original(const char *path, struct ep_notes *notes, struct ep_err
 	}
 }
 
+/* A recording that root rewrites stays its owner's. If it cannot, it stays private. */
+static void inherit_access(const struct ep_output *out)
+{
+	struct stat old;
+	if (stat(out->path, &old) == 0 && fchown(out->fd, old.st_uid, old.st_gid) == 0)
+		fchmod(out->fd, old.st_mode & 0777);
+}
+
 static int write_output(struct ep_conversion *c, struct ep_export job, struct ep_error *err)
 {
 	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
@@ -119,10 +129,12 @@ static int write_output(struct ep_conversion *c, struct ep_export job, struct ep
 		return -1;
 	if (fflush(out.stream) != 0 || ferror(out.stream))
 		return ep_fail_write(err, c->output);
-	if (out.temporary && replaces_input(c->output, c->inputs.paths.items[0]) &&
-	    !keeps_everything(c, ep_reader_recording(job.reader)) &&
-	    keep_original(c->output, job.notes, err) < 0)
-		return -1;
+	if (out.temporary && replaces_input(c->output, c->inputs.paths.items[0])) {
+		if (!keeps_everything(c, ep_reader_recording(job.reader)) &&
+		    keep_original(c->output, job.notes, err) < 0)
+			return -1;
+		inherit_access(&out);
+	}
 	return ep_output_commit(&out, err);
 }
 

@@ -83,6 +83,8 @@ static const char *title(const struct ep_dso *dso)
 void ep_dso_set_problem(struct ep_dso *dso, const char *problem, const char *remedy)
 {
 	dso->info.problem = keep(dso->set, problem);
+	if (dso->set->options.keeps_problems_quiet)
+		return;
 	ep_note(dso->set->options.notes, "names are missing for %s: %s%s%s", title(dso), problem,
 		remedy ? "; " : "", remedy ? remedy : "");
 }

@@ -18,7 +18,6 @@ struct ep_dsos *ep_dsos_new(const struct ep_dsos_options *options)
 	struct ep_dsos *dsos = ep_new(struct ep_dsos);
 	dsos->options = *options;
 	dsos->search.notes = options->notes;
-	dsos->search.may_download = options->debuginfod;
 	if (options->paths)
 		dsos->search.paths = *options->paths;
 

@@ -10,6 +10,7 @@ struct ep_symbol_paths {
 	const char *symfs;
 	const char *kallsyms;
 	ep_string_vec debug_dirs; /* Besides /usr/lib/debug. */
+	bool debuginfod;	  /* May ask the servers in DEBUGINFOD_URLS. */
 };
 
 /* --symfs, --debug-dir and --kallsyms. The caller frees debug_dirs. */
@@ -17,8 +18,8 @@ extern const struct ep_option ep_symbol_path_option_table[];
 
 struct ep_dsos_options {
 	const struct ep_symbol_paths *paths; /* Borrowed; may be NULL. */
-	bool live;	 /* The processes are running here and now, so /proc speaks of them. */
-	bool debuginfod; /* May ask the servers in DEBUGINFOD_URLS. */
+	bool live; /* The processes are running here and now, so /proc speaks of them. */
+	bool keeps_problems_quiet; /* An object's `problem` is not noted. */
 	/* When not live, these decide whether a file or kernel without a build ID can be trusted:
 	 */
 	const char *hostname, *kernel_release; /* Of the recording; NULL if unknown. */

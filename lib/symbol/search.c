@@ -236,7 +236,7 @@ static struct ep_elf *choose(struct ep_search *search, struct choice choice,
 	add_indexed(search, &wanted->id, paths);
 	for (size_t i = tried; i < paths->count && choice.worth != IDEAL; i++)
 		consider(search, &choice, wanted, paths->items[i]);
-	if (choice.worth == IDEAL || !search->may_download)
+	if (choice.worth == IDEAL || !search->paths.debuginfod)
 		return choice.best;
 
 	if (!search->debuginfod)

@@ -4,11 +4,10 @@
 #include "lib/symbol/dsos.h"
 #include "lib/symbol/elf_file.h"
 
-/* Set the first three, and zero the rest. */
+/* Set the first two, and zero the rest. */
 struct ep_search {
 	struct ep_symbol_paths paths; /* Borrowed. */
 	struct ep_notes *notes;
-	bool may_download;
 
 	struct ep_debuginfod *debuginfod;
 	bool indexed;

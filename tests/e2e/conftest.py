@@ -50,6 +50,19 @@ def build(scratch):
 
 
 @pytest.fixture(scope="session")
+def go_build(scratch):
+    """go_build("named.go") compiles a Go workload here, and returns the program's path."""
+
+    def build_workload(source, *flags):
+        need("go")
+        environment = {**os.environ, "GOCACHE": str(scratch / "go-cache"), "CGO_ENABLED": "0"}
+        run("go", "build", *flags, WORKLOADS / source, env=environment)
+        return Path(source).with_suffix("").resolve()
+
+    return build_workload
+
+
+@pytest.fixture(scope="session")
 def public_evprof(scratch):
     """A copy of the launcher and its programs that any user can run."""
     return shutil.copytree(BUILD / "bin", scratch / "bin") / "evprof"

@@ -1,7 +1,6 @@
 """Whole stacks, with exactly the right callers, under every kind of frame."""
 
 import functools
-import os
 import re
 import shutil
 from pathlib import Path
@@ -129,11 +128,8 @@ def test_rust():
 
 
 @pytest.mark.parametrize("flags", ["", "-w"], ids=["default", "no-dwarf"])
-def test_go(scratch, flags):
-    need("go")
-    environment = {**os.environ, "GOCACHE": str(scratch / "go-cache"), "CGO_ENABLED": "0"}
-    run("go", "build", f"-ldflags={flags}", WORKLOADS / "goroutines.go", env=environment)
-    folded = profile("./goroutines", 0.5)
+def test_go(go_build, flags):
+    folded = profile(go_build("goroutines.go", f"-ldflags={flags}"), 0.5)
     assert_whole(folded)
     assert_callers(folded, "main.hot", r"runtime\.goexit[^;]*(;main\.main[^;]+)?;main\.work")
 

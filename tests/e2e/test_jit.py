@@ -1,0 +1,114 @@
+"""Names for code that is made at run time, from perf maps and jitdump files."""
+
+import os
+from pathlib import Path
+
+import pytest
+from harness import evprof, need_root
+from naming import EACH_FAULT, FILE, assert_faults, await_open, record_faults
+from recording import finish, hear, recorder, until
+
+UNNAMED = r"main;\[JIT\] tid \d+\+0x[0-9a-f]{1,12}"
+
+
+@pytest.fixture
+def compiles(build):
+    return build("compiles.c")
+
+
+@pytest.fixture
+def map_of():
+    """Gives the path of a process's perf map, and removes it afterwards."""
+    paths = []
+    yield lambda pid: paths.append(Path(f"/tmp/perf-{int(pid)}.map")) or paths[-1]
+    for path in paths:
+        path.unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize("steps", ["map NAME first", "first sleep map NAME"], ids=["early", "late"])
+def test_perf_map(compiles, map_of, steps):
+    words = [word.replace("NAME", "JS:*f @Scope/a b.js") for word in steps.split()]
+    map_of(record_faults(compiles, *words).stdout).unlink()
+    assert_faults(r"main;JS:\*f @Scope/a b\.js;first")
+
+
+@pytest.mark.parametrize("options", [[], ["--raw"]], ids=["packed", "raw"])
+@pytest.mark.parametrize(
+    "steps",
+    ["dump old first dump new second", "later old first sleep later new second"],
+    ids=["unbuffered", "buffered"],
+)
+def test_jitdump_tells_apart_the_code_that_had_one_address(compiles, steps, options):
+    assert "missing" not in record_faults(compiles, *steps.split(), options=options).stderr
+    assert_faults("main;old;first", "main;new;second")
+
+
+def test_a_lagging_jitdump_gives_the_right_name_or_none(compiles):
+    with recorder(*EACH_FAULT, compiles, *"later old first later new second wait".split()) as job:
+        hear(job.stdout, "ready")
+        until(lambda: "second" in evprof("report", FILE, status=None).stdout)
+        finish(job)
+    assert_faults(f"(main;old|{UNNAMED});first", f"(main;new|{UNNAMED});second")
+
+
+@pytest.mark.parametrize("kind, opened", [("map", "/tmp\n"), ("dump", "jit-1.dump")])
+def test_inside_a_pid_namespace_with_its_own_tmp(compiles, kind, opened):
+    need_root()
+    script = f"exec 3<{compiles}; mount -t tmpfs none /tmp && cd /tmp && exec /proc/self/fd/3 $*"
+    inside = ["unshare", "-mpf", "--mount-proc", "sh", "-c", script, "sh"]
+    steps = ["first", "wait", "map", "inside"] if kind == "map" else "dump inside first wait".split()
+    with recorder(*EACH_FAULT, *inside, *steps) as process:
+        assert process.stdout.readline() == "1\n"
+        await_open(process, opened)
+        finish(process)
+    assert_faults("main;inside;first")
+
+
+EVERYTHING = b"0 7fffffffffffffff planted\n"
+
+
+def plant_link(path):
+    Path("secret").write_bytes(EVERYTHING)
+    path.symlink_to(Path("secret").resolve())
+
+
+def record_with_map(compiles, map_of, write):
+    """Has `write` make the perf map of a process that is being recorded. Returns the warnings."""
+    with recorder(*EACH_FAULT, compiles, "first", "wait") as process:
+        path = map_of(process.stdout.readline())
+        path.unlink(missing_ok=True)
+        write(path)
+        return finish(process)[1]
+
+
+@pytest.mark.parametrize(
+    "plant, warning",
+    [
+        (plant_link, "is a symbolic link"),
+        (os.mkfifo, "is not a regular file"),
+        (lambda path: None, "wrote no perf map or jitdump"),
+    ],
+    ids=["link", "fifo", "none"],
+)
+def test_what_is_no_perf_map_is_not_read(compiles, map_of, plant, warning):
+    assert warning in record_with_map(compiles, map_of, plant)
+    assert_faults(f"{UNNAMED};first")
+
+
+def test_a_damaged_perf_map_costs_only_its_bad_lines(compiles, map_of):
+    contents = b"\x00\xff junk\n\n0 7fffffffffffffff kept\r\n12 zz bad"
+    warnings = record_with_map(compiles, map_of, lambda path: path.write_bytes(contents))
+    assert "has lines that are not" in warnings
+    assert_faults("main;kept;first")
+
+
+def test_a_damaged_jitdump_costs_only_what_follows(compiles):
+    warnings = record_faults(compiles, "dump", "kept", "first", "junk").stderr
+    assert ".dump has a record of impossible size" in warnings
+    assert_faults("main;kept;first")
+
+
+def test_a_raw_recording_takes_its_perf_map_on_trust_and_says_so(compiles, map_of):
+    map_of(record_faults(compiles, "map", "named", "first", options=["--raw"]).stdout)
+    assert "unchecked" in evprof("report", FILE).stderr
+    assert_faults("main;named;first")
