@@ -69,6 +69,8 @@ struct ep_mmap_record { /* MMAP and MMAP2 */
 	uint8_t build_id[EP_MAX_BUILD_ID_SIZE];
 	uint8_t build_id_size;
 	uint32_t protection, flags;
+	uint64_t
+		monotonic_ns; /* When it was made, where the resolver has filled that in; else 0. */
 };
 
 struct ep_comm_record {

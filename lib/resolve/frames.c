@@ -227,13 +227,15 @@ static void name_late(struct ep_frames *frames)
 		struct ep_frame *frame = &catalog->frames.items[*number];
 		uint32_t object = ep_frame_function(catalog, frame)->object;
 		struct ep_dso *dso = ep_frames_dso(frames, object);
-		if (!dso || ep_frame_function(catalog, frame)->name)
+		bool named = ep_frame_function(catalog, frame)->name;
+		bool is_jit = dso && ep_dso_info(dso)->kind == EP_OBJECT_JIT;
+		if (!dso || (named && !is_jit)) /* A JIT object also reports damage now. */
 			continue;
 		uint64_t *state = ep_map_at(&refreshed, object);
 		if (*state == UNASKED)
 			*state = ep_dso_refresh(dso) ? GREW : UNCHANGED;
 		/* Another frame's lookup may have made it read on, too. */
-		if (*state == GREW || ep_dso_info(dso)->kind == EP_OBJECT_JIT)
+		if (!named && (*state == GREW || is_jit))
 			frame->function =
 				ep_namer_function(&frames->namer, object, dso, frame->address);
 	}

@@ -1,5 +1,7 @@
 #include "lib/resolve/machine.h"
 
+#include <time.h>
+
 static struct ep_process *new_process(struct ep_machine *machine, uint32_t pid)
 {
 	struct ep_process *process = ep_new(struct ep_process);
@@ -150,6 +152,15 @@ bool ep_mapping_holds_code(const struct ep_record *record, const struct ep_mmap_
 	       mode != PERF_RECORD_MISC_GUEST_USER;
 }
 
+struct ep_dso *ep_machine_mapped_dso(struct ep_machine *machine, const struct ep_record *record,
+				     struct ep_mmap_record *mmap)
+{
+	const struct ep_evsel *evsel = ep_record_evsel(machine->evlist, record);
+	if (evsel && evsel->attr.use_clockid && evsel->attr.clockid == CLOCK_MONOTONIC)
+		mmap->monotonic_ns = ep_record_time(machine->evlist, record);
+	return ep_dsos_for_mapping(machine->dsos, mmap);
+}
+
 static bool apply_mmap(struct ep_machine *machine, const struct ep_record *record)
 {
 	struct ep_mmap_record mmap;
@@ -158,7 +169,7 @@ static bool apply_mmap(struct ep_machine *machine, const struct ep_record *recor
 	if (!ep_mapping_holds_code(record, &mmap))
 		return true;
 	struct ep_mapping mapping = { mmap.start, ep_add_saturating(mmap.start, mmap.length),
-				      mmap.offset, ep_dsos_for_mapping(machine->dsos, &mmap) };
+				      mmap.offset, ep_machine_mapped_dso(machine, record, &mmap) };
 	if (!mmap.kernel) {
 		map(machine, &ep_machine_thread(machine, mmap.pid, mmap.tid)->process->space,
 		    mapping);

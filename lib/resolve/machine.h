@@ -23,9 +23,10 @@ struct ep_thread {
 	struct ep_process *process;
 };
 
-/* Set `dsos`, and zero the rest. */
+/* Set the first two, and zero the rest. */
 struct ep_machine {
 	struct ep_dsos *dsos;
+	const struct ep_evlist *evlist;
 	struct ep_map threads, processes; /* By tid and pid. */
 	/* Modules and BPF programs are looked up first, as the kernel's own range can span them. */
 	struct ep_space modules;
@@ -48,4 +49,7 @@ struct ep_thread *ep_machine_thread(struct ep_machine *machine, uint32_t pid, ui
 const struct ep_mapping *ep_machine_find_kernel(const struct ep_machine *machine, uint64_t address);
 /* Whether a mapping record describes code of this machine, and not data or a guest's. */
 bool ep_mapping_holds_code(const struct ep_record *record, const struct ep_mmap_record *mmap);
+/* The object that such a record maps. Never NULL. */
+struct ep_dso *ep_machine_mapped_dso(struct ep_machine *machine, const struct ep_record *record,
+				     struct ep_mmap_record *mmap);
 void ep_machine_free(struct ep_machine *machine);

@@ -35,6 +35,7 @@ struct ep_resolver *ep_resolver_new(const struct ep_resolver_options *options)
 	resolver->catalog = options->catalog;
 	resolver->generation = 1;
 	resolver->machine.dsos = options->dsos;
+	resolver->machine.evlist = options->evlist;
 	resolver->stacks = (struct ep_stack_builder){
 		.catalog = options->catalog,
 		.frames = ep_frames_new(options->catalog, &resolver->machine),
@@ -65,7 +66,7 @@ void ep_resolver_preview(struct ep_resolver *resolver, struct ep_bytes records)
 	for (struct ep_record record; ep_record_next(&c, &record);)
 		if ((record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2) &&
 		    ep_parse_mmap(&record, &mmap) && ep_mapping_holds_code(&record, &mmap))
-			ep_dsos_for_mapping(resolver->machine.dsos, &mmap);
+			ep_machine_mapped_dso(&resolver->machine, &record, &mmap);
 		else if (record.type == PERF_RECORD_COMM)
 			ep_machine_expect_comm(&resolver->machine, &record);
 }

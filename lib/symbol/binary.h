@@ -8,7 +8,7 @@ struct ep_binary {
 	struct ep_dso dso;
 	struct ep_mmap_record mapping; /* The first that was seen; zero for a stored object. */
 	struct ep_binary *earlier;     /* What the same inode held before it was rewritten. */
-	uint64_t written_ns;	       /* When it came to hold this; wall clock. */
+	uint64_t first_mapped_ns, last_mapped_ns;
 	int open_errno;
 	bool saw_other_build;
 	bool quiet;

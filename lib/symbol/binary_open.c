@@ -8,6 +8,7 @@
 #include "lib/symbol/mapped_file.h"
 
 #define VDSO "[vdso]"
+#define RECENT_CONTENTS 64
 
 static struct ep_binary *new_binary(struct ep_dsos *set, const struct ep_dso_info *info)
 {
@@ -38,7 +39,10 @@ static struct ep_elf *open_own_vdso(void)
 static bool is_mapped_file(const struct ep_elf *file, const struct ep_mmap_record *mapping,
 			   const struct ep_object_id *id)
 {
-	return id->size ? ep_id_equal(&file->build_id, id) : ep_is_mapped_inode(mapping, file->fd);
+	if (id->size)
+		return ep_id_equal(&file->build_id, id);
+	return ep_is_mapped_inode(mapping, file->fd) &&
+	       !ep_written_since_mapping(mapping, &file->status);
 }
 
 static struct ep_elf *open_mapped(const struct ep_mmap_record *mapping,
@@ -76,26 +80,59 @@ static struct ep_binary *new_for_mapping(struct ep_dsos *set, const struct ep_mm
 static void take_file(struct ep_binary *binary, struct ep_elf *file)
 {
 	binary->file = hold(binary, file);
-	binary->written_ns = ep_modified_ns(&file->status);
 	if (file->build_id.size)
 		binary->dso.info.id = file->build_id;
 }
 
-static struct ep_binary *for_running(struct ep_dsos *set, const struct ep_mmap_record *mapping,
-				     const struct ep_object_id *id, struct ep_binary *known)
+/* Each mapping is seen twice: as it arrives, and in its turn. In between, an inode that has no
+ * build ID may have come to hold another program. */
+static struct ep_binary *seen_at(struct ep_binary *binary, uint64_t time)
 {
-	if (known && known->file && (id->size || ep_elf_intact(known->file)))
+	for (int i = 0; binary && time && i < RECENT_CONTENTS; i++, binary = binary->earlier)
+		if (time >= binary->first_mapped_ns && time <= binary->last_mapped_ns &&
+		    (binary->file || binary->retired.count))
+			return binary;
+	return NULL;
+}
+
+static bool still_serves(const struct ep_binary *binary, const struct ep_mmap_record *mapping)
+{
+	return ep_elf_intact(binary->file) &&
+	       (mapping->monotonic_ns >= binary->first_mapped_ns ||
+		!ep_written_since_mapping(mapping, &binary->file->status));
+}
+
+static struct ep_binary *open_running(struct ep_dsos *set, const struct ep_mmap_record *mapping,
+				      const struct ep_object_id *id, struct ep_binary *known)
+{
+	if (known && known->file && (id->size || still_serves(known, mapping)))
 		return known;
 	int cause = 0;
 	struct ep_elf *file = open_mapped(mapping, id, &cause);
 	if (!file && known && !known->file)
 		return known;
 	/* One that an earlier process could not lead us to may be reached through this one. */
-	bool reusable = known && !known->settled && !known->file;
+	bool reusable = known && !known->settled && !known->file && id->size;
 	struct ep_binary *binary = reusable ? known : new_for_mapping(set, mapping, id);
 	binary->open_errno = cause;
+	if (!reusable) {
+		binary->earlier = known;
+		binary->first_mapped_ns = mapping->monotonic_ns;
+	}
 	if (file)
 		take_file(binary, file);
+	return binary;
+}
+
+static struct ep_binary *for_running(struct ep_dsos *set, const struct ep_mmap_record *mapping,
+				     const struct ep_object_id *id, struct ep_binary *known)
+{
+	uint64_t time = mapping->monotonic_ns;
+	struct ep_binary *binary = id->size ? NULL : seen_at(known, time);
+	if (!binary)
+		binary = open_running(set, mapping, id, known);
+	binary->first_mapped_ns = EP_MIN(binary->first_mapped_ns, time);
+	binary->last_mapped_ns = EP_MAX(binary->last_mapped_ns, time);
 	return binary;
 }
 

@@ -266,7 +266,7 @@ bool ep_dwarf_lines(Dwarf *dwarf, const uint64_t *addresses, size_t count,
 	while (!(ended = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &lookup.unit, NULL))) {
 		if (type == DW_UT_compile || type == DW_UT_skeleton)
 			look_in_unit(&lookup, unit);
-		lookup.damaged |= !lookup.unit.addr;
+		lookup.damaged |= !lookup.unit.addr || dwarf_tag(&lookup.unit) == DW_TAG_invalid;
 	}
 	free(lookup.answered);
 	free(lookup.innermost);

@@ -7,6 +7,9 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "lib/base/clock.h"
 
 void ep_mapped_file_paths(const struct ep_mmap_record *mapping, ep_string_vec *paths)
 {
@@ -37,4 +40,25 @@ bool ep_is_mapped_inode(const struct ep_mmap_record *mapping, int fd)
 	long generation = 0;
 	return !mapping->inode_generation || ioctl(fd, FS_IOC_GETVERSION, &generation) < 0 ||
 	       (uint32_t)generation == (uint32_t)mapping->inode_generation;
+}
+
+static uint64_t nanoseconds(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * EP_NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+bool ep_written_since_mapping(const struct ep_mmap_record *mapping, const struct stat *status)
+{
+	if (!mapping->monotonic_ns)
+		return false;
+	uint64_t mapped = mapping->monotonic_ns + ep_clock_ns(CLOCK_REALTIME) - ep_now_ns();
+	struct timespec tick = { 0 }; /* File times lag by up to this much. */
+	clock_getres(CLOCK_REALTIME_COARSE, &tick);
+	if (nanoseconds(status->st_ctim) + nanoseconds(tick) <= mapped)
+		return false;
+	/* A rename or a chmod changes that time too. While the process lives they are by far the
+	 * likelier cause, so then it takes a write that is plainly later. */
+	EP_AUTO_FREE char *program = ep_format("/proc/%u/exe", mapping->pid);
+	return access(program, F_OK) < 0 ||
+	       EP_MIN(nanoseconds(status->st_mtim), nanoseconds(status->st_ctim)) > mapped;
 }

@@ -13,7 +13,6 @@ EACH_FAULT = ("-e", "page-faults/period=1/u", "--call-graph", "dwarf,2048")
 FILE = "evprof.evp"
 NAMES = "main;entry;hot"
 LINES = "main;entry;hot;middle;inner"
-NO_NAMES = r"[\w.]+\+0x[0-9a-f]+;[\w.]+\+0x[0-9a-f]+;[\w.]+\+0x[0-9a-f]+"
 
 
 def record_faults(*command, options=()):

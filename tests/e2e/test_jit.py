@@ -56,7 +56,9 @@ def test_inside_a_pid_namespace_with_its_own_tmp(compiles, kind, opened):
     need_root()
     script = f"exec 3<{compiles}; mount -t tmpfs none /tmp && cd /tmp && exec /proc/self/fd/3 $*"
     inside = ["unshare", "-mpf", "--mount-proc", "sh", "-c", script, "sh"]
-    steps = ["first", "wait", "map", "inside"] if kind == "map" else "dump inside first wait".split()
+    steps = (
+        ["first", "wait", "map", "inside"] if kind == "map" else "dump inside first wait".split()
+    )
     with recorder(*EACH_FAULT, *inside, *steps) as process:
         assert process.stdout.readline() == "1\n"
         await_open(process, opened)

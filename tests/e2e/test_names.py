@@ -13,7 +13,6 @@ from naming import (
     FILE,
     LINES,
     NAMES,
-    NO_NAMES,
     assert_faults,
     assert_line,
     assert_nameless,
@@ -53,9 +52,10 @@ def test_linkers_and_layouts(build, linker, layout):
 @pytest.mark.parametrize("linker", ELSEWHERE)
 def test_a_first_segment_that_is_not_at_0(build, linker):
     need(f"ld.{linker}")
-    library = build("named.c", "-g", "-shared", "-fPIC", f"-fuse-ld={linker}", ELSEWHERE[linker])
-    assert re.search(r"LOAD +0x0+ 0x0+7000000", run("readelf", "-lW", library).stdout)
-    record_faults(build("loads.c"), library)
+    kind = ["-no-pie"] if linker == "mold" else ["-shared", "-fPIC"]  # mold moves no library.
+    binary = build("named.c", "-g", *kind, f"-fuse-ld={linker}", ELSEWHERE[linker])
+    assert re.search(r"LOAD +0x0+ 0x0+7000000", run("readelf", "-lW", binary).stdout)
+    record_faults(*[build("loads.c")] * ("-shared" in kind), binary)
     assert_faults(LINES)
 
 
@@ -186,7 +186,9 @@ def test_stripped_code_is_shown_by_the_start_of_its_function(build):
 
 def test_a_stripped_program_has_whole_stacks(build):
     record_faults(build("named.c", "-s", "-static"))
-    assert_faults(NO_NAMES, root=r"named\+0x\w+")
+    stack, count = max(stacks(FILE).items(), key=lambda item: item[1])
+    # _start, two of the C library's, main, entry and hot.
+    assert re.fullmatch(r"named(;named\+0x\w+){6}", ";".join(stack)) and count == FAULTS
 
 
 @pytest.mark.parametrize("flags", [(), (NO_ID,)], ids=["build-id", "no-build-id"])
@@ -207,10 +209,11 @@ class TestChangedBinaries:
 
     @pytest.mark.parametrize("change", ["rm program; cp", "cp"], ids=["new-file", "same-file"])
     def test_rebuilt_between_two_runs(self, change):
-        record_faults("sh", "-c", f"./program; {change} {self.other} program; ./program")
+        record_faults("sh", "-c", f"./program; {change} {self.other} program; sleep .02; ./program")
         rows = samples_by("symbol", FILE)
-        # The first may have gone before it could be read; its faults are then nameless.
-        assert rows["wrong"] == FAULTS and rows.get("hot", FAULTS) == FAULTS, rows
+        # One that ended before it could be read may be nameless, but never has the other's name.
+        assert rows.get("wrong", FAULTS) == rows.get("hot", FAULTS) == FAULTS, rows
+        assert list(rows.values()).count(FAULTS) == 2, rows
 
     def test_replaced_before_a_raw_recording_is_read(self):
         record_faults("./program", options=["--raw"])

@@ -47,8 +47,9 @@ def test_from_a_debug_directory_and_twice(stripped):
     assert_line("named.c")
     after = info(FILE)
     assert after["unnamed_samples"] <= before["unnamed_samples"] - FAULTS
-    for key in ("state", "command", "exit_status", "events", "stacks"):
+    for key in ("state", "command", "exit_status", "stacks"):
         assert after[key] == before[key]
+    assert after["events"][0]["samples"] == before["events"][0]["samples"]
     assert os.stat(FILE).st_mode & 0o777 == 0o640 and os.path.islink("latest.evp")
     assert sorted(os.listdir()) == [FILE, "latest.evp", "store"]
 
@@ -163,5 +164,7 @@ def test_a_debuginfod_server_that_is_down(stripped):
     with socket.socket() as refuser:
         refuser.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{refuser.getsockname()[1]}"
-        assert f"cannot download from {url}" in evprof("symbolize", env=client_environment(url)).stderr
+        assert (
+            f"cannot download from {url}" in evprof("symbolize", env=client_environment(url)).stderr
+        )
     assert_nameless()

@@ -14,7 +14,7 @@ template <typename T> struct Box {
 		fill(memory);
 	}
 };
-}
+} // namespace shapes
 
 KEEP int main()
 {
