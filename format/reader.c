@@ -362,6 +362,7 @@ int ep_reader_find_span(struct ep_reader *reader, struct ep_error *err)
 
 void ep_reader_add_lines(struct ep_reader *reader)
 {
+	reader->options.lines = true;
 	if (reader->resolver)
 		ep_resolver_finish_frames(reader->resolver, true, NULL);
 }

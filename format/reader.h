@@ -55,7 +55,7 @@ void ep_reader_filter(struct ep_reader *reader, bool (*keep)(void *, const struc
  * not state them, that takes a pass over it. */
 int ep_reader_find_span(struct ep_reader *reader, struct ep_error *err);
 /* Verbatim input: looks up lines for the frames read so far, for a caller that cannot wait for the
- * end. Batches are much cheaper than single samples. Does nothing for packed input. */
+ * end. Batches are much cheaper than single samples. Turns `lines` on for the rest. */
 void ep_reader_add_lines(struct ep_reader *reader);
 /* Lasts as long as the reader. */
 const struct ep_recording *ep_reader_recording(const struct ep_reader *reader);
