@@ -100,6 +100,20 @@ static void decode_effects(uint32_t word, struct ep_instruction *out)
 	}
 }
 
+/* gcc moves the stack pointer by 4 to 64 KiB with: mov xN, #AMOUNT; add or sub sp, sp, xN. */
+static bool decode_large_step(struct ep_bytes code, size_t at, uint32_t word,
+			      struct ep_instruction *out)
+{
+	if ((word & 0xbfe0ffff) != 0x8b2063ff || at < INSTRUCTION_SIZE)
+		return false;
+	uint32_t mov = (uint32_t)ep_load(code.data + at - INSTRUCTION_SIZE, INSTRUCTION_SIZE);
+	if ((mov & 0xffe0001f) != (0xd2800000 | field(word, 16, 5)))
+		return false;
+	int64_t amount = field(mov, 5, 16);
+	ep_instruction_add(out, EP_EFFECT_SET, SP, SP, field(word, 30, 1) ? -amount : amount);
+	return true;
+}
+
 /* The PLT's header pushes two words, which the resolver that it jumps to pops. */
 static bool ends_plt_header(struct ep_bytes code, size_t at)
 {
@@ -114,7 +128,7 @@ static bool decode(struct ep_bytes code, size_t at, struct ep_instruction *out)
 		return false;
 	uint32_t word = (uint32_t)ep_load(code.data + at, INSTRUCTION_SIZE);
 	*out = (struct ep_instruction){ .size = INSTRUCTION_SIZE };
-	if (!decode_flow(word, out))
+	if (!decode_flow(word, out) && !decode_large_step(code, at, word, out))
 		decode_effects(word, out);
 	else if (out->flow == EP_FLOW_RETURN && ends_plt_header(code, at))
 		ep_instruction_add(out, EP_EFFECT_SET, SP, SP, 2 * EP_WORD_SIZE);
