@@ -1,5 +1,7 @@
 #include "record/cpu_list.h"
 
+#include <sched.h>
+
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 
@@ -39,4 +41,21 @@ static int compare_cpus(const void *a, const void *b)
 bool ep_cpu_list_has(const ep_cpu_vec *cpus, int cpu)
 {
 	return cpus->count && bsearch(&cpu, cpus->items, cpus->count, sizeof(cpu), compare_cpus);
+}
+
+char *ep_cpu_list_reachable(void)
+{
+	const size_t size = CPU_ALLOC_SIZE(EP_MAX_CPUS);
+	EP_AUTO_FREE cpu_set_t *own = ep_alloc(size);
+	EP_AUTO_FREE cpu_set_t *widest = memset(ep_alloc(size), 0xff, size);
+	if (sched_getaffinity(0, size, own) < 0 || sched_setaffinity(0, size, widest) < 0)
+		return NULL;
+	int got = sched_getaffinity(0, size, widest);
+	if (sched_setaffinity(0, size, own) < 0 || got < 0)
+		return NULL;
+	EP_AUTO_BUFFER ep_buffer text = { 0 };
+	for (size_t cpu = 0; cpu < EP_MAX_CPUS; cpu++)
+		if (CPU_ISSET_S(cpu, size, widest))
+			ep_buffer_printf(&text, "%s%zu", text.count ? "," : "", cpu);
+	return ep_strdup(ep_buffer_string(&text));
 }

@@ -130,10 +130,15 @@ static int add_threads(struct ep_target *target, const struct ep_target_options 
 	return result;
 }
 
-static int choose_cpus(struct ep_target *target, const char *chosen, struct ep_error *err)
+static int choose_cpus(struct ep_target *target, const struct ep_target_options *options,
+		       struct ep_error *err)
 {
+	const char *chosen = options->cpus;
 	static const char path[] = "/sys/devices/system/cpu/online";
 	EP_AUTO_FREE char *online = ep_read_line("%s", path);
+	/* An empty container has no sysfs. Only -a could then miss a CPU that matters. */
+	if (!online && !options->all_cpus)
+		online = ep_cpu_list_reachable();
 	if (!online)
 		return ep_fail(err, EP_ERR_SYSTEM, errno, "mount sysfs on /sys", "cannot read %s",
 			       path);
@@ -196,7 +201,7 @@ int ep_target_resolve(struct ep_target *target, const struct ep_target_options *
 	const char *conflict = find_conflict(options, has_cgroup);
 	if (conflict)
 		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "%s", conflict);
-	if (choose_cpus(target, options->cpus, err) < 0)
+	if (choose_cpus(target, options, err) < 0)
 		return -1;
 
 	target->is_crowd = options->user || (options->all_cpus && options->per_thread);
@@ -214,6 +219,9 @@ int ep_target_resolve(struct ep_target *target, const struct ep_target_options *
 		return 0;
 	}
 	target->description = describe(target, options);
+	if (attaches && access("/proc/self", F_OK) < 0)
+		return ep_fail(err, EP_ERR_SYSTEM, 0, "mount procfs on /proc",
+			       "cannot find the threads of %s without /proc", target->description);
 	if (attaches && add_threads(target, options, err) < 0)
 		return -1;
 	if (attaches && !target->threads.count)
