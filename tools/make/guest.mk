@@ -5,7 +5,7 @@ GUEST := $(abspath $(BUILD))/guest
 SYSROOT := $(GUEST)/sysroot
 SYSROOT_LIBS := $(SYSROOT)/usr/lib/aarch64-linux-gnu
 GUEST_CC ?= aarch64-linux-gnu-gcc
-GUEST_COMMANDS := $(filter record stat list doctor report info script,$(COMMANDS))
+GUEST_COMMANDS := $(filter record stat list doctor report info,$(COMMANDS))
 
 $(SYSROOT)/ready: tools/guest/sysroot
 	$(call show,FETCH) rm -rf $(SYSROOT); $< $(SYSROOT) && touch $@

@@ -31,10 +31,10 @@ def guest_root(scratch, build):
     command = ("-F", 4000, "--", build("split.c", "-g"), 0.1, "threads")
     record(*command, output=root / "from-host.evp")
     # A raw recording needs its binary, which the guest finds with --symfs /host.
-    program = build("split.c", "-g")
+    program = build("split.c", "-g", "-static")
     (root / "host" / program.parent.relative_to("/")).mkdir(parents=True)
     shutil.copy(program, root / "host" / program.relative_to("/"))
-    record("--raw", "--all-user", *command, output=root / "from-host-raw.evp")
+    record("--raw", "--all-user", "--", program, 0.05, output=root / "from-host-raw.evp")
     return root
 
 

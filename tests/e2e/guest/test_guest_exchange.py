@@ -15,7 +15,7 @@ def assert_same_reports(guest, there, here):
     assert any({"work", "sixty"} <= set(stack) for stack in stacks(here))
     for view in VIEWS:
         theirs = guest.evprof(*view, there).stdout
-        assert theirs.replace(str(there), str(here)) == evprof(*view, here).stdout
+        assert theirs == evprof(*view, here).stdout
 
 
 def test_from_the_guest(guest):
