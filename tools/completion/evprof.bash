@@ -16,6 +16,11 @@ _evprof_value() {
 	case $value in
 	*FILE* | *PATH*) _evprof_paths -f -- "$2" ;;
 	*DIR*) _evprof_paths -d -- "$2" ;;
+	EVENTS)
+		local before=${2%"${2##*[,\{]}"}
+		mapfile -t COMPREPLY < <(compgen -P "$before" -W \
+			"$("$evprof" list --format names 2>/dev/null | grep -v :)" -- "${2#"$before"}")
+		;;
 	USER) mapfile -t COMPREPLY < <(compgen -u -- "$2") ;;
 	PID*) _evprof_words "$(cd /proc && echo [0-9]*)" "$2" ;;
 	[[:lower:]]*\|*) _evprof_words "${value//|/ }" "$2" ;;

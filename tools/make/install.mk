@@ -46,8 +46,7 @@ install: all man library
 	@$(call put,644,$(DATADIR)/man/man1,$(MAN_PAGES))
 	@$(call put,644,$(DATADIR)/zsh/$(ZSH_FOLDER),tools/completion/_evprof)
 	@install -D -m 644 tools/completion/evprof.bash '$(DESTDIR)$(DATADIR)/bash-completion/completions/evprof'
-	@$(call put,644,$(DATADIR)/doc/evprof,README.md)
-	@find docs -type f -exec install -D -m 644 {} '$(DESTDIR)$(DATADIR)/doc/evprof/{}' \;
+	@find $(wildcard README.md) docs -type f -exec install -D -m 644 {} '$(DESTDIR)$(DATADIR)/doc/evprof/{}' \;
 	@echo 'Installed evprof $(VERSION) in $(DESTDIR)$(PREFIX).'
 
 uninstall:
