@@ -101,6 +101,19 @@ SETTER(set_duration)
 	return *(uint64_t *)field ? 0 : ep_fail(err, EP_ERR_USAGE, 0, NULL, "must be more than 0");
 }
 
+#define REFUSAL(name, remedy, cause)                                 \
+	SETTER(name)                                                 \
+	{                                                            \
+		return ep_fail(err, EP_ERR_USAGE, 0, remedy, cause); \
+	}
+
+REFUSAL(refuse_aux, "use perf for hardware traces", "evprof does not record AUX-area traces")
+REFUSAL(refuse_group, "put the events in braces, as in -e '{a,b}'", "not supported")
+REFUSAL(refuse_no_samples, "count with 'evprof stat'", "not supported")
+REFUSAL(refuse_kcore, "--embed-code stores the sampled code", "not supported")
+REFUSAL(refuse_timestamp, "--switch-output puts the time in each file's name", "not supported")
+REFUSAL(refuse_control, "use -D, --duration, --switch-output or --overwrite", "not supported")
+
 #define FIELD(member) offsetof(struct ep_record_settings, member)
 
 static const struct ep_option output_options[] = {
@@ -147,6 +160,14 @@ static const struct ep_option control_options[] = {
 	{ 0, "tail-synthesize", NULL, ep_set_nothing },
 	{ 0, "aio", "[N]", ep_set_nothing },
 	{ 0, "proc-map-timeout", "MS", ep_set_nothing },
+	/* perf's, which get a better answer than "unknown". */
+	{ 'S', "snapshot", "[OPTIONS]", refuse_aux },
+	{ 0, "aux-sample", "[OPTIONS]", refuse_aux },
+	{ 0, "group", NULL, refuse_group },
+	{ 'n', "no-samples", NULL, refuse_no_samples },
+	{ 0, "kcore", NULL, refuse_kcore },
+	{ 0, "timestamp-filename", NULL, refuse_timestamp },
+	{ 0, "control", "SPEC", refuse_control },
 	{ 0 },
 };
 

@@ -117,6 +117,8 @@ MAKE(timer_for_cycles)
 		return;
 	attr->type = PERF_TYPE_SOFTWARE;
 	attr->config = PERF_COUNT_SW_CPU_CLOCK;
+	if (!attr->freq)
+		attr->sample_period = EP_MAX(attr->sample_period, EP_SHORTEST_TICK_NS);
 }
 
 ANNOUNCE(announce_timer)
@@ -130,6 +132,7 @@ ANNOUNCE(announce_timer)
 	ep_note(events->notes, "sampling cpu-clock instead of cycles, as %s",
 		ep_pmus_count_cores(&events->pmus) ? "this machine's PMU cannot sample them"
 						   : "this machine has no PMU");
+	ep_note_short_tick(events, wanted->freq ? 0 : wanted->sample_period);
 }
 
 CLEARS(branch_counters, branch_sample_type, EP_BRANCH_COUNTERS)

@@ -45,6 +45,14 @@ void ep_selector_set_start(const struct ep_events *events, struct ep_selector *s
 		attr->pinned = attr->exclusive = 0;
 }
 
+void ep_note_short_tick(const struct ep_events *events, uint64_t period)
+{
+	if (period && period < EP_SHORTEST_TICK_NS)
+		ep_note(events->notes,
+			"the clock's period is %d ns instead of %ju, the least that its timer allows",
+			EP_SHORTEST_TICK_NS, (uintmax_t)period);
+}
+
 void ep_events_truncate(struct ep_events *events, size_t count)
 {
 	struct ep_evlist removed = { 0 };

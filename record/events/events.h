@@ -12,6 +12,7 @@ struct ep_event_argument {
 	enum {
 		EP_ARGUMENT_EVENTS,
 		EP_ARGUMENT_FILTER,
+		EP_ARGUMENT_EXCLUDE_SELF,
 		EP_ARGUMENT_CGROUPS
 	} kind;
 	const char *text;

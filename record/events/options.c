@@ -19,6 +19,7 @@
 
 ARGUMENT_SETTER(add_events, EP_ARGUMENT_EVENTS)
 ARGUMENT_SETTER(add_filter, EP_ARGUMENT_FILTER)
+ARGUMENT_SETTER(exclude_self, EP_ARGUMENT_EXCLUDE_SELF)
 ARGUMENT_SETTER(add_cgroups, EP_ARGUMENT_CGROUPS)
 
 #define EVENT(name) offsetof(struct ep_event_options, name)
@@ -27,6 +28,8 @@ const struct ep_option ep_event_option_table[] = {
 	{ 'e', "event", "EVENTS", add_events, 0, "the events to use; see 'evprof list --help'" },
 	{ 0, "filter", "EXPRESSION", add_filter, 0,
 	  "keep only the matching hits of the tracepoints in the -e before it" },
+	{ 0, "exclude-perf", NULL, exclude_self, 0,
+	  "leave out the hits of those tracepoints in evprof's main thread" },
 	{ 'G', "cgroup", "NAME,...", add_cgroups, 0,
 	  "observe only these cgroups: one for all events before it, or one for each" },
 	{ 0, "all-user", NULL, ep_set_true, EVENT(all_user), "observe only user code" },

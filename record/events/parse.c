@@ -1,4 +1,6 @@
 /* Builds the evlist from -e, --filter and -G. */
+#include <unistd.h>
+
 #include "record/events/lookup.h"
 
 static void append_copy(struct ep_events *events, const struct ep_selector *original,
@@ -121,6 +123,12 @@ static int add_filter(struct ep_events *events, size_t first, const char *filter
 			      "the filter '%s' does not follow a tracepoint", filter);
 }
 
+static int exclude_self(struct ep_events *events, size_t first, struct ep_error *err)
+{
+	EP_AUTO_FREE char *filter = ep_format("common_pid != %d", getpid());
+	return add_filter(events, first, filter, err);
+}
+
 /* To the typed events from `first` on: one name to all of them, or a name to each in turn. */
 static int add_cgroups(struct ep_events *events, size_t first, const char *list,
 		       struct ep_error *err)
@@ -154,6 +162,8 @@ static int apply_arguments(struct ep_events *events, const char *default_events,
 			result = add_events(events, argument->text, err);
 		} else if (argument->kind == EP_ARGUMENT_FILTER) {
 			result = add_filter(events, last_added, argument->text, err);
+		} else if (argument->kind == EP_ARGUMENT_EXCLUDE_SELF) {
+			result = exclude_self(events, last_added, err);
 		} else if (!events->typed_count && !early_cgroups) {
 			early_cgroups = argument->text;
 		} else {

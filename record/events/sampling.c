@@ -53,6 +53,8 @@ static void set_rate(const struct ep_events *events, struct ep_selector *selecto
 	uint64_t period, frequency;
 	choose_rate(&events->sampling, &selector->terms, &period, &frequency);
 	uint64_t highest = period ? 0 : highest_frequency(events);
+	if (period && ep_evsel_counts_time(selector->evsel))
+		period = EP_MAX(period, EP_SHORTEST_TICK_NS);
 	attr->freq = !period;
 	attr->sample_period = period ? period : EP_MIN(frequency, highest);
 	/* Given this bit, the kernel would ignore the period and sample every hit. */
@@ -132,8 +134,6 @@ static void set_requested_fields(const struct ep_sampling_options *options,
 	if (attr->type == PERF_TYPE_TRACEPOINT ||
 	    ep_attr_is_software(attr, PERF_COUNT_SW_BPF_OUTPUT))
 		attr->sample_type |= PERF_SAMPLE_RAW;
-	if (selector->terms.time == EP_OFF)
-		attr->sample_type &= ~(uint64_t)PERF_SAMPLE_TIME;
 	attr->branch_sample_type |= choose_branch_filter(options, &selector->terms);
 	attr->sample_regs_intr = options->interrupt_registers;
 	attr->sample_regs_user |= options->user_registers;
@@ -238,6 +238,13 @@ static int check_frequency(const struct ep_events *events, const struct ep_selec
 	return 0;
 }
 
+static void check_tick(const struct ep_events *events, const struct ep_selector *selector)
+{
+	uint64_t period, frequency;
+	choose_rate(&events->sampling, &selector->terms, &period, &frequency);
+	ep_note_short_tick(events, period);
+}
+
 static int check_event(const struct ep_events *events, const struct ep_selector *selector,
 		       const struct ep_target *target, struct ep_error *err)
 {
@@ -254,6 +261,11 @@ static int check_event(const struct ep_events *events, const struct ep_selector 
 		return ep_fail(err, EP_ERR_USAGE, 0, "choose another --call-graph",
 			       "'%s' cannot use the branch records for both stacks and branches",
 			       name);
+	if (selector->terms.time == EP_OFF)
+		ep_note(events->notes,
+			"'%s' keeps its times, which tell what was mapped at each sample", name);
+	if (ep_evsel_counts_time(selector->evsel))
+		check_tick(events, selector);
 	return check_frequency(events, selector, err);
 }
 
@@ -267,11 +279,11 @@ static int check_options(const struct ep_sampling_options *options, struct ep_er
 	return 0;
 }
 
-/* Whether the first event sees all that any event sees, and can put it in order. */
+/* Whether the first event sees all that any event sees. */
 static bool first_covers_target(const struct ep_events *events, const struct ep_target *target)
 {
 	const struct ep_selector *first = events->selectors.items;
-	if (overwrites(&events->sampling, first) || first->terms.time == EP_OFF)
+	if (overwrites(&events->sampling, first))
 		return false;
 	ep_vec_for(selector, &events->selectors) {
 		if (selector->role != EP_ROLE_TYPED)

@@ -5,6 +5,8 @@
 #include "record/events/syntax.h"
 
 #define EP_MAX_DUMP_SIZE 65528
+/* Asked for less, a clock still waits this long, and its samples would understate their time. */
+#define EP_SHORTEST_TICK_NS 10000
 
 enum ep_switch {
 	EP_UNSET,
@@ -98,6 +100,8 @@ struct ep_selector *ep_selector_in_role(const struct ep_events *events, enum ep_
  */
 void ep_selector_set_start(const struct ep_events *events, struct ep_selector *selector,
 			   bool starts_late);
+/* Says so if a clock gets a longer period than this one, which is 0 where it has a frequency. */
+void ep_note_short_tick(const struct ep_events *events, uint64_t period);
 /* Removes the events from `count` on, which have no descriptors and no IDs. */
 void ep_events_truncate(struct ep_events *events, size_t count);
 /* Frees the string, and takes the other in its place. */
