@@ -1,6 +1,7 @@
 """Drives a recorder that is still running, for the tests of `evprof record`."""
 
 import contextlib
+import functools
 import os
 import re
 import signal
@@ -8,10 +9,12 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import EVPROF, TIMEOUT, evprof
+import pytest
+from harness import EVPROF, TIMEOUT, evprof, need, need_root, run, samples_by
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 EVERY_FAULT = ("-e", "page-faults/period=1/")
+FOLD = ("report", "--format", "folded")
 SUMMARY = re.compile(r"evprof: ([\d,]+) samples?, ([\d,]+) lost, (.*), ([\d.]+ \w+) in (.*)")
 
 
@@ -62,10 +65,39 @@ def await_start(path="evprof.evp"):
     until(Path(path).exists)
 
 
+def flush(process, path="evprof.evp"):
+    """Has the recorder write what it has, which must be something."""
+    before = os.path.getsize(path)
+    process.send_signal(signal.SIGUSR2)
+    until(lambda: os.path.getsize(path) > before)
+
+
+def await_samples(process, symbol, path="evprof.evp"):
+    """Waits until the unfinished file has a sample in a function whose name ends so."""
+
+    def has_sample():
+        process.send_signal(signal.SIGUSR2)
+        return re.search(rf"{symbol} \d+$", evprof(*FOLD, path, status=None).stdout, re.MULTILINE)
+
+    await_start(path)
+    until(has_sample)
+
+
 def step(process, number, pages):
     """Has the `steps` workload take that many faults in its function of that number."""
     process.stdin.write(f"{number} {pages}\n")
     hear(process.stdout, "done")
+
+
+def steps_in(path, *argv):
+    """The samples in each of that workload's functions."""
+    counts = samples_by("symbol", path, *argv)
+    return [counts.get(name, 0) for name in ("first", "second", "third")]
+
+
+def on_one_cpu():
+    """For preexec_fn. Each CPU has a ring of its own, and counts towards its own period."""
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
 
 def summary(stderr):
@@ -82,3 +114,18 @@ def state(path):
     assert found, done.stderr
     assert done.returncode == (0 if found[1] == "complete" else 3)
     return found[1]
+
+
+def in_own_mounts(script):
+    """Words to put before a command, so that it runs after the script, in a mount namespace."""
+    need_root()
+    need("unshare", "mount")
+    words = ("unshare", "-m", "sh", "-c", f'{script} && exec "$@"', "sh")
+    if run(*words, "true", status=None).returncode:
+        pytest.skip(f"cannot run '{script}' in a private namespace")
+    return words
+
+
+@functools.cache
+def with_tracefs():
+    return in_own_mounts("mount -t tracefs nodev /sys/kernel/tracing")

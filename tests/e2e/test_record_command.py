@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from harness import evprof, info, record, run, samples_by
-from recording import await_start, finish, hear, recorder, state, summary
+from recording import await_samples, await_start, finish, hear, recorder, state, summary
 
 
 @pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 42", 42), ("kill -ABRT $$", 134)])
@@ -91,8 +91,7 @@ def test_ends_with_the_command_though_its_children_live():
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_goes_on_to_the_command(build, number):
     with recorder("--", build("split.c"), 600) as process:
-        await_start()
-        time.sleep(0.1)
+        await_samples(process, "sixty")
         process.send_signal(number)
         _, errors = finish(process, 128 + number)
     assert summary(errors)[0] > 0

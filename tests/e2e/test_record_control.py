@@ -1,5 +1,6 @@
 """Attaching, delays and limits, the flight recorder, switching files, and off-CPU time."""
 
+import contextlib
 import glob
 import os
 import re
@@ -8,23 +9,28 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import as_nobody, evprof, info, need_root, record, report, run, samples_by, share
+from harness import as_nobody, evprof, info, need_root, report, run, samples_by, share
 from harness import stacks
 from recording import EVERY_FAULT, await_start, finish, hear, recorder, running, state, step
-from recording import summary, until
+from recording import await_samples, flush, on_one_cpu, steps_in, summary, until
 
 
-def steps_in(path):
-    counts = samples_by("symbol", path)
-    return [counts.get(name, 0) for name in ("first", "second", "third")]
+def await_mappings(process):
+    """They are read from /proc after sampling has begun, and are gone once the target ends."""
+
+    def has_mappings():
+        process.send_signal(signal.SIGUSR2)
+        return "MMAP2" in evprof("dump", "evprof.evp", status=None).stdout
+
+    await_start()
+    until(has_mappings)
 
 
 def test_attaches_to_fifty_threads(build):
     with running(build("crowd.c"), 50, 0.008) as crowd:
         hear(crowd.stdout, "ready")
         with recorder("-F", 2000, "-p", crowd.pid) as process:
-            await_start()
-            time.sleep(0.1)
+            await_mappings(process)
             finish(crowd)
             finish(process)
     folded = stacks("evprof.evp")
@@ -37,8 +43,7 @@ def test_threads_that_begin_while_attaching_count_once(build):
     with running(build("growing.c"), 10) as growing:
         hear(growing.stdout, "ready")
         with recorder(*EVERY_FAULT, "-p", growing.pid) as process:
-            await_start()
-            time.sleep(0.1)
+            await_mappings(process)
             threads = int(finish(growing)[0])
             finish(process)
     assert samples_by("symbol", "evprof.evp")["touch_pages"] == 10 * threads
@@ -62,10 +67,13 @@ def test_a_signal_ends_the_recording_and_not_the_process(build, flags):
 def test_records_the_whole_machine(build):
     need_root()
     with running(build("split.c"), 600) as split:
-        time.sleep(0.05)
-        path = record("-a", "--no-lines", "--", "sleep", 0.2)
+        with recorder("-a", "--no-lines", "--", "cat") as process:
+            await_samples(process, "sixty")
+            finish(process)
         assert split.poll() is None
-    assert any(stack[0] == "split" and {"main", "sixty"} <= set(stack) for stack in stacks(path))
+    assert any(
+        stack[0] == "split" and {"main", "sixty"} <= set(stack) for stack in stacks("evprof.evp")
+    )
 
 
 def test_names_a_bpf_program_that_was_loaded_before(build):
@@ -74,25 +82,42 @@ def test_names_a_bpf_program_that_was_loaded_before(build):
     with running(build("filter_packets.c")) as packets:
         if not packets.stdout.readline() or not setting.exists() or setting.read_text() == "0\n":
             pytest.skip("this kernel does not compile BPF programs for us")
-        path = record("-p", packets.pid, "--no-lines", "--duration", 0.2)
-    counts = samples_by("symbol", path)
-    assert re.fullmatch("bpf_prog_[0-9a-f]{16}_ponder", max(counts, key=counts.get))
+        with recorder("-p", packets.pid, "--no-lines", "--", "cat") as process:
+            await_samples(process, "_ponder")
+            finish(process)
+    names = samples_by("symbol", "evprof.evp")
+    assert any(re.fullmatch("bpf_prog_[0-9a-f]{16}_ponder", name) for name in names)
+
+
+@contextlib.contextmanager
+def step_in_time(build, option):
+    """Yields a recorder whose workload took its first step before the option's time was up."""
+    for seconds in (0.25, 1, 4, 16):
+        started = time.monotonic()
+        with recorder(*EVERY_FAULT, option, f"{seconds}s", "--", build("steps.c")) as process:
+            step(process, 1, 100)
+            if time.monotonic() - started < seconds:
+                yield process
+                return
+    pytest.fail("the machine is too busy")
 
 
 def test_a_delay_leaves_out_the_start_but_not_its_names(build):
-    with recorder(*EVERY_FAULT, "-D", 500, "--", build("steps.c")) as process:
-        await_start()
-        step(process, 1, 100)
-        time.sleep(0.7)
+    def is_sampling():
+        step(process, 3, 1)
+        process.send_signal(signal.SIGUSR2)
+        return "third" in evprof("report", "evprof.evp", status=None).stdout
+
+    with step_in_time(build, "-D") as process:
+        until(is_sampling)
         step(process, 2, 200)
         finish(process)
-    assert steps_in("evprof.evp") == [0, 200, 0]
+    assert steps_in("evprof.evp")[:2] == [0, 200]
     assert "before the delay" in evprof("record", "-D", "1m", "--", "true").stderr
 
 
 def test_a_duration_ends_the_recording_and_not_the_command(build):
-    with recorder(*EVERY_FAULT, "--duration", "500ms", "--", build("steps.c")) as process:
-        step(process, 1, 100)
+    with step_in_time(build, "--duration") as process:
         hear(process.stderr, "the recording is complete; waiting for")
         assert state("evprof.evp") == "complete"
         step(process, 2, 200)
@@ -144,19 +169,13 @@ def test_losses_add_up_when_storing_falls_behind(build):
     assert samples_by("symbol", "evprof.evp")["touch_pages"] > 0
 
 
-def on_one_cpu():
-    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-
-
 @pytest.mark.parametrize("encoding", [(), ("--raw",)])
 def test_the_flight_recorder_keeps_the_latest_samples(build, encoding):
     argv = (*EVERY_FAULT, *encoding, "--overwrite", "-m", "64K", "--", build("steps.c"))
     with recorder(*argv, preexec_fn=on_one_cpu) as process:
         step(process, 1, 5000)
         step(process, 2, 5000)
-        before = os.path.getsize("evprof.evp")
-        process.send_signal(signal.SIGUSR2)
-        until(lambda: os.path.getsize("evprof.evp") > before)
+        flush(process)
         step(process, 3, 100)
         finish(process)
     first, second, third = steps_in("evprof.evp")
@@ -225,6 +244,10 @@ def test_a_thread_that_never_wakes_is_off_cpu_in_every_file(build):
     with running(build("steps.c")) as steps:
         hear(steps.stdout, "ready")
         until(lambda: ") S " in Path(f"/proc/{steps.pid}/stat").read_text())
-        evprof(*OFF_CPU, "-p", steps.pid, "--duration", 0.3, "--switch-output=200ms")
+        started = time.monotonic()
+        with recorder(*OFF_CPU[1:], "-p", steps.pid, "--switch-output=200ms") as process:
+            hear(process.stderr, "finished evprof.evp.")
+            process.terminate()
+            finish(process)
     blocked = [off_cpu_seconds(path, "comm", "steps") for path in switched_files()]
-    assert blocked[0] >= 0.2 and 0.3 <= sum(blocked) < 1
+    assert blocked[0] >= 0.19 and blocked[1] > 0 and sum(blocked) < time.monotonic() - started

@@ -11,8 +11,9 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, EVPROF, evprof, need, need_root, record, run, samples_by
+from harness import BUILD, EVPROF, evprof, need_root, record, run, samples_by
 from recording import EVERY_FAULT, await_start, finish, hear, recorder, running, state, step, until
+from recording import in_own_mounts
 
 EARLIER = b"an earlier recording"
 
@@ -91,15 +92,11 @@ def test_a_limit_on_file_size(build):
 
 
 def test_a_full_disk(build):
-    need_root()
-    need("unshare", "mount")
     os.mkdir("disk")
-    mount = "mount -t tmpfs -o size=16k none disk"
-    if run("unshare", "-m", "sh", "-c", mount, status=None).returncode:
-        pytest.skip("cannot mount in a private namespace")
-    script = f'{mount} && "$@"; status=$?; cp disk/evprof.evp .; exit $status'
+    small_disk = in_own_mounts("mount -t tmpfs -o size=16k none disk")
+    script = '"$@"; status=$?; cp disk/evprof.evp .; exit $status'
     argv = (EVPROF, "record", "-o", "disk/evprof.evp", *EVERY_FAULT, "--", build("steps.c"))
-    with running("unshare", "-m", "sh", "-c", script, "sh", *argv) as process:
+    with running(*small_disk, "sh", "-c", script, "sh", *argv) as process:
         fail_writing(process, "No space left on device; free some space")
         finish(process, 125)
     assert state("evprof.evp") == "truncated"
