@@ -20,7 +20,7 @@ def await_mappings(process):
 
     def has_mappings():
         process.send_signal(signal.SIGUSR2)
-        return "MMAP2" in evprof("dump", "evprof.evp", status=None).stdout
+        return "MMAP2" in evprof("script", "--show-mmap-events", "evprof.evp", status=None).stdout
 
     await_start()
     until(has_mappings)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from harness import EVPROF, evprof, info, need, need_root, record, report, run, samples_by, stacks
 from recording import EVERY_FAULT, await_start, finish, hear, recorder, running, step, steps_in
-from recording import on_one_cpu, with_tracefs
+from recording import in_own_mounts, on_one_cpu, with_tracefs
 
 
 @pytest.fixture
@@ -53,6 +53,8 @@ def test_a_filter_keeps_one_descriptors_writes(watched, syscall_tracepoints):
     record_traced("-g", "-e", WRITE, "--filter", "fd == 7", "--exclude-perf", "--", watched)
     assert counts_by_event() == {WRITE: 500}
     assert all("chatter" in stack for stack in stacks("evprof.evp"))
+    # Out here tracefs may be unmounted, so the fields' names come from the file.
+    assert len(re.findall(r"fd\W+(0x0*)?7\b", evprof("script", "evprof.evp").stdout)) == 500
 
 
 def test_globs_take_any_letter_case(watched, syscall_tracepoints):
@@ -177,6 +179,18 @@ def test_stacks_have_the_chosen_sides(flags, sides):
 
 
 CALLER = re.compile("do_syscall|invoke_syscall|__libc_start")
+
+
+def test_a_program_in_another_mount_namespace_is_named(build):
+    os.mkdir("hidden")
+    script = f"mount -t tmpfs none hidden && cp {build('steps.c')} hidden"
+    with running(*in_own_mounts(script), "hidden/steps") as steps:
+        hear(steps.stdout, "ready")
+        with recorder(*EVERY_FAULT, "-p", steps.pid, "--", "cat") as process:
+            await_start()
+            step(steps, 1, 100)
+            finish(process)
+    assert os.listdir("hidden") == [] and steps_in("evprof.evp") == [100, 0, 0]
 
 
 def test_no_inherit_leaves_out_children(build):
