@@ -22,17 +22,26 @@ bool ep_path_is_stream(const char *path)
 	return S_ISCHR(target.st_mode) || S_ISFIFO(target.st_mode);
 }
 
-int ep_create_beside(const char *path, mode_t mode, char **temporary)
+static char *name_beside(const char *path)
+{
+	return ep_format("%.*s.evprof-%d-%x", (int)(ep_basename(path) - path), path, getpid(),
+			 (unsigned)ep_now_ns());
+}
+
+static bool is_directory(const char *path)
 {
 	struct stat status;
-	if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+int ep_create_beside(const char *path, mode_t mode, char **temporary)
+{
+	if (is_directory(path)) {
 		errno = EISDIR;
 		return -1;
 	}
-	int directory_length = (int)(ep_basename(path) - path);
 	for (;;) {
-		char *name = ep_format("%.*s.evprof-%d-%x", directory_length, path, getpid(),
-				       (unsigned)ep_now_ns());
+		char *name = name_beside(path);
 		int fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 		if (fd >= 0) {
 			*temporary = name;
@@ -44,6 +53,27 @@ int ep_create_beside(const char *path, mode_t mode, char **temporary)
 		if (cause != EEXIST)
 			return -1;
 	}
+}
+
+/* Where the file system allows, the file gets its temporary name only once it is whole, so that an
+ * interrupted command leaves nothing behind. */
+static int create_unnamed(const char *path, mode_t mode, char **temporary)
+{
+	EP_AUTO_FREE char *folder = ep_format("%.*s.", (int)(ep_basename(path) - path), path);
+	int fd = is_directory(path) ? -1 : open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+	if (fd < 0)
+		return ep_create_beside(path, mode, temporary);
+	*temporary = name_beside(path);
+	return fd;
+}
+
+static int give_name(int fd, const char *name)
+{
+	struct stat status;
+	if (fstat(fd, &status) == 0 && status.st_nlink)
+		return 0;
+	EP_AUTO_FREE char *descriptor = ep_format("/proc/self/fd/%d", fd);
+	return linkat(AT_FDCWD, descriptor, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
 }
 
 int ep_fail_write(struct ep_error *err, const char *path)
@@ -67,7 +97,7 @@ int ep_output_open(struct ep_output *out, const char *path, mode_t mode, struct 
 	}
 	*out = (struct ep_output){ .path = path };
 	out->fd = ep_path_is_stream(path) ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
-					  : ep_create_beside(path, mode, &out->temporary);
+					  : create_unnamed(path, mode, &out->temporary);
 	if (out->fd < 0)
 		return ep_fail_write(err, path);
 	out->stream = fdopen(out->fd, "w");
@@ -80,7 +110,8 @@ int ep_output_commit(struct ep_output *out, struct ep_error *err)
 {
 	FILE *stream = out->stream;
 	/* Synced first, so that a crash cannot leave an empty file in place of the old one. */
-	if (fflush(stream) != 0 || ferror(stream) || (out->temporary && fdatasync(out->fd) < 0))
+	if (fflush(stream) != 0 || ferror(stream) ||
+	    (out->temporary && (fdatasync(out->fd) < 0 || give_name(out->fd, out->temporary) < 0)))
 		return ep_fail_write(err, out->path);
 	out->stream = NULL;
 	if ((stream != stdout && fclose(stream) != 0) ||
