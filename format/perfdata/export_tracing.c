@@ -1,7 +1,12 @@
 /* Rebuilds tracing data from the formats that the events carry. See tracing.c. */
 #include "format/perfdata/export_header.h"
 
-#define PAGE_SIZE_OF_FTRACE 4096 /* Only ftrace's own buffers need it, and there are none. */
+/* These describe ftrace's own buffers. There are none, but perf refuses an empty page header. */
+#define PAGE_SIZE_OF_FTRACE 4096
+#define PAGE_HEADER                                                 \
+	"\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"  \
+	"\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n" \
+	"\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n"
 
 struct output {
 	ep_buffer *bytes;
@@ -20,19 +25,23 @@ static void put_name(const struct output *out, const char *name, size_t length)
 	ep_buffer_u8(out->bytes, 0);
 }
 
+static void put_header(const struct output *out, const char *name, const char *text)
+{
+	put_name(out, name, strlen(name));
+	put_number(out, strlen(text), 8);
+	ep_buffer_text(out->bytes, text);
+}
+
 static void put_preamble(const struct output *out, const char *machine)
 {
-	static const char *const headers[] = { "header_page", "header_event" };
 	bool is_64_bit = !machine || strstr(machine, "64") || strcmp(machine, "s390x") == 0;
 	ep_buffer_text(out->bytes, EP_PERF_TRACING_MAGIC);
 	put_name(out, "0.6", 3);
 	ep_buffer_u8(out->bytes, out->big_endian);
 	ep_buffer_u8(out->bytes, is_64_bit ? 8 : 4);
 	put_number(out, PAGE_SIZE_OF_FTRACE, 4);
-	for (size_t i = 0; i < EP_ARRAY_LEN(headers); i++) {
-		put_name(out, headers[i], strlen(headers[i]));
-		put_number(out, 0, 8);
-	}
+	put_header(out, "header_page", PAGE_HEADER);
+	put_header(out, "header_event", "");
 	put_number(out, 0, 4); /* ftrace's own formats. */
 }
 
