@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 from exports import READERS, convert, json_rows
-from harness import evprof, info, record, report, samples_by, stacks
+from harness import EVPROF, evprof, info, record, report, samples_by, stacks
 from perf_data_writer import Writer
+from recording import running, until
 
 
 @pytest.fixture(scope="module")
@@ -184,3 +185,29 @@ def test_a_harmed_recording_is_salvaged_into_a_sound_one(copy, harm, percent):
     evprof("convert", copy, "-o", "saved.evp", status=3)
     evprof("verify", "saved.evp")
     assert stacks("saved.evp") == stacks(copy, status=3)
+
+
+def test_a_killed_conversion_leaves_nothing():
+    w = Writer()
+    Path("perf.data").write_bytes(made_up(w.sample(7, 200, 0x1000) * 400_000))
+    try:
+        os.close(os.open(".", os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        pytest.skip("this file system has no unnamed files")
+
+    def has_begun(pid):
+        return int(Path(f"/proc/{pid}/io").read_text().split()[3]) > 0  # Bytes written.
+
+    with running(EVPROF, "convert", "-o", "out.jsonl") as converter:
+        until(lambda: has_begun(converter.pid))
+    assert set(os.listdir()) <= {"perf.data", "out.jsonl"}
+
+
+def test_counts_go_only_to_evp():
+    evprof("stat", "record", "-o", "counts.evp", "-e", "page-faults,task-clock", "-r", 2, "true")
+    shown = [
+        evprof("stat", "report", "-x,", f) for f in ("counts.evp", convert("counts.evp", "b.evp"))
+    ]
+    before, after = (done.stdout + done.stderr for done in shown)
+    assert "page-faults" in before and after == before
+    assert "holds counts" in evprof("convert", "counts.evp", "-o", "a.csv", status=1).stderr

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from exports import convert
 from harness import EVPROF, evprof, info, need, need_root, record, report, run, share, stacks
 
 CLOCK = "-e cpu-clock -F 4000"
@@ -79,7 +80,7 @@ def perf_rows(path, **options):
         if line.startswith("# Samples:"):
             events.append(collections.defaultdict(lambda: (0, 0)))
         elif line and not line.startswith("#"):
-            samples, period, comm, dso, symbol = (cell.strip() for cell in line.split("\x1f"))
+            samples, period, comm, dso, symbol = (cell.strip() for cell in line.split("\x1f")[:5])
             add(events[-1], (comm, dso, symbol[4:]), int(samples), int(period))
     return [dict(rows) for rows in events if rows], done.stderr
 
@@ -104,11 +105,6 @@ def our_rows(path, **options):
     return [dict(rows) for rows in events if rows]
 
 
-def convert(path, output, *argv):
-    evprof("convert", path, "-o", output, *argv)
-    return output
-
-
 def whole_report(path):
     return report(path, "--sort", "comm,dso,symbol"), stacks(path)
 
@@ -131,13 +127,27 @@ def test_a_raw_recording_equals_its_conversion(program):
     assert whole_report(convert(raw, "packed.evp")) == whole_report(raw)
 
 
+def test_names_come_from_perfs_cache_when_the_binary_is_gone(program, monkeypatch):
+    need_perf()
+    monkeypatch.setenv("HOME", os.getcwd())
+    shutil.copy(program, "split")
+    run(*PERF_RECORD[:-1], "-e", "cpu-clock:u", "-o", "perf.data", "--", "./split", 0.05)
+    os.remove("split")
+    assert any(stack[-1] == "sixty" for stack in stacks("perf.data"))
+    shutil.rmtree(".debug")
+    assert not any(stack[-1] == "sixty" for stack in stacks("perf.data"))
+    assert f"missing for {os.getcwd()}/split" in evprof("report").stderr
+
+
 def test_stack_dumps_are_unwound(recorded):
     counts = stacks(recorded("dwarf"))
     assert share(counts, lambda s: s[1] == "_start" and "main" in s and "work" in s) > 75
 
 
 def test_a_stream_is_read_from_stdin(recorded):
-    piped = evprof("report", "--format", "folded", "-", input=recorded("pipe").read_bytes(), text=False)
+    piped = evprof(
+        "report", "--format", "folded", "-", input=recorded("pipe").read_bytes(), text=False
+    )
     assert piped.stdout.decode() == evprof("report", "--format", "folded", recorded("pipe")).stdout
 
 
@@ -244,9 +254,13 @@ def test_public_files_survive_export(perf_data_folder):
     def summary(path):
         events = report(path, "--sort", "comm,dso")
         return [
-            sorted((r["comm"], r["dso"], r["samples"], r["period"]) for r in e["rows"] if r["samples"])
+            sorted(
+                (r["comm"], r["dso"], r["samples"], r["period"]) for r in e["rows"] if r["samples"]
+            )
             for e in events
         ]
 
     for path in sorted(perf_data_folder.glob("*.data")):
-        assert summary(convert(path, "perf.data")) == summary(path), path.name
+        expected = summary(path)
+        assert summary(convert(path, "packed.evp")) == expected, path.name
+        assert summary(convert("packed.evp", "perf.data")) == expected, path.name

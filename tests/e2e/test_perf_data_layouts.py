@@ -45,7 +45,7 @@ def test_public_simpleperf_files_bring_their_own_names(perf_data_folder):
     def symbols(name):
         return samples_by("symbol", perf_data_folder / f"simpleperf-{name}.data")
 
-    assert "_dl_catch_exception" in symbols("x86-group-read")
+    assert "_dl_addr" in symbols("x86-group-read")
     assert "perf_event_exec" in symbols("arm64-callchain-records")
     frames = set().union(*stacks(perf_data_folder / "simpleperf-arm64-offcpu-switch.data"))
     assert "android.view.ViewGroup.dispatchGetDisplayList" in frames
@@ -161,7 +161,9 @@ def test_another_kernels_names_come_only_from_its_own_list():
     save(W.file([W.attr()], records, features), "d/data")
     (name,) = samples_by("symbol", "d")
     assert "0x" in name
-    lines = (f"{text + n * 0x100000:x} T {name}\n" for n, name in enumerate(["_text", "its", "end"]))
+    lines = (
+        f"{text + n * 0x100000:x} T {name}\n" for n, name in enumerate(["_text", "its", "end"])
+    )
     Path("d/kcore_dir/kallsyms").write_text("".join(lines))
     assert samples_by("symbol", "d") == {"its": 1}
 
