@@ -4,12 +4,13 @@
 #include "lib/base/text.h"
 #include "report/info/facts.h"
 #include "report/request.h"
+#include "report/script/dump.h"
 #include "report/views/stats.h"
 
 struct settings {
 	struct ep_inputs inputs;
 	struct ep_request request;
-	bool header, header_only, stats;
+	bool header, header_only, stats, dump;
 };
 
 #define AT(member) offsetof(struct settings, member)
@@ -19,6 +20,8 @@ static const struct ep_option options[] = {
 	{ 0, "header", NULL, ep_set_true, AT(header), "first print what 'evprof info' does" },
 	{ 0, "header-only", NULL, ep_set_true, AT(header_only), "print only that" },
 	{ 0, "stats", NULL, ep_set_true, AT(stats), "count the records of each type" },
+	{ 'D', "dump-raw-trace", NULL, ep_set_true, AT(dump),
+	  "print each record as it is stored, with its offset, ID and event" },
 	{ 0 },
 };
 
@@ -99,8 +102,11 @@ static int run(struct settings *settings, char **arguments, struct ep_error *err
 	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
 	if (ep_request_settle(request, err) < 0 ||
 	    ep_inputs_choose(&settings->inputs, arguments, !settings->stats, err) < 0 ||
-	    ep_inputs_spare(&settings->inputs, request->output, err) < 0 ||
-	    ep_output_open(&out, request->output, 0666, err) < 0)
+	    ep_inputs_spare(&settings->inputs, request->output, err) < 0)
+		return -1;
+	if (settings->dump)
+		return ep_dump_records(&settings->inputs, request->output, err);
+	if (ep_output_open(&out, request->output, 0666, err) < 0)
 		return -1;
 	int status = report(settings, out.stream, err);
 	return status < 0 || ep_output_commit(&out, err) < 0 ? -1 : status;

@@ -169,7 +169,7 @@ def test_a_cut_file_is_listed_as_far_as_it_goes(flat):
 
 def test_the_dump_has_perfs_offsets_and_sizes(flat):
     pattern = r"(0x[0-9a-f]+) \[(0x[0-9a-f]+)\].* PERF_RECORD_(SAMPLE|MMAP2|COMM|FORK|EXIT)"
-    dump = evprof("script", "-D", flat).stdout
+    dump = evprof("report", "-D", flat).stdout
     expected = re.findall(pattern, run("perf", "report", "-f", "-D", "-i", flat).stdout)
     assert sorted(re.findall(pattern, dump)) == sorted(expected) != []
 
