@@ -15,6 +15,7 @@ struct ep_symbol_paths {
 
 /* --symfs, --debug-dir and --kallsyms. The caller frees debug_dirs. */
 extern const struct ep_option ep_symbol_path_option_table[];
+ep_option_setter ep_set_directories; /* ep_string_vec: one more each time, which must exist */
 
 struct ep_dsos_options {
 	const struct ep_symbol_paths *paths; /* Borrowed; may be NULL. */

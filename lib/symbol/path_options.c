@@ -22,8 +22,8 @@ static int set_directory(void *field, const char *text, const struct ep_option *
 	return check_path(text, true, err) < 0 ? -1 : ep_set_string(field, text, option, err);
 }
 
-static int add_directory(void *field, const char *text, const struct ep_option *option,
-			 struct ep_error *err)
+int ep_set_directories(void *field, const char *text, const struct ep_option *option,
+		       struct ep_error *err)
 {
 	return check_path(text, true, err) < 0 ? -1 : ep_set_append(field, text, option, err);
 }
@@ -39,7 +39,7 @@ static int set_file(void *field, const char *text, const struct ep_option *optio
 const struct ep_option ep_symbol_path_option_table[] = {
 	{ 0, "symfs", "DIR", set_directory, FIELD(symfs),
 	  "look for binaries under DIR, a copy of the recorded machine's root" },
-	{ 0, "debug-dir", "DIR", add_directory, FIELD(debug_dirs),
+	{ 0, "debug-dir", "DIR", ep_set_directories, FIELD(debug_dirs),
 	  "look for debug files and unstripped binaries anywhere in DIR; may be repeated" },
 	{ 0, "kallsyms", "FILE", set_file, FIELD(kallsyms),
 	  "take kernel names from this copy of the recorded machine's /proc/kallsyms" },

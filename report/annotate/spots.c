@@ -1,0 +1,107 @@
+/* A function's instructions, each with its target, cost and line. */
+#include <inttypes.h>
+
+#include "report/annotate/rows.h"
+
+static const char *name_target(struct ep_row_maker *maker, const struct ep_decoded *decoded,
+			       struct ep_map *jumped_to)
+{
+	EP_AUTO_BUFFER ep_buffer name = { 0 };
+	uint64_t offset = decoded->target - maker->annotation->start;
+	if (decoded->refers == EP_REFERS_TO_DATA) {
+		ep_object_code_name_slot(maker->code, decoded->target, &name);
+	} else if (decoded->refers == EP_REFERS_TO_CODE && offset &&
+		   offset < maker->annotation->size) {
+		ep_buffer_printf(&name, "+0x%" PRIx64, offset);
+		*ep_map_at(jumped_to, decoded->target) = true;
+	} else if (decoded->refers == EP_REFERS_TO_CODE) {
+		ep_object_code_name(maker->code, decoded->target, &name);
+	}
+	return ep_rows_keep(maker, ep_buffer_string(&name));
+}
+
+void ep_spots_decode(struct ep_row_maker *maker, struct ep_disassembler *disassembler,
+		     struct ep_bytes code)
+{
+	EP_CLEANUP(ep_map_free) struct ep_map jumped_to = { 0 };
+	struct ep_decoded decoded;
+	for (size_t at = 0; at < code.size; at += decoded.size) {
+		uint64_t address = maker->annotation->start + at;
+		ep_disassemble(disassembler, (struct ep_bytes){ code.data + at, code.size - at },
+			       address, &decoded);
+		struct ep_annotation_row row = { EP_ROW_INSTRUCTION, .address = address };
+		row.text = ep_rows_keep(maker, decoded.text);
+		row.target = name_target(maker, &decoded, &jumped_to);
+		ep_vec_push(&maker->spots, { row });
+	}
+	ep_vec_for(spot, &maker->spots)
+		spot->row.is_jumped_to = ep_map_get(&jumped_to, spot->row.address);
+	maker->decoded_size = code.size;
+}
+
+static uint32_t keep_raw(struct ep_row_maker *maker, const char *text)
+{
+	return ep_pool_add_string(&maker->annotation->strings, text);
+}
+
+static void add_site(struct ep_row_maker *maker, struct ep_spot *spot, const struct ep_site *site)
+{
+	const struct ep_catalog *catalog = maker->catalog;
+	const struct ep_location *at =
+		&catalog->locations.items[catalog->frames.items[site->frame].location];
+	ep_cost_add(&spot->row.cost, site->cost);
+	if (at->file && !spot->place.file)
+		spot->place = (struct ep_place){
+			keep_raw(maker, ep_catalog_string(catalog, at->file)), at->line,
+			keep_raw(maker, ep_catalog_string(catalog, at->function))
+		};
+}
+
+static int compare_spots(const void *left, const void *right)
+{
+	const struct ep_spot *a = left, *b = right;
+	return EP_COMPARE(a->row.address, b->row.address);
+}
+
+void ep_spots_add_costs(struct ep_row_maker *maker)
+{
+	size_t decoded = maker->spots.count, at = 0;
+	for (size_t i = 0; i < maker->sites.count; i++) {
+		const struct ep_site *site = &maker->sites.items[i];
+		if (site->address - maker->annotation->start < maker->decoded_size) {
+			while (at + 1 < decoded &&
+			       maker->spots.items[at + 1].row.address <= site->address)
+				at++;
+			add_site(maker, &maker->spots.items[at], site);
+			continue;
+		}
+		if (!i || site[-1].address != site->address)
+			ep_vec_push(&maker->spots, { { EP_ROW_INSTRUCTION, .text = "",
+						       .address = site->address, .target = "" } });
+		add_site(maker, ep_vec_last(&maker->spots), site);
+	}
+	ep_vec_sort(&maker->spots, compare_spots);
+}
+
+static void take_places(void *context, size_t index, const struct ep_source_place *places,
+			size_t depth)
+{
+	struct ep_row_maker *maker = context;
+	if (!depth || !places[depth - 1].file)
+		return;
+	const struct ep_source_place *inner = &places[depth - 1];
+	struct ep_place place = { keep_raw(maker, inner->file), inner->line,
+				  depth > 1 ? keep_raw(maker, inner->function) : 0 };
+	*ep_map_at(&maker->vouched_files, place.file) = true;
+	if (!maker->spots.items[index].place.file)
+		maker->spots.items[index].place = place;
+}
+
+void ep_spots_add_binarys_lines(struct ep_row_maker *maker)
+{
+	ep_u64_vec addresses = { 0 };
+	ep_vec_for(spot, &maker->spots)
+		ep_vec_push(&addresses, spot->row.address);
+	ep_dso_lines(maker->code->dso, addresses.items, addresses.count, take_places, maker);
+	ep_vec_free(&addresses);
+}
