@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "lib/base/text.h"
+#include "lib/event/counts.h"
 
 static bool put_mmap(ep_buffer *out, const struct ep_record *record)
 {
@@ -122,6 +123,22 @@ static bool put_throttle(ep_buffer *out, const struct ep_record *record)
 	return !c.overrun;
 }
 
+/* A thread's counts at its end, for `record -s`. */
+static bool put_read(ep_buffer *out, const struct ep_evlist *evlist, const struct ep_record *record)
+{
+	const struct ep_evsel *evsel = ep_record_evsel(evlist, record);
+	if (!evsel)
+		return false;
+	struct ep_cursor c = ep_record_body(record);
+	int pid = (int)ep_cursor_u32(&c), tid = (int)ep_cursor_u32(&c);
+	struct ep_words reading = ep_read_take(&c, evsel->attr.read_format);
+	ep_buffer_printf(out, " %d/%d:", pid, tid);
+	struct ep_read_value count;
+	for (size_t i = 0; ep_read_get(reading, evsel->attr.read_format, i, &count); i++)
+		ep_buffer_printf(out, " %" PRIu64, count.value);
+	return !c.overrun;
+}
+
 static bool put_body(ep_buffer *out, const struct ep_evlist *evlist, const struct ep_record *record)
 {
 	switch (record->type) {
@@ -139,6 +156,8 @@ static bool put_body(ep_buffer *out, const struct ep_evlist *evlist, const struc
 	case PERF_RECORD_LOST:
 	case PERF_RECORD_LOST_SAMPLES:
 		return put_lost(out, evlist, record);
+	case PERF_RECORD_READ:
+		return put_read(out, evlist, record);
 	case PERF_RECORD_NAMESPACES:
 		return put_namespaces(out, record);
 	case PERF_RECORD_CGROUP:
