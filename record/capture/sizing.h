@@ -3,8 +3,6 @@
 #pragma once
 #include "record/capture/rings.h"
 
-#define EP_MAX_DUMP_SIZE 65528
-
 /* What the events will write to one ring. Zero is nothing. */
 struct ep_demand {
 	uint64_t bytes_per_second; /* At the largest dumps. */

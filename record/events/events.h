@@ -7,6 +7,7 @@
 
 /* Not 1000, which would keep step with timers. */
 #define EP_DEFAULT_FREQUENCY 999
+#define EP_MAX_DUMP_SIZE 65528
 
 struct ep_event_argument {
 	enum {
@@ -43,6 +44,7 @@ struct ep_sampling_options {
 	enum ep_call_graph call_graph;
 	uint32_t dump_size;	    /* As the user chose it; else 0. */
 	uint32_t default_dump_size; /* For events with no size of their own; 0 for the largest. */
+	uint32_t burst_dump_size;   /* The same, for those sampled by hit count. */
 	uint32_t wakeup_bytes;	    /* Each ring's watermark; 0 for the kernel's. */
 	bool overwrite;		    /* write_backward, for all but a tracking event. */
 	bool start_disabled;	    /* -D: no enable_on_exec, but for a tracking event. */

@@ -29,9 +29,7 @@ static int open_cgroup(const struct ep_system *system, struct ep_selector *selec
 	const char *name = selector->evsel->cgroup;
 	if (!name || selector->cgroup_fd >= 0)
 		return 0;
-	/* A controller that a version 1 hierarchy has taken is missing from version 2. */
-	EP_AUTO_FREE char *mount = ep_system_find_mount(system, "cgroup", "perf_event");
-	mount = mount ? mount : ep_system_find_mount(system, "cgroup2", NULL);
+	EP_AUTO_FREE char *mount = ep_cgroup_mount(system);
 	if (!mount)
 		return ep_fail(err, EP_ERR_NOT_FOUND, 0,
 			       "run 'sudo mount -t cgroup2 none /sys/fs/cgroup'",

@@ -155,7 +155,7 @@ const struct ep_option ep_sampling_option_table[] = {
 	{ 0, "user-regs", "[NAME,...]", set_registers, SAMPLING(user_registers),
 	  "record the registers of user code" },
 	{ 's', "stat", NULL, ep_set_true, SAMPLING(thread_counts),
-	  "record each thread's counts when it ends" },
+	  "record each new thread's and child's counts when it ends" },
 	{ 0, "running-time", NULL, ep_set_true, SAMPLING(running_time),
 	  "record the times enabled and running with the counts of :S" },
 	{ 0, "switch-events", NULL, ep_set_true, SAMPLING(switch_events),

@@ -78,10 +78,12 @@ static enum ep_call_graph choose_call_graph(const struct ep_sampling_options *op
 }
 
 static uint32_t choose_dump_size(const struct ep_sampling_options *options,
-				 const struct ep_event_terms *terms)
+				 const struct ep_selector *selector)
 {
-	uint32_t size = terms->dump_size ? terms->dump_size : options->dump_size;
-	size = size ? size : options->default_dump_size;
+	uint32_t size = selector->terms.dump_size ? selector->terms.dump_size : options->dump_size;
+	bool bursts = selector->role == EP_ROLE_TYPED && is_sampled_by_hits(selector);
+	if (!size)
+		size = bursts ? options->burst_dump_size : options->default_dump_size;
 	return size && size < EP_MAX_DUMP_SIZE ? (uint32_t)EP_ALIGN8(size) : EP_MAX_DUMP_SIZE;
 }
 
@@ -110,7 +112,7 @@ static void set_call_graph(const struct ep_events *events, const struct ep_selec
 	} else if (method == EP_CALL_GRAPH_DWARF && unwinding_registers()) {
 		/* The kernel's walk of the user stack stays: it goes on where the dump ends. */
 		attr->sample_regs_user = unwinding_registers();
-		attr->sample_stack_user = choose_dump_size(options, &selector->terms);
+		attr->sample_stack_user = choose_dump_size(options, selector);
 		attr->sample_type |= PERF_SAMPLE_STACK_USER;
 	} else if (method == EP_CALL_GRAPH_DWARF) {
 		ep_note(events->notes, "stacks follow frame pointers, as evprof cannot unwind on "
@@ -203,7 +205,7 @@ static void configure(const struct ep_events *events, struct ep_selector *select
 	attr->read_format = PERF_FORMAT_ID | EP_FORMAT_LOST;
 	attr->branch_sample_type = attr->sample_regs_user = attr->sample_stack_user = 0;
 	set_rate(events, selector);
-	if (selector->role != EP_ROLE_TRACKING)
+	if (selector->role != EP_ROLE_TRACKING && selector->role != EP_ROLE_ANCHOR)
 		set_call_graph(events, sampler, attr);
 	if (selector->role == EP_ROLE_TYPED)
 		set_requested_fields(options, sampler, selector->evsel);
@@ -313,11 +315,17 @@ static struct ep_selector *add_own_event(struct ep_events *events, enum ep_selec
 	return selector;
 }
 
+static struct ep_selector *add_dummy(struct ep_events *events, enum ep_selector_role role)
+{
+	struct ep_selector *selector =
+		add_own_event(events, role, "dummy:u", PERF_COUNT_SW_DUMMY, EP_EVSEL_TRACKING);
+	selector->evsel->attr.exclude_kernel = selector->evsel->attr.exclude_hv = 1;
+	return selector;
+}
+
 static void add_tracking_event(struct ep_events *events)
 {
-	struct ep_selector *selector = add_own_event(events, EP_ROLE_TRACKING, "dummy:u",
-						     PERF_COUNT_SW_DUMMY, EP_EVSEL_TRACKING);
-	selector->evsel->attr.exclude_kernel = selector->evsel->attr.exclude_hv = 1;
+	struct ep_selector *selector = add_dummy(events, EP_ROLE_TRACKING);
 	ep_vec_for(other, &events->selectors)
 		if (other->terms.inherit == EP_ON)
 			selector->terms.inherit = EP_ON;
@@ -346,6 +354,11 @@ static void add_own_events(struct ep_events *events, const struct ep_target *tar
 	    target->cpus.count < target->online.count)
 		add_tracking_event(events);
 	events->switch_tracker = covers ? 0 : events->tracker;
+	/* To switch faster, the kernel lets a parent and a child trade their events, and a child
+	 * that ends with the originals reports no counts. One that is not inherited prevents the
+	 * trade. */
+	if (events->sampling.thread_counts && target->inherit)
+		add_dummy(events, EP_ROLE_ANCHOR)->terms.inherit = EP_OFF;
 	if (events->sampling.off_cpu)
 		add_off_cpu_events(events);
 }

@@ -4,7 +4,6 @@
 #include "record/events/pmu.h"
 #include "record/events/syntax.h"
 
-#define EP_MAX_DUMP_SIZE 65528
 /* Asked for less, a clock still waits this long, and its samples would understate their time. */
 #define EP_SHORTEST_TICK_NS 10000
 
@@ -29,6 +28,7 @@ struct ep_event_terms {
 enum ep_selector_role {
 	EP_ROLE_TYPED,
 	EP_ROLE_TRACKING,
+	EP_ROLE_ANCHOR,
 	EP_ROLE_OFF_CPU_RESULT,
 	EP_ROLE_OFF_CPU_SWITCHES,
 	EP_ROLES,

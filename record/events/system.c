@@ -45,6 +45,13 @@ char *ep_system_find_mount(const struct ep_system *system, const char *type, con
 	return path;
 }
 
+char *ep_cgroup_mount(const struct ep_system *system)
+{
+	/* A controller that a version 1 hierarchy has taken is missing from version 2. */
+	char *mount = ep_system_find_mount(system, "cgroup", "perf_event");
+	return mount ? mount : ep_system_find_mount(system, "cgroup2", NULL);
+}
+
 static int is_visible(const struct dirent *entry)
 {
 	return entry->d_name[0] != '.';

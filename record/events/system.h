@@ -28,6 +28,8 @@ long ep_system_setting(const struct ep_system *system, const char *name, long fa
 /* The first mount of a type, with the option if that is not NULL, as a path that includes the root.
  * NULL if there is none. The caller frees it. */
 char *ep_system_find_mount(const struct ep_system *system, const char *type, const char *option);
+/* The same for the hierarchy that has the perf_event controller. */
+char *ep_cgroup_mount(const struct ep_system *system);
 
 /* Appends a directory's names, but not the hidden ones, in version order. Fails with errno set. */
 int ep_list_directory(ep_string_vec *names, const char *path_format, ...) EP_PRINTF(2);

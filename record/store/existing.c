@@ -4,14 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include "lib/base/file.h"
 #include "lib/symbol/dsos.h"
+#include "record/events/system.h"
 #include "record/store/bpf.h"
 
 #define MAX_MAPS_SIZE (256 * EP_MIB)
@@ -70,20 +69,6 @@ static void add_cgroups(struct survey *survey, const char *mount, const char *pa
 	closedir(directory);
 }
 
-/* The hierarchy that has the perf_event controller: its own in version 1, else the unified one. */
-static const char *cgroup_mount(void)
-{
-	static const char *const mounts[] = { "/sys/fs/cgroup/perf_event", "/sys/fs/cgroup/unified",
-					      "/sys/fs/cgroup" };
-	for (size_t i = 0; i < EP_ARRAY_LEN(mounts); i++) {
-		struct statfs system;
-		if (statfs(mounts[i], &system) == 0 &&
-		    system.f_type == (i == 0 ? CGROUP_SUPER_MAGIC : CGROUP2_SUPER_MAGIC))
-			return mounts[i];
-	}
-	return NULL;
-}
-
 void ep_existing_system(const struct ep_evlist *evlist, ep_buffer *out)
 {
 	struct survey survey = begin_survey(evlist, out);
@@ -91,7 +76,7 @@ void ep_existing_system(const struct ep_evlist *evlist, ep_buffer *out)
 		ep_kernel_mappings(add_kernel_mapping, &survey.builder);
 	if (survey.wishes.kernel && survey.wishes.bpf)
 		ep_existing_bpf_programs(&survey.builder);
-	const char *mount = survey.wishes.cgroups ? cgroup_mount() : NULL;
+	EP_AUTO_FREE char *mount = survey.wishes.cgroups ? ep_cgroup_mount(&ep_this_system) : NULL;
 	if (mount)
 		add_cgroups(&survey, mount, "");
 }

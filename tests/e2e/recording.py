@@ -83,6 +83,16 @@ def await_samples(process, symbol, path="evprof.evp"):
     until(has_sample)
 
 
+@contextlib.contextmanager
+def stopped(process):
+    """Stops a recorder for the block, once its workload has said "ready"."""
+    hear(process.stdout, "ready")
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
+    yield
+    process.send_signal(signal.SIGCONT)
+
+
 def step(process, number, pages):
     """Has the `steps` workload take that many faults in its function of that number."""
     process.stdin.write(f"{number} {pages}\n")

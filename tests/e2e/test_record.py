@@ -26,7 +26,7 @@ from harness import (
     share,
     stacks,
 )
-from recording import EVERY_FAULT, SUMMARY, summary
+from recording import EVERY_FAULT, SUMMARY, finish, recorder, step, stopped, summary
 
 SPLIT = {"sixty": 60, "thirty": 30, "ten": 10}
 
@@ -185,8 +185,12 @@ def test_a_burst_is_kept_with_its_stacks(build):
     need_root()
     if os.cpu_count() > 4:
         pytest.skip("with this many CPUs, the rings' budget cannot promise room for the burst")
-    folded = stacks(record(*EVERY_FAULT, "-g", "--", build("faults.c"), 5000))
-    assert sum(n for stack, n in folded.items() if stack[-2:] == ("main", "touch_pages")) == 5000
+    with recorder(*EVERY_FAULT, "-g", "--", build("steps.c")) as process:
+        with stopped(process):
+            step(process, 1, 5000)
+        finish(process)
+    folded = stacks("evprof.evp")
+    assert sum(n for stack, n in folded.items() if stack[-2:] == ("main", "first")) == 5000
 
 
 @pytest.mark.parametrize("output", ["-", "/dev/stdout"])

@@ -12,7 +12,7 @@ import pytest
 from harness import as_nobody, evprof, info, need_root, report, run, samples_by, share
 from harness import stacks
 from recording import EVERY_FAULT, await_start, finish, hear, recorder, running, state, step
-from recording import await_samples, flush, on_one_cpu, steps_in, summary, until
+from recording import await_samples, flush, on_one_cpu, steps_in, stopped, summary, until
 
 
 def await_mappings(process):
@@ -76,15 +76,19 @@ def test_records_the_whole_machine(build):
     )
 
 
-def test_names_a_bpf_program_that_was_loaded_before(build):
+@pytest.mark.parametrize("loaded", ["before", "meanwhile"])
+def test_names_a_bpf_program(build, loaded):
     need_root()
     setting = Path("/proc/sys/net/core/bpf_jit_enable")
-    with running(build("filter_packets.c")) as packets:
+    program = build("filter_packets.c")
+    with running(program) as packets:
         if not packets.stdout.readline() or not setting.exists() or setting.read_text() == "0\n":
             pytest.skip("this kernel does not compile BPF programs for us")
-        with recorder("-p", packets.pid, "--no-lines", "--", "cat") as process:
+        target = ("-p", packets.pid) if loaded == "before" else ("--", program)
+        with recorder("--no-lines", *target) as process:
             await_samples(process, "_ponder")
-            finish(process)
+            process.terminate()
+            process.wait()
     names = samples_by("symbol", "evprof.evp")
     assert any(re.fullmatch("bpf_prog_[0-9a-f]{16}_ponder", name) for name in names)
 
@@ -144,21 +148,37 @@ def assert_losses_add_up(errors, faults):
 @pytest.mark.parametrize("steps_after", [0, 1])
 def test_losses_add_up_when_the_recorder_is_stopped(build, steps_after):
     with recorder(*EVERY_FAULT, "-m", 16, "--", build("steps.c")) as process:
-        hear(process.stdout, "ready")
-        process.send_signal(signal.SIGSTOP)
-        os.waitpid(process.pid, os.WUNTRACED)
-        step(process, 1, 20000)
-        if not steps_after:  # The kernel then has no later record to tell of the loss with.
-            process.stdin.close()
-            process.stdin = None
-            time.sleep(0.1)
-        process.send_signal(signal.SIGCONT)
+        with stopped(process):
+            step(process, 1, 20000)
+            if not steps_after:  # The kernel then has no later record to tell of the loss with.
+                process.stdin.close()
+                process.stdin = None
+                time.sleep(0.1)
         for _ in range(steps_after):
             time.sleep(0.1)
             step(process, 2, 100)
         _, errors = finish(process)
     assert "a ring filled up" in errors
     assert_losses_add_up(errors, 20000 + 100 * steps_after)
+
+
+def test_a_clocks_losses_and_samples_add_up_to_its_time(build):
+    script = f"echo ready; read go; {build('faults.c')} 1 0.2; echo done; read end; true"
+    flags = ("-e", "cpu-clock", "-c", 200_000, "--call-graph", "none", "-m", 2)
+    with recorder(*flags, "--", "sh", "-c", script) as process:
+        with stopped(process):
+            step(process, 0, 0)
+        _, errors = finish(process)
+    (event,) = info("evprof.evp")["events"]
+    assert "a ring filled up" in errors and event["lost"] > event["samples"]
+    # The clock also runs while the host stalls a virtual CPU, and the workload's does not.
+    assert 0.19e9 < event["period"] + 200_000 * event["lost"] < 0.3e9
+
+
+def test_a_fast_clock_loses_nothing_in_a_large_ring(build):
+    flags = ("-e", "cpu-clock", "-c", 50_000, "--call-graph", "none", "--no-lines")
+    errors = evprof("record", *flags, "--", build("faults.c"), 5000, 0.1).stderr
+    assert summary(errors)[1] == 0 and "filled up" not in errors
 
 
 def test_losses_add_up_when_storing_falls_behind(build):

@@ -1,5 +1,6 @@
 """Each kind of event, sample field and target, on programs whose counts are known."""
 
+import collections
 import contextlib
 import os
 import re
@@ -150,6 +151,27 @@ def test_other_records_are_kept(option, kind):
     assert re.search(rf"^ +{kind} events: +[1-9]", statistics, re.MULTILINE)
 
 
+def test_each_childs_count_is_kept(build):
+    script = f"{build('faults.c')} 1000; {build('faults.c')} 3000; true"
+    dump = evprof("script", "-D", record("-s", "-e", "faults", "--", "sh", "-c", script)).stdout
+    counts = collections.Counter()
+    for tid, count in re.findall(r"PERF_RECORD_READ \d+/(\d+): (\d+)", dump):
+        counts[tid] += int(count)
+    assert [count // 1000 for count in counts.values()] == [1, 3]
+
+
+def test_a_watched_variable_has_one_physical_address(watched):
+    need_root()
+    address = address_of(watched, "watched")
+    path = record("-d", "--phys-data", "--data-page-size", "-e", f"mem:{address}:w:u", watched)
+    fields = "addr,phys_addr,data_page_size"
+    (line,) = set(evprof("script", "-F", fields, path).stdout.splitlines())
+    virtual, physical, size = line.split()
+    page = os.sysconf("SC_PAGESIZE")
+    assert int(virtual, 16) == int(address, 16) and size == f"{page // 1024}K"
+    assert int(physical, 16) > page and (int(physical, 16) - int(address, 16)) % page == 0
+
+
 def test_another_clock_gives_its_own_times(build):
     before = info(record("-k", "realtime", *EVERY_FAULT, "--", "true"))
     assert 0 < before["first_sample_ns"] - before["started_unix_ns"] < 60e9
@@ -191,6 +213,32 @@ def test_a_program_in_another_mount_namespace_is_named(build):
             step(steps, 1, 100)
             finish(process)
     assert os.listdir("hidden") == [] and steps_in("evprof.evp") == [100, 0, 0]
+
+
+def test_a_kernel_module_is_named():
+    """A made /proc presents the function that takes the most samples as a module's."""
+    need_root()
+    argv = ("record", "-e", "cpu-clock:k", "-F", 5000, "--call-graph", "none", *KERNEL_WORK)
+    evprof(*argv)
+    counts = samples_by("symbol", "evprof.evp")
+    lines = Path("/proc/kallsyms").read_text().splitlines()
+    places = {line.split()[-1]: index for index, line in enumerate(lines)}
+    index = places[max(counts.keys() & places.keys(), key=counts.get)]
+    start = int(lines[index].split()[0], 16)
+    end = next(at for line in lines[index:] if (at := int(line.split()[0], 16)) > start)
+    # A real module lies far from the kernel's own functions.
+    gap = range(start - (1 << 18), end)
+    kept = [line for line in lines if int(line.split()[0], 16) not in gap or line.endswith("text")]
+    Path("kallsyms").write_text("\n".join(kept) + f"\n{start:x} t made_function\t[made]\n")
+    Path("modules").write_text(f"made {end - start} 0 - Live {start:#x}\n")
+    os.mkdir("real")
+    made_proc = in_own_mounts(
+        "mount --rbind /proc real && mount -t tmpfs none /proc && cp kallsyms modules /proc && "
+        'ln -s "$PWD"/real/self "$PWD"/real/sys "$PWD"/real/meminfo /proc'
+    )
+    run(*made_proc, EVPROF, *argv)
+    rows = report("evprof.evp", "--sort", "dso,symbol")[0]["rows"]
+    assert [row["dso"] for row in rows if row["symbol"] == "made_function"] == ["[made]"]
 
 
 def test_no_inherit_leaves_out_children(build):

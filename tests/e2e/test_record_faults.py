@@ -171,6 +171,14 @@ def test_a_second_recorder_on_the_same_output_is_refused(here):
     assert state("evprof.evp") == "complete" and Path("evprof.evp.old").read_bytes() == EARLIER
 
 
+def test_of_two_recorders_that_start_at_once_one_records():
+    with recorder("--", "cat") as one, recorder("--", "cat") as other:
+        refused = until(lambda: [each for each in (one, other) if each.poll() is not None])[0]
+        assert "another recorder is writing" in finish(refused, 125)[1]
+        finish(other if refused is one else one)
+    assert os.listdir() == ["evprof.evp"] and state("evprof.evp") == "complete"
+
+
 @pytest.mark.parametrize("target", ["victim", "absent"])
 def test_planted_links_are_not_followed(target):
     Path("victim").write_text("precious")
