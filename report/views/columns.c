@@ -103,18 +103,22 @@ size_t ep_value_shorten(ep_buffer *out, const struct ep_sort_key *key, const cha
 					  : ep_text_fit(out, safe, width);
 }
 
-void ep_widths_squeeze(size_t *widths, size_t count, size_t room)
+void ep_columns_squeeze(const ep_table_columns *columns, const struct ep_sort *sort, size_t *widths,
+			size_t room)
 {
 	size_t used = 0;
-	for (size_t i = 0; i < count; i++) {
-		widths[i] = EP_MIN(widths[i], EP_MAX(room, NARROWEST_COLUMN));
+	for (size_t i = 0; i < columns->count; i++) {
+		if (!ep_column_is_numeric(&columns->items[i], sort))
+			widths[i] = EP_MIN(widths[i], EP_MAX(room, NARROWEST_COLUMN));
 		used += widths[i];
 	}
 	for (; used > room; used--) {
-		size_t *widest = widths;
-		for (size_t i = 1; i < count; i++)
-			widest = widths[i] > *widest ? &widths[i] : widest;
-		if (*widest <= NARROWEST_COLUMN)
+		size_t *widest = NULL;
+		for (size_t i = 0; i < columns->count; i++)
+			if (!ep_column_is_numeric(&columns->items[i], sort) &&
+			    widths[i] > (widest ? *widest : NARROWEST_COLUMN))
+				widest = &widths[i];
+		if (!widest)
 			break;
 		--*widest;
 	}

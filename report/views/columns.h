@@ -38,5 +38,6 @@ const char *ep_column_text(ep_buffer *out, const struct ep_table_column *column,
 /* Appends safe text within width columns, shortened as suits the key. Returns the columns used. */
 size_t ep_value_shorten(ep_buffer *out, const struct ep_sort_key *key, const char *safe,
 			size_t width);
-/* Takes from the widest of these widths until they add up to `room`, or all are narrow. */
-void ep_widths_squeeze(size_t *widths, size_t count, size_t room);
+/* Numbers keep their width. The widest names give way until all add up to `room`, or are narrow. */
+void ep_columns_squeeze(const ep_table_columns *columns, const struct ep_sort *sort, size_t *widths,
+			size_t room);

@@ -81,11 +81,8 @@ static bool is_nested(const struct page *page, const struct ep_table_column *col
 	       !page->options->separator;
 }
 
-/* Numbers keep their width, and names share the rest. */
 static void choose_widths(struct page *page)
 {
-	size_t names[EP_MAX_SORT_KEYS], name_count = 0, fixed = 0;
-	const struct ep_sort *sort = &page->profile->sort;
 	for (size_t i = 0; i < page->columns.count; i++) {
 		const struct ep_table_column *column = &page->columns.items[i];
 		size_t width = ep_text_width(cell_text(page, column, NULL));
@@ -96,15 +93,10 @@ static void choose_widths(struct page *page)
 			width = EP_MAX(width, wanted);
 		}
 		page->widths[i] = EP_MAX(width, column->kind <= EP_SHOW_TOTAL ? PERCENT_WIDTH : 0);
-		fixed += (i ? GAP : 0) + (ep_column_is_numeric(column, sort) ? page->widths[i] : 0);
-		if (!ep_column_is_numeric(column, sort))
-			names[name_count++] = width;
 	}
-	size_t limit = page->options->terminal.width;
-	ep_widths_squeeze(names, name_count, limit > fixed ? limit - fixed : 0);
-	for (size_t i = page->columns.count; i--;)
-		if (!ep_column_is_numeric(&page->columns.items[i], sort))
-			page->widths[i] = names[--name_count];
+	size_t limit = page->options->terminal.width, gaps = GAP * (page->columns.count - 1);
+	ep_columns_squeeze(&page->columns, &page->profile->sort, page->widths,
+			   limit > gaps ? limit - gaps : 0);
 }
 
 static enum ep_style heat(double percent)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("harness")
-from harness import BUILD, WORKLOADS, need, run  # noqa: E402
+from harness import BUILD, HOSTILE, WORKLOADS, need, record, run  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -74,3 +74,27 @@ def perf_data_folder():
     if not folder:
         pytest.skip("EVPROF_PERF_DATA does not name a folder of perf.data files")
     return Path(folder)
+
+
+def record_faults(program, *argv):
+    path = program.parent / "faults.evp"
+    command = ["-e", "page-faults:u/period=1/", "--call-graph", "dwarf,4096", "-m", "1024"]
+    return record(*command, "--embed-source", "--", program, *argv, output=path)
+
+
+@pytest.fixture(scope="session")
+def three_to_one(build):
+    """A recording in which work() takes 300 page faults for heavy(), and 100 for light()."""
+    return record_faults(build("callers.c", "-g", "-Wl,-z,now"))
+
+
+@pytest.fixture(scope="session")
+def hostile(scratch):
+    """The same, with HOSTILE in the names of its program, source file, thread and work()."""
+    directory = Path(tempfile.mkdtemp(dir=scratch))
+    name = os.fsdecode(HOSTILE)
+    source = shutil.copy(WORKLOADS / "callers.c", directory / (name.replace("/", "") + ".c"))
+    program = directory / name.replace("/", "")
+    run("gcc", "-O2", "-g", source, "-o", program, errors="replace")
+    run("objcopy", "--redefine-sym", "work=" + name.lstrip("="), program, errors="replace")
+    return record_faults(program, name[:2] + name[-12:])

@@ -14,6 +14,7 @@ BUILD = Path(os.environ.get("EVPROF_BUILD", ROOT / "build"))
 EVPROF = BUILD / "bin" / "evprof"
 WORKLOADS = ROOT / "tests" / "workloads"
 TIMEOUT = 300
+HOSTILE = b"=</script><img src=x onerror=alert(1)>|<b>'\",;\n\x1b[2J\xff"
 
 
 def run(*argv, status=0, **options):
