@@ -5,18 +5,21 @@
 #include "report/info/facts.h"
 #include "report/request.h"
 #include "report/script/dump.h"
+#include "report/tui/tui.h"
 #include "report/views/stats.h"
 
 struct settings {
 	struct ep_inputs inputs;
 	struct ep_request request;
-	bool header, header_only, stats, dump;
+	struct ep_annotate_options annotating;
+	bool tui, header, header_only, stats, dump;
 };
 
 #define AT(member) offsetof(struct settings, member)
 
 static const struct ep_option options[] = {
-	{ 0, "stdio", NULL, ep_set_nothing, 0, "print text, as is the default" },
+	{ 0, "tui", NULL, ep_set_true, AT(tui), "browse in the terminal" },
+	{ 0, "stdio", NULL, ep_set_false, AT(tui), "print text, as is the default" },
 	{ 0, "header", NULL, ep_set_true, AT(header), "first print what 'evprof info' does" },
 	{ 0, "header-only", NULL, ep_set_true, AT(header_only), "print only that" },
 	{ 0, "stats", NULL, ep_set_true, AT(stats), "count the records of each type" },
@@ -31,6 +34,7 @@ static const struct ep_option_group groups[] = {
 	{ NULL, options },
 	{ "Rows", ep_request_row_option_table, AT(request) },
 	{ "Call graphs", ep_request_graph_option_table, AT(request) },
+	{ "Annotation, in the browser", ep_annotate_option_table, AT(annotating) },
 	{ "Filters", ep_filter_option_table, AT(inputs.filter) },
 	{ "Names, for perf.data and --raw recordings", ep_symbol_path_option_table,
 	  AT(inputs.symbols) },
@@ -47,6 +51,7 @@ static const struct ep_command command = {
 		    "evprof report -g --percent-limit 1 run.evp\n"
 		    "evprof report --callers malloc\n"
 		    "evprof report --sort srcline --focus parse --time +1s,+2s\n"
+		    "evprof report --tui\n"
 		    "evprof report -o run.html",
 	.groups = groups,
 };
@@ -84,9 +89,27 @@ static int show_profile(struct settings *settings, const struct ep_profile *prof
 	return ep_profile_conclude(profile, &settings->inputs);
 }
 
+static int browse(struct settings *settings, struct ep_error *err)
+{
+	struct ep_request *request = &settings->request;
+	if (request->output || request->format != EP_REPORT_TEXT)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL,
+			       "--tui goes with neither -o nor --format");
+	struct ep_tui_options tui = { &request->view, .annotating = &settings->annotating };
+	settings->annotating.symbol_paths = &settings->inputs.symbols;
+	EP_CLEANUP(ep_profile_free) struct ep_profile profile = { 0 };
+	if (ep_tui_prepare(&tui, &request->loading, err) < 0 ||
+	    ep_profile_load(&profile, &settings->inputs, &request->loading, err) < 0 ||
+	    ep_tui_run(&profile, &tui, err) < 0)
+		return -1;
+	return ep_profile_conclude(&profile, &settings->inputs);
+}
+
 /* Returns the exit status, or -1. */
 static int report(struct settings *settings, FILE *out, struct ep_error *err)
 {
+	if (settings->tui)
+		return browse(settings, err);
 	if (settings->stats)
 		return ep_stats_print(&settings->inputs, settings->inputs.paths.items[0], out, err);
 	EP_CLEANUP(ep_profile_free) struct ep_profile profile = { 0 };
@@ -119,6 +142,7 @@ int main(int argc, char **argv)
 	ep_json_init();
 	struct ep_error err;
 	int status = run(&settings, argv + first, &err);
+	ep_string_vec_free(&settings.annotating.source_dirs);
 	ep_request_free(&settings.request);
 	ep_inputs_free(&settings.inputs);
 	return status < 0 ? ep_command_fail(&command, &err) : status;
