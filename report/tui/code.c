@@ -37,14 +37,16 @@ static void draw_row(const struct page *page, const struct ep_annotation_row *ro
 	draw_share(page, row->cost.self);
 	draw_share(page, row->cost.called);
 	if (row->kind == EP_ROW_FILE || row->kind == EP_ROW_GAP) {
-		ep_screen_put(screen, EP_INK_ACCENT, "  %s", row->kind == EP_ROW_FILE ? row->text : "    \u2026");
+		ep_screen_put(screen, EP_INK_ACCENT, "  %s",
+			      row->kind == EP_ROW_FILE ? row->text : "    \u2026");
 	} else if (row->kind == EP_ROW_INSTRUCTION) {
-		ep_screen_put(screen, EP_INK_DIM, "  %6" PRIx64 "%c ", row->address, row->is_jumped_to ? '>' : ' ');
+		ep_screen_put(screen, EP_INK_DIM, "  %6" PRIx64 "%c ", row->address,
+			      row->is_jumped_to ? '>' : ' ');
 		ep_screen_put(screen, EP_INK_PLAIN, "%s", row->text);
 		ep_screen_put(screen, EP_INK_ACCENT, "  %s", row->target);
 	} else if (page->shows_code) {
-		ep_screen_put(screen, EP_INK_ACCENT, "  %s:%u  %s", ep_basename(row->file), row->line,
-			      row->text + strspn(row->text, " "));
+		ep_screen_put(screen, EP_INK_ACCENT, "  %s:%u  %s", ep_basename(row->file),
+			      row->line, row->text + strspn(row->text, " "));
 	} else {
 		ep_screen_put(screen, EP_INK_DIM, "  %5u  ", row->line);
 		ep_screen_put(screen, EP_INK_PLAIN, "%s", row->text);
@@ -72,14 +74,18 @@ static void draw(struct page *page)
 		ep_screen_line(screen, TITLE_LINES + i - page->list.top, i == page->list.cursor);
 		draw_row(page, &rows_of(page)->items[i]);
 	}
-	ep_hints_draw(screen, page->shows_code ? "q back|s source|H hottest|Tab next hottest"
-					       : "q back|s instructions|H hottest|Tab next hottest");
+	ep_hints_draw(screen, page->shows_code
+				      ? "q back|s source|H hottest|Tab next hottest"
+				      : "q back|s instructions|H hottest|Tab next hottest");
 }
 
 static void jump(struct page *page, bool restart, int step)
 {
-	const ep_u32_vec *hottest = page->shows_code ? &page->annotation.hot_instructions : &page->annotation.hot_lines;
-	page->hot = restart || !hottest->count ? 0 : (page->hot + hottest->count + (size_t)step) % hottest->count;
+	const ep_u32_vec *hottest =
+		page->shows_code ? &page->annotation.hot_instructions : &page->annotation.hot_lines;
+	page->hot = restart || !hottest->count
+			    ? 0
+			    : (page->hot + hottest->count + (size_t)step) % hottest->count;
 	page->list.cursor = hottest->count ? hottest->items[page->hot] : 0;
 	size_t above = ep_list_height(page->screen, TITLE_LINES) / 2;
 	page->list.top = page->list.cursor - EP_MIN(page->list.cursor, above);
@@ -94,7 +100,8 @@ static bool annotate(struct page *page, const struct ep_profile *profile, uint32
 	ep_annotator_find(annotator, event, ep_catalog_string(catalog, function->label), &found);
 	ep_vec_for(candidate, &found) {
 		uint32_t object = catalog->functions.items[candidate->function].object;
-		if (!page->annotation.name && catalog->objects.items[object].name == function->object)
+		if (!page->annotation.name &&
+		    catalog->objects.items[object].name == function->object)
 			ep_annotate(annotator, event, candidate->function, &page->annotation);
 	}
 	ep_vec_free(&found);
@@ -112,7 +119,8 @@ void ep_code_browse(struct ep_screen *screen, const struct ep_profile *profile, 
 	ep_weight_add(&page.whole, page.annotation.cost.called);
 	bool has_source = false;
 	ep_vec_for(row, &page.annotation.source)
-		has_source |= row->kind == EP_ROW_LINE && (*row->text || !page.annotation.is_disassembled);
+		has_source |= row->kind == EP_ROW_LINE &&
+			      (*row->text || !page.annotation.is_disassembled);
 	page.shows_code = !has_source;
 	for (int key = 'H'; !ep_key_leaves(key); key = ep_screen_key(screen)) {
 		page.shows_code ^= key == 's';
