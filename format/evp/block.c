@@ -119,30 +119,9 @@ static void compress(struct ep_block_writer *writer, const struct ep_payload *pa
 	}
 }
 
-static int pad_for_definitions(struct ep_block_writer *writer, struct ep_error *err)
+static int emit(struct ep_block_writer *writer, struct ep_block block, struct ep_payload *payload,
+		struct ep_error *err)
 {
-	EP_CLEANUP(ep_payload_free) struct ep_payload noise = { 0 };
-	for (uint64_t size = writer->bytes;
-	     ep_definition_allowance(size) < writer->definition_bytes; size += 4)
-		ep_buffer_u32(&noise.bytes, checksum(&size, sizeof(size)));
-	return noise.bytes.count
-		       ? ep_block_write(writer, (struct ep_block){ EP_BLOCK_PADDING }, &noise, err)
-		       : 0;
-}
-
-int ep_block_write(struct ep_block_writer *writer, struct ep_block block,
-		   struct ep_payload *payload, struct ep_error *err)
-{
-	if (payload->bytes.count > EP_MAX_BLOCK_SIZE)
-		return ep_fail(err, EP_ERR_LIMIT, 0, "record fewer events or targets at once",
-			       "cannot write %s: a block (%s) would pass the limit of %zu MiB",
-			       writer->name, ep_block_type_name(block.type),
-			       EP_MAX_BLOCK_SIZE / EP_MIB);
-	if (block.type == EP_BLOCK_DEFINITIONS) {
-		writer->definition_bytes += payload->bytes.count;
-		if (pad_for_definitions(writer, err) < 0)
-			return -1;
-	}
 	ep_buffer *out = &writer->out;
 	ep_vec_resize(out, EP_BLOCK_HEADER_SIZE);
 	compress(writer, payload);
@@ -159,6 +138,35 @@ int ep_block_write(struct ep_block_writer *writer, struct ep_block block,
 		return ep_fail_write(err, writer->name);
 	writer->bytes += total;
 	return 0;
+}
+
+/* Makes the file large enough for all that has been counted, so that it is sound wherever it stops.
+ */
+static int pad(struct ep_block_writer *writer, struct ep_error *err)
+{
+	EP_CLEANUP(ep_payload_free) struct ep_payload noise = { 0 };
+	for (uint64_t size = writer->bytes;
+	     ep_definition_allowance(size) < writer->definition_bytes ||
+	     ep_payload_allowance(size) < writer->payload_bytes;
+	     size += 4) {
+		ep_buffer_u32(&noise.bytes, checksum(&size, sizeof(size)));
+		writer->payload_bytes += 4;
+	}
+	return noise.bytes.count ? emit(writer, (struct ep_block){ EP_BLOCK_PADDING }, &noise, err)
+				 : 0;
+}
+
+int ep_block_write(struct ep_block_writer *writer, struct ep_block block,
+		   struct ep_payload *payload, struct ep_error *err)
+{
+	if (payload->bytes.count > EP_MAX_BLOCK_SIZE)
+		return ep_fail(err, EP_ERR_LIMIT, 0, "record fewer events or targets at once",
+			       "cannot write %s: a block (%s) would pass the limit of %zu MiB",
+			       writer->name, ep_block_type_name(block.type),
+			       EP_MAX_BLOCK_SIZE / EP_MIB);
+	writer->payload_bytes += payload->bytes.count;
+	writer->definition_bytes += block.type == EP_BLOCK_DEFINITIONS ? payload->bytes.count : 0;
+	return pad(writer, err) < 0 ? -1 : emit(writer, block, payload, err);
 }
 
 void ep_block_writer_free(struct ep_block_writer *writer)

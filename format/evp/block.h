@@ -19,12 +19,19 @@
 #define EP_FULL_BLOCK_SIZE (2 * EP_MIB) /* Where the writer closes one. */
 #define EP_MAX_RUNS 65536
 
-/* Definitions stay in a reader's memory, so a file may hold only so many for its size. Real ones
- * compress about threefold; a writer that has some that compress far better adds padding. */
+/* Definitions stay in a reader's memory and every payload takes its time, so a file may hold only
+ * so much of each for its size. Real ones compress about threefold and tenfold; a writer whose
+ * data compresses far better adds padding. */
 #define EP_DEFINITION_RATIO 64
+#define EP_PAYLOAD_RATIO 1024
 static inline uint64_t ep_definition_allowance(uint64_t file_size)
 {
 	return EP_FULL_BLOCK_SIZE + EP_DEFINITION_RATIO * file_size;
+}
+
+static inline uint64_t ep_payload_allowance(uint64_t file_size)
+{
+	return EP_MAX_BLOCK_SIZE + EP_PAYLOAD_RATIO * file_size;
 }
 
 enum ep_block_type {
@@ -76,7 +83,7 @@ struct ep_block_writer {
 	const char *name;
 	int level;
 	uint32_t sequence, run;
-	uint64_t bytes, definition_bytes;
+	uint64_t bytes, payload_bytes, definition_bytes;
 	ZSTD_CCtx *zstd;
 	ep_buffer out;
 };

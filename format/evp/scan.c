@@ -11,7 +11,7 @@ struct scan {
 	struct ep_recording *recording;
 	ep_block_vec *blocks;
 	uint64_t next_sequence;
-	uint64_t definition_bytes;
+	uint64_t payload_bytes, definition_bytes;
 	uint64_t last_time; /* Of the samples so far. */
 	size_t open_damage; /* From here on, damage waits for the time of the next samples. */
 };
@@ -87,6 +87,11 @@ static int check_claims(struct scan *scan, const struct ep_block *block, struct 
 		return ep_fail(err, EP_ERR_LIMIT, 0, remedy,
 			       "%s claims definitions past the limit of %d times its own size",
 			       name, EP_DEFINITION_RATIO);
+	scan->payload_bytes += block->size;
+	if (scan->payload_bytes > ep_payload_allowance(scan->input->size))
+		return ep_fail(err, EP_ERR_LIMIT, 0, remedy,
+			       "%s would expand past the limit of %d times its own size", name,
+			       EP_PAYLOAD_RATIO);
 	return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "lib/event/record.h"
 
+#include <limits.h>
 #include <sys/mman.h>
 
 #define TRAILER_FIELDS                                                                 \
@@ -112,6 +113,15 @@ static void parse_file_identity(struct ep_cursor *c, uint16_t misc, struct ep_mm
 	out->inode_generation = ep_cursor_u64(c);
 }
 
+/* Readers keep these, and the kernel writes none that is longer. */
+static const char *take_path(struct ep_cursor *c)
+{
+	const char *path = ep_cursor_string(c);
+	if (!c->overrun && strlen(path) >= PATH_MAX)
+		ep_cursor_fail(c);
+	return path;
+}
+
 bool ep_parse_mmap(const struct ep_record *record, struct ep_mmap_record *out)
 {
 	struct ep_cursor c = ep_record_body(record);
@@ -132,7 +142,7 @@ bool ep_parse_mmap(const struct ep_record *record, struct ep_mmap_record *out)
 	} else {
 		out->protection = PROT_READ | (out->executable ? PROT_EXEC : 0);
 	}
-	out->path = ep_cursor_string(&c);
+	out->path = take_path(&c);
 	return !c.overrun;
 }
 
@@ -174,7 +184,7 @@ bool ep_parse_ksymbol(const struct ep_record *record, struct ep_ksymbol_record *
 	out->length = ep_cursor_u32(&c);
 	out->kind = ep_cursor_u16(&c);
 	out->removed = ep_cursor_u16(&c) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
-	out->name = ep_cursor_string(&c);
+	out->name = take_path(&c);
 	return !c.overrun;
 }
 
@@ -182,6 +192,6 @@ bool ep_parse_cgroup(const struct ep_record *record, struct ep_cgroup_record *ou
 {
 	struct ep_cursor c = ep_record_body(record);
 	out->id = ep_cursor_u64(&c);
-	out->path = ep_cursor_string(&c);
+	out->path = take_path(&c);
 	return !c.overrun;
 }

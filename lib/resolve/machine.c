@@ -2,6 +2,9 @@
 
 #include <time.h>
 
+/* Each child gets a copy. The kernel's names have 15 bytes, and Android's are package names. */
+#define MAX_COMM_LENGTH 255
+
 static struct ep_process *new_process(struct ep_machine *machine, uint32_t pid)
 {
 	struct ep_process *process = ep_new(struct ep_process);
@@ -73,7 +76,8 @@ void ep_machine_expect_comm(struct ep_machine *machine, const struct ep_record *
 {
 	struct ep_comm_record comm;
 	if (ep_parse_comm(record, &comm) && !ep_map_get(&machine->coming_comms, comm.tid))
-		ep_map_set_pointer(&machine->coming_comms, comm.tid, ep_strdup(comm.name));
+		ep_map_set_pointer(&machine->coming_comms, comm.tid,
+				   ep_strndup(comm.name, MAX_COMM_LENGTH));
 }
 
 static bool apply_comm(struct ep_machine *machine, const struct ep_record *record)
@@ -82,7 +86,7 @@ static bool apply_comm(struct ep_machine *machine, const struct ep_record *recor
 	if (!ep_parse_comm(record, &comm))
 		return false;
 	struct ep_thread *thread = ep_machine_thread(machine, comm.pid, comm.tid);
-	rename_thread(thread, ep_strdup(comm.name));
+	rename_thread(thread, ep_strndup(comm.name, MAX_COMM_LENGTH));
 	free(ep_map_get_pointer(&machine->coming_comms, comm.tid));
 	ep_map_remove(&machine->coming_comms, comm.tid);
 	if (comm.exec) {
