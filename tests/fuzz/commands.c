@@ -4,7 +4,7 @@
 #include "tests/fuzz/fuzz.h"
 
 typedef int main_function(int argc, char **argv);
-main_function info_main, report_main, verify_main;
+main_function convert_main, diff_main, info_main, report_main, verify_main;
 
 /* Saved inputs hold a place in this table: only append. */
 static const struct {
@@ -19,6 +19,24 @@ static const struct {
 	{ report_main, "report --format json --sort pid,tid,cpu,run,inline,srcfile,srcline" },
 	{ report_main, "report --format folded" },
 	{ report_main, "report --time 10%-90% --focus a --ignore z" },
+	{ report_main, "report -g --children --sort comm,dso,symbol,srcline" },
+	{ report_main, "report --format json -g --hierarchy" },
+	{ report_main, "report --format html" },
+	{ report_main, "report --format svg" },
+	{ report_main, "report --format csv --group --sort time,cgroup,daddr,weight,mem" },
+	{ report_main, "report --format markdown -b" },
+	{ report_main, "report --header --stats" },
+	{ report_main, "report --callers main" },
+	{ report_main, "report --sort comm,pid,prio" },
+	{ convert_main, "convert --format evp" },
+	{ convert_main, "convert --format perf" },
+	{ convert_main, "convert --format pprof" },
+	{ convert_main, "convert --format folded" },
+	{ convert_main, "convert --format speedscope" },
+	{ convert_main, "convert --format firefox" },
+	{ convert_main, "convert --format csv" },
+	{ convert_main, "convert --format jsonl" },
+	{ diff_main, "diff " EP_FUZZ_INPUT },
 };
 
 void ep_fuzz_run_command(uint8_t choice)

@@ -17,7 +17,13 @@ import seeds
 
 HERE = Path(__file__).resolve().parent
 GOLDEN = HERE.parent / "golden"
-LIMITS = ["-timeout=60", "-rss_limit_mb=1024", "-malloc_limit_mb=256", "-max_len=32768"]
+LIMITS = ["-timeout=60", "-rss_limit_mb=1024", "-max_len=32768"]
+# A larger allocation fails. That ends the run if it is ours, while libdw and zstd just say so.
+SETTINGS = {
+    "ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=64",
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+    "DEBUGINFOD_URLS": "",
+}
 
 
 def make_machine(root):
@@ -72,9 +78,8 @@ def fuzz(target, options):
             corpus.mkdir(exist_ok=True)
             flags = [f"-max_total_time={options.seconds}", corpus]
         flags += [*LIMITS, "-close_fd_mask=3", f"-artifact_prefix={program}-", "seeds"]
-        environment = {**os.environ, "DEBUGINFOD_URLS": "", "UBSAN_OPTIONS": "print_stacktrace=1"}
         before = children_cpu_seconds()
-        done = subprocess.run([program, *flags], cwd=here, env=environment, stderr=output)
+        done = subprocess.run([program, *flags], cwd=here, env=os.environ | SETTINGS, stderr=output)
     text = log.read_text(errors="replace")
     runs, edges = ([("0", "0")] + re.findall(r"^#(\d+)\s.*? cov: (\d+)", text, re.M))[-1]
     spent = children_cpu_seconds() - before

@@ -114,3 +114,20 @@ def unwind(recordings):
             yield start + bytes(
                 [1, pc + 4 * (pc % 64 == 0)]
             ) + b"\2\2" * 32 + b"\1\x09\0\0\0" + stack
+
+
+def perf_map(recordings):
+    return [
+        b"\3" + b"1000 40 first\n0x1020 0x10000 a longer name\r\n\n7f0000001000 8 _Z1fv\n1000 4"
+    ]
+
+
+def jitdump(recordings):
+    for w in map(perf.Writer, "<>"):
+        header = w.pack("6I2Q", 0x4A695444, 1, 40, 62, 0, 7, 1, 0)
+        load = w.pack("II4Q", 7, 7, 0x1000, 0x1000, 2, 1) + b"first\0\x90\xc3"
+        move = w.pack("II5Q", 7, 7, 0x2000, 0x1000, 0x2000, 2, 1)
+        records = enumerate([(0, load), (1, move), (2, bytes(16)), (0, load), (3, b"")], 10)
+        yield b"\3" + header + b"".join(
+            w.pack("IIQ", kind, 16 + len(body), time) + body for time, (kind, body) in records
+        )

@@ -14,6 +14,7 @@ $(BUILD)/fuzz/%_main.o: $(BUILD)/obj/report/cmd_%.o
 	$(call show,COPY) objcopy --redefine-sym main=$*_main $< $@
 $(BUILD)/fuzz/evp $(BUILD)/fuzz/perf_data: $(call objects,tests/fuzz/commands.c) $(FUZZED_COMMANDS)
 $(BUILD)/fuzz/unwind: $(call objects,tests/support/stack_rig.c)
+$(BUILD)/fuzz/perf_map $(BUILD)/fuzz/jitdump: $(call objects,tests/fuzz/jit.c)
 $(FUZZ:%=$(BUILD)/fuzz/%): $(BUILD)/fuzz/%: $(addprefix $(BUILD)/obj/tests/fuzz/,%_fuzz.o fuzz.o) $(ARCHIVE)
 	$(call show,LINK) $(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(ARCHIVE) $(EP_LIBS) $(LDLIBS) -o $@
 
