@@ -6,6 +6,7 @@ document is enough, and is made to be read, not to be fast. It needs zstandard a
 """
 
 import json
+import signal
 import struct
 import sys
 from collections import defaultdict
@@ -160,7 +161,7 @@ def expand(stored: bytes, checksum: int, size: int) -> bytes | None:
 
 def read_blocks(data: bytes) -> tuple[list[Block], str]:
     """The sound blocks, and the file's state."""
-    if len(data) < 16 or data[:8] != MAGIC:
+    if len(data) < 16 or (data[:8] != MAGIC and not is_sealed(MAGIC + data[8:16])):
         raise Refused("not an .evp file")
     damaged = not is_sealed(data[:16])
     if not damaged and (version := Cursor(data[8:]).fixed(4)) != 1:
@@ -266,6 +267,7 @@ class Frame(NamedTuple):
     function: int
     address: int
     is_return: int
+    object: int  # As it was before any late name.
 
 
 class Location(NamedTuple):
@@ -322,8 +324,8 @@ class Tables:
                 self.functions[number] = entry
             case 4:
                 function, offset, is_return = a.reference(), b.varint(), c.varint()
-                base = self.functions[function].start if function in self.functions else 0
-                self.frames[number] = Frame(function, (base + offset) & WORD, is_return)
+                owner, _, base, _ = self.functions.get(function, (0, 0, 0, 0))
+                self.frames[number] = Frame(function, (base + offset) & WORD, is_return, owner)
             case 5:
                 parent = a.link(number)
                 if parent >= number:
@@ -351,8 +353,8 @@ class Tables:
 
     def object_of(self, frame: int) -> int:
         """0 if the frame, its function or its object is damaged."""
-        function = self.functions.get(self.frames[frame].function) if frame in self.frames else None
-        return function.object if function and function.object in self.objects else 0
+        owner = self.frames[frame].object if frame in self.frames else 0
+        return owner if owner in self.objects else 0
 
     def describe_frame(self, number: int) -> Json:
         if number not in self.frames or self.frames[number].function not in self.functions:
@@ -602,12 +604,18 @@ def read(data: bytes) -> Json:
                 step(block, result, generations)
             except Malformed:
                 result["state"] = "damaged"
+    if result["end"] and not any(block.type == Type.VERBATIM for block in blocks):
+        for event, totals in enumerate(result["end"]["totals"]):
+            periods = [r["period"] for r in result["records"] if r.get("event") == event]
+            if (len(periods), min(sum(periods), WORD)) != (totals["samples"], totals["period"]):
+                result["state"] = "damaged"
     result["objects"] = [o for tables in generations.values() for o in tables.objects.values()]
     result["attachments"] = [a for tables in generations.values() for a in tables.attachments]
     return result
 
 
 def main() -> int:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     try:
