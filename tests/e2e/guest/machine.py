@@ -22,7 +22,8 @@ HARDWARE = "-accel tcg -M virt -cpu cortex-a72 -smp 1 -m 1024 -nic none -display
 # gives the PMU its `instructions` event.
 NS_PER_INSTRUCTION = 4
 CLOCK = "-icount shift=2,sleep=off"
-KERNEL_OPTIONS = "console=ttyAMA0 quiet panic=-1 cryptomgr.notests"
+# At fixed addresses, QEMU translates a program once and not each time that it runs.
+KERNEL_OPTIONS = "console=ttyAMA0 quiet panic=-1 cryptomgr.notests norandmaps"
 
 
 def copy_libraries(program, root):

@@ -7,7 +7,7 @@ from harness import evprof
 from machine import NS_PER_INSTRUCTION
 
 COUNTERS = 6
-WORK = ("--", "split", 0.3)
+WORK = ("--", "split", 0.25)
 
 
 def count(guest, events, *flags):
@@ -22,9 +22,11 @@ def instructions(times):
 
 
 def assert_all_alike(rows, clock, running, part=1):
+    # Turns last 4 ms, and some events get a few more than others.
+    slack = 0.01 if running == 100 else 0.1
     expected = part * clock[0] * 1e6 / NS_PER_INSTRUCTION
-    assert [value for value, _ in rows] == pytest.approx([expected] * len(rows), rel=0.06)
-    assert [percent for _, percent in rows] == pytest.approx([running] * len(rows), rel=0.06)
+    assert [value for value, _ in rows] == pytest.approx([expected] * len(rows), rel=slack)
+    assert [percent for _, percent in rows] == pytest.approx([running] * len(rows), rel=slack)
 
 
 def test_a_group_that_fills_the_pmu_counts_all_the_time(guest):

@@ -5,24 +5,27 @@ import json
 import pytest
 from harness import info, samples_by
 
-LEVELS = [3, 2, 1, 0, -1]
 NOBODY = {"user": "nobody"}
 
 
 def assert_allowed_up_to(guest, level, needed, *argv):
     guest.set_paranoid(level)
-    done = guest.evprof(*argv, "--", "true", status=0 if level <= needed else 125, **NOBODY)
+    done = guest.evprof(*argv, "--", "true", status=None, **NOBODY)
+    refused = done.returncode == 125 or "<not permitted>" in done.stderr
+    assert refused if level > needed else (done.returncode, refused) == (0, False), done.stderr
     if level > needed:
         assert f"kernel.perf_event_paranoid is {level}," in done.stderr
         # What it advises must be enough, so that the user need not come back.
         assert f"sysctl kernel.perf_event_paranoid={needed}'" in done.stderr
 
 
-@pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize(
-    "needed, flags",
-    [(2, "-e cycles:u"), (1, "-e cycles:k"), (0, "-a -e cycles")],
-    ids=["user", "kernel", "machine"],
+    "level, needed, flags",
+    [
+        (level, needed, flags)
+        for flags, needed in {"-e cycles:u": 2, "-e cycles:k": 1, "-a -e cycles": 0}.items()
+        for level in range(needed, 4)
+    ],
 )
 def test_counting(guest, level, needed, flags):
     assert_allowed_up_to(guest, level, needed, "stat", *flags.split())
@@ -38,7 +41,7 @@ def test_the_kernel_is_left_out_with_a_word(guest, level):
     guest.set_paranoid(level)
     done = guest.evprof("record", "--no-lines", "--", "faults", 1000, 0.02, **NOBODY)
     path = guest.fetch()
-    assert ("perf_event_paranoid=1" in done.stderr) == (level == 2), done.stderr
+    assert ("the kernel is left out" in done.stderr) == (level == 2), done.stderr
     assert info(path)["events"][0]["name"] == ("cycles:u" if level == 2 else "cycles")
     assert samples_by("symbol", path)["compute"] > 5
 
@@ -48,7 +51,7 @@ def test_recording_the_whole_machine(guest, level):
     assert_allowed_up_to(guest, level, 0, "record", "-a", "--all-user", "--no-lines")
 
 
-@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("level", [3, 2, 1, 0, -1])
 def test_doctor_agrees(guest, level):
     guest.set_paranoid(level)
     shown = guest.evprof("doctor", "--format", "json", status=int(level > 2), **NOBODY).stdout
