@@ -95,7 +95,7 @@ class Machine:
 
     def record(self, *argv, **options):
         """As harness.record(): the file is then on both machines."""
-        self.evprof("record", *argv, **options)
+        print(self.evprof("record", *argv, **options).stderr)  # Shown if the test fails.
         return self.fetch()
 
     def set_paranoid(self, level):
