@@ -6,4 +6,4 @@ $(BUILD)/demo/words: docs/examples/words.c
 .PHONY: demo
 demo: all $(BUILD)/demo/words
 	$(BUILD)/bin/evprof record -o $(BUILD)/demo/words.evp -- $(BUILD)/demo/words
-	EVPROF_PAGER= $(BUILD)/bin/evprof report $(BUILD)/demo/words.evp
+	EVPROF_PAGER= $(BUILD)/bin/evprof report --percent-limit 0.5 $(BUILD)/demo/words.evp
