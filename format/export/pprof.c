@@ -8,6 +8,7 @@
 #include "pprof.pb-c.h"
 
 #define PAGE_MASK UINT64_C(4095)
+#define MAX_EVENTS 1024 /* Every sample has values for each. */
 
 struct mapping {
 	uint64_t id; /* 0 if no sample touches the object. */
@@ -266,6 +267,10 @@ int ep_export_pprof(struct ep_export *job, struct ep_error *err)
 {
 	struct writer w = { job, job->catalog };
 	int status = ep_tally_load(&w.tally, job->reader, true, err);
+	if (status == 0 && w.tally.events.count > MAX_EVENTS)
+		status = ep_fail(err, EP_ERR_LIMIT, 0, "choose some with --event",
+				 "%zu events have samples, and a pprof export takes %d",
+				 w.tally.events.count, MAX_EVENTS);
 	w.values = ep_alloc_zeroed(2 * w.tally.events.count, sizeof(*w.values));
 	if (status == 0)
 		put_profile(&w);

@@ -269,3 +269,10 @@ def test_a_long_timeline_passes_through_a_temporary_file():
     assert [p["weights"] for p in profiles] == [[7, *[1] * rounds, 9], [2] * rounds, [3] * rounds]
     done = evprof("convert", "-o", "out.json", env={**os.environ, "TMPDIR": "absent"}, status=1)
     assert "TMPDIR" in done.stderr and not Path("out.json").exists()
+
+
+def test_pprof_refuses_more_events_than_it_can_hold():
+    w = Writer()
+    samples = [w.sample(7, n, 0x1000, event=n) for n in range(1, 1026)]
+    Path("perf.data").write_bytes(w.file([w.attr()] * 1025, samples))
+    assert "choose some with --event" in evprof("convert", "-o", "out.pb.gz", status=1).stderr
