@@ -19,7 +19,7 @@ from recording import running, until
 @pytest.fixture(scope="module")
 def original(scratch, build):
     events = "cpu-clock/freq=4000/,page-faults/period=1/"
-    argv = ["-e", events, "--repeat", 2, "--embed-code", "--embed-source"]
+    argv = ["-e", events, "--repeat", 2]
     return record(
         *argv, "--", build("split.c", "-g"), 0.02, "forks", output=scratch / "original.evp"
     )
@@ -50,6 +50,17 @@ def test_a_copy_keeps_everything(original):
         original, "--sort", "run,tid,srcline"
     )
     assert Path("b.evp").stat().st_mode & 0o777 == 0o600
+
+
+def test_embedded_code_and_source_are_kept(build):
+    program = shutil.copy(build("split.c", "-g"), "split")
+    path = record("--embed-code", "--embed-source", "--", f"./{program}", 0.05)
+    os.remove(program)
+    before, after = (
+        evprof("annotate", "-i", f, "sixty").stdout for f in (path, convert(path, "b.evp"))
+    )
+    assert "jne" in before or "b.ne" in before
+    assert after == before
 
 
 @pytest.mark.parametrize("output", ["b.evp", "b.data"])
