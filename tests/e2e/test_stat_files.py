@@ -98,7 +98,7 @@ def test_perfs_files_give_perfs_counts(mode):
     need_perf()
     if "-a" in mode:
         need_cpus()
-    argv = ("-j", "record", *mode, "-e", "cpu-clock,faults,cs", "sleep", 0.03)
+    argv = ("-j", "record", "-o", "perf.data", *mode, "-e", "cpu-clock,faults,cs", "sleep", 0.03)
     perfs = objects(run(*PERF_STAT, *argv).stderr)
 
     def facts(line):
