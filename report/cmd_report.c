@@ -2,6 +2,7 @@
 
 #include "lib/base/output.h"
 #include "lib/base/text.h"
+#include "report/counts.h"
 #include "report/info/facts.h"
 #include "report/request.h"
 #include "report/script/dump.h"
@@ -11,6 +12,7 @@
 struct settings {
 	struct ep_inputs inputs;
 	struct ep_request request;
+	struct ep_counts_options counts;
 	struct ep_annotate_options annotating;
 	bool tui, header, header_only, stats, dump;
 };
@@ -36,6 +38,8 @@ static const struct ep_option_group groups[] = {
 	{ "Call graphs", ep_request_graph_option_table, AT(request) },
 	{ "Annotation, in the browser", ep_annotate_option_table, AT(annotating) },
 	{ "Filters", ep_filter_option_table, AT(inputs.filter) },
+	{ "Counts, for files that stat made", ep_stored_counts_option_table, AT(counts) },
+	{ NULL, ep_counts_option_table, AT(counts) },
 	{ "Names, for perf.data and --raw recordings", ep_symbol_path_option_table,
 	  AT(inputs.symbols) },
 	{ 0 },
@@ -105,6 +109,18 @@ static int browse(struct settings *settings, struct ep_error *err)
 	return ep_profile_conclude(&profile, &settings->inputs);
 }
 
+static int show_counts(struct settings *settings, const struct ep_profile *profile, FILE *out,
+		       struct ep_error *err)
+{
+	struct ep_terminal terminal = ep_terminal_of(out);
+	if (settings->header && settings->request.format == EP_REPORT_TEXT)
+		ep_facts_print(profile, &terminal, out);
+	if (ep_report_counts(profile, &settings->inputs, &settings->request, settings->counts, out,
+			     err) < 0)
+		return -1;
+	return ep_profile_conclude(profile, &settings->inputs);
+}
+
 /* Returns the exit status, or -1. */
 static int report(struct settings *settings, FILE *out, struct ep_error *err)
 {
@@ -113,8 +129,14 @@ static int report(struct settings *settings, FILE *out, struct ep_error *err)
 	if (settings->stats)
 		return ep_stats_print(&settings->inputs, settings->inputs.paths.items[0], out, err);
 	EP_CLEANUP(ep_profile_free) struct ep_profile profile = { 0 };
+	settings->request.loading.leave_counts = !settings->header_only;
 	if (ep_profile_load(&profile, &settings->inputs, &settings->request.loading, err) < 0)
 		return -1;
+	if (ep_profile_has_counts(&profile) && !settings->header_only)
+		return show_counts(settings, &profile, out, err);
+	if (settings->counts.aggregation)
+		ep_note(&settings->inputs.notes, "-A and the --per options split counts; split "
+						 "samples with --sort cpu or tid");
 	return show_profile(settings, &profile, out);
 }
 

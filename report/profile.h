@@ -51,8 +51,9 @@ struct ep_profile_file {
 
 struct ep_profile_options {
 	struct ep_sort sort;
-	bool lines;	 /* A view needs lines and inlined calls, even if no sort key does. */
-	bool all_fields; /* Decode even those that no sort key needs. */
+	bool lines;	   /* A view needs lines and inlined calls, even if no sort key does. */
+	bool all_fields;   /* Decode even those that no sort key needs. */
+	bool leave_counts; /* Open a file that `stat` made, but leave its readings to the caller. */
 	/* For the sort key `time`. 0 takes the shortest round one that gives few enough buckets. */
 	uint64_t time_quantum_ns;
 	uint64_t most_buckets;

@@ -177,6 +177,8 @@ static int load_file(struct loading *loading, const char *path, struct ep_error 
 	loading->file = ep_vec_push(&profile->files,
 				    { path, reader, ep_reader_recording(reader), first_run });
 	match_events(loading);
+	if (loading->options->leave_counts && loading->file->recording->header.counts_only)
+		return 0;
 	if (loading->fields & PERF_SAMPLE_RAW)
 		find_trace_fields(loading);
 	bool needs_quantum = loading->fields & PERF_SAMPLE_TIME && !profile->time_quantum_ns;

@@ -114,7 +114,7 @@ struct traits {
 };
 
 struct deriver {
-	const struct ep_tally *tally;
+	const struct ep_counts_tally *tally;
 	EP_VEC(struct traits) traits; /* By event. */
 	struct ep_map counted;	      /* By scope, context and role: the first such figure. */
 };
@@ -192,7 +192,8 @@ static struct ep_metric metric_of(const struct deriver *d, const struct ep_figur
 	return is_plain_count ? rate_of(d, figure) : (struct ep_metric){ 0 };
 }
 
-struct ep_metric *ep_metrics_derive(const struct ep_tally *tally, const struct ep_figures *figures)
+struct ep_metric *ep_metrics_derive(const struct ep_counts_tally *tally,
+				    const struct ep_figures *figures)
 {
 	struct deriver d = { tally };
 	EP_CLEANUP(ep_pool_free) struct ep_pool contexts = { 0 };

@@ -10,5 +10,5 @@ struct ep_metric {
 };
 
 /* One for each figure, in a new array. */
-EP_ALLOCATES struct ep_metric *ep_metrics_derive(const struct ep_tally *tally,
+EP_ALLOCATES struct ep_metric *ep_metrics_derive(const struct ep_counts_tally *tally,
 						 const struct ep_figures *figures);

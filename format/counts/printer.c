@@ -7,7 +7,7 @@ struct ep_counts_printer {
 	FILE *out;
 	bool has_intervals;
 	size_t lines;
-	struct ep_tally tally;
+	struct ep_counts_tally tally;
 	struct ep_baseline baseline; /* Of the last interval, */
 	uint32_t run;		     /* which was in this run. */
 	struct ep_figures totals;
@@ -20,7 +20,7 @@ struct ep_counts_printer *ep_counts_printer_new(const struct ep_header *header,
 {
 	struct ep_counts_printer *printer = ep_new(struct ep_counts_printer);
 	*printer = (struct ep_counts_printer){ options, out, header->interval_ns != 0 };
-	ep_tally_init(&printer->tally, header, evlist, options);
+	ep_counts_tally_init(&printer->tally, header, evlist, options);
 	return printer;
 }
 
@@ -28,7 +28,7 @@ void ep_counts_printer_free(struct ep_counts_printer *printer)
 {
 	if (!printer)
 		return;
-	ep_tally_free(&printer->tally);
+	ep_counts_tally_free(&printer->tally);
 	ep_baseline_free(&printer->baseline);
 	ep_figures_free(&printer->totals);
 	ep_vec_free(&printer->runs);
@@ -45,7 +45,7 @@ static int print(struct ep_counts_printer *printer, struct ep_figures *figures,
 		[EP_COUNTS_JSON_LINES] = ep_sheet_json,
 		[EP_COUNTS_JSON] = ep_sheet_json,
 	};
-	if (ep_tally_complete(&printer->tally, figures, err) < 0)
+	if (ep_counts_tally_complete(&printer->tally, figures, err) < 0)
 		return -1;
 	EP_AUTO_FREE struct ep_metric *metrics = ep_metrics_derive(&printer->tally, figures);
 	sheet.options = printer->options;
@@ -71,7 +71,7 @@ static int print_interval(struct ep_counts_printer *printer, const struct ep_cou
 		ep_baseline_free(&printer->baseline);
 	printer->run = counts->run;
 	EP_CLEANUP(ep_figures_free) struct ep_figures figures = { 0 };
-	if (ep_tally_add(&printer->tally, counts, &printer->baseline, &figures, err) < 0)
+	if (ep_counts_tally_add(&printer->tally, counts, &printer->baseline, &figures, err) < 0)
 		return -1;
 	return print(printer, &figures,
 		     (struct ep_sheet){ .is_interval = true, .time_ns = counts->elapsed_ns }, err);
@@ -86,7 +86,7 @@ int ep_counts_printer_add(struct ep_counts_printer *printer, const struct ep_cou
 		return 0;
 	ep_vec_push(&printer->runs, *run)->wall_ns = counts->elapsed_ns;
 	EP_CLEANUP(ep_baseline_free) struct ep_baseline start = { 0 };
-	return ep_tally_add(&printer->tally, counts, &start, &printer->totals, err);
+	return ep_counts_tally_add(&printer->tally, counts, &start, &printer->totals, err);
 }
 
 int ep_counts_printer_finish(struct ep_counts_printer *printer, struct ep_error *err)

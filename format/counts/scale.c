@@ -14,8 +14,8 @@ static uint64_t advance(uint64_t *before, uint64_t now)
 	return gain;
 }
 
-static struct ep_estimate gain_of(struct ep_baseline *baseline, const struct ep_count *count,
-				  const struct ep_evsel *evsel)
+static struct ep_scaled_count gain_of(struct ep_baseline *baseline, const struct ep_count *count,
+				      const struct ep_evsel *evsel)
 {
 	/* perf stores a tool event once for each thread, which then gains nothing more. */
 	int32_t key[] = { (int32_t)count->evsel, count->cpu,
@@ -23,15 +23,15 @@ static struct ep_estimate gain_of(struct ep_baseline *baseline, const struct ep_
 	struct ep_read_value *before =
 		ep_vec_at(&baseline->values, ep_pool_add(&baseline->counters, key, sizeof(key)));
 	bool is_level = evsel->flags & EP_EVSEL_SNAPSHOT;
-	return (struct ep_estimate){
+	return (struct ep_scaled_count){
 		count, is_level ? count->value : advance(&before->value, count->value),
 		advance(&before->enabled, count->enabled), advance(&before->running, count->running)
 	};
 }
 
 /* Every CPU of a package reads the same counter. */
-static bool repeats_package(const struct ep_scaling *scaling, const struct ep_estimate *estimate,
-			    struct ep_pool *seen)
+static bool repeats_package(const struct ep_scaling *scaling,
+			    const struct ep_scaled_count *estimate, struct ep_pool *seen)
 {
 	const struct ep_cpu *cpu = ep_scopes_cpu(scaling->scopes, estimate->count->cpu);
 	if (!cpu || cpu->socket < 0)
@@ -67,7 +67,7 @@ static struct task_time *time_of_task(const struct ep_scaling *scaling, struct t
 	return ep_vec_at(&times->all, *number - 1);
 }
 
-static void scale(const struct ep_scaling *scaling, struct ep_estimate *estimate,
+static void scale(const struct ep_scaling *scaling, struct ep_scaled_count *estimate,
 		  const struct task_time *task)
 {
 	const struct ep_count *count = estimate->count;
@@ -85,7 +85,7 @@ static void scale(const struct ep_scaling *scaling, struct ep_estimate *estimate
 }
 
 void ep_scale_counts(const struct ep_scaling *scaling, const struct ep_counts *counts,
-		     struct ep_baseline *baseline, ep_estimate_vec *estimates)
+		     struct ep_baseline *baseline, ep_scaled_count_vec *estimates)
 {
 	EP_CLEANUP(ep_pool_free) struct ep_pool packages = { 0 };
 	struct task_times times = { 0 };
@@ -93,7 +93,7 @@ void ep_scale_counts(const struct ep_scaling *scaling, const struct ep_counts *c
 		if (count->evsel >= scaling->evlist->evsels.count)
 			continue;
 		const struct ep_evsel *evsel = scaling->evlist->evsels.items[count->evsel];
-		struct ep_estimate estimate = gain_of(baseline, count, evsel);
+		struct ep_scaled_count estimate = gain_of(baseline, count, evsel);
 		if (evsel->flags & EP_EVSEL_PER_PACKAGE &&
 		    repeats_package(scaling, &estimate, &packages))
 			continue;

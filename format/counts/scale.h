@@ -4,7 +4,7 @@
 #include "format/counts/merge.h"
 #include "format/counts/scope.h"
 
-struct ep_estimate {
+struct ep_scaled_count {
 	const struct ep_count *count;
 	long double value;
 	/* For the share that is shown. Time that a task spent elsewhere is left out if known. */
@@ -12,7 +12,7 @@ struct ep_estimate {
 	uint64_t running;
 };
 
-typedef EP_VEC(struct ep_estimate) ep_estimate_vec;
+typedef EP_VEC(struct ep_scaled_count) ep_scaled_count_vec;
 
 /* The counts as last read. Zero is the start of a run. */
 struct ep_baseline {
@@ -32,4 +32,4 @@ struct ep_scaling {
 
 /* Appends the estimates, which borrow the counts, and moves the baseline up to them. */
 void ep_scale_counts(const struct ep_scaling *scaling, const struct ep_counts *counts,
-		     struct ep_baseline *baseline, ep_estimate_vec *estimates);
+		     struct ep_baseline *baseline, ep_scaled_count_vec *estimates);

@@ -8,7 +8,7 @@ typedef EP_VEC(struct ep_run) ep_run_vec;
 /* All borrowed. */
 struct ep_sheet {
 	const struct ep_counts_options *options;
-	const struct ep_tally *tally;
+	const struct ep_counts_tally *tally;
 	const struct ep_figures *figures;
 	const struct ep_metric *metrics;
 	size_t lines_before; /* On earlier sheets. */

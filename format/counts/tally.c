@@ -5,15 +5,15 @@
 /* The scope of a tool event, until the first real one is known. */
 #define NOWHERE UINT32_MAX
 
-void ep_tally_init(struct ep_tally *tally, const struct ep_header *header,
-		   const struct ep_evlist *evlist, const struct ep_counts_options *options)
+void ep_counts_tally_init(struct ep_counts_tally *tally, const struct ep_header *header,
+			  const struct ep_evlist *evlist, const struct ep_counts_options *options)
 {
-	*tally = (struct ep_tally){ .evlist = evlist, .no_scale = options->no_scale };
+	*tally = (struct ep_counts_tally){ .evlist = evlist, .no_scale = options->no_scale };
 	ep_merge_init(&tally->merge, evlist, options);
 	ep_scopes_init(&tally->scopes, header, options->aggregation);
 }
 
-void ep_tally_free(struct ep_tally *tally)
+void ep_counts_tally_free(struct ep_counts_tally *tally)
 {
 	ep_merge_free(&tally->merge);
 	ep_scopes_free(&tally->scopes);
@@ -46,7 +46,7 @@ static struct ep_figure *figure_at(struct ep_figures *figures, uint32_t scope, u
 struct sums {
 	struct ep_figures figures;
 	struct ep_map cpus_seen; /* By figure and CPU. */
-	ep_estimate_vec estimates;
+	ep_scaled_count_vec estimates;
 };
 
 static void free_sums(struct sums *sums)
@@ -56,7 +56,7 @@ static void free_sums(struct sums *sums)
 	ep_vec_free(&sums->estimates);
 }
 
-static int add_estimate(struct ep_tally *tally, const struct ep_estimate *estimate,
+static int add_estimate(struct ep_counts_tally *tally, const struct ep_scaled_count *estimate,
 			struct sums *sums, struct ep_error *err)
 {
 	const struct ep_count *count = estimate->count;
@@ -81,8 +81,9 @@ static int add_estimate(struct ep_tally *tally, const struct ep_estimate *estima
 	return 0;
 }
 
-int ep_tally_add(struct ep_tally *tally, const struct ep_counts *counts,
-		 struct ep_baseline *baseline, struct ep_figures *figures, struct ep_error *err)
+int ep_counts_tally_add(struct ep_counts_tally *tally, const struct ep_counts *counts,
+			struct ep_baseline *baseline, struct ep_figures *figures,
+			struct ep_error *err)
 {
 	const struct ep_scaling scaling = { tally->evlist, &tally->merge, &tally->scopes,
 					    tally->no_scale };
@@ -106,7 +107,7 @@ int ep_tally_add(struct ep_tally *tally, const struct ep_counts *counts,
 	return 0;
 }
 
-static int compare_scopes(const struct ep_tally *tally, uint32_t a, uint32_t b)
+static int compare_scopes(const struct ep_counts_tally *tally, uint32_t a, uint32_t b)
 {
 	return ep_scope_compare(&tally->scopes.all.items[a], &tally->scopes.all.items[b]);
 }
@@ -114,7 +115,7 @@ static int compare_scopes(const struct ep_tally *tally, uint32_t a, uint32_t b)
 /* As in perf: parts of the machine one after another, but CPUs and threads within each event. */
 static int compare_figures(const void *left, const void *right, void *context)
 {
-	const struct ep_tally *tally = context;
+	const struct ep_counts_tally *tally = context;
 	const struct ep_figure *a = left, *b = right;
 	int by_event = EP_COMPARE(a->event, b->event);
 	int by_scope = compare_scopes(tally, a->scope, b->scope);
@@ -135,7 +136,8 @@ static void free_presence(struct presence *presence)
 	ep_map_free(&presence->events);
 }
 
-static void survey(struct ep_tally *tally, const struct ep_figures *figures, struct presence *found)
+static void survey(struct ep_counts_tally *tally, const struct ep_figures *figures,
+		   struct presence *found)
 {
 	found->first_scope = NOWHERE;
 	ep_vec_for(figure, &figures->all) {
@@ -167,7 +169,8 @@ static int add_uncounted(struct ep_figures *figures, uint32_t event, const struc
 	return 0;
 }
 
-int ep_tally_complete(struct ep_tally *tally, struct ep_figures *figures, struct ep_error *err)
+int ep_counts_tally_complete(struct ep_counts_tally *tally, struct ep_figures *figures,
+			     struct ep_error *err)
 {
 	EP_CLEANUP(free_presence) struct presence found = { 0 };
 	survey(tally, figures, &found);

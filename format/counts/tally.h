@@ -6,7 +6,7 @@
 #define EP_MAX_FIGURES ((size_t)1 << 20)
 
 /* What all readings of one recording share. */
-struct ep_tally {
+struct ep_counts_tally {
 	const struct ep_evlist *evlist;
 	struct ep_merge merge;
 	struct ep_scopes scopes;
@@ -14,9 +14,9 @@ struct ep_tally {
 };
 
 /* Borrows the header and the evlist. */
-void ep_tally_init(struct ep_tally *tally, const struct ep_header *header,
-		   const struct ep_evlist *evlist, const struct ep_counts_options *options);
-void ep_tally_free(struct ep_tally *tally);
+void ep_counts_tally_init(struct ep_counts_tally *tally, const struct ep_header *header,
+			  const struct ep_evlist *evlist, const struct ep_counts_options *options);
+void ep_counts_tally_free(struct ep_counts_tally *tally);
 
 struct ep_figure {
 	uint32_t scope, event; /* In the tally's scopes and merged events. */
@@ -35,11 +35,13 @@ struct ep_figures {
 };
 
 /* Takes what was counted since the baseline as one more observation of each figure. */
-int ep_tally_add(struct ep_tally *tally, const struct ep_counts *counts,
-		 struct ep_baseline *baseline, struct ep_figures *figures, struct ep_error *err);
+int ep_counts_tally_add(struct ep_counts_tally *tally, const struct ep_counts *counts,
+			struct ep_baseline *baseline, struct ep_figures *figures,
+			struct ep_error *err);
 /* Adds, uncounted, the events that no reading had, and puts the figures in the order to show them.
  * Nothing can be added afterwards. */
-int ep_tally_complete(struct ep_tally *tally, struct ep_figures *figures, struct ep_error *err);
+int ep_counts_tally_complete(struct ep_counts_tally *tally, struct ep_figures *figures,
+			     struct ep_error *err);
 void ep_figures_free(struct ep_figures *figures); /* Leaves it empty and usable. */
 
 /* The percentage of its time that the event had a counter. */

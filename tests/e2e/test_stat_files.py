@@ -32,7 +32,9 @@ def test_layouts_are_perfs(mode):
     assert ours and [shape(row) for row in ours] == [shape(row) for row in perfs]
 
     def form(line):
-        labels = ("cpu", "core", "die", "socket", "node", "aggregate-number", "event", "unit")
+        labels = ("cpu", "core", "die", "socket", "node", "event", "unit")
+        if line["event-runtime"]:  # perf gives an event that did not open one CPU.
+            labels += ("aggregate-number",)
         return [(key, item if key in labels else type(item)) for key, item in line.items()]
 
     assert list(map(form, lines(*argv))) == list(map(form, lines(*argv, tool=PERF_STAT)))
@@ -61,7 +63,9 @@ def test_report_prints_counts():
     assert re.search(rf" {faults:.0f} +faults", evprof("report").stdout)
     (line,) = json.loads(evprof("report", "--format", "json", "--per-thread").stdout)["counts"]
     assert value(line) == faults and line["thread"].startswith("true-")
-    assert "counts" in evprof("report", "--format", "folded", status=2).stderr
+    assert evprof("report", "--format", "csv").stdout == evprof("stat", "report", "-x,").stderr
+    for misuse in ("--format", "folded"), ("--cpu", 0), ("evprof.evp", "evprof.evp"):
+        assert "counts" in evprof("report", *misuse, status=2).stderr
 
 
 def test_a_pipe_carries_counts_and_not_the_commands_output():

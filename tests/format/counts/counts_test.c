@@ -467,10 +467,9 @@ EP_TEST(a_tool_event_appears_once)
 	duration->flags = EP_EVSEL_TOOL;
 	count(&r, duration, ANY, 7, 55, 55, 55);
 	count(&r, duration, ANY, 8, 55, 55, 55);
-	ck_assert_pstr_eq(print_per(&r, EP_AGGREGATE_SOCKET),
-			  "S0;8;3855;;e;800;100.00;;\n"
-			  "S0;1;55;;duration_time;55;100.00;;\n"
-			  "S1;8;61680;;e;800;100.00;;\n");
+	ck_assert_pstr_eq(print_per(&r, EP_AGGREGATE_SOCKET), "S0;8;3855;;e;800;100.00;;\n"
+							      "S0;1;55;;duration_time;55;100.00;;\n"
+							      "S1;8;61680;;e;800;100.00;;\n");
 }
 
 EP_TEST(json_quotes_names)
@@ -478,9 +477,10 @@ EP_TEST(json_quotes_names)
 	RIG(r);
 	count(&r, event(&r, "a\"b"), 5, ANY, 3, 4, 2);
 	r.options.layout = EP_COUNTS_JSON_LINES;
-	ck_assert_pstr_eq(print_per(&r, EP_AGGREGATE_CORE),
-			  "{\"core\" : \"S1-D0-C1\", \"aggregate-number\" : 1, "
-			  "\"counter-value\" : \"6.000000\", \"unit\" : \"\", \"event\" : \"a\\\"b\", "
-			  "\"event-runtime\" : 2, \"pcnt-running\" : 50.00, "
-			  "\"metric-value\" : 0.000000, \"metric-unit\" : \"\"}\n");
+	ck_assert_pstr_eq(
+		print_per(&r, EP_AGGREGATE_CORE),
+		"{\"core\" : \"S1-D0-C1\", \"aggregate-number\" : 1, "
+		"\"counter-value\" : \"6.000000\", \"unit\" : \"\", \"event\" : \"a\\\"b\", "
+		"\"event-runtime\" : 2, \"pcnt-running\" : 50.00, "
+		"\"metric-value\" : 0.000000, \"metric-unit\" : \"\"}\n");
 }
