@@ -138,7 +138,7 @@ bool ep_trace_field_number(const struct ep_trace_field *field, struct ep_bytes r
 {
 	struct ep_bytes bytes;
 	if (field->kind == EP_TRACE_STRING || field->kind == EP_TRACE_BYTES ||
-	    !locate(field, raw, &bytes))
+	    !is_number_size(field->size) || !locate(field, raw, &bytes))
 		return false;
 	uint64_t sign = field->kind == EP_TRACE_SIGNED ? UINT64_C(1) << (8 * field->size - 1) : 0;
 	*value = (load_number(bytes, field->big_endian) ^ sign) - sign;

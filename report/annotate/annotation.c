@@ -230,9 +230,10 @@ static void note_sources(struct ep_row_maker *maker, int64_t built)
 		     "no source for %s%s; give its directory with --source-dir, or record with "
 		     "--embed-source",
 		     first_missing, missing > 1 ? " and others" : "");
-	if (!seen.used)
-		note(annotation,
-		     "no lines: the code has no debug information here; build it with -g");
+	const struct ep_object *object = &maker->catalog->objects.items[maker->code->object];
+	if (!seen.used && object->kind == EP_OBJECT_FILE && !ep_cost_is_zero(annotation->cost))
+		note(annotation, "no lines: build with -g, or give the debug file's directory with "
+				 "--debug-dir");
 }
 
 void ep_annotate(struct ep_annotator *annotator, uint32_t event, uint32_t function,
