@@ -117,36 +117,46 @@ def test_a_frame_with_no_rule_is_marked(build):
 def test_samples_in_a_plt(build, linker):
     need(f"ld.{linker}")
     folded = profile(build("stuck_in_plt.c", "-fno-pie", "-no-pie", f"-fuse-ld={linker}"))
-    assert share(folded, lambda s: re.match(f"{MAIN};caller;[^;]+", s)) > 80, folded
+    assert share(folded, lambda s: re.match(f"{MAIN};caller;\\w+@plt", s)) > 80, folded
     assert_whole(folded)
+
+
+def test_python():
+    assert_whole(profile("/usr/bin/python3", WORKLOADS / "parse_source.py", 0.3))
+
+
+def test_gxx():
+    need("g++")
+    assert_whole(profile("g++", "-fsyntax-only", WORKLOADS / "containers.cc"))
 
 
 def test_rust():
     need("rustc")
     run("rustc", "-O", "--edition=2021", WORKLOADS / "generics.rs")
-    assert_whole(profile("./generics", 0.5))
+    assert_whole(profile("./generics", 0.3))
 
 
 @pytest.mark.parametrize("flags", ["", "-w"], ids=["default", "no-dwarf"])
 def test_go(go_build, flags):
-    folded = profile(go_build("goroutines.go", f"-ldflags={flags}"), 0.5)
+    folded = profile(go_build("goroutines.go", f"-ldflags={flags}"), 0.3)
     assert_whole(folded)
     assert_callers(folded, "main.hot", r"runtime\.goexit[^;]*(;main\.main[^;]+)?;main\.work")
 
 
 def remove_perf_map():
-    Path(f"/tmp/perf-{Path('pid').read_text()}.map").unlink()
+    Path(f"/tmp/perf-{Path('pid').read_text()}.map").unlink(missing_ok=True)
 
 
-def test_node_is_stepped_by_frame_pointer():
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_node_is_stepped_by_frame_pointer(flag):
     need("node")
     script = """
         function hot(n) { let x = 0; while (n--) x = (x * 31 + n) | 0; return x; }
-        function outer() { for (const end = Date.now() + 500; Date.now() < end; ) hot(1e6); }
+        function outer() { for (let turn = 0; turn < 100; turn++) hot(1e6); }
         outer();
         require("fs").writeFileSync("pid", String(process.pid));
     """
-    flags = ["--perf-basic-prof", "--interpreted-frames-native-stack", "--no-turbo-inlining"]
+    flags = [flag, "--interpreted-frames-native-stack", "--no-turbo-inlining"]
     folded = profile("node", *flags, "-e", script)
     remove_perf_map()
     assert_callers(folded, r"[^;]*\*hot[^;]*", "_start;.*outer[^;]*")
@@ -154,7 +164,7 @@ def test_node_is_stepped_by_frame_pointer():
 
 def test_java_is_stepped_by_frame_pointer():
     need("java", "javac")
-    run("javac", "-d", ".", WORKLOADS / "Callers.java")
+    run("javac", "-J-XX:TieredStopAtLevel=1", "-d", ".", WORKLOADS / "Callers.java")
     flags = [
         "-XX:+PreserveFramePointer",
         "-XX:+UnlockDiagnosticVMOptions",

@@ -1,4 +1,4 @@
-/** Calls one hot method for half a second, and writes its process ID to the file "pid". */
+/** Calls one hot method many times, and writes its process ID to the file "pid". */
 public class Callers {
     static long total;
 
@@ -9,7 +9,7 @@ public class Callers {
     }
 
     static void outer() {
-        for (long end = System.nanoTime() + 500_000_000; System.nanoTime() < end; ) {
+        for (int turn = 0; turn < 1500; turn++) {
             hot();
         }
     }

@@ -1,9 +1,13 @@
-//! generics SECONDS: iterator chains, trees, sorting and trait objects, on two threads.
+//! generics CPU-SECONDS: iterator chains, trees, sorting and trait objects, on two threads.
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Debug;
 use std::hash::Hash;
 use std::hint::black_box;
-use std::time::{Duration, Instant};
+
+extern "C" {
+    /// The CPU time of the process, in microseconds.
+    fn clock() -> i64;
+}
 
 #[inline(never)]
 fn tally<K: Ord + Hash + Clone + Debug>(keys: impl Iterator<Item = K>) -> usize {
@@ -21,8 +25,8 @@ fn numbers(seed: u64) -> Box<dyn Iterator<Item = u64>> {
 }
 
 #[inline(never)]
-fn churn(until: Instant) {
-    while Instant::now() < until {
+fn churn(until: i64) {
+    while unsafe { clock() } < until {
         black_box(tally(numbers(1)));
         black_box(tally(numbers(2).map(|x| x.to_string())));
         black_box(tally(numbers(3).zip(numbers(4)).filter(|(a, b)| a < b)));
@@ -30,8 +34,8 @@ fn churn(until: Instant) {
 }
 
 fn main() {
-    let seconds = std::env::args().nth(1).map_or(1.0, |text| text.parse().unwrap());
-    let until = Instant::now() + Duration::from_secs_f64(seconds);
+    let seconds: f64 = std::env::args().nth(1).map_or(1.0, |text| text.parse().unwrap());
+    let until = (seconds * 1e6) as i64;
     std::thread::scope(|scope| {
         scope.spawn(|| churn(until));
         churn(until);

@@ -1,10 +1,11 @@
-// goroutines SECONDS: keeps the scheduler, the collector, stack growth and the vdso busy.
+// goroutines CPU-SECONDS: keeps the scheduler, the collector, stack growth and the vdso busy.
 package main
 
 import (
 	"os"
 	"sort"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -37,10 +38,16 @@ func work(done chan<- int) {
 	done <- hot(500000)
 }
 
+func cpuSeconds() float64 {
+	var usage syscall.Rusage
+	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
+}
+
 func main() {
 	seconds, _ := strconv.ParseFloat(os.Args[1], 64)
 	done := make(chan int)
-	for start := time.Now(); time.Since(start).Seconds() < seconds; {
+	for cpuSeconds() < seconds {
 		for i := 0; i < 4; i++ {
 			go work(done)
 		}

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from lines import measure_lines
 from measure import Command, Cost, compare, in_turn, measure, measure_recorder, print_row, spread
 from workloads import CORES, PERF_RECORD, Workloads, run
 
@@ -147,6 +148,10 @@ class Bench:
             ours: Command = [self.work.evprof, "script", "--no-inline", data]
             self.race(f"{name}: `script`", ours, ("perf `--no-inline`", perf, 5))
 
+    def lines(self) -> None:
+        heading("Names, lines and inlined calls of 10,000 addresses, CPU time", *COMPARISON)
+        measure_lines(self.work, self.rounds)
+
     def slowdown(self) -> None:
         heading(
             "The workload's slowdown at default settings", "", "evprof", "perf, dwarf at 999 Hz"
@@ -230,7 +235,17 @@ class Bench:
         )
 
 
-TABLES = ("recording", "start", "slowdown", "loss", "reading", "graphs", "dwarf", "scaling")
+TABLES = (
+    "recording",
+    "start",
+    "slowdown",
+    "loss",
+    "reading",
+    "graphs",
+    "dwarf",
+    "lines",
+    "scaling",
+)
 
 
 def main() -> None:
@@ -241,7 +256,7 @@ def main() -> None:
     arguments = parser.parse_intermixed_args()
     if set(arguments.tables) - set(TABLES) or arguments.rounds < 1:
         parser.error(f"the tables are {', '.join(TABLES)}, and each needs a round or more")
-    for program, package in (("perf", "linux-perf"), ("time", "time")):
+    for program, package in (("perf", "linux-perf"), ("time", "time"), ("llvm-symbolizer", "llvm")):
         if not shutil.which(program):
             sys.exit(f"The benchmark needs {program}: install the package {package}.")
     for program in ("samply", "rustc"):
