@@ -6,7 +6,7 @@
 
 #define SAMPLE_BYTES 256	      /* A generous guess at a sample without its dump. */
 #define EVENTS_PER_SECOND 4000000000u /* A guess at what a hardware counter can see. */
-#define SWITCHES_PER_SECOND 4000 /* And at how often a busy CPU's threads block. */
+#define SWITCHES_PER_SECOND 4000      /* And at how often a busy CPU's threads block. */
 
 #define SMALLEST_WANTED (512 * EP_KIB) /* What every user may lock for each CPU. */
 #define BURST_RING (8 * EP_MIB)
@@ -111,6 +111,7 @@ struct ep_sizing ep_sizing_for(const struct ep_demand *demand, size_t ring_size)
 		.rings = { .forward = forward, .backward = ring_size },
 		.wakeup_bytes = (uint32_t)EP_MIN(forward / (demand->bursts ? 8 : 4), 4 * EP_MIB),
 		.dump_size = dump_size_to_hold(ring_size, held),
-		.burst_dump_size = dump_size_to_hold(ring_size, demand->burst_dumps ? BURST_SAMPLES : held),
+		.burst_dump_size =
+			dump_size_to_hold(ring_size, demand->burst_dumps ? BURST_SAMPLES : held),
 	};
 }

@@ -103,7 +103,8 @@ static int explain_permission(const struct attempt *a, struct ep_error *err)
 	bool cpu_wide = a->place.tid == -1, privileged = a->access.has_perfmon;
 	bool everything = refuses_everything(a->system);
 	if (paranoid > 2 && !a->access.has_sys_admin && everything)
-		return fail_paranoid(a, "all profiling", cpu_wide ? 0 : 1 + attr->exclude_kernel, err);
+		return fail_paranoid(a, "all profiling", cpu_wide ? 0 : 1 + attr->exclude_kernel,
+				     err);
 	if (!privileged && !everything) {
 		if (paranoid > 0 && cpu_wide)
 			return fail_paranoid(a, "observing whole CPUs", 0, err);

@@ -49,7 +49,8 @@ void ep_note_short_tick(const struct ep_events *events, uint64_t period)
 {
 	if (period && period < EP_SHORTEST_TICK_NS)
 		ep_note(events->notes,
-			"the clock's period is %d ns instead of %ju, the least that its timer allows",
+			"the clock's period is %d ns instead of %ju, the least that its timer "
+			"allows",
 			EP_SHORTEST_TICK_NS, (uintmax_t)period);
 }
 
