@@ -123,7 +123,7 @@ static void offer_tracepoints(struct search *s, const struct ep_system *system)
 
 static int fail_no_match(const struct search *s, struct ep_error *err)
 {
-	const char *pattern = *s->patterns;
+	const char *pattern = s->nearest.typed;
 	const struct ep_error *tracefs = &s->listing->tracefs;
 	if (tracefs->kind && (strchr(pattern, ':') || kind_named(pattern) == EP_KIND_TRACEPOINT)) {
 		*err = *tracefs;
