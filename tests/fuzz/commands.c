@@ -4,7 +4,8 @@
 #include "tests/fuzz/fuzz.h"
 
 typedef int main_function(int argc, char **argv);
-main_function convert_main, diff_main, info_main, report_main, verify_main;
+main_function annotate_main, convert_main, diff_main, info_main, report_main, script_main,
+	stat_main, symbolize_main, verify_main;
 
 /* Saved inputs hold a place in this table: only append. */
 static const struct {
@@ -37,18 +38,32 @@ static const struct {
 	{ convert_main, "convert --format csv" },
 	{ convert_main, "convert --format jsonl" },
 	{ diff_main, "diff " EP_FUZZ_INPUT },
+	{ script_main,
+	  "script --header --show-task-events --show-mmap-events --show-switch-events "
+	  "--show-lost-events --show-namespace-events --show-cgroup-events --show-bpf-events" },
+	{ script_main, "script -D" },
+	{ script_main,
+	  "script -F +misc,+tod,+addr,+srcline,+brstack,+iregs,+uregs,+weight,+data_src "
+	  "--deltatime" },
+	{ annotate_main, "annotate --no-source" },
+	{ annotate_main, "annotate --no-source --format json" },
+	{ symbolize_main, "symbolize -o -" },
+	{ stat_main, "stat report" },
+	{ stat_main, "stat report -A -x," },
 };
 
 void ep_fuzz_run_command(uint8_t choice)
 {
 	size_t index = choice % EP_ARRAY_LEN(commands);
-	EP_AUTO_FREE char *line =
-		ep_format("%s --symfs " EP_FUZZ_SYMFS " " EP_FUZZ_INPUT, commands[index].words);
+	bool is_stat = commands[index].main == stat_main; /* It looks for no binaries. */
+	EP_AUTO_FREE char *line = ep_format("%s%s " EP_FUZZ_INPUT, commands[index].words,
+					    is_stat ? "" : " --symfs " EP_FUZZ_SYMFS);
 	EP_VEC(char *) words = { 0 };
 	for (char *rest = line; rest;)
 		ep_vec_push(&words, strsep(&rest, " "));
 	ep_vec_push(&words, NULL);
 	int status = commands[index].main((int)words.count - 1, words.items);
 	ep_vec_free(&words);
-	ep_fuzz_require(status >= EP_EXIT_OK && status <= EP_EXIT_GATE);
+	ep_fuzz_require((status >= EP_EXIT_OK && status <= EP_EXIT_GATE) ||
+			(is_stat && status == EP_EXIT_OWN_FAILURE));
 }

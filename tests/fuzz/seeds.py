@@ -10,7 +10,7 @@ sys.path += [str(ROOT / "tools"), str(ROOT / "tests" / "e2e")]
 import evp_reader  # noqa: E402
 import perf_data_writer as perf  # noqa: E402
 
-COMMANDS = (Path(__file__).parent / "commands.c").read_text().count('_main, "')
+COMMANDS = (Path(__file__).parent / "commands.c").read_text().count("\t{ ")
 
 
 def for_each_command(files):
@@ -65,7 +65,7 @@ def constructed_perf_data(order):
 def perf_data(recordings):
     files = [*constructed_perf_data("<"), *constructed_perf_data(">")]
     files += [data for data in recordings if data.startswith(b"PERFILE2")]
-    return for_each_command(files[:1]) + [bytes([n % 256]) + data for n, data in enumerate(files)]
+    return for_each_command(files[:1] + files[8:]) + [b"\0" + data for data in files]
 
 
 def sample(recordings):
