@@ -58,6 +58,9 @@ static int open_part(struct ep_perf_parts *parts, const char *name, struct ep_er
 	struct ep_input *input = &part->own_input;
 	struct stat status;
 	input->fd = ep_open_regular(parts->file->input->directory_fd, name, 0);
+	if (input->fd < 0 && errno == EINVAL)
+		return ep_fail(err, EP_ERR_FORMAT, 0, "copy the directory again",
+			       "its part %s is not a regular file", name);
 	if (input->fd < 0 || fstat(input->fd, &status) < 0)
 		return ep_fail(err, EP_ERR_SYSTEM, errno,
 			       errno == EMFILE ? "raise the limit with ulimit -n" : NULL,

@@ -247,6 +247,27 @@ EP_TEST(definitions_that_compress_to_nothing_stay_within_the_readers_limit)
 	ck_assert_uint_eq(catalog.attachments.items[2].bytes.size, EP_MAX_ATTACHMENT_SIZE);
 }
 
+EP_TEST(records_that_compress_to_nothing_stay_within_the_readers_limit)
+{
+	static const uint8_t data[UINT16_MAX - 7] = { PERF_RECORD_READ, [6] = 0xf8, 0xff };
+	const struct ep_record record = { PERF_RECORD_READ, 0, sizeof(data), data };
+	struct ep_error err;
+	EP_CLEANUP(tear_down) struct fixture f;
+	set_up(&f, 1);
+	for (size_t size = 0; size < 48 * EP_MIB; size += sizeof(data))
+		ep_assert_ok(ep_writer_add_record(f.writer, &record, &err), err);
+	ep_assert_ok(ep_writer_finish(f.writer, &(struct ep_writer_ending){ 0 }, &err), err);
+
+	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
+	ep_catalog_init(&catalog);
+	struct ep_reader *reader =
+		ep_reader_open(f.path, &catalog, &(struct ep_reader_options){ 0 }, &err);
+	ck_assert_msg(reader, "%s", err.cause);
+	ck_assert_int_eq(ep_reader_next(reader, &(struct ep_item){ 0 }, &err), 0);
+	ck_assert_int_eq(ep_reader_recording(reader)->state, EP_FILE_COMPLETE);
+	ep_reader_free(reader);
+}
+
 EP_TEST(names_found_late_and_the_latest_description_reach_the_file)
 {
 	struct ep_error err;
