@@ -125,8 +125,9 @@ def test_python():
     assert_whole(profile("/usr/bin/python3", WORKLOADS / "parse_source.py", 0.3))
 
 
-def test_gxx():
+def test_gxx(monkeypatch):
     need("g++")
+    monkeypatch.setenv("CCACHE_DISABLE", "1")
     assert_whole(profile("g++", "-fsyntax-only", WORKLOADS / "containers.cc"))
 
 
