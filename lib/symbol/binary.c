@@ -4,6 +4,9 @@
 #include "lib/symbol/elf_symbols.h"
 #include "lib/symbol/lines.h"
 
+/* libdw drops a section that it cannot inflate, and does not say why. */
+#define UNREADABLE "its debug information is damaged, or too large for the memory left"
+
 static struct ep_binary *settled(struct ep_dso *dso)
 {
 	struct ep_binary *binary = (struct ep_binary *)dso;
@@ -49,10 +52,13 @@ static void read_symbols(struct ep_binary *binary)
 	if (file)
 		ep_elf_add_plt(file, &binary->stubs, &binary->symbols);
 	ep_symtab_sort(&binary->stubs);
+	if (file && !ep_elf_section(file, ".symtab", NULL))
+		binary->go = ep_go_table_open(file->elf);
 
 	if ((file && !ep_elf_intact(file)) || (debug_file && !ep_elf_intact(debug_file))) {
 		ep_symtab_free(&binary->symbols);
 		ep_symtab_free(&binary->stubs);
+		binary->go = (struct ep_go_table){ 0 };
 		file = debug_file = NULL;
 	}
 	if (!file && !debug_file && !binary->supplied)
@@ -83,6 +89,16 @@ check_unsized(struct ep_binary *binary, const struct ep_symtab_entry *entry, uin
 	return frame_range(binary, entry->start) ? NULL : entry;
 }
 
+static bool go_function(struct ep_binary *binary, uint64_t address, struct ep_symbol *symbol)
+{
+	struct ep_go_function function;
+	if (!ep_go_table_find(&binary->go, address, &function) || !function.name[0])
+		return false;
+	*symbol =
+		(struct ep_symbol){ function.start, function.end - function.start, function.name };
+	return true;
+}
+
 static bool binary_function(struct ep_dso *dso, uint64_t address, struct ep_symbol *symbol)
 {
 	struct ep_binary *binary = settled(dso);
@@ -95,6 +111,8 @@ static bool binary_function(struct ep_dso *dso, uint64_t address, struct ep_symb
 		entry = check_unsized(binary, entry, address);
 	if (!entry && binary->supplied)
 		entry = ep_symtab_find(&binary->supplied->symtab, address);
+	if (!entry && go_function(binary, address, symbol))
+		return true;
 	return ep_dso_describe(dso, entry ? entry : frame_range(binary, address), symbol);
 }
 
@@ -121,7 +139,7 @@ static Dwarf *load_dwarf(struct ep_binary *binary)
 		return NULL;
 	}
 	if (!info->dwarf)
-		note_lines(binary, "its debug information is damaged");
+		note_lines(binary, UNREADABLE);
 	if (info->lacks_shared)
 		note_lines(binary,
 			   "the dwz file that its debug information refers to was not found");
@@ -143,7 +161,7 @@ static void binary_lines(struct ep_dso *dso, const uint64_t *addresses, size_t c
 	Dwarf *dwarf = load_dwarf(binary);
 	if (dwarf && ep_elf_has_dwarf(binary->debug_info->file) &&
 	    !ep_dwarf_lines(dwarf, addresses, count, callback, context))
-		note_lines(binary, "its debug information is damaged");
+		note_lines(binary, UNREADABLE);
 	/* Most callers ask once. Whoever asks twice will ask again. */
 	if (!binary->keeps_debug_info) {
 		ep_debug_info_free(binary->debug_info);

@@ -2,6 +2,7 @@
  * them. Private to those two. */
 #pragma once
 #include "lib/symbol/debug_info.h"
+#include "lib/symbol/go_table.h"
 #include "lib/symbol/kinds.h"
 
 struct ep_binary {
@@ -22,6 +23,7 @@ struct ep_binary {
 	EP_VEC(struct ep_elf *) retired; /* Closed, but the unwinder may hold their sections. */
 
 	struct ep_symtab symbols, stubs, ranges;
+	struct ep_go_table go;
 	bool read_symbols, read_ranges;
 	struct ep_debug_info *debug_info;
 	bool keeps_debug_info;

@@ -116,6 +116,11 @@ def test_go(go_build):
     assert_line("named.go")
 
 
+def test_stripped_go(go_build):
+    record_faults(go_build("named.go", "-ldflags=-s -w"))
+    assert_faults(r"runtime\.main;main\.main;main\.hot", root=r"runtime\.goexit")
+
+
 def test_sort_keys_and_no_lines(build):
     record_faults(build("named.c", "-g"))
     assert samples_by("symbol", FILE)["hot"] == samples_by("inline", FILE)["inner"] == FAULTS
