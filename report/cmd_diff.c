@@ -6,7 +6,9 @@
 enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
-	FORMAT_MARKDOWN
+	FORMAT_MARKDOWN,
+	FORMAT_HTML,
+	FORMAT_SVG
 };
 
 struct settings {
@@ -55,7 +57,7 @@ static const struct ep_option options[] = {
 	  "alternated (default: from how the runs vary, at least 3%)" },
 	{ 0, "all", NULL, ep_set_true, AT(view.all_rows),
 	  "also list the small functions that have no verdict" },
-	{ 0, "format", "text|json|markdown", ep_set_choice, AT(format),
+	{ 0, "format", "text|json|markdown|html|svg", ep_set_choice, AT(format),
 	  "how to print (default: text)" },
 	{ 'o', "output", "FILE", ep_set_string, AT(output), "write to this file" },
 	{ 'f', "force", NULL, ep_set_nothing },
@@ -83,6 +85,7 @@ static const struct ep_command command = {
 		"evprof.evp.",
 	.examples = "evprof diff main.evp branch.evp\n"
 		    "evprof diff --fail-above 10% --format markdown main.evp branch.evp\n"
+		    "evprof diff --format html -o diff.html main.evp branch.evp\n"
 		    "evprof diff --base main-*.evp --new branch-*.evp",
 	.groups = groups,
 };
@@ -138,7 +141,9 @@ static int load(struct settings *settings, struct ep_profile profiles[EP_SIDES],
 	int status = ep_sort_parse(&loading.sort, EP_DIFF_SORT, err);
 	for (int side = 0; side < EP_SIDES && status == 0; side++) {
 		settings->inputs.paths = settings->paths[side];
-		status = ep_profile_load(&profiles[side], &settings->inputs, &loading, err);
+		if (ep_inputs_spare(&settings->inputs, settings->output, err) < 0 ||
+		    ep_profile_load(&profiles[side], &settings->inputs, &loading, err) < 0)
+			status = -1;
 		settings->inputs.paths = (ep_string_vec){ 0 };
 	}
 	return status;
@@ -148,10 +153,13 @@ static int print(const struct ep_comparison *comparison, struct settings *settin
 		 struct ep_error *err)
 {
 	static ep_diff_view *const views[] = {
-		[FORMAT_TEXT] = ep_diff_text,
-		[FORMAT_JSON] = ep_diff_json,
-		[FORMAT_MARKDOWN] = ep_diff_markdown,
+		[FORMAT_TEXT] = ep_diff_text,	      [FORMAT_JSON] = ep_diff_json,
+		[FORMAT_MARKDOWN] = ep_diff_markdown, [FORMAT_HTML] = ep_diff_html,
+		[FORMAT_SVG] = ep_diff_svg,
 	};
+	if (comparison->of_counts && settings->format >= FORMAT_HTML)
+		return ep_fail(err, EP_ERR_USAGE, 0, "use text, json or markdown",
+			       "counts have no stacks to draw a flame graph from");
 	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
 	if (ep_output_open(&out, settings->output, 0666, err) < 0)
 		return -1;

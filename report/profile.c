@@ -47,6 +47,9 @@ void ep_profile_free(struct ep_profile *profile)
 	ep_vec_for(file, &profile->files) {
 		ep_reader_free(file->reader);
 		ep_vec_free(&file->events);
+		ep_vec_for(counts, &file->final_counts)
+			ep_vec_free(&counts->values);
+		ep_vec_free(&file->final_counts);
 	}
 	ep_vec_free(&profile->files);
 	ep_profile_part_free(profile);

@@ -45,8 +45,9 @@ struct ep_profile_file {
 	const char *path;
 	struct ep_reader *reader;
 	const struct ep_recording *recording;
-	uint32_t first_run; /* Runs are numbered on through the files. */
-	ep_u32_vec events;  /* By the file's evsel index. */
+	uint32_t first_run;		       /* Runs are numbered on through the files. */
+	ep_u32_vec events;		       /* By the file's evsel index. */
+	EP_VEC(struct ep_counts) final_counts; /* From `stat`: each run's last reading. */
 };
 
 struct ep_profile_options {

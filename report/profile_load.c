@@ -125,6 +125,14 @@ static void add_sample(struct loading *loading, const struct ep_sample *sample)
 		add_one(loading, &sortable, 1);
 }
 
+static void keep_counts(struct ep_profile_file *file, const struct ep_counts *counts)
+{
+	struct ep_counts *copy =
+		ep_vec_push(&file->final_counts, { counts->run, counts->elapsed_ns, true });
+	ep_vec_for(count, &counts->values)
+		ep_vec_push(&copy->values, *count);
+}
+
 static int read_items(struct loading *loading, struct ep_error *err)
 {
 	struct ep_cgroup_record cgroup;
@@ -132,6 +140,8 @@ static int read_items(struct loading *loading, struct ep_error *err)
 	for (struct ep_item item; (got = ep_reader_next(loading->file->reader, &item, err)) > 0;) {
 		if (item.kind == EP_ITEM_SAMPLE)
 			add_sample(loading, item.sample);
+		else if (item.kind == EP_ITEM_COUNTS && item.counts->final)
+			keep_counts(ep_vec_last(&loading->profile->files), item.counts);
 		else if (item.kind == EP_ITEM_RECORD && item.record.type == PERF_RECORD_CGROUP &&
 			 ep_parse_cgroup(&item.record, &cgroup))
 			*ep_map_at(&loading->cgroups, cgroup.id) =

@@ -44,8 +44,7 @@ static int check_samples(const struct ep_profile *profile, enum ep_side side,
 		       profile->files.count > 1 ? " and the rest" : "");
 }
 
-/* The same work gives the same number of these, however fast the machine is. */
-static bool is_repeatable(const struct ep_evsel *evsel)
+bool ep_diff_is_repeatable(const struct ep_evsel *evsel)
 {
 	uint32_t config = (uint32_t)evsel->attr.config;
 	if (ep_evsel_counts_time(evsel) || evsel->flags & EP_EVSEL_TOOL)
@@ -62,73 +61,6 @@ static bool is_repeatable(const struct ep_evsel *evsel)
 		return evsel->attr.type == PERF_TYPE_TRACEPOINT ||
 		       evsel->attr.type == PERF_TYPE_BREAKPOINT;
 	}
-}
-
-/* Numbers the side's events so that the nth of a name has the same number on both sides. An event
- * that is not to be compared gets 0. */
-static void number_events(const struct ep_profile *profile, const struct ep_filter_options *filter,
-			  struct ep_pool *keys, ep_u32_vec *numbers)
-{
-	struct ep_map seen = { 0 };
-	ep_vec_for(event, &profile->events) {
-		bool wanted = ep_filter_wants_event(filter, event->evsel) &&
-			      (event->weight.samples || !(event->evsel->flags & EP_EVSEL_TRACKING));
-		uint32_t name = ep_pool_add_string(keys, event->evsel->name);
-		uint32_t key[] = { 0, name, (uint32_t)(*ep_map_at(&seen, name))++ };
-		ep_vec_push(numbers, wanted ? ep_pool_add(keys, key, sizeof(key)) : 0);
-	}
-	ep_map_free(&seen);
-}
-
-static void add_event(struct ep_comparison *comparison, uint32_t in_base, uint32_t in_new)
-{
-	const struct ep_profile_event *base = &comparison->profiles[EP_BASE]->events.items[in_base];
-	const struct ep_profile_event *new = &comparison->profiles[EP_NEW]->events.items[in_new];
-	if (!comparison->of_counts && !base->weight.samples && !new->weight.samples) {
-		ep_note(&comparison->warnings, "%s has no samples on either side",
-			new->evsel->name);
-		return;
-	}
-	ep_vec_push(&comparison->events, { .name = new->evsel->name,
-					   .is_time = ep_evsel_counts_time(new->evsel),
-					   .repeatable = is_repeatable(new->evsel),
-					   .in_profile = { in_base, in_new } });
-}
-
-/* Returns how many events the sides have in common. */
-static size_t pair_events(struct ep_comparison *comparison, const struct ep_filter_options *filter)
-{
-	struct ep_pool keys = { 0 };
-	ep_u32_vec numbers[EP_SIDES] = { 0 };
-	struct ep_map places[EP_SIDES] = { 0 }; /* By number; from 1. */
-	for (int side = 0; side < EP_SIDES; side++) {
-		number_events(comparison->profiles[side], filter, &keys, &numbers[side]);
-		for (size_t i = 0; i < numbers[side].count; i++)
-			*ep_map_at(&places[side], numbers[side].items[i]) = i + 1;
-	}
-	size_t common = 0;
-	for (int side = 0; side < EP_SIDES; side++) {
-		for (uint32_t i = 0; i < numbers[side].count; i++) {
-			uint32_t number = numbers[side].items[i];
-			uint32_t other = (uint32_t)ep_map_get(&places[!side], number);
-			if (number && !other) {
-				ep_note(&comparison->warnings,
-					"the events differ: only the %s side has %s, so it is not "
-					"compared",
-					ep_side_name(side),
-					comparison->profiles[side]->events.items[i].evsel->name);
-			} else if (number && side == EP_BASE) {
-				add_event(comparison, i, other - 1);
-				common++;
-			}
-		}
-	}
-	for (int side = 0; side < EP_SIDES; side++) {
-		ep_vec_free(&numbers[side]);
-		ep_map_free(&places[side]);
-	}
-	ep_pool_free(&keys);
-	return common;
 }
 
 static int fail_without_common_event(const struct ep_comparison *comparison, struct ep_error *err)
@@ -153,18 +85,15 @@ int ep_compare(struct ep_comparison *comparison, struct ep_profile profiles[EP_S
 	*comparison = (struct ep_comparison){ *options, { &profiles[EP_BASE], &profiles[EP_NEW] } };
 	if (check_kinds(comparison, err) < 0)
 		return -1;
-	if (!pair_events(comparison, filter))
-		return fail_without_common_event(comparison, err);
-	if (comparison->of_counts) {
-		ep_diff_measure_counts(comparison);
-	} else {
-		for (int side = 0; side < EP_SIDES; side++)
-			if (check_samples(&profiles[side], side, filter, err) < 0)
-				return -1;
-		ep_match_catalogs(&profiles[EP_BASE].catalog, &profiles[EP_NEW].catalog,
-				  &comparison->warnings);
-		ep_diff_measure_samples(comparison);
-	}
+	ep_match_catalogs(&profiles[EP_BASE].catalog, &profiles[EP_NEW].catalog,
+			  &comparison->warnings);
+	int common = comparison->of_counts ? ep_diff_measure_counts(comparison, filter, err)
+					   : ep_diff_measure_samples(comparison, filter);
+	if (common <= 0)
+		return common < 0 ? -1 : fail_without_common_event(comparison, err);
+	for (int side = 0; side < EP_SIDES && !comparison->of_counts; side++)
+		if (check_samples(&profiles[side], side, filter, err) < 0)
+			return -1;
 	if (!comparison->events.count)
 		return ep_fail(err, EP_ERR_FORMAT, 0, "'evprof info' shows what each file holds",
 			       "the events that both sides have %s, so there is nothing to compare",
@@ -180,4 +109,5 @@ void ep_comparison_free(struct ep_comparison *comparison)
 		ep_vec_free(&event->rows);
 	ep_vec_free(&comparison->events);
 	ep_notes_free(&comparison->warnings);
+	ep_pool_free(&comparison->names);
 }

@@ -1,5 +1,5 @@
-/* Two sets of runs, compared event by event and function by function. measure.c fills in the costs,
- * judge.c the verdicts, and the views print them. */
+/* Two sets of runs, compared event by event and function by function. samples.c or counts.c fills
+ * in the costs, judge.c the verdicts, and the views print them. */
 #pragma once
 #include <math.h>
 
@@ -34,7 +34,7 @@ struct ep_diff_options {
 
 struct ep_diff_row {
 	const char *object, *function; /* NULL in an event's total. */
-	struct ep_estimate cost[EP_SIDES];
+	struct ep_cost cost[EP_SIDES];
 	double self[EP_SIDES]; /* Its own code's mean cost, whichever is compared. */
 
 	double share;		  /* Of its side's total, on the side where that is more; 0 to 1. */
@@ -53,7 +53,7 @@ struct ep_diff_event {
 	uint64_t samples[EP_SIDES];
 	struct ep_diff_row total; /* Never a share. */
 	EP_VEC(struct ep_diff_row)
-		rows; /* Slower, then faster, then unclear; most telling first. */
+	rows;	      /* Slower, then faster, then unclear; most telling first. */
 	double drift; /* The change that may be the machine's doing. */
 };
 
@@ -64,11 +64,17 @@ struct ep_comparison {
 	bool of_counts; /* From `stat`: events have a total and no rows. */
 	EP_VEC(struct ep_diff_event) events;
 	struct ep_notes warnings;
-	size_t failures; /* Of the gate. */
+	struct ep_pool names; /* Those that no profile holds. */
+	size_t failures;      /* Of the gate. */
 };
 
 /* Load the profiles with these sort keys. */
 #define EP_DIFF_SORT "run,dso,symbol"
+enum {
+	EP_DIFF_KEY_RUN,
+	EP_DIFF_KEY_OBJECT,
+	EP_DIFF_KEY_FUNCTION
+};
 
 /* Gives the functions and objects of both profiles the names under which they match, and compares
  * them. Fails if there is nothing to compare. Free the comparison even then. */
@@ -77,11 +83,18 @@ int ep_compare(struct ep_comparison *comparison, struct ep_profile profiles[EP_S
 	       struct ep_error *err);
 void ep_comparison_free(struct ep_comparison *comparison); /* Accepts a zeroed one. */
 
-/* The steps of ep_compare(): */
-void ep_diff_measure_samples(struct ep_comparison *comparison);
-void ep_diff_measure_counts(struct ep_comparison *comparison);
+/* The steps of ep_compare(). The first two return how many events both sides have, or -1. */
+int ep_diff_measure_samples(struct ep_comparison *comparison,
+			    const struct ep_filter_options *filter);
+int ep_diff_measure_counts(struct ep_comparison *comparison, const struct ep_filter_options *filter,
+			   struct ep_error *err);
 void ep_diff_judge(struct ep_comparison *comparison);
 void ep_diff_warn(struct ep_comparison *comparison);
+void ep_diff_warn_of_lone_event(struct ep_comparison *comparison, const char *name,
+				enum ep_side side);
+
+/* Whether the same work gives the same number of these, however fast the machine is. */
+bool ep_diff_is_repeatable(const struct ep_evsel *evsel);
 
 /* Whether the file's run was recorded to its end, or is all that there is. */
 static inline bool ep_diff_uses_run(const struct ep_recording *recording, size_t run)

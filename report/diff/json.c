@@ -9,23 +9,21 @@ static json_t *real_or_null(double value)
 
 static json_t *row_json(const struct ep_diff_row *row)
 {
-	json_t *object = row->function ? json_pack("{s:o, s:o}", "dso", ep_json_text(row->object),
-						   "symbol", ep_json_text(row->function))
-				       : json_object();
-	json_object_update_new(
-		object, json_pack("{s:o, s:o, s:o, s:[o, o], s:s, s:o, s:b}", "base",
-				  real_or_null(row->cost[EP_BASE].mean), "new",
-				  real_or_null(row->cost[EP_NEW].mean), "change",
-				  real_or_null(row->change), "interval",
-				  real_or_null(row->interval.low), real_or_null(row->interval.high),
-				  "verdict", ep_verdict_name(row->verdict), "share",
-				  real_or_null(row->share), "fails_gate", row->fails_gate));
-	return object;
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:[o, o], s:s, s:o, s:b}", "dso",
+			 ep_json_text(row->object), "symbol", ep_json_text(row->function), "base",
+			 real_or_null(row->cost[EP_BASE].mean), "new",
+			 real_or_null(row->cost[EP_NEW].mean), "change", real_or_null(row->change),
+			 "interval", real_or_null(row->interval.low),
+			 real_or_null(row->interval.high), "verdict", ep_verdict_name(row->verdict),
+			 "share", real_or_null(row->share), "fails_gate", row->fails_gate);
 }
 
-static json_t *event_json(const struct ep_diff_event *event)
+static json_t *event_json(const struct ep_comparison *comparison, const struct ep_diff_event *event)
 {
 	json_t *rows = json_array();
+	/* So that a script which looks at every row sees counts too. */
+	if (comparison->of_counts)
+		json_array_append_new(rows, row_json(&event->total));
 	ep_vec_for(row, &event->rows)
 		json_array_append_new(rows, row_json(row));
 	return json_pack(
@@ -50,7 +48,7 @@ json_t *ep_comparison_json(const struct ep_comparison *comparison)
 	const struct ep_diff_options *options = &comparison->options;
 	json_t *events = json_array(), *warnings = json_array();
 	ep_vec_for(event, &comparison->events)
-		json_array_append_new(events, event_json(event));
+		json_array_append_new(events, event_json(comparison, event));
 	ep_vec_for(line, &comparison->warnings.lines)
 		json_array_append_new(warnings, ep_json_text(*line));
 	EP_AUTO_BUFFER ep_buffer outcome = { 0 }, method = { 0 };

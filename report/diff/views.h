@@ -14,6 +14,8 @@ typedef void ep_diff_view(const struct ep_comparison *comparison,
 			  const struct ep_diff_view_options *options, FILE *out);
 
 ep_diff_view ep_diff_text, ep_diff_json, ep_diff_markdown;
+/* Differential flame graphs, for samples only. They are in report/html. */
+ep_diff_view ep_diff_html, ep_diff_svg;
 
 /* What ep_diff_json() prints, as a new reference. */
 json_t *ep_comparison_json(const struct ep_comparison *comparison);

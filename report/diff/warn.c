@@ -132,6 +132,14 @@ static void warn_of_settings(struct ep_comparison *comparison, const struct ep_d
 			event->name);
 }
 
+void ep_diff_warn_of_lone_event(struct ep_comparison *comparison, const char *name,
+				enum ep_side side)
+{
+	ep_note(&comparison->warnings,
+		"the events differ: only the %s side has %s, so it is not compared",
+		ep_side_name(side), name);
+}
+
 void ep_diff_warn(struct ep_comparison *comparison)
 {
 	for (size_t i = 0; i < EP_ARRAY_LEN(circumstances); i++)

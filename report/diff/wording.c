@@ -63,17 +63,22 @@ bool ep_diff_row_is_notable(const struct ep_diff_row *row)
 	return !row->minor || row->verdict != EP_UNCLEAR;
 }
 
-void ep_diff_say_side(ep_buffer *out, const struct ep_comparison *comparison, enum ep_side side)
+void ep_diff_say_files(ep_buffer *out, const struct ep_comparison *comparison, enum ep_side side)
 {
 	const struct ep_profile *profile = comparison->profiles[side];
-	size_t runs = 0;
-	ep_vec_for(event, &comparison->events)
-		runs = EP_MAX(runs, event->total.cost[side].runs);
 	ep_text_escape(out, ep_input_name(profile->files.items[0].path), "");
 	if (profile->files.count > 1)
 		ep_buffer_printf(out, " and %zu more", profile->files.count - 1);
+}
+
+void ep_diff_say_side(ep_buffer *out, const struct ep_comparison *comparison, enum ep_side side)
+{
+	size_t runs = 0;
+	ep_vec_for(event, &comparison->events)
+		runs = EP_MAX(runs, event->total.cost[side].runs);
+	ep_diff_say_files(out, comparison, side);
 	ep_buffer_printf(out, ", %zu run%s of ", runs, runs == 1 ? "" : "s");
-	ep_summary_subject(out, profile->files.items[0].recording);
+	ep_summary_subject(out, comparison->profiles[side]->files.items[0].recording);
 }
 
 void ep_diff_say_measure(ep_buffer *out, const struct ep_comparison *comparison,

@@ -16,7 +16,9 @@ struct ep_diff_cells ep_diff_cells(const struct ep_comparison *comparison,
 /* Whether a short table has the row: it is not minor, or it has changed. */
 bool ep_diff_row_is_notable(const struct ep_diff_row *row);
 
-/* "old.evp: 10 runs of ./app" */
+/* "old.evp and 2 more" */
+void ep_diff_say_files(ep_buffer *out, const struct ep_comparison *comparison, enum ep_side side);
+/* "old.evp, 10 runs of ./app" */
 void ep_diff_say_side(ep_buffer *out, const struct ep_comparison *comparison, enum ep_side side);
 /* "self cost per run, from 5,012 and 5,390 samples" */
 void ep_diff_say_measure(ep_buffer *out, const struct ep_comparison *comparison,

@@ -40,17 +40,6 @@ static uint32_t child_of(struct ep_flame *flame, uint32_t parent, uint32_t funct
 	return (uint32_t)*child;
 }
 
-static const char *matched(const struct adder *a,
-			   void (*match)(const void *, ep_buffer *, const char *),
-			   ep_buffer *scratch, uint32_t string)
-{
-	const char *name = ep_catalog_string(a->catalog, string);
-	if (!match)
-		return name;
-	match(a->source->context, scratch, name);
-	return ep_buffer_string(scratch);
-}
-
 static struct known_frame learn_frame(struct adder *a, uint32_t frame)
 {
 	struct known_frame *known = ep_vec_at(&a->frames, frame);
@@ -59,25 +48,21 @@ static struct known_frame learn_frame(struct adder *a, uint32_t frame)
 	const struct ep_object *object =
 		ep_frame_object(a->catalog, &a->catalog->frames.items[frame]);
 	a->entries.count = 0;
-	/* What is inlined changes from build to build, and would show as a change of cost. */
-	ep_catalog_expand_frame(a->catalog, frame, !a->source->match_function, &a->entries);
+	ep_catalog_expand_frame(a->catalog, frame, !a->source->whole_functions, &a->entries);
 	*known = (struct known_frame){ (uint32_t)a->frame_functions.count,
 				       (uint32_t)a->entries.count };
 	for (size_t i = a->entries.count; i--;) {
-		EP_AUTO_BUFFER ep_buffer name = { 0 }, holder = { 0 };
 		const struct ep_stack_entry *entry = &a->entries.items[i];
 		enum ep_flame_kind kind = entry->inlined		      ? EP_FLAME_INLINED
 					  : ep_object_is_kernel(object->kind) ? EP_FLAME_KERNEL
 									      : EP_FLAME_USER;
 		ep_vec_push(&a->frame_functions,
-			    function_of(a->flame,
-					matched(a, a->source->match_function, &name, entry->label),
-					matched(a, a->source->match_object, &holder, object->name),
-					kind));
+			    function_of(a->flame, ep_catalog_string(a->catalog, entry->label),
+					ep_catalog_string(a->catalog, object->name), kind));
 	}
 	const struct ep_stack_entry *leaf = a->entries.items;
 	struct ep_flame_line line = { 0 };
-	if (leaf && leaf->file && !a->source->match_function)
+	if (leaf && leaf->file && !a->source->whole_functions)
 		line = (struct ep_flame_line){ *ep_vec_last(&a->frame_functions),
 					       ep_pool_add_string(
 						       &a->flame->files,

@@ -59,10 +59,14 @@ struct ep_flame_source {
 	enum ep_flame_side side;
 	const uint32_t
 		*events; /* The flame's number for each of the profile's, or EP_FLAME_NO_EVENT. */
-	/* For a diff: appends the names under which a function and an object are matched. */
-	void (*match_function)(const void *context, ep_buffer *out, const char *name);
-	void (*match_object)(const void *context, ep_buffer *out, const char *name);
-	const void *context;
+	/* Leaves out inlined calls and lines. They change from build to build, which in a diff
+	 * would show as a change of cost. */
+	bool whole_functions;
+};
+
+/* For a diff, by side: what turns a weight into a cost, and what one sample adds to that cost. */
+struct ep_flame_scaling {
+	double scales[2], steps[2];
 };
 
 void ep_flame_add(struct ep_flame *flame, const struct ep_flame_source *source);

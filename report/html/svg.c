@@ -1,4 +1,6 @@
 /* A flame graph as a plain picture: no script, and a tooltip on each box. */
+#include <math.h>
+
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 #include "report/html/html.h"
@@ -12,7 +14,8 @@
 #define NARROWEST 0.2
 
 struct box {
-	struct ep_weight weight;
+	uint64_t samples;
+	double costs[2]; /* By side. Both take room, so that what was removed shows too. */
 	double x, next_child_x, width;
 	unsigned depth;
 };
@@ -51,9 +54,35 @@ static unsigned colour_of(enum ep_flame_kind kind, const char *name)
 	return palette[kind] + (shade << 8);
 }
 
-static void print_box(FILE *out, const struct ep_flame *flame, uint32_t node,
+static double size_of(const struct box *box)
+{
+	return box->costs[EP_FLAME_NEW] + box->costs[EP_FLAME_BASE];
+}
+
+/* Red for more and blue for less; grey within two standard errors of sampling. */
+static unsigned colour_of_change(const struct box *box, const struct ep_flame_scaling *scaling)
+{
+	double new = box->costs[EP_FLAME_NEW], base = box->costs[EP_FLAME_BASE];
+	double variance = new * scaling->steps[EP_FLAME_NEW] + base * scaling->steps[EP_FLAME_BASE];
+	if (fabs(new - base) <= 2 * sqrt(variance))
+		return 0xe2e4e8;
+	unsigned fade = 225 - (unsigned)(125 * sqrt(fabs(new - base) / fmax(new, base)));
+	return new > base ? 0xf50000 | fade << 8 | fade : fade << 16 | (fade + 245) / 2 << 8 | 0xf5;
+}
+
+static void print_change(FILE *out, const struct box *box)
+{
+	double new = box->costs[EP_FLAME_NEW], base = box->costs[EP_FLAME_BASE];
+	if (new > 0 && base > 0)
+		fprintf(out, " (%+.1f%%)", 100 * (new / base - 1));
+	else
+		fprintf(out, " (only in the %s)", new > 0 ? "new side" : "base");
+}
+
+static void print_box(FILE *out, const struct ep_picture *picture, uint32_t node,
 		      const struct box *boxes)
 {
+	const struct ep_flame *flame = picture->flame;
 	const struct box *box = &boxes[node];
 	const struct ep_flame_function *function =
 		&flame->functions.items[flame->nodes.items[node].function];
@@ -61,32 +90,51 @@ static void print_box(FILE *out, const struct ep_flame *flame, uint32_t node,
 	unsigned y = TOP + box->depth * ROW;
 	fputs("<g><title>", out);
 	print_xml(out, name);
-	fprintf(out, " (%s%s samples, %.2f%%)</title>",
-		function->kind == EP_FLAME_INLINED ? "inlined, " : "",
-		ep_show_count(box->weight.samples).text,
-		ep_weight_percent(box->weight, boxes[0].weight));
+	if (picture->scaling)
+		print_change(out, box);
+	else
+		fprintf(out, " (%s%s samples, %.2f%%)",
+			function->kind == EP_FLAME_INLINED ? "inlined, " : "",
+			ep_show_count(box->samples).text, 100 * box->width / boxes[0].width);
+	fputs("</title>", out);
 	fprintf(out, "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" fill=\"#%06x\"/>",
 		box->x, y, box->width > 2 ? box->width - 0.7 : box->width, ROW - 1,
-		colour_of(function->kind, name));
+		picture->scaling ? colour_of_change(box, picture->scaling)
+				 : colour_of(function->kind, name));
 	if (box->width > 3 * LETTER + 6)
 		print_text(out, box->x + 3, y + 12, name, box->width - 6);
 	fputs("</g>\n", out);
+}
+
+static void weigh(const struct ep_picture *picture, struct box *boxes)
+{
+	const struct ep_flame *flame = picture->flame;
+	ep_vec_for(cell, &flame->cells) {
+		double weight =
+			(double)(cell->weight.period ? cell->weight.period : cell->weight.samples);
+		boxes[cell->node].samples += cell->weight.samples;
+		boxes[cell->node].costs[cell->side] +=
+			weight * (picture->scaling ? picture->scaling->scales[cell->side] : 1);
+	}
+	for (size_t node = flame->nodes.count; node-- > 1;) {
+		struct box *parent = &boxes[flame->nodes.items[node].parent];
+		parent->samples += boxes[node].samples;
+		for (size_t side = 0; side < EP_ARRAY_LEN(parent->costs); side++)
+			parent->costs[side] += boxes[node].costs[side];
+	}
 }
 
 /* Returns the number of rows. */
 static unsigned lay_out(const struct ep_flame *flame, struct box *boxes)
 {
 	const struct ep_flame_node *nodes = flame->nodes.items;
-	ep_vec_for(cell, &flame->cells)
-		ep_weight_add(&boxes[cell->node].weight, cell->weight);
-	for (size_t node = flame->nodes.count; node-- > 1;)
-		ep_weight_add(&boxes[nodes[node].parent].weight, boxes[node].weight);
-
 	unsigned rows = 1;
-	boxes[0] = (struct box){ boxes[0].weight, MARGIN, MARGIN, WIDTH - 2 * MARGIN };
+	boxes[0].x = boxes[0].next_child_x = MARGIN;
+	boxes[0].width = WIDTH - 2 * MARGIN;
 	for (size_t node = 1; node < flame->nodes.count; node++) {
 		struct box *box = &boxes[node], *parent = &boxes[nodes[node].parent];
-		box->width = boxes[0].width * ep_weight_percent(box->weight, boxes[0].weight) / 100;
+		box->width =
+			size_of(box) > 0 ? boxes[0].width * size_of(box) / size_of(&boxes[0]) : 0;
 		box->x = box->next_child_x = parent->next_child_x;
 		box->depth = parent->depth + 1;
 		parent->next_child_x += box->width;
@@ -96,23 +144,40 @@ static unsigned lay_out(const struct ep_flame *flame, struct box *boxes)
 	return rows;
 }
 
-static void print_heading(FILE *out, const struct ep_profile *profile,
-			  const struct ep_profile_event *event)
+void ep_picture_write(const struct ep_picture *picture, FILE *out)
 {
-	EP_AUTO_BUFFER ep_buffer text = { 0 };
-	ep_summary_subject(&text, profile->files.items[0].recording);
-	print_text(out, MARGIN, 20, ep_buffer_string(&text), WIDTH - 2 * MARGIN);
-	text.count = 0;
-	ep_text_escape(&text, event->evsel->name, "");
-	ep_buffer_text(&text, ": ");
-	ep_summary_weight(&text, event->evsel, event->weight);
-	ep_buffer_text(&text, "; ");
-	ep_summary_quality(&text, &event->quality, event->weight.samples);
-	ep_buffer_text(&text, ". ");
-	ep_vec_for(file, &profile->files)
-		ep_summary_state(&text, file->recording);
-	print_text(out, MARGIN, 38, ep_buffer_string(&text), WIDTH - 2 * MARGIN);
+	const struct ep_flame *flame = picture->flame;
+	EP_AUTO_FREE struct box *boxes = ep_alloc_zeroed(flame->nodes.count, sizeof(*boxes));
+	weigh(picture, boxes);
+	unsigned height = TOP + lay_out(flame, boxes) * ROW + MARGIN;
+
+	fprintf(out,
+		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" viewBox=\"0 "
+		"0 %d %u\" "
+		"font-family=\"monospace\" font-size=\"12\">\n"
+		"<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
+		WIDTH, height, WIDTH, height);
+	print_text(out, MARGIN, 20, picture->title, WIDTH - 2 * MARGIN);
+	print_text(out, MARGIN, 38, picture->summary, WIDTH - 2 * MARGIN);
 	fputc('\n', out);
+	for (uint32_t node = 0; node < flame->nodes.count; node++)
+		if (boxes[node].width >= NARROWEST)
+			print_box(out, picture, node, boxes);
+	fputs("</svg>\n", out);
+}
+
+static void summarise(ep_buffer *text, const struct ep_profile *profile,
+		      const struct ep_profile_event *event)
+{
+	ep_text_escape(text, event->evsel->name, "");
+	ep_buffer_text(text, ": ");
+	ep_summary_weight(text, event->evsel, event->weight);
+	ep_buffer_text(text, "; ");
+	ep_summary_quality(text, &event->quality, event->weight.samples);
+	ep_buffer_text(text, ". ");
+	ep_vec_for(file, &profile->files)
+		ep_summary_state(text, file->recording);
 }
 
 void ep_view_svg(const struct ep_profile *profile, const struct ep_view_options *options, FILE *out)
@@ -122,9 +187,7 @@ void ep_view_svg(const struct ep_profile *profile, const struct ep_view_options 
 		chosen++;
 	const struct ep_profile_event *event = &profile->events.items[chosen];
 	if (event->weight.samples < ep_profile_samples(profile))
-		ep_note(options->notes,
-			"a picture holds one event, here %s; choose another with --event",
-			event->evsel->name);
+		ep_note(options->notes, EP_PICTURE_HOLDS_ONE_EVENT, event->evsel->name);
 	EP_AUTO_FREE uint32_t *events = ep_alloc_zeroed(profile->events.count, sizeof(*events));
 	for (size_t i = 0; i < profile->events.count; i++)
 		events[i] = i == chosen ? 0 : EP_FLAME_NO_EVENT;
@@ -132,19 +195,10 @@ void ep_view_svg(const struct ep_profile *profile, const struct ep_view_options 
 	EP_CLEANUP(ep_flame_free) struct ep_flame flame = { 0 };
 	ep_flame_add(&flame, &(struct ep_flame_source){ profile, EP_FLAME_NEW, events });
 	ep_flame_finish(&flame);
-	EP_AUTO_FREE struct box *boxes = ep_alloc_zeroed(flame.nodes.count, sizeof(*boxes));
-	unsigned height = TOP + lay_out(&flame, boxes) * ROW + MARGIN;
-
-	fprintf(out,
-		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" viewBox=\"0 "
-		"0 %d %u\" "
-		"font-family=\"monospace\" font-size=\"12\">\n"
-		"<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
-		WIDTH, height, WIDTH, height);
-	print_heading(out, profile, event);
-	for (uint32_t node = 0; node < flame.nodes.count; node++)
-		if (boxes[node].width >= NARROWEST)
-			print_box(out, &flame, node, boxes);
-	fputs("</svg>\n", out);
+	EP_AUTO_BUFFER ep_buffer title = { 0 }, summary = { 0 };
+	ep_summary_subject(&title, profile->files.items[0].recording);
+	summarise(&summary, profile, event);
+	ep_picture_write(&(struct ep_picture){ &flame, ep_buffer_string(&title),
+					       ep_buffer_string(&summary) },
+			 out);
 }

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
 import pytest
@@ -240,3 +241,52 @@ def test_names_stay_text():
     done = evprof("diff", "--format", "markdown", "--fail-above", 10, *files, status=4)
     assert done.stdout.startswith("### Failed the 10% gate") and "Failed the" in done.stderr
     assert r"| \<b\>\|\`\@&#8203;me\\x1b\[31m\\x0a\* | 100.00 ms | 300.00 ms |" in done.stdout
+
+
+def test_the_picture_shows_both_sides(faults):
+    files = faults(500, 300, 200), faults(500, 600, 200, runs=2, flags=("-DREBUILT",))
+    picture = ElementTree.fromstring(evprof("diff", "--format", "svg", *files).stdout)
+    boxes = {box.find("{*}title").text: box.find("{*}rect") for box in picture.findall("{*}g")}
+
+    def hue(title):
+        red, _, blue = bytes.fromhex(boxes[title].get("fill")[1:])
+        return "grey" if abs(red - blue) < 10 else "red" if red > blue else "blue"
+
+    assert (hue("parse (+0.0%)"), hue("render (+100.0%)")) == ("grey", "red")
+    assert (hue("save (only in the base)"), hue("store (only in the new side)")) == ("blue", "red")
+    widths = [
+        float(boxes[box].get("width")) for box in ("parse (+0.0%)", "save (only in the base)")
+    ]
+    assert widths[0] / widths[1] == pytest.approx(5, rel=0.01)
+
+
+def test_counts_are_compared_event_by_event(build, faults):
+    def counted(name, pages, runs, events="page-faults:u,task-clock:u,duration_time"):
+        options = "-o", name, "-r", runs, "-e", events
+        evprof("stat", "record", *options, "--", build("regress.c"), "faults", pages, 0, 0)
+        return name
+
+    base, new = counted("base", 1000, 5), counted("new", 2000, 5)
+    events = diff("--fail-above", 10, base, new, status=4)["events"]
+    pages, clock, wall = (event["rows"][0] for event in events)
+    assert (events[0]["runs"], pages["verdict"]) == ([5, 5], "slower")
+    assert pages["new"] - pages["base"] == pytest.approx(1000, abs=5)
+    assert events[1]["unit"] == events[2]["unit"] == "ns" and min(clock["base"], wall["base"]) > 1e5
+    assert re.search(r"slower +page-faults:u\n", evprof("diff", base, new).stdout)
+    assert "| page-faults:u |" in evprof("diff", "--format", "markdown", base, new).stdout
+
+    events = diff(counted("a", 1000, 1), counted("b", 2000, 1))["events"]
+    pages, clock, _ = (event["total"] for event in events)
+    assert (pages["verdict"], clock["verdict"]) == ("slower", "unclear")
+    assert clock["interval"] == [-1, None]
+
+    other = counted("other", 1, 1, "minor-faults:u")
+    assert "no event in common" in evprof("diff", base, other, status=1).stderr
+    assert "base holds counts" in evprof("diff", base, faults(500, 300, 200), status=1).stderr
+    assert "no stacks" in evprof("diff", "--format", "html", base, new, status=2).stderr
+
+
+def test_the_output_never_replaces_a_recording():
+    files = clock_file("a", {"x": 9}), clock_file("b", {"x": 9})
+    for name in files:
+        assert "would replace" in evprof("diff", "-o", name, *files, status=2).stderr

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from lines import measure_lines
+from diff_rates import print_diff_rates
 from measure import Command, Cost, compare, in_turn, measure, measure_recorder, print_row, spread
 from workloads import CORES, PERF_RECORD, Workloads, run
 
@@ -234,6 +235,10 @@ class Bench:
             *(work.maze("mappings", n) for n in (6000, 60000)),
         )
 
+    def diff(self) -> None:
+        heading("`diff`, with 10 runs of 0.5 s a side", "", "trials", "goal")
+        print_diff_rates(self.work, 4 * self.rounds)
+
 
 TABLES = (
     "recording",
@@ -245,6 +250,7 @@ TABLES = (
     "dwarf",
     "lines",
     "scaling",
+    "diff",
 )
 
 

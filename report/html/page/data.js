@@ -5,10 +5,12 @@ import { byId } from "./dom.js";
 /**
  * @typedef {"command" | "marker" | "kernel" | "user" | "inlined"} Kind
  * @typedef {{name: string, object: string, kind: Kind}} Func
- * @typedef {{name: string, summary: string, isTime: boolean, scales: number[]}} EventFacts
+ * @typedef {{name: string, summary: string, isTime: boolean, scales: number[],
+ *   steps?: number[]}} EventFacts
  * @typedef {{dso: string, symbol: string, base: number, new: number, change: number | null,
- *   interval: (number | null)[] | null, verdict: string}} DiffRow
- * @typedef {{events: {name: string, rows: DiffRow[]}[]}} Comparison
+ *   interval: [number, number | null], verdict: string}} DiffRow
+ * @typedef {{outcome: string, cost: string, normalized: boolean,
+ *   events: {name: string, rows: DiffRow[]}[]}} Comparison
  * @typedef {object} Facts
  * @property {string} title
  * @property {string[]} warnings

@@ -51,6 +51,7 @@ export function percent(part, whole) {
 
 /** @param {number} ratio where 0.1 is +10% */
 export function signedPercent(ratio) {
+  if (ratio >= 9) return `${Math.round(ratio + 1)}×`;
   return `${ratio < 0 ? "−" : "+"}${Math.abs(100 * ratio).toFixed(1)}%`;
 }
 

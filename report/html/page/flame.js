@@ -11,7 +11,7 @@ const ROW = 18;
 const NARROWEST = 0.6;
 const HINT = "Click or Enter zooms in; Escape zooms out; arrow keys move.";
 const DIFF_HINT =
-  "Red costs more and blue less. Width is both sides together, so what was removed shows.";
+  "Red costs more, blue less, and grey is within sampling error. Width is both sides together.";
 
 /** @param {string} text */
 function scatter(text) {
@@ -34,13 +34,19 @@ function colourOf({ name, object, kind }, dark) {
 }
 
 /**
+ * Grey within two standard errors of sampling, or every sliver would shout.
  * @param {Box} box
+ * @param {number[]} steps what one sample weighs on each side
  * @param {boolean} dark
  */
-function colourOfChange({ weight, baseWeight }, dark) {
-  const strength = Math.abs(weight - baseWeight) / Math.max(weight, baseWeight);
-  const light = dark ? 26 + 16 * strength : 90 - 24 * Math.sqrt(strength);
-  return `hsl(${weight > baseWeight ? 4 : 212} ${Math.min(75, 220 * strength)}% ${light}%)`;
+function colourOfChange({ weight, baseWeight }, [step, baseStep], dark) {
+  const moved = Math.abs(weight - baseWeight);
+  if (moved <= 2 * Math.sqrt(weight * step + baseWeight * baseStep)) {
+    return dark ? "hsl(218 8% 25%)" : "hsl(218 10% 89%)";
+  }
+  const strength = Math.sqrt(moved / Math.max(weight, baseWeight));
+  const light = dark ? 24 + 18 * strength : 94 - 26 * strength;
+  return `hsl(${weight > baseWeight ? 4 : 212} ${dark ? 15 + 55 * strength : 85}% ${light}%)`;
 }
 
 export class FlameGraph {
@@ -55,7 +61,8 @@ export class FlameGraph {
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("flame-canvas"));
     /** @type {Placed[][]} By depth, left to right. */
     this.rows = [];
-    /** @type {{root: Box, zoomed: Box, matches?: boolean[], isTime: boolean} | undefined} */
+    /** @type {{root: Box, zoomed: Box, matches?: boolean[], isTime: boolean,
+     *   steps?: number[]} | undefined} */
     this.view = undefined;
     /** @type {Box | undefined} */
     this.cursor = undefined;
@@ -123,11 +130,23 @@ export class FlameGraph {
         if (box === this.cursor) pen.strokeRect(x + 0.5, y + 0.5, width - 2, ROW - 2);
         const room = Math.floor((width - 6) / letter);
         if (room < 3) continue;
-        const { name } = this.data.functions[box.func];
+        const name = this.label(box, room);
         pen.fillStyle = ink;
         pen.fillText(name.length > room ? `${name.slice(0, room - 1)}…` : name, x + 3, y + ROW / 2);
       }
     }
+  }
+
+  /**
+   * In a diff, with its change if there is room for both.
+   * @param {Box} box
+   * @param {number} room
+   */
+  label({ func, weight, baseWeight }, room) {
+    const { name } = this.data.functions[func];
+    if (!this.data.facts.comparison) return name;
+    const change = !weight ? "gone" : baseWeight ? signedPercent(weight / baseWeight - 1) : "new";
+    return name.length + change.length + 2 <= room ? `${name}  ${change}` : name;
   }
 
   /** @param {Box} box */
@@ -136,7 +155,7 @@ export class FlameGraph {
     const matches = this.view?.matches;
     if (matches?.[box.func]) return dark ? "hsl(285 55% 45%)" : "hsl(285 85% 78%)";
     if (matches) return dark ? "hsl(218 10% 22%)" : "hsl(218 12% 90%)";
-    if (this.data.facts.comparison) return colourOfChange(box, dark);
+    if (this.view?.steps) return colourOfChange(box, this.view.steps, dark);
     return colourOf(this.data.functions[box.func], dark);
   }
 
@@ -155,11 +174,8 @@ export class FlameGraph {
     if (!this.data.facts.comparison) {
       return `${percent(weight, this.view?.root.weight ?? 0)} · ${shown(weight)} · ${subject}`;
     }
-    const change = !weight
-      ? "removed"
-      : baseWeight
-        ? signedPercent(weight / baseWeight - 1)
-        : "new";
+    const only = weight ? "only in the new side" : "only in the base";
+    const change = weight && baseWeight ? signedPercent(weight / baseWeight - 1) : only;
     return `${change} · ${shown(baseWeight)} → ${shown(weight)} · ${subject}`;
   }
 

@@ -111,6 +111,7 @@ function render() {
   renderControls();
 
   const isTime = facts.events[state.event]?.isTime ?? false;
+  const steps = facts.events[state.event]?.steps;
   const whole = weights().total[0];
   const pattern = patternOf(state.search);
   const matches = pattern && data.functions.map(({ name }, func) => func > 0 && pattern.test(name));
@@ -127,7 +128,8 @@ function render() {
   byId("detail").hidden = !hasDetail;
   refill(byId("detail"), hasDetail ? detailPanel(scene) : []);
   if (state.tab !== "flame") refill(byId(state.tab), panels[state.tab](scene));
-  else flame.show({ root: rootBox(), zoomed: rootBox().follow(state.zoom), matches, isTime });
+  else
+    flame.show({ root: rootBox(), zoomed: rootBox().follow(state.zoom), matches, isTime, steps });
 }
 
 function connectControls() {
@@ -157,6 +159,7 @@ function connectControls() {
 document.title = `${facts.title} · evprof`;
 byId("title").textContent = byId("title").title = facts.title;
 byId("warnings").textContent = facts.warnings.join("\n");
+byId("outcome").textContent = facts.comparison?.outcome ?? "";
 byId("timeline").hidden = isDiff;
 connectControls();
 render();

@@ -160,35 +160,45 @@ export function detailPanel(scene) {
 /** @param {Scene} scene */
 export function changesPanel(scene) {
   const { data, state, pattern, isTime } = scene;
-  const compared = data.facts.comparison?.events[state.event]?.rows ?? [];
+  const { comparison } = data.facts;
+  const compared = comparison?.events[state.event]?.rows ?? [];
   const rows = compared.filter(({ symbol }) => pattern?.test(symbol) ?? true);
   const tone = (/** @type {DiffRow} */ { verdict }) => verdict;
-  const bound = (/** @type {number | null} */ end) => (end === null ? "?" : signedPercent(end));
+  const range = (/** @type {DiffRow} */ { interval: [low, high] }) => {
+    if (high !== null) return `${signedPercent(low)} to ${signedPercent(high)}`;
+    return low > -1 ? `${signedPercent(low)} or more` : "unknown";
+  };
+  // The rows come with the most telling first.
+  const ranks = new Map(compared.map((row, index) => [row, -index]));
   /** @type {(title: string, value: (row: DiffRow) => number) => Column<DiffRow>} */
   const costColumn = (title, value) => ({
     title,
     value,
-    text: (row) => amount(value(row), isTime),
+    text: (row) => (comparison?.normalized ? percent(value(row), 1) : amount(value(row), isTime)),
     className: "number",
   });
   /** @type {Column<DiffRow>[]} */
   const columns = [
     {
-      title: "Change",
-      value: (row) => Math.abs(row.new - row.base),
-      text: (row) =>
-        !row.new ? "removed" : row.change === null ? "new" : signedPercent(row.change),
+      title: "Verdict",
+      value: (row) => ranks.get(row) ?? 0,
+      text: tone,
       tone,
       className: "number",
     },
     {
-      title: "Interval",
-      value: (row) => row.interval?.map(bound).join(" to ") ?? "",
-      className: "narrow",
+      title: "Change",
+      value: (row) => row.change ?? Infinity,
+      text: ({ change, verdict }) => {
+        if (change === null) return verdict === "slower" ? "new" : "?";
+        return change === -1 && verdict === "faster" ? "gone" : signedPercent(change);
+      },
+      tone,
+      className: "number",
     },
-    { title: "Verdict", value: tone, tone, className: "number" },
-    costColumn("Base", (row) => row.base),
-    costColumn("New", (row) => row.new),
+    { title: "Interval", value: (row) => row.interval[0], text: range, className: "number range" },
+    costColumn(`Base ${comparison?.cost}`, (row) => row.base),
+    costColumn(`New ${comparison?.cost}`, (row) => row.new),
     { title: "Function", value: (row) => row.symbol, className: "code" },
     { title: "Object", value: (row) => row.dso, className: "narrow" },
   ];

@@ -1,6 +1,6 @@
 /* The intervals and verdicts, on simulated runs whose truth is known. */
 #include "report/diff/comparison.h"
-#include "report/diff/tally.h"
+#include "report/diff/sums.h"
 #include "tests/support/unit.h"
 
 #define PERIOD 1e6
@@ -49,8 +49,8 @@ EP_TEST(student_quantiles_are_those_of_the_tables)
 EP_TEST(an_exact_base_gives_the_new_sides_own_t_interval)
 {
 	struct ep_level level = { 0.05 };
-	struct ep_range range = ep_ratio_interval((struct ep_estimate){ 10, 100 },
-						  (struct ep_estimate){ 10, 120, 250 }, &level);
+	struct ep_range range = ep_ratio_interval((struct ep_cost){ 10, 100 },
+						  (struct ep_cost){ 10, 120, 250 }, &level);
 	ck_assert_double_eq_tol(range.low, (120 - 2.262 * 5) / 100, 1e-4);
 	ck_assert_double_eq_tol(range.high, (120 + 2.262 * 5) / 100, 1e-4);
 	ep_level_free(&level);
@@ -59,7 +59,7 @@ EP_TEST(an_exact_base_gives_the_new_sides_own_t_interval)
 EP_TEST(a_side_that_may_be_zero_leaves_an_end_open)
 {
 	struct ep_level level = { 0.05 };
-	struct ep_estimate none = { 1, 0, 0, 1 }, few = { 1, 2, 0, 3 }, many = { 1, 100, 0, 101 };
+	struct ep_cost none = { 1, 0, 0, 1 }, few = { 1, 2, 0, 3 }, many = { 1, 100, 0, 101 };
 	struct ep_range added = ep_ratio_interval(none, many, &level);
 	ck_assert(added.low > 10 && isinf(added.high));
 	struct ep_range removed = ep_ratio_interval(many, none, &level);
@@ -70,15 +70,14 @@ EP_TEST(a_side_that_may_be_zero_leaves_an_end_open)
 	ep_level_free(&level);
 }
 
-static struct ep_estimate simulate_row(uint64_t *seed, size_t runs, double samples,
-				       double deviation)
+static struct ep_cost simulate_row(uint64_t *seed, size_t runs, double samples, double deviation)
 {
-	struct ep_tally tally = { 0 };
+	struct ep_cost_sums sums = { 0 };
 	for (size_t run = 0; run < runs; run++) {
 		double count = poisson(seed, samples * noise(seed, deviation));
-		ep_tally_add(&tally, count, count * PERIOD, 0, 1);
+		ep_cost_sums_add(&sums, count, count * PERIOD, 0, 1);
 	}
-	return ep_tally_estimate(&tally, runs, PERIOD);
+	return ep_cost_from_sums(&sums, runs, PERIOD);
 }
 
 EP_TEST(intervals_cover_the_true_ratio)
@@ -109,10 +108,10 @@ EP_TEST(intervals_cover_the_true_ratio)
 		const typeof(*cases) *c = &cases[i];
 		double covered = 0;
 		for (int trial = 0; trial < TRIALS; trial++) {
-			struct ep_estimate base =
+			struct ep_cost base =
 				simulate_row(&seed, c->runs[0], c->samples, c->deviation[0]);
-			struct ep_estimate new = simulate_row(
-				&seed, c->runs[1], c->samples * c->ratio, c->deviation[1]);
+			struct ep_cost new = simulate_row(&seed, c->runs[1], c->samples * c->ratio,
+							  c->deviation[1]);
 			struct ep_range range = ep_ratio_interval(base, new, &level);
 			covered += range.low <= c->ratio && c->ratio <= range.high;
 		}
@@ -139,7 +138,7 @@ static void simulate_side(uint64_t *seed, const struct scenario *scenario, enum 
 	enum {
 		RUNS = 10
 	};
-	struct ep_tally total = { 0 }, tallies[FUNCTIONS] = { 0 };
+	struct ep_cost_sums total = { 0 }, row_sums[FUNCTIONS] = { 0 };
 	double batch = noise(seed, scenario->batch_noise);
 	for (int run = 0; run < RUNS; run++) {
 		double speed = batch * noise(seed, scenario->run_noise), counts[FUNCTIONS], sum = 0;
@@ -153,17 +152,17 @@ static void simulate_side(uint64_t *seed, const struct scenario *scenario, enum 
 					    : poisson(seed, 0.5 * factor * speed);
 			sum += counts[i];
 		}
-		ep_tally_add(&total, sum, sum * PERIOD, 1, 1);
+		ep_cost_sums_add(&total, sum, sum * PERIOD, 1, 1);
 		for (size_t i = 0; i < FUNCTIONS; i++)
-			ep_tally_add(&tallies[i], counts[i], counts[i] * PERIOD, counts[i] / sum,
-				     1);
+			ep_cost_sums_add(&row_sums[i], counts[i], counts[i] * PERIOD,
+					 counts[i] / sum, 1);
 	}
-	event->total.cost[side] = ep_tally_estimate(&total, RUNS, PERIOD);
+	event->total.cost[side] = ep_cost_from_sums(&total, RUNS, PERIOD);
 	for (size_t i = 0; i < FUNCTIONS; i++) {
 		struct ep_diff_row *row = ep_vec_at(&event->rows, i);
 		row->object = "";
 		row->function = i ? "other" : "first";
-		row->cost[side] = ep_tally_estimate(&tallies[i], RUNS, PERIOD);
+		row->cost[side] = ep_cost_from_sums(&row_sums[i], RUNS, PERIOD);
 		row->self[side] = row->cost[side].mean;
 	}
 }

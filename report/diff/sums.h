@@ -4,39 +4,39 @@
 
 #include "report/diff/statistics.h"
 
-struct ep_tally {
+struct ep_cost_sums {
 	double sum, squares;
 	double independent, sampled; /* Sums of the two kinds of variance below. */
 };
 
 /* A run in which `samples` samples, worth `period` events in all, were `share` of the whole. Its
  * cost is the period times `scale`. */
-static inline void ep_tally_add(struct ep_tally *tally, double samples, double period, double share,
-				double scale)
+static inline void ep_cost_sums_add(struct ep_cost_sums *sums, double samples, double period,
+				    double share, double scale)
 {
 	double cost = period * scale;
-	tally->sum += cost;
-	tally->squares += cost * cost;
+	sums->sum += cost;
+	sums->squares += cost * cost;
 	if (samples <= 0 || period <= 0)
 		return;
 	/* Poisson's, as if each sample came by chance. */
 	double variance = cost * cost / samples;
-	tally->independent += variance;
+	sums->independent += variance;
 	/* The binomial's, given the run's length; and none if every event was sampled. */
-	tally->sampled += variance * fmax(1 - share, 0) * fmax(1 - samples / period, 0);
+	sums->sampled += variance * fmax(1 - share, 0) * fmax(1 - samples / period, 0);
 }
 
 /* `step` is the cost of one sample, which any run may be off by, even one that has none. Nothing
  * shows how the length of a lone run varies, so it gets the larger kind of variance. */
-static inline struct ep_estimate ep_tally_estimate(const struct ep_tally *tally, size_t runs,
-						   double step)
+static inline struct ep_cost ep_cost_from_sums(const struct ep_cost_sums *sums, size_t runs,
+					       double step)
 {
-	double n = (double)runs, mean = tally->sum / n;
-	return (struct ep_estimate){
+	double n = (double)runs, mean = sums->sum / n;
+	return (struct ep_cost){
 		.runs = runs,
 		.mean = mean,
-		.variance = runs > 1 ? fmax(tally->squares - n * mean * mean, 0) / (n - 1) : 0,
+		.variance = runs > 1 ? fmax(sums->squares - n * mean * mean, 0) / (n - 1) : 0,
 		.sampling_variance =
-			(runs > 1 ? tally->sampled : tally->independent) / n + step * step,
+			(runs > 1 ? sums->sampled : sums->independent) / n + step * step,
 	};
 }
