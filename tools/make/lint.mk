@@ -19,7 +19,7 @@ lint-format:
 	$(if $(C_FILES),@clang-format --dry-run --Werror $(C_FILES))
 lint-c: all
 	$(if $(TIDY_FILES),@printf '%s\n' $(TIDY_FILES) | xargs -P $(shell nproc) -I{} \
-		clang-tidy --quiet {} -- $(EP_CPPFLAGS) $(EP_CFLAGS) -fno-caret-diagnostics)
+		clang-tidy --quiet {} -- $(EP_CPPFLAGS) -Iformat/api $(EP_CFLAGS) -fno-caret-diagnostics)
 lint-python:
 	$(if $(PYTHON_FILES),@$(BLACK) --check --diff $(PYTHON_FILES))
 	$(if $(PYTHON_FILES),@flake8 --max-line-length 100 --extend-ignore E203 $(PYTHON_FILES))
