@@ -1,6 +1,7 @@
 import functools
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,14 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 from harness import BUILD, HOSTILE, WORKLOADS, need, record, run  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_ignored_signals():
+    """Started with & or nohup, the tests would pass these on, ignored, to what they signal."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

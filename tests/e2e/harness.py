@@ -41,6 +41,14 @@ def need_root():
         pytest.skip("needs root")
 
 
+def need_namespaces():
+    """Root in a container or a chroot may have none."""
+    need_root()
+    need("unshare", "mount")
+    if run("unshare", "-mpf", "--mount-proc", "true", status=None).returncode:
+        pytest.skip("cannot make namespaces")
+
+
 def paranoid_level():
     return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 

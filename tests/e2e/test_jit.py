@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import evprof, need_root
+from harness import evprof, need_namespaces
 from naming import EACH_FAULT, FILE, assert_faults, await_open, record_faults
 from recording import finish, hear, recorder, until
 
@@ -53,7 +53,7 @@ def test_a_lagging_jitdump_gives_the_right_name_or_none(compiles):
 
 @pytest.mark.parametrize("kind, opened", [("map", "/tmp\n"), ("dump", "jit-1.dump")])
 def test_inside_a_pid_namespace_with_its_own_tmp(compiles, kind, opened):
-    need_root()
+    need_namespaces()
     script = f"exec 3<{compiles}; mount -t tmpfs none /tmp && cd /tmp && exec /proc/self/fd/3 $*"
     inside = ["unshare", "-mpf", "--mount-proc", "sh", "-c", script, "sh"]
     steps = (

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import EVPROF, WORKLOADS, evprof, need, need_root, run, samples_by, stacks
+from harness import EVPROF, WORKLOADS, evprof, need, need_namespaces, run, samples_by, stacks
 from naming import (
     EACH_FAULT,
     FAULTS,
@@ -143,7 +143,7 @@ def test_debuglink(build, place, flags):
 
 
 def test_a_debug_file_by_build_id_in_the_systems_directory(build):
-    need_root()
+    need_namespaces()
     if not Path("/usr/lib/debug").is_dir():
         pytest.skip("there is no /usr/lib/debug")
     program = build("named.c", "-g")
@@ -228,7 +228,7 @@ class TestChangedBinaries:
         assert_nameless()
 
     def test_in_another_mount_namespace(self, here):
-        need_root()
+        need_namespaces()
         os.mkdir("bin")
         shutil.copy(self.other, "bin/program")
         script = "mount -t tmpfs none bin && cp program bin/ && exec bin/program wait"

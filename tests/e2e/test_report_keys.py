@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import perf_data_writer as perf
-from harness import EVPROF, evprof, need, need_root, report, run, samples_by
+from harness import EVPROF, evprof, need_namespaces, report, run, samples_by
 
 WEIGHT, DATA_SRC, CGROUP = 1 << 14, 1 << 15, 1 << 21
 SECOND = 10**9
@@ -112,8 +112,7 @@ def test_focus_sees_callers_and_inlined_calls(three_to_one):
 
 
 def test_a_tracepoints_field_is_a_sort_key():
-    need_root()
-    need("unshare")
+    need_namespaces()
     writes = "import os; [os.write(fd, bytes(n)) for fd, n in [(2, 7)] * 30 + [(2, 9)] * 10]"
     script = 'mount -t tracefs none /sys/kernel/tracing || exit 77; exec "$@"'
     recorder = [EVPROF, "record", "-e", "syscalls:sys_enter_write", "--", sys.executable, "-c"]
