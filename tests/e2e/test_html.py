@@ -132,3 +132,22 @@ def test_the_picture_gives_the_callers_their_widths(three_to_one, hostile):
     assert widths["heavy"] / widths["light"] == pytest.approx(3, rel=0.01)
     names = ElementTree.fromstring(evprof("report", "--format", "svg", hostile).stdout)
     assert any("</script><img" in text for text in names.itertext())
+
+
+def test_a_diff_shows_what_grew_and_what_was_removed(page, build):
+    for name, runs, pages in (("base", 2, (500, 300, 200)), ("new", 3, (500, 600, 0))):
+        options = "-e", "page-faults:u", "-c", 1, "--repeat", runs
+        record(*options, "--", build("regress.c"), "faults", *pages, output=name)
+    only = "--symbols", "parse,render,save"
+    evprof("diff", *only, "--format", "html", "-o", "diff.html", "base", "new")
+    page.open("diff.html")
+    assert page.text("#outcome").endswith("render (+100%). Faster: save (gone).")
+    assert page.point_at_box(0.2, 1)[1].startswith("+0.0% · 500 → 500 · parse")
+    assert page.point_at_box(0.7, 1)[1].startswith("+100.0% · 300 → 600 · render")
+    assert page.point_at_box(0.95, 1)[1].startswith("only in the base · 200 → 0 · save")
+    page.call("click", "[value=functions]")
+    assert [(row[0], row[1], row[5]) for row in page.rows("#functions")] == [
+        ("slower", "+100.0%", "render"),
+        ("faster", "gone", "save"),
+        ("unclear", "+0.0%", "parse"),
+    ]
