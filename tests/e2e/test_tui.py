@@ -66,7 +66,8 @@ def test_callers_and_callees_open_and_close(terminal, three_to_one):
     terminal.press("C Escape", r"Function\n.* work\n")
     terminal.press("?", "switch between callers and callees")
     terminal.press("q i", r"Command +\S+callers")
-    terminal.press("q a", r"memory\[i \* size\] = 1;")
+    terminal.press("q a", r"75.00% +\d+ +heavy\(300\);")
+    terminal.press("s", r"75.00% .* call.* heavy")
     terminal.press("q q", "^done")
     terminal.assert_restored(0)
 
