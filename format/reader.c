@@ -25,6 +25,7 @@ struct ep_reader {
 	void *source;
 	struct ep_piece piece;
 	struct losses *losses; /* By event. */
+	uint64_t unknown_records;
 	bool source_ended, ended;
 	bool (*keep)(void *, const struct ep_item *);
 	void *keep_context;
@@ -168,7 +169,7 @@ static void count_record(struct ep_reader *reader, const struct ep_record *recor
 		uint64_t *sum = in_ring ? &losses->in_rings : &losses->of_samples;
 		*sum = ep_add_saturating(*sum, lost.count);
 	} else if (!ep_record_type_name(record->type) && record->type < EP_RECORD_FIRST_TOOL_TYPE) {
-		reader->recording.skipped_records++;
+		reader->unknown_records++;
 	}
 }
 
@@ -194,6 +195,7 @@ static void finish(struct ep_reader *reader)
 	reader->ended = true;
 	ep_progress_end(reader->options.progress);
 	settle_losses(reader);
+	reader->recording.skipped_records += reader->unknown_records;
 	if (!reader->resolver)
 		return;
 	reader->recording.skipped_records += ep_resolver_rejected(reader->resolver);

@@ -58,7 +58,8 @@ struct ep_damage {
 	char what[120];
 };
 
-/* All but `totals`, `state`, `damage` and the skipped counts is known once the file is open. */
+/* `totals` grows as the file is read. Look at `state`, `damage` and the skipped counts only before
+ * the first item or after the last. All else is known once the file is open. */
 struct ep_recording {
 	const char *format; /* "evp" or "perf.data" */
 	unsigned version;

@@ -22,33 +22,58 @@ uint32_t ep_cell_index_context(struct ep_cell_index *index, const struct ep_cont
 	return *recent - 1;
 }
 
-static uint32_t new_cell(struct ep_profile *profile, uint32_t context, uint32_t node)
+static void settle(struct ep_cell_index *index, const struct ep_cell *more)
 {
-	ep_vec_push(&profile->cells, { context, node });
-	return (uint32_t)profile->cells.count;
+	struct ep_cell *cell = &index->profile->cells.items[more->node];
+	cell->context = cell->weight.samples ? cell->context : more->context;
+	if (cell->context != more->context) {
+		uint64_t *place =
+			ep_map_at(&index->other_places, ep_map_key(more->context, more->node));
+		if (!*place) {
+			ep_vec_push(&index->other_cells, { more->context, more->node });
+			*place = index->other_cells.count;
+		}
+		cell = &index->other_cells.items[*place - 1];
+	}
+	ep_weight_add(&cell->weight, more->weight);
 }
 
 void ep_cell_index_add(struct ep_cell_index *index, uint32_t context, uint32_t node,
 		       struct ep_weight weight)
 {
 	struct ep_profile *profile = index->profile;
-	if (node >= index->first_cells.count)
-		ep_vec_resize(&index->first_cells, profile->catalog.nodes.count);
-	uint32_t *first = &index->first_cells.items[node];
-	if (!*first)
-		*first = new_cell(profile, context, node);
-	uint64_t cell = *first;
-	if (profile->cells.items[cell - 1].context != context) {
-		uint64_t *other = ep_map_at(&index->other_cells, ep_map_key(context, node));
-		cell = *other = *other ? *other : new_cell(profile, context, node);
+	if (node >= profile->cells.count)
+		ep_vec_resize(&profile->cells, profile->catalog.nodes.count);
+	__builtin_prefetch(&profile->cells.items[node], 1);
+	__builtin_prefetch(&profile->cells.items[node].weight.period, 1);
+	struct ep_cell *oldest = &index->waiting[index->arrivals++ % EP_WAITING_CELLS];
+	if (oldest->weight.samples)
+		settle(index, oldest);
+	*oldest = (struct ep_cell){ context, node, weight };
+}
+
+static void gather_cells(struct ep_cell_index *index)
+{
+	struct ep_profile *profile = index->profile;
+	for (size_t i = 0; i < EP_MIN(index->arrivals, EP_WAITING_CELLS); i++)
+		settle(index, &index->waiting[i]);
+	size_t kept = 0;
+	for (size_t node = 0; node < profile->cells.count; node++) {
+		struct ep_cell cell = profile->cells.items[node];
+		cell.node = (uint32_t)node;
+		profile->cells.items[kept] = cell;
+		kept += cell.weight.samples != 0;
 	}
-	ep_weight_add(&profile->cells.items[cell - 1].weight, weight);
+	profile->cells.count = kept;
+	ep_vec_for(cell, &index->other_cells)
+		ep_vec_push(&profile->cells, *cell);
 }
 
 void ep_cell_index_finish(struct ep_cell_index *index)
 {
 	struct ep_profile *profile = index->profile;
 	const struct ep_catalog *catalog = &profile->catalog;
+	gather_cells(index);
 	ep_vec_for(cell, &profile->cells) {
 		struct ep_profile_event *event =
 			&profile->events.items[profile->contexts.items[cell->context].event];
@@ -62,6 +87,6 @@ void ep_cell_index_finish(struct ep_cell_index *index)
 			event->quality.unnamed += cell->weight.samples;
 	}
 	ep_pool_free(&index->context_numbers);
-	ep_vec_free(&index->first_cells);
-	ep_map_free(&index->other_cells);
+	ep_vec_free(&index->other_cells);
+	ep_map_free(&index->other_places);
 }

@@ -24,8 +24,8 @@ static bool translate(const struct ep_loader *loader, enum ep_section table, uin
 	return key >= range->first && key - range->first < range->count;
 }
 
-uint32_t ep_loader_find(struct ep_loader *loader, enum ep_section table, uint32_t generation,
-			uint64_t number)
+uint32_t ep_loader_search(struct ep_loader *loader, enum ep_section table, uint32_t generation,
+			  uint64_t number)
 {
 	uint32_t entry;
 	if (number < ep_first_number(table))
@@ -40,7 +40,7 @@ uint32_t ep_loader_find(struct ep_loader *loader, enum ep_section table, uint32_
 }
 
 /* Records that the entry at hand is `target`. Numbers must rise through a file. */
-static bool define(struct section *s, enum ep_section table, size_t target)
+static inline bool define(struct section *s, enum ep_section table, size_t target)
 {
 	typeof(s->loader->ranges[0]) *ranges = &s->loader->ranges[table];
 	uint64_t key = ep_map_key(s->generation, (uint32_t)s->number);
@@ -60,13 +60,13 @@ static uint32_t take_number(struct section *s, size_t column, enum ep_section ta
 			      ep_cursor_varint(&s->columns[column]));
 }
 
-static uint32_t take_reference(struct section *s, size_t column, enum ep_section table)
+static inline uint32_t take_reference(struct section *s, size_t column, enum ep_section table)
 {
 	return ep_loader_find(s->loader, table, s->generation,
 			      ep_take_reference(&s->columns[column], &s->state[column]));
 }
 
-static uint32_t take_parent(struct section *s, size_t column, enum ep_section table)
+static inline uint32_t take_parent(struct section *s, size_t column, enum ep_section table)
 {
 	uint64_t code = ep_cursor_varint(&s->columns[column]);
 	return ep_loader_find(s->loader, table, s->generation, (code ? code : s->number) - 1);
@@ -139,18 +139,33 @@ static bool load_frame(struct section *s)
 	return is_whole(s) && define(s, EP_SECTION_FRAMES, number);
 }
 
-static bool load_node(struct section *s)
+/* Nodes are most of what a file defines. Their parents lie anywhere in memory, so they are looked
+ * at in a loop of their own, short enough for the processor to fetch many at once. */
+static bool load_nodes(struct section *s, uint64_t end)
 {
-	uint32_t parent = take_parent(s, 0, EP_SECTION_NODES);
-	uint32_t frame = take_reference(s, 1, EP_SECTION_FRAMES);
-	unsigned depth = *ep_vec_at(&s->loader->node_depths, parent) + 1u;
-	if (!is_whole(s) || depth > EP_MAX_NODE_DEPTH ||
-	    !define(s, EP_SECTION_NODES, s->catalog->nodes.count))
-		return false;
-	uint32_t node = ep_catalog_add_node(
-		s->catalog, parent == EP_DAMAGED_NODE ? EP_STACK_DAMAGED : parent, frame);
-	*ep_vec_at(&s->loader->node_depths, node) = (uint16_t)depth;
-	return true;
+	typeof(s->catalog->nodes) *nodes = &s->catalog->nodes;
+	size_t first = nodes->count;
+	for (; s->number < end; s->number++) {
+		uint32_t parent = take_parent(s, 0, EP_SECTION_NODES);
+		uint32_t frame = take_reference(s, 1, EP_SECTION_FRAMES);
+		if (!is_whole(s) || !define(s, EP_SECTION_NODES, nodes->count))
+			break;
+		ep_vec_push(nodes,
+			    { parent == EP_DAMAGED_NODE ? EP_STACK_DAMAGED : parent, frame });
+	}
+	ep_vec_resize(&s->loader->node_depths, nodes->count);
+	uint16_t *depths = s->loader->node_depths.items;
+	bool too_deep = false;
+	for (size_t at = first; at < nodes->count; at++) {
+		struct ep_node *node = &nodes->items[at];
+		if (depths[node->parent] == EP_MAX_NODE_DEPTH) {
+			too_deep = true;
+			node->parent = EP_STACK_DAMAGED;
+		}
+		depths[at] = depths[node->parent] + 1;
+		node->state = nodes->items[node->parent].state;
+	}
+	return s->number == end && !too_deep;
 }
 
 static bool load_location(struct section *s)
@@ -214,7 +229,6 @@ static bool (*const loaders[])(struct section *s) = {
 	[EP_SECTION_OBJECTS] = load_object,
 	[EP_SECTION_FUNCTIONS] = load_function,
 	[EP_SECTION_FRAMES] = load_frame,
-	[EP_SECTION_NODES] = load_node,
 	[EP_SECTION_LOCATIONS] = load_location,
 	[EP_SECTION_LINES] = load_line,
 	[EP_SECTION_RENAMES] = load_rename,
@@ -234,12 +248,15 @@ static bool load_section(struct ep_loader *loader, uint32_t generation, struct e
 		ep_cursor_blob(c);
 	if (c->overrun)
 		return false;
-	if (kind >= EP_ARRAY_LEN(loaders) || !loaders[kind])
+	if (!kind || kind >= EP_ARRAY_LEN(loaders))
 		return true;
 	if (first < ep_first_number((enum ep_section)kind) || first > UINT32_MAX ||
 	    count > UINT32_MAX - first)
 		return false;
-	for (s.number = first; s.number < first + count; s.number++)
+	s.number = first;
+	if (kind == EP_SECTION_NODES)
+		return load_nodes(&s, first + count);
+	for (; s.number < first + count; s.number++)
 		if (!loaders[kind](&s))
 			return false;
 	return true;

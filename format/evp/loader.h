@@ -28,7 +28,21 @@ struct ep_loader {
 
 /* False if the payload is malformed; the entries before the fault are kept. */
 bool ep_loader_load(struct ep_loader *loader, struct ep_cursor payload);
-/* The catalog's number for one of the file's nodes or frames. */
-uint32_t ep_loader_find(struct ep_loader *loader, enum ep_section table, uint32_t generation,
-			uint64_t number);
 void ep_loader_free(struct ep_loader *loader);
+
+uint32_t ep_loader_search(struct ep_loader *loader, enum ep_section table, uint32_t generation,
+			  uint64_t number);
+
+/* The catalog's number for one of the file's entries. A sound file has one range of nodes and one
+ * of frames for each generation, and most files have one generation. */
+static inline uint32_t ep_loader_find(struct ep_loader *loader, enum ep_section table,
+				      uint32_t generation, uint64_t number)
+{
+	if (table != EP_SECTION_STRINGS && loader->ranges[table].count && number <= UINT32_MAX) {
+		const struct ep_number_range *last = ep_vec_last(&loader->ranges[table]);
+		uint64_t offset = ep_map_key(generation, (uint32_t)number) - last->first;
+		if (offset < last->count)
+			return last->target + (uint32_t)offset;
+	}
+	return ep_loader_search(loader, table, generation, number);
+}

@@ -1,8 +1,8 @@
 /* perf.data behind the reader's interface. */
 #include "format/source.h"
 
+#include "format/perfdata/ahead.h"
 #include "format/perfdata/features.h"
-#include "format/perfdata/parts.h"
 #include "format/perfdata/survey.h"
 #include "lib/event/names.h"
 
@@ -11,13 +11,15 @@ struct source {
 	struct ep_perf_stat stat;
 	struct ep_simpleperf simpleperf;
 	struct ep_perf_parts *parts;
-	struct ep_perf_block block; /* Of a stat file, */
-	struct ep_cursor rest;	    /* and what is left of it. */
+	struct ep_perf_ahead *ahead; /* From the first block of records on. */
+	struct ep_perf_block block;  /* Of a stat file, */
+	struct ep_cursor rest;	     /* and what is left of it. */
 };
 
 static void free_source(void *opaque)
 {
 	struct source *source = opaque;
+	ep_perf_ahead_free(source->ahead);
 	ep_perf_parts_free(source->parts);
 	ep_perf_stat_free(&source->stat);
 	ep_simpleperf_free(&source->simpleperf);
@@ -121,13 +123,16 @@ static int next_counts(struct source *source, struct ep_piece *piece, struct ep_
 			ep_cursor_over(source->block.records.items, source->block.records.count);
 	}
 	piece->item.offset = source->block.offset;
+	piece->progress = ep_perf_parts_progress(source->parts);
 	return 1;
 }
 
 static int next_records(struct source *source, struct ep_piece *piece, struct ep_error *err)
 {
 	struct ep_perf_block block = { .records = piece->records };
-	int result = ep_perf_parts_next(source->parts, &block, err);
+	if (!source->ahead && !(source->ahead = ep_perf_ahead_start(source->parts, err)))
+		return -1;
+	int result = ep_perf_ahead_next(source->ahead, &block, &piece->progress, err);
 	piece->kind = EP_PIECE_VERBATIM;
 	piece->item = (struct ep_item){ .offset = block.offset };
 	piece->records = block.records;
@@ -139,10 +144,8 @@ static int next_records(struct source *source, struct ep_piece *piece, struct ep
 static int next(void *opaque, struct ep_piece *piece, struct ep_error *err)
 {
 	struct source *source = opaque;
-	int result = source->file.recording->header.counts_only ? next_counts(source, piece, err)
-								: next_records(source, piece, err);
-	piece->progress = ep_perf_parts_progress(source->parts);
-	return result;
+	return source->file.recording->header.counts_only ? next_counts(source, piece, err)
+							  : next_records(source, piece, err);
 }
 
 const struct ep_source_format ep_perfdata_format = {

@@ -1,9 +1,11 @@
 #include "lib/base/alloc.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define HUGE_PAGE (2 * EP_MIB)
 
@@ -20,6 +22,17 @@ static void *checked(void *memory)
 	return memory;
 }
 
+/* In a large table, most of the time would go to page faults and TLB misses. The advice covers all
+ * of its pages, as a mapping that is split cannot grow in place. */
+static void *with_huge_pages(void *memory, size_t size)
+{
+	if (size >= 2 * HUGE_PAGE) {
+		size_t head = (uintptr_t)memory % (size_t)getpagesize();
+		madvise((char *)memory - head, head + malloc_usable_size(memory), MADV_HUGEPAGE);
+	}
+	return memory;
+}
+
 void *ep_alloc(size_t size)
 {
 	return checked(malloc(size ? size : 1));
@@ -27,20 +40,13 @@ void *ep_alloc(size_t size)
 
 void *ep_alloc_zeroed(size_t count, size_t size)
 {
-	return checked(calloc(count ? count : 1, size));
-}
-
-void ep_advise_random_access(void *memory, size_t size)
-{
-	size_t head = -(uintptr_t)memory % HUGE_PAGE;
-	if (size >= head + HUGE_PAGE)
-		madvise((char *)memory + head, (size - head) / HUGE_PAGE * HUGE_PAGE,
-			MADV_HUGEPAGE);
+	return with_huge_pages(checked(calloc(count ? count : 1, size)), count * size);
 }
 
 void *ep_realloc(void *memory, size_t count, size_t size)
 {
-	return checked(reallocarray(memory, count ? count : 1, size));
+	return with_huge_pages(checked(reallocarray(memory, count ? count : 1, size)),
+			       count * size);
 }
 
 void *ep_memdup(const void *bytes, size_t size)

@@ -18,10 +18,6 @@ EP_ALLOCATES char *ep_strdup(const char *text);
 EP_ALLOCATES char *ep_strndup(const char *text, size_t max_length);
 EP_ALLOCATES char *ep_format(const char *format, ...) EP_PRINTF(1);
 
-/* Asks for huge pages for a large table, where most of the time would go to TLB misses and faults.
- */
-void ep_advise_random_access(void *memory, size_t size);
-
 #define ep_new(type) ((type *)ep_alloc_zeroed(1, sizeof(type)))
 
 static inline void ep_free_pointer(void *address_of_pointer)

@@ -9,7 +9,6 @@ void ep_map_grow(struct ep_map *map)
 	struct ep_map old = *map;
 	map->capacity = old.capacity ? old.capacity * 2 : FIRST_CAPACITY;
 	map->slots = ep_alloc_zeroed(map->capacity, sizeof(*map->slots));
-	ep_advise_random_access(map->slots, ep_map_bytes(map));
 	for (size_t i = 0; i < old.capacity; i++)
 		if (old.slots[i].key)
 			*ep_map_probe(map, old.slots[i].key) = old.slots[i];
