@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Iterator, NamedTuple
 
-import xxhash  # type: ignore[import, unused-ignore]
-import zstandard  # type: ignore[import, unused-ignore]
+import xxhash
+import zstandard
 
 Json = dict[str, Any]
 

@@ -9,7 +9,7 @@ import pytest
 import evp_writer as evp
 import perf_data_writer as perf
 from evp_writer import FIRST_NODE, File, deltas, fields, references, section, varints, zstandard
-from harness import BUILD, EVPROF, run
+from harness import EVPROF, run
 
 MIB = 1 << 20
 MEMORY_CAP, CPU_SECONDS_CAP, SMALL = 256 * MIB, 5, 64 << 10

@@ -3,7 +3,7 @@
 FILES ?= $(shell git ls-files --cached --others --exclude-standard)
 C_FILES = $(filter %.c %.h %.cc,$(FILES))
 # Workloads misbehave on purpose, and are built with flags of their own.
-TIDY_FILES = $(filter-out tests/workloads/%,$(filter %.c,$(FILES)))
+TIDY_FILES = $(filter-out tests/workloads/% tests/golden/%,$(filter %.c,$(FILES)))
 PYTHON_FILES = $(filter %.py,$(FILES))
 TYPED_PYTHON_FILES = $(filter-out tests/%,$(PYTHON_FILES))
 SHELL_FILES = $(shell grep -lIE '^#!.*\b(ba)?sh$$' $(FILES) /dev/null) $(filter %.bash,$(FILES))
