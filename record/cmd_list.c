@@ -41,19 +41,19 @@ static const struct ep_command command = {
 
 static int list(const struct settings *settings, char *const *patterns, struct ep_error *err)
 {
-	EP_CLEANUP(ep_listing_free) struct ep_listing listing = { 0 };
+	EP_CLEANUP(ep_event_list_free) struct ep_event_list listing = { 0 };
 	struct ep_output out;
-	if (ep_listing_make(&listing, &ep_this_system, patterns, err) < 0 ||
+	if (ep_event_list_make(&listing, &ep_this_system, patterns, err) < 0 ||
 	    ep_output_open(&out, NULL, 0, err) < 0)
 		return -1;
 	if (settings->format != FORMAT_NAMES)
-		ep_listing_try(&listing, &ep_this_system);
+		ep_event_list_try(&listing, &ep_this_system);
 	if (settings->format == FORMAT_NAMES)
-		ep_listing_print_names(&listing, out.stream);
+		ep_event_list_print_names(&listing, out.stream);
 	else if (settings->format == FORMAT_JSON)
-		ep_listing_print_json(&listing, out.stream);
+		ep_event_list_print_json(&listing, out.stream);
 	else
-		ep_listing_print_text(&listing, out.stream);
+		ep_event_list_print_text(&listing, out.stream);
 	return ep_output_commit(&out, err);
 }
 

@@ -93,22 +93,6 @@ static int show_profile(struct settings *settings, const struct ep_profile *prof
 	return ep_profile_conclude(profile, &settings->inputs);
 }
 
-static int browse(struct settings *settings, struct ep_error *err)
-{
-	struct ep_request *request = &settings->request;
-	if (request->output || request->format != EP_REPORT_TEXT)
-		return ep_fail(err, EP_ERR_USAGE, 0, NULL,
-			       "--tui goes with neither -o nor --format");
-	struct ep_tui_options tui = { &request->view, .annotating = &settings->annotating };
-	settings->annotating.symbol_paths = &settings->inputs.symbols;
-	EP_CLEANUP(ep_profile_free) struct ep_profile profile = { 0 };
-	if (ep_tui_prepare(&tui, &request->loading, err) < 0 ||
-	    ep_profile_load(&profile, &settings->inputs, &request->loading, err) < 0 ||
-	    ep_tui_run(&profile, &tui, err) < 0)
-		return -1;
-	return ep_profile_conclude(&profile, &settings->inputs);
-}
-
 static int show_counts(struct settings *settings, const struct ep_profile *profile, FILE *out,
 		       struct ep_error *err)
 {
@@ -119,6 +103,26 @@ static int show_counts(struct settings *settings, const struct ep_profile *profi
 			     err) < 0)
 		return -1;
 	return ep_profile_conclude(profile, &settings->inputs);
+}
+
+static int browse(struct settings *settings, struct ep_error *err)
+{
+	struct ep_request *request = &settings->request;
+	if (request->output || request->format != EP_REPORT_TEXT)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL,
+			       "--tui goes with neither -o nor --format");
+	struct ep_tui_options tui = { &request->view, .annotating = &settings->annotating };
+	settings->annotating.symbol_paths = &settings->inputs.symbols;
+	EP_CLEANUP(ep_profile_free) struct ep_profile profile = { 0 };
+	request->loading.leave_counts = true;
+	if (ep_tui_prepare(&tui, &request->loading, err) < 0 ||
+	    ep_profile_load(&profile, &settings->inputs, &request->loading, err) < 0)
+		return -1;
+	if (ep_profile_has_counts(&profile)) /* One short table: there is nothing to browse. */
+		return show_counts(settings, &profile, stdout, err);
+	if (ep_tui_run(&profile, &tui, err) < 0)
+		return -1;
+	return ep_profile_conclude(&profile, &settings->inputs);
 }
 
 /* Returns the exit status, or -1. */

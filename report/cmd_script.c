@@ -1,9 +1,9 @@
 #include "report/script/dump.h"
-#include "report/script/listing.h"
+#include "report/script/script.h"
 
 struct settings {
 	struct ep_inputs inputs;
-	struct ep_listing_options listing;
+	struct ep_script_options listing;
 	const char *output;
 	bool dump;
 };
@@ -80,7 +80,7 @@ static int print(struct settings *settings, char *const *arguments, struct ep_er
 		return -1;
 	if (settings->dump)
 		return ep_dump_records(&settings->inputs, settings->output, err);
-	return ep_listing_print(&settings->inputs, &settings->listing, settings->output, err);
+	return ep_script_print(&settings->inputs, &settings->listing, settings->output, err);
 }
 
 int main(int argc, char **argv)

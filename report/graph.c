@@ -5,7 +5,7 @@
 #define ABOVE_THE_ROOT UINT32_MAX
 
 /* One entry of one of the tree's nodes. A branch's spots are mostly in the tree's order. */
-struct ep_spot {
+struct ep_tree_spot {
 	uint32_t node;
 	uint32_t entry;		   /* 0 is the innermost. */
 	uint32_t goal, goal_entry; /* Where a path is heading. */
@@ -103,10 +103,10 @@ static int compare_branches(const void *left, const void *right, void *catalog)
 	return order ? order : EP_COMPARE(a->callable.inlined, b->callable.inlined);
 }
 
-static void add_spot(struct ep_branch *branch, struct ep_spot spot)
+static void add_spot(struct ep_branch *branch, struct ep_tree_spot spot)
 {
 	ep_weight_add(&branch->weight, spot.weight);
-	struct ep_spot *last = branch->spots.count ? ep_vec_last(&branch->spots) : NULL;
+	struct ep_tree_spot *last = branch->spots.count ? ep_vec_last(&branch->spots) : NULL;
 	if (last && branch->kind < EP_GRAPH_CALLEES && last->node == spot.node &&
 	    last->entry == spot.entry)
 		ep_weight_add(&last->weight, spot.weight);
@@ -119,7 +119,8 @@ struct taker {
 	uint32_t until;		 /* The end of the last subtree that it took. */
 };
 
-static void offer(struct ep_graph *graph, struct taker *taker, struct ep_spot spot, bool innermost)
+static void offer(struct ep_graph *graph, struct taker *taker, struct ep_tree_spot spot,
+		  bool innermost)
 {
 	const struct ep_tree *tree = graph->tree;
 	struct ep_branch *trunk = taker->trunk;
@@ -145,8 +146,8 @@ static void start_paths(const struct ep_tree *tree, uint32_t root, struct ep_bra
 	ep_vec_for(spot, &trunk->spots) {
 		while (tree->nodes[root].end <= spot->node)
 			root = tree->nodes[root].end;
-		*spot = (struct ep_spot){ root, ABOVE_THE_ROOT, spot->node, spot->entry,
-					  spot->weight };
+		*spot = (struct ep_tree_spot){ root, ABOVE_THE_ROOT, spot->node, spot->entry,
+					       spot->weight };
 	}
 }
 
@@ -178,7 +179,7 @@ static void offer_context(struct ep_graph *graph, const struct ep_histogram *his
 			 * own. */
 			uint32_t count = entries_of(graph, at).count, outer = span.count - 1 - i;
 			offer(graph, taker,
-			      (struct ep_spot){ at, outer < count ? count - 1 - outer : 0 },
+			      (struct ep_tree_spot){ at, outer < count ? count - 1 - outer : 0 },
 			      i == 0);
 		}
 	}
@@ -229,7 +230,7 @@ void ep_graph_from_functions(struct ep_graph *graph, size_t event, const ep_u32_
 			for (uint32_t i = entries_of(graph, at).count; i--;)
 				offer(graph,
 				      &takers[callable_at(graph, callable_of(graph, at, i))->label],
-				      (struct ep_spot){ at, i }, i == 0);
+				      (struct ep_tree_spot){ at, i }, i == 0);
 	}
 	for (size_t i = 0; kind == EP_GRAPH_PATHS && i < labels->count; i++)
 		start_paths(tree, 0, &trunks[i]);
@@ -258,7 +259,7 @@ void ep_graph_find(struct ep_graph *graph, const char *typed, ep_u32_vec *labels
 }
 
 /* Hands a spot that has taken its step to the branch for its function. */
-static void arrive(struct ep_graph *graph, struct ep_branch *from, struct ep_spot spot)
+static void arrive(struct ep_graph *graph, struct ep_branch *from, struct ep_tree_spot spot)
 {
 	uint32_t number = callable_of(graph, spot.node, spot.entry);
 	uint32_t *place = ep_vec_at(&graph->places, number);
@@ -270,7 +271,7 @@ static void arrive(struct ep_graph *graph, struct ep_branch *from, struct ep_spo
 }
 
 /* Whether a step only led to the same function again, so that it should take another. */
-static bool recurs(struct ep_graph *graph, struct ep_branch *from, struct ep_spot spot)
+static bool recurs(struct ep_graph *graph, struct ep_branch *from, struct ep_tree_spot spot)
 {
 	const struct ep_callable *reached =
 		callable_at(graph, callable_of(graph, spot.node, spot.entry));
@@ -280,7 +281,7 @@ static bool recurs(struct ep_graph *graph, struct ep_branch *from, struct ep_spo
 	return same;
 }
 
-static void step_out(struct ep_graph *graph, struct ep_branch *from, struct ep_spot spot)
+static void step_out(struct ep_graph *graph, struct ep_branch *from, struct ep_tree_spot spot)
 {
 	do {
 		for (spot.entry++; spot.entry >= entries_of(graph, spot.node).count;
@@ -297,7 +298,7 @@ static void step_out(struct ep_graph *graph, struct ep_branch *from, struct ep_s
 static bool passes_through(struct ep_graph *graph, struct ep_branch *from, uint32_t node,
 			   uint32_t outside)
 {
-	for (struct ep_spot spot = { node, outside }; spot.entry--;) {
+	for (struct ep_tree_spot spot = { node, outside }; spot.entry--;) {
 		if (!recurs(graph, from, spot)) {
 			spot.weight = ep_tree_total(graph->tree, node);
 			arrive(graph, from, spot);
@@ -307,7 +308,7 @@ static bool passes_through(struct ep_graph *graph, struct ep_branch *from, uint3
 	return true;
 }
 
-static void step_in(struct ep_graph *graph, struct ep_branch *from, struct ep_spot spot)
+static void step_in(struct ep_graph *graph, struct ep_branch *from, struct ep_tree_spot spot)
 {
 	const struct ep_tree_node *nodes = graph->tree->nodes;
 	if (!passes_through(graph, from, spot.node, spot.entry))
@@ -318,7 +319,7 @@ static void step_in(struct ep_graph *graph, struct ep_branch *from, struct ep_sp
 }
 
 /* *hint is the child that the last spot went to: most often this one's, or an earlier sibling. */
-static void step_along(struct ep_graph *graph, struct ep_branch *from, struct ep_spot spot,
+static void step_along(struct ep_graph *graph, struct ep_branch *from, struct ep_tree_spot spot,
 		       uint32_t *hint)
 {
 	const struct ep_tree_node *nodes = graph->tree->nodes;

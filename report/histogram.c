@@ -118,6 +118,7 @@ void ep_histogram_of_tree(struct ep_histogram *histogram, const struct ep_tree *
 	histogram->frame_spans =
 		ep_alloc_zeroed(profile->catalog.frames.count, sizeof(struct ep_span));
 	struct builder b = { histogram, tree, key_count, ep_sort_needs_lines(&profile->sort) };
+	ep_vec_reserve(&b.open_rows, profile->catalog.functions.count);
 	for (uint32_t context = 0; context < profile->contexts.count; context++)
 		add_rows(&b, context);
 	ep_vec_free(&b.entries);

@@ -46,8 +46,8 @@ static void add_rows(struct builder *b, size_t level, size_t member)
 	}
 }
 
-static int compare_costs(const struct builder *b, const struct ep_costs *x,
-			 const struct ep_costs *y)
+static int compare_costs(const struct builder *b, const struct ep_row_weights *x,
+			 const struct ep_row_weights *y)
 {
 	int by_self = 0, by_total = 0;
 	for (size_t i = 0; i < b->listing->events.count; i++) {

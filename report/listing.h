@@ -13,22 +13,22 @@ struct ep_listing_options {
 	double percent_limit; /* Lines with a smaller share of every event are left out. */
 };
 
-struct ep_costs {
+struct ep_row_weights {
 	struct ep_weight self, total;
 };
 
 struct ep_line {
 	const struct ep_histogram *histogram;
-	const struct ep_row *row;     /* One that has its values. */
-	uint32_t first_key, end_key;  /* The keys that it shows; in a hierarchy, one. */
-	const struct ep_costs *costs; /* By the listing's event. */
+	const struct ep_row *row;	    /* One that has its values. */
+	uint32_t first_key, end_key;	    /* The keys that it shows; in a hierarchy, one. */
+	const struct ep_row_weights *costs; /* By the listing's event. */
 };
 
 struct ep_listing {
 	ep_u32_vec events;
 	EP_VEC(struct ep_line) lines; /* Each is followed by those that it holds. */
 	size_t left_out;
-	EP_VEC(struct ep_costs) costs;
+	EP_VEC(struct ep_row_weights) costs;
 };
 
 /* Must not move once it is built. */

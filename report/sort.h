@@ -35,13 +35,13 @@ struct ep_sort_key {
 	const char *alias;
 	const char *title;
 	enum ep_value_kind kind;
+	bool needs_lines; /* And then inlined calls are entries too. */
 	uint64_t (*of_sample)(const struct ep_sortable *sortable);
 	uint64_t (*of_entry)(const struct ep_catalog *catalog, const struct ep_stack_entry *entry);
 	/* Appends the value as text, not yet escaped. NULL for a number. */
 	void (*show)(ep_buffer *out, const struct ep_catalog *catalog, uint64_t value);
 	uint64_t fields;    /* The PERF_SAMPLE_ bits that it needs, */
 	const char *record; /* and the option that records them. */
-	bool needs_lines;   /* And then inlined calls are entries too. */
 };
 
 struct ep_sort {

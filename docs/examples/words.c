@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define BUCKETS 4096
-#define WORDS 400000
+#define WORDS 150000
 #define NOINLINE __attribute__((noinline))
 
 struct entry {

@@ -240,7 +240,7 @@ const struct evprof_frame *evprof_get_frame(struct evprof_recording *recording, 
 		.path = ep_catalog_string(catalog, object->path),
 		.file = ep_catalog_string(catalog, entry->file),
 		.line = entry->line,
-		.address = frame->address,
+		.address = ep_frame_address(catalog, frame),
 		.inlined = entry->inlined,
 		.in_kernel = ep_object_is_kernel(object->kind),
 	};

@@ -22,7 +22,7 @@ void ep_sheet_csv(const struct ep_sheet *sheet, ep_buffer *out);
 void ep_sheet_json(const struct ep_sheet *sheet, ep_buffer *out);
 
 /* One line's parts. */
-struct ep_line {
+struct ep_sheet_line {
 	const struct ep_figure *figure;
 	const struct ep_metric *metric;
 	const struct ep_scope *scope;
@@ -32,21 +32,21 @@ struct ep_line {
 	int decimals;
 };
 
-static inline struct ep_line ep_sheet_line(const struct ep_sheet *sheet, size_t index)
+static inline struct ep_sheet_line ep_sheet_line(const struct ep_sheet *sheet, size_t index)
 {
 	const struct ep_figure *figure = &sheet->figures->all.items[index];
 	const struct ep_merged_event *event = &sheet->tally->merge.events.items[figure->event];
 	const struct ep_evsel *evsel = event->evsel;
 	const char *absence =
 		evsel->flags & EP_EVSEL_NOT_SUPPORTED ? "<not supported>" : "<not counted>";
-	return (struct ep_line){ .figure = figure,
-				 .metric = &sheet->metrics[index],
-				 .scope = &sheet->tally->scopes.all.items[figure->scope],
-				 .evsel = evsel,
-				 .name = event->name,
-				 .unit = evsel->unit ?: "",
-				 .absence = figure->mean.count ? NULL : absence,
-				 .decimals = floor(evsel->scale) == evsel->scale ? 0 : 2 };
+	return (struct ep_sheet_line){ .figure = figure,
+				       .metric = &sheet->metrics[index],
+				       .scope = &sheet->tally->scopes.all.items[figure->scope],
+				       .evsel = evsel,
+				       .name = event->name,
+				       .unit = evsel->unit ?: "",
+				       .absence = figure->mean.count ? NULL : absence,
+				       .decimals = floor(evsel->scale) == evsel->scale ? 0 : 2 };
 }
 
 static inline bool ep_sheet_has_repeats(const struct ep_sheet *sheet)

@@ -6,7 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 
-static long double mean_running(const struct ep_sheet *sheet, const struct ep_line *line)
+static long double mean_running(const struct ep_sheet *sheet, const struct ep_sheet_line *line)
 {
 	return line->figure->running / EP_MAX(sheet->figures->elapsed.count, 1);
 }
@@ -21,7 +21,8 @@ static void put_field(ep_buffer *out, const char *text, const char *forbidden,
 	ep_buffer_text(out, separator);
 }
 
-static void put_csv_scope(const struct ep_sheet *sheet, const struct ep_line *line, ep_buffer *out)
+static void put_csv_scope(const struct ep_sheet *sheet, const struct ep_sheet_line *line,
+			  ep_buffer *out)
 {
 	const char *separator = sheet->options->separator;
 	enum ep_aggregation aggregation = sheet->tally->scopes.aggregation;
@@ -43,7 +44,7 @@ void ep_sheet_csv(const struct ep_sheet *sheet, ep_buffer *out)
 	const char *separator = sheet->options->separator;
 	bool has_cgroups = ep_sheet_has_cgroups(sheet);
 	for (size_t i = 0; i < sheet->figures->all.count; i++) {
-		struct ep_line line = ep_sheet_line(sheet, i);
+		struct ep_sheet_line line = ep_sheet_line(sheet, i);
 		put_csv_scope(sheet, &line, out);
 		if (line.absence)
 			ep_buffer_printf(out, "%s%s", line.absence, separator);
@@ -73,7 +74,8 @@ static void put_member(ep_buffer *out, const char *key, const char *text)
 	json_decref(value);
 }
 
-static void put_json_scope(const struct ep_sheet *sheet, const struct ep_line *line, ep_buffer *out)
+static void put_json_scope(const struct ep_sheet *sheet, const struct ep_sheet_line *line,
+			   ep_buffer *out)
 {
 	const struct ep_scope *scope = line->scope;
 	if (sheet->is_interval)
@@ -93,7 +95,7 @@ void ep_sheet_json(const struct ep_sheet *sheet, ep_buffer *out)
 	bool in_array = sheet->options->layout == EP_COUNTS_JSON;
 	bool has_cgroups = ep_sheet_has_cgroups(sheet);
 	for (size_t i = 0; i < sheet->figures->all.count; i++) {
-		struct ep_line line = ep_sheet_line(sheet, i);
+		struct ep_sheet_line line = ep_sheet_line(sheet, i);
 		if (in_array)
 			ep_buffer_text(out, sheet->lines_before + i ? ",\n  " : "\n  ");
 		ep_buffer_text(out, "{");

@@ -24,7 +24,7 @@ static struct widths measure(const struct ep_sheet *sheet)
 {
 	struct widths widths = { .unit = strlen("msec"), .name = strlen("context-switches") };
 	for (size_t i = 0; i < sheet->figures->all.count; i++) {
-		struct ep_line line = ep_sheet_line(sheet, i);
+		struct ep_sheet_line line = ep_sheet_line(sheet, i);
 		if (sheet->tally->scopes.aggregation != EP_AGGREGATE_GLOBAL)
 			widen(&widths.scope, ep_scope_label(line.scope).text);
 		widen(&widths.unit, line.unit);
@@ -52,7 +52,8 @@ static void end_line(ep_buffer *out)
 	ep_buffer_text(out, "\n");
 }
 
-static void put_value(const struct ep_sheet *sheet, const struct ep_line *line, ep_buffer *out)
+static void put_value(const struct ep_sheet *sheet, const struct ep_sheet_line *line,
+		      ep_buffer *out)
 {
 	if (line->absence) {
 		bool forbidden = line->evsel->flags & EP_EVSEL_NOT_PERMITTED;
@@ -71,7 +72,7 @@ static void put_value(const struct ep_sheet *sheet, const struct ep_line *line, 
 	ep_buffer_printf(out, "%*s", VALUE_WIDTH, ep_buffer_string(&grouped));
 }
 
-static void put_remarks(const struct ep_sheet *sheet, const struct ep_line *line,
+static void put_remarks(const struct ep_sheet *sheet, const struct ep_sheet_line *line,
 			const struct widths *widths, ep_buffer *out)
 {
 	const struct ep_metric *metric = line->metric;
@@ -94,7 +95,7 @@ static void put_remarks(const struct ep_sheet *sheet, const struct ep_line *line
 				 sheet->figures->elapsed.count);
 }
 
-static void put_line(const struct ep_sheet *sheet, const struct ep_line *line,
+static void put_line(const struct ep_sheet *sheet, const struct ep_sheet_line *line,
 		     const struct widths *widths, ep_buffer *out)
 {
 	if (sheet->is_interval)
@@ -187,7 +188,7 @@ void ep_sheet_text(const struct ep_sheet *sheet, ep_buffer *out)
 	else if (!sheet->lines_before)
 		put_column_titles(sheet, &widths, out);
 	for (size_t i = 0; i < sheet->figures->all.count; i++) {
-		struct ep_line line = ep_sheet_line(sheet, i);
+		struct ep_sheet_line line = ep_sheet_line(sheet, i);
 		put_line(sheet, &line, &widths, out);
 	}
 	if (!sheet->is_interval)

@@ -85,10 +85,11 @@ static uint64_t map_frame(struct writer *w, const struct ep_frame *frame)
 {
 	struct mapping *mapping =
 		ep_vec_at(&w->mappings, ep_frame_function(w->catalog, frame)->object);
+	uint64_t address = ep_frame_address(w->catalog, frame);
 	if (!mapping->id)
-		*mapping = (struct mapping){ ++w->mapping_count, frame->address };
-	mapping->lowest = EP_MIN(mapping->lowest, frame->address);
-	mapping->highest = EP_MAX(mapping->highest, frame->address);
+		*mapping = (struct mapping){ ++w->mapping_count, address };
+	mapping->lowest = EP_MIN(mapping->lowest, address);
+	mapping->highest = EP_MAX(mapping->highest, address);
 	mapping->has_lines |= frame->location != 0;
 	return mapping->id;
 }
@@ -106,7 +107,8 @@ static uint32_t put_frame(struct writer *w, uint32_t number)
 					  .number = entry->line };
 	}
 	Pprof__Location location = { MESSAGE(location), .mapping = map_frame(w, frame),
-				     .address = frame->address, .n_lines = w->entries.count };
+				     .address = ep_frame_address(w->catalog, frame),
+				     .n_lines = w->entries.count };
 	return put_location(w, location, lines);
 }
 

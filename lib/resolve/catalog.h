@@ -123,6 +123,14 @@ static inline const struct ep_object *ep_frame_object(const struct ep_catalog *c
 	return &catalog->objects.items[ep_frame_function(catalog, frame)->object];
 }
 
+/* As tools show it: without the bits that tell apart versions of JIT code. */
+static inline uint64_t ep_frame_address(const struct ep_catalog *catalog,
+					const struct ep_frame *frame)
+{
+	bool is_jit = ep_frame_object(catalog, frame)->kind == EP_OBJECT_JIT;
+	return is_jit ? ep_jit_sampled_address(frame->address) : frame->address;
+}
+
 /* What stands for a stack's missing callers: "[truncated]", "[broken]", "[damaged]", or NULL. */
 const char *ep_stack_state_marker(enum ep_stack_state state);
 

@@ -218,10 +218,10 @@ static void consider(struct ep_search *search, struct choice *choice, struct ep_
 		wanted->saw_other_build |= ep_ends_with(path, wanted->path);
 		return;
 	}
-	struct ep_elf *beaten = choice->best;
+	ep_elf_free(choice->best);
 	choice->best = file;
 	choice->worth = worth;
-	file = beaten;
+	file = NULL;
 }
 
 static struct ep_elf *choose(struct ep_search *search, struct choice choice,

@@ -17,26 +17,26 @@ enum column {
 	COLUMN_MOVED,
 };
 
-static struct ep_location in_register(uint64_t number, uint64_t offset)
+static struct ep_whereabouts in_register(uint64_t number, uint64_t offset)
 {
 	if (number >= EP_MAX_REGISTERS)
-		return (struct ep_location){ EP_LOST };
+		return (struct ep_whereabouts){ EP_LOST };
 	return ep_location(EP_IS_REGISTER, (unsigned)number, (int64_t)offset);
 }
 
-static struct ep_location read_cfa(const struct row *row)
+static struct ep_whereabouts read_cfa(const struct row *row)
 {
 	Dwarf_Op *ops;
 	size_t count;
 	if (dwarf_frame_cfa(row->frame, &ops, &count) != 0 || !count)
-		return (struct ep_location){ EP_LOST };
+		return (struct ep_whereabouts){ EP_LOST };
 	if (count == 1 && ops->atom == DW_OP_bregx)
 		return in_register(ops->number, ops->number2);
 	return ep_location(EP_IS_EXPRESSION, 0, ep_expression_add(row->expressions, ops, count));
 }
 
 /* libdw spells even the plain rules as expressions. */
-static struct ep_location reduce(const struct row *row, const Dwarf_Op *ops, size_t count)
+static struct ep_whereabouts reduce(const struct row *row, const Dwarf_Op *ops, size_t count)
 {
 	if (count == 1 && ops->atom == DW_OP_regx)
 		return in_register(ops->number, 0);
@@ -50,11 +50,11 @@ static struct ep_location reduce(const struct row *row, const Dwarf_Op *ops, siz
 			   ep_expression_add(row->expressions, ops, count));
 }
 
-static enum column read_column(const struct row *row, int number, struct ep_location *location)
+static enum column read_column(const struct row *row, int number, struct ep_whereabouts *location)
 {
 	Dwarf_Op room[3], *ops;
 	size_t count;
-	*location = (struct ep_location){ EP_LOST };
+	*location = (struct ep_whereabouts){ EP_LOST };
 	if (dwarf_frame_register(row->frame, number, room, &ops, &count) != 0)
 		return COLUMN_MOVED;
 	if (!count)
@@ -72,7 +72,7 @@ static void read_registers(const struct row *row, struct ep_rule *rule)
 				  ? UINT32_MAX
 				  : arch->callee_saved | EP_REGISTER_BIT(arch->sp);
 	for (int number = 0; number < arch->register_count; number++) {
-		struct ep_location location;
+		struct ep_whereabouts location;
 		if (!(wanted & EP_REGISTER_BIT(number)) ||
 		    read_column(row, number, &location) != COLUMN_MOVED)
 			continue;
@@ -92,7 +92,7 @@ static void count_forgotten_push(const struct ep_arch *arch, struct ep_rule *rul
 		return;
 	rule->cfa = ep_location(EP_IS_REGISTER, arch->sp, (int64_t)rule->cfa.operand + pushed);
 	rule->return_address.operand -= pushed;
-	for (struct ep_location *at = rule->saved; at < rule->saved + rule->count; at++)
+	for (struct ep_whereabouts *at = rule->saved; at < rule->saved + rule->count; at++)
 		if (at->kind == EP_AT_CFA && at->operand > INT32_MIN + pushed)
 			at->operand -= pushed;
 }

@@ -8,7 +8,7 @@ static enum ep_outcome read_word(const struct ep_step_context *context, uint64_t
 	return ep_stack_dump_read(&context->dump, address, value) ? EP_FOUND : EP_OUTSIDE_DUMP;
 }
 
-static enum ep_outcome fetch(const struct ep_step_context *context, struct ep_location location,
+static enum ep_outcome fetch(const struct ep_step_context *context, struct ep_whereabouts location,
 			     const struct ep_frame_state *frame, uint64_t cfa, uint64_t *value)
 {
 	uint64_t operand = (uint64_t)(int64_t)location.operand;
@@ -38,7 +38,7 @@ static enum ep_outcome fetch(const struct ep_step_context *context, struct ep_lo
 
 /* Compilers do not say when an epilogue has popped a register, so its rule goes on naming a slot
  * that is no longer part of the frame. */
-static bool was_restored(const struct ep_step_context *context, struct ep_location location,
+static bool was_restored(const struct ep_step_context *context, struct ep_whereabouts location,
 			 const struct ep_frame_state *frame, uint64_t cfa)
 {
 	uint64_t sp = frame->registers[context->arch->sp];
@@ -52,7 +52,7 @@ static bool was_restored(const struct ep_step_context *context, struct ep_locati
 }
 
 static inline bool is_unchanged(const struct ep_step_context *context, const struct ep_rule *rule,
-				struct ep_location location, const struct ep_frame_state *frame,
+				struct ep_whereabouts location, const struct ep_frame_state *frame,
 				uint64_t cfa)
 {
 	if (location.kind == EP_AT_CFA_IF_LINKED)
@@ -99,7 +99,7 @@ enum ep_outcome ep_frame_step(const struct ep_step_context *context, const struc
 	uint64_t values[EP_MAX_REGISTERS], caller_sp = cfa;
 	uint32_t known = frame->known & arch->callee_saved;
 	for (uint32_t i = 0; i < rule->count; i++) {
-		struct ep_location location = rule->saved[i];
+		struct ep_whereabouts location = rule->saved[i];
 		uint32_t bit = EP_REGISTER_BIT(location.target);
 		values[i] = frame->registers[location.target];
 		if (location.target == arch->sp) {

@@ -18,7 +18,7 @@ enum ep_location_kind {
 };
 
 /* Where one of the caller's values is. */
-struct ep_location {
+struct ep_whereabouts {
 	uint8_t kind;
 	uint8_t base;
 	uint16_t target; /* The register that it restores. */
@@ -43,8 +43,8 @@ enum ep_rule_flag {
 struct ep_rule {
 	uint32_t flags;
 	uint32_t count;
-	struct ep_location cfa, return_address;
-	struct ep_location saved[EP_MAX_REGISTERS]; /* A stored rule has only the first count. */
+	struct ep_whereabouts cfa, return_address;
+	struct ep_whereabouts saved[EP_MAX_REGISTERS]; /* A stored rule has only the first count. */
 };
 
 static inline size_t ep_rule_size(const struct ep_rule *rule)
@@ -53,30 +53,31 @@ static inline size_t ep_rule_size(const struct ep_rule *rule)
 }
 
 /* Lost if the operand is too large for any real frame. */
-static inline struct ep_location ep_location(enum ep_location_kind kind, unsigned base,
-					     int64_t operand)
+static inline struct ep_whereabouts ep_location(enum ep_location_kind kind, unsigned base,
+						int64_t operand)
 {
 	if (operand != (int32_t)operand)
-		return (struct ep_location){ EP_LOST };
-	return (struct ep_location){ (uint8_t)kind, (uint8_t)base, 0, (int32_t)operand };
+		return (struct ep_whereabouts){ EP_LOST };
+	return (struct ep_whereabouts){ (uint8_t)kind, (uint8_t)base, 0, (int32_t)operand };
 }
 
-static inline struct ep_location ep_at_cfa(int64_t offset)
+static inline struct ep_whereabouts ep_at_cfa(int64_t offset)
 {
 	return ep_location(EP_AT_CFA, 0, offset);
 }
 
 /* Call it at most once for each register. */
-static inline void ep_rule_save(struct ep_rule *rule, unsigned target, struct ep_location location)
+static inline void ep_rule_save(struct ep_rule *rule, unsigned target,
+				struct ep_whereabouts location)
 {
 	location.target = (uint16_t)target;
 	rule->saved[rule->count++] = location;
 }
 
 /* NULL if the register is not listed. */
-static inline const struct ep_location *ep_rule_find(const struct ep_rule *rule, unsigned target)
+static inline const struct ep_whereabouts *ep_rule_find(const struct ep_rule *rule, unsigned target)
 {
-	for (const struct ep_location *at = rule->saved; at < rule->saved + rule->count; at++)
+	for (const struct ep_whereabouts *at = rule->saved; at < rule->saved + rule->count; at++)
 		if (at->target == target)
 			return at;
 	return NULL;

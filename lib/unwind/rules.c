@@ -24,7 +24,7 @@ struct ep_object_rules {
  * the saved pair is all that shows one. */
 static bool shows_record(const struct ep_arch *arch, const struct ep_rule *rule)
 {
-	const struct ep_location *fp = ep_rule_find(rule, arch->fp);
+	const struct ep_whereabouts *fp = ep_rule_find(rule, arch->fp);
 	if (!fp || fp->kind != EP_AT_CFA || rule->return_address.kind != EP_AT_CFA ||
 	    (int64_t)fp->operand + EP_WORD_SIZE != rule->return_address.operand ||
 	    rule->cfa.kind != EP_IS_REGISTER || rule->flags & EP_RULE_SIGNAL)

@@ -108,20 +108,20 @@ static bool pass_call(const struct ep_arch *arch, struct path *path)
 	return true;
 }
 
-static struct ep_location locate(struct value value, struct value cfa)
+static struct ep_whereabouts locate(struct value value, struct value cfa)
 {
 	if (is_sum(value))
 		return ep_location(EP_IS_REGISTER, value.base, value.offset);
 	if (value.base == cfa.base && value.offset < cfa.offset)
 		return ep_at_cfa(value.offset - cfa.offset);
-	return (struct ep_location){ EP_LOST };
+	return (struct ep_whereabouts){ EP_LOST };
 }
 
 /* Runtimes have paths that shift the return address or drop frames. Those describe no frame. */
 static bool is_conventional(const struct ep_arch *arch, const struct ep_rule *rule)
 {
-	const struct ep_location *fp = ep_rule_find(rule, arch->fp);
-	struct ep_location return_address = rule->return_address;
+	const struct ep_whereabouts *fp = ep_rule_find(rule, arch->fp);
+	struct ep_whereabouts return_address = rule->return_address;
 	if (fp && fp->kind != EP_AT_CFA)
 		return false;
 	if (arch->has_link_register)

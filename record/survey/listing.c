@@ -25,7 +25,7 @@ const char *ep_event_kind_name(enum ep_event_kind kind)
 }
 
 struct search {
-	struct ep_listing *listing;
+	struct ep_event_list *listing;
 	char *const *patterns;
 	struct ep_suggestion nearest;
 };
@@ -133,10 +133,10 @@ static int fail_no_match(const struct search *s, struct ep_error *err)
 		       pattern, tracefs->kind ? ", and " : "", tracefs->cause);
 }
 
-int ep_listing_make(struct ep_listing *listing, const struct ep_system *system,
-		    char *const *patterns, struct ep_error *err)
+int ep_event_list_make(struct ep_event_list *listing, const struct ep_system *system,
+		       char *const *patterns, struct ep_error *err)
 {
-	*listing = (struct ep_listing){ .is_everything = !*patterns };
+	*listing = (struct ep_event_list){ .is_everything = !*patterns };
 	struct search s = { listing, patterns,
 			    ep_suggestion_start(*patterns ? *patterns : "", "see 'evprof list'") };
 	offer_generic(&s, EP_KIND_HARDWARE, PERF_TYPE_HARDWARE);
@@ -154,7 +154,7 @@ int ep_listing_make(struct ep_listing *listing, const struct ep_system *system,
 	return listing->events.count ? 0 : fail_no_match(&s, err);
 }
 
-void ep_listing_try(struct ep_listing *listing, const struct ep_system *system)
+void ep_event_list_try(struct ep_event_list *listing, const struct ep_system *system)
 {
 	EP_VEC(struct ep_probe *) probes = { 0 };
 	size_t tracepoints = 0;
@@ -167,7 +167,7 @@ void ep_listing_try(struct ep_listing *listing, const struct ep_system *system)
 	ep_vec_free(&probes);
 }
 
-void ep_listing_free(struct ep_listing *listing)
+void ep_event_list_free(struct ep_event_list *listing)
 {
 	ep_vec_for(event, &listing->events) {
 		free(event->name);

@@ -28,7 +28,7 @@ struct ep_listed_event {
 	struct ep_probe probe;
 };
 
-struct ep_listing {
+struct ep_event_list {
 	EP_VEC(struct ep_listed_event) events; /* By kind. */
 	bool is_everything;		       /* No pattern chose them. */
 	struct ep_error tracefs;	       /* Its kind is set if tracepoints cannot be read. */
@@ -36,12 +36,12 @@ struct ep_listing {
 
 /* A pattern is a kind, a glob or part of a name, in any letter case. patterns ends with NULL, and
  * none means all. Fails if nothing matches. */
-int ep_listing_make(struct ep_listing *listing, const struct ep_system *system,
-		    char *const *patterns, struct ep_error *err);
-void ep_listing_try(struct ep_listing *listing, const struct ep_system *system);
-void ep_listing_free(struct ep_listing *listing);
+int ep_event_list_make(struct ep_event_list *listing, const struct ep_system *system,
+		       char *const *patterns, struct ep_error *err);
+void ep_event_list_try(struct ep_event_list *listing, const struct ep_system *system);
+void ep_event_list_free(struct ep_event_list *listing);
 
 /* listing_print.c */
-void ep_listing_print_text(const struct ep_listing *listing, FILE *out);
-void ep_listing_print_json(const struct ep_listing *listing, FILE *out);
-void ep_listing_print_names(const struct ep_listing *listing, FILE *out);
+void ep_event_list_print_text(const struct ep_event_list *listing, FILE *out);
+void ep_event_list_print_json(const struct ep_event_list *listing, FILE *out);
+void ep_event_list_print_names(const struct ep_event_list *listing, FILE *out);

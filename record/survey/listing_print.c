@@ -105,7 +105,7 @@ static void put_section(const struct section *s, bool may_fold)
 	put_causes(s);
 }
 
-void ep_listing_print_text(const struct ep_listing *listing, FILE *out)
+void ep_event_list_print_text(const struct ep_event_list *listing, FILE *out)
 {
 	EP_AUTO_BUFFER ep_buffer text = { 0 };
 	const struct ep_listed_event *all_end = listing->events.items + listing->events.count;
@@ -122,7 +122,7 @@ void ep_listing_print_text(const struct ep_listing *listing, FILE *out)
 	fputs(ep_buffer_string(&text), out);
 }
 
-void ep_listing_print_json(const struct ep_listing *listing, FILE *out)
+void ep_event_list_print_json(const struct ep_event_list *listing, FILE *out)
 {
 	json_t *events = json_array();
 	ep_vec_for(event, &listing->events)
@@ -137,7 +137,7 @@ void ep_listing_print_json(const struct ep_listing *listing, FILE *out)
 	ep_json_print(json_pack("{s:o}", "events", events), out);
 }
 
-void ep_listing_print_names(const struct ep_listing *listing, FILE *out)
+void ep_event_list_print_names(const struct ep_event_list *listing, FILE *out)
 {
 	ep_vec_for(event, &listing->events) {
 		EP_AUTO_FREE char *safe = ep_text_safe(event->name);

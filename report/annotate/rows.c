@@ -31,7 +31,7 @@ const struct ep_source_file *ep_rows_source_file(struct ep_row_maker *maker, uin
 }
 
 static void set_place(struct ep_row_maker *maker, struct ep_annotation_row *row,
-		      struct ep_place place)
+		      struct ep_file_line place)
 {
 	row->file = ep_rows_keep(maker, raw_string(maker, place.file));
 	row->inlined = ep_rows_keep(maker, raw_string(maker, place.inlined));
@@ -39,7 +39,7 @@ static void set_place(struct ep_row_maker *maker, struct ep_annotation_row *row,
 }
 
 static struct ep_annotation_row *add_row(struct ep_row_maker *maker, ep_annotation_rows *rows,
-					 enum ep_annotation_kind kind, struct ep_place place)
+					 enum ep_annotation_kind kind, struct ep_file_line place)
 {
 	struct ep_annotation_row row = { kind, .text = "", .target = "" };
 	set_place(maker, &row, place);
@@ -54,7 +54,7 @@ static struct ep_annotation_row *add_row(struct ep_row_maker *maker, ep_annotati
 }
 
 struct costly_line {
-	struct ep_place place;
+	struct ep_file_line place;
 	struct ep_cost cost;
 	size_t file_rank;
 };
@@ -97,7 +97,7 @@ static uint64_t add_context(struct ep_row_maker *maker, uint32_t file, uint64_t 
 	last = EP_MIN(last, ep_source_line_count(ep_rows_source_file(maker, file)));
 	for (; next <= last; next++)
 		add_row(maker, &maker->annotation->source, EP_ROW_LINE,
-			(struct ep_place){ file, (uint32_t)next });
+			(struct ep_file_line){ file, (uint32_t)next });
 	return next;
 }
 
@@ -106,13 +106,13 @@ static void add_file(struct ep_row_maker *maker, const struct costly_line *lines
 	ep_annotation_rows *rows = &maker->annotation->source;
 	uint32_t file = lines[0].place.file;
 	bool has_text = ep_rows_source_file(maker, file)->origin != EP_SOURCE_MISSING;
-	add_row(maker, rows, EP_ROW_FILE, (struct ep_place){ file });
+	add_row(maker, rows, EP_ROW_FILE, (struct ep_file_line){ file });
 	uint64_t next = 1;
 	for (size_t i = 0; i < count; i++) {
 		uint64_t line = lines[i].place.line;
 		if (line > next + CONTEXT_LINES + 1) {
 			if (i && has_text)
-				add_row(maker, rows, EP_ROW_GAP, (struct ep_place){ file });
+				add_row(maker, rows, EP_ROW_GAP, (struct ep_file_line){ file });
 			next = line - CONTEXT_LINES;
 		}
 		if (line)
@@ -159,7 +159,7 @@ void ep_rows_add_source(struct ep_row_maker *maker)
 void ep_rows_add_code(struct ep_row_maker *maker)
 {
 	ep_annotation_rows *rows = &maker->annotation->code;
-	struct ep_place last = { 0 };
+	struct ep_file_line last = { 0 };
 	ep_vec_for(spot, &maker->spots) {
 		if (spot->place.file &&
 		    (spot->place.file != last.file || spot->place.line != last.line)) {

@@ -6,14 +6,14 @@
 #include "report/annotate/sources.h"
 
 /* A source line. The strings are numbers in the annotation's pool, and not yet escaped. */
-struct ep_place {
+struct ep_file_line {
 	uint32_t file, line, inlined;
 };
 
 /* An instruction or, without the code, a sampled address. */
 struct ep_spot {
 	struct ep_annotation_row row; /* All but its place. */
-	struct ep_place place;
+	struct ep_file_line place;
 };
 
 struct ep_row_maker {

@@ -51,7 +51,7 @@ static void add_site(struct ep_row_maker *maker, struct ep_spot *spot, const str
 		&catalog->locations.items[catalog->frames.items[site->frame].location];
 	ep_cost_add(&spot->row.cost, site->cost);
 	if (at->file && !spot->place.file)
-		spot->place = (struct ep_place){
+		spot->place = (struct ep_file_line){
 			keep_raw(maker, ep_catalog_string(catalog, at->file)), at->line,
 			keep_raw(maker, ep_catalog_string(catalog, at->function))
 		};
@@ -90,8 +90,8 @@ static void take_places(void *context, size_t index, const struct ep_source_plac
 	if (!depth || !places[depth - 1].file)
 		return;
 	const struct ep_source_place *inner = &places[depth - 1];
-	struct ep_place place = { keep_raw(maker, inner->file), inner->line,
-				  depth > 1 ? keep_raw(maker, inner->function) : 0 };
+	struct ep_file_line place = { keep_raw(maker, inner->file), inner->line,
+				      depth > 1 ? keep_raw(maker, inner->function) : 0 };
 	*ep_map_at(&maker->vouched_files, place.file) = true;
 	if (!maker->spots.items[index].place.file)
 		maker->spots.items[index].place = place;

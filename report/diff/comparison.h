@@ -34,7 +34,7 @@ struct ep_diff_options {
 
 struct ep_diff_row {
 	const char *object, *function; /* NULL in an event's total. */
-	struct ep_cost cost[EP_SIDES];
+	struct ep_run_cost cost[EP_SIDES];
 	double self[EP_SIDES]; /* Its own code's mean cost, whichever is compared. */
 
 	double share;		  /* Of its side's total, on the side where that is more; 0 to 1. */

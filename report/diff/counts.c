@@ -81,6 +81,7 @@ static int add_file(struct gathering *g, enum ep_side side, const struct ep_prof
 	EP_CLEANUP(ep_counts_tally_free) struct ep_counts_tally tally;
 	ep_counts_tally_init(&tally, &file->recording->header, &file->recording->evlist, &options);
 	ep_u32_vec numbers = { 0 };
+	ep_vec_reserve(&numbers, tally.merge.events.count);
 	number_events(g, side, file, &tally.merge, &numbers);
 	int status = 0;
 	for (size_t i = 0; i < file->final_counts.count && status == 0; i++)
@@ -91,11 +92,11 @@ static int add_file(struct gathering *g, enum ep_side side, const struct ep_prof
 
 /* A count is exact to one event. Nothing shows how a lone one varies, so it is taken as Poisson's.
  */
-static struct ep_cost cost_of(const struct counted_side *side)
+static struct ep_run_cost cost_of(const struct counted_side *side)
 {
 	const struct ep_mean *mean = &side->mean;
 	double step = is_time(side->evsel) ? 1 : fmin(fabs(side->evsel->scale), 1e100);
-	struct ep_cost cost = { mean->count, (double)mean->value, 0, step * step };
+	struct ep_run_cost cost = { mean->count, (double)mean->value, 0, step * step };
 	if (mean->count > 1)
 		cost.variance = (double)(mean->squares / (long double)(mean->count - 1));
 	else

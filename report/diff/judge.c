@@ -66,7 +66,7 @@ static double drift_limit(const struct ep_diff_options *options, const struct ep
 		return 0;
 	if (options->drift >= 0)
 		return options->drift / 100;
-	const struct ep_cost *totals = event->total.cost;
+	const struct ep_run_cost *totals = event->total.cost;
 	if (totals[EP_BASE].runs == 1 && totals[EP_NEW].runs == 1)
 		return 0;
 	double variation = 0;

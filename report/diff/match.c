@@ -92,6 +92,8 @@ static uint32_t add_object_stem(struct ep_pool *stems, const char *name)
 static void gather_families(struct matcher *m, int side)
 {
 	const struct ep_catalog *catalog = m->catalogs[side];
+	ep_vec_reserve(&m->members[side], catalog->objects.count);
+	ep_vec_reserve(&m->families, catalog->objects.count);
 	ep_vec_for(object, &catalog->objects) {
 		/* Generated code is named after its process. */
 		const char *name = object->kind == EP_OBJECT_JIT

@@ -98,8 +98,8 @@ static double measure_total(struct table *table, enum ep_side side)
 }
 
 /* Returns what is known of a function that the side never saw. */
-static struct ep_cost measure_side(struct table *table, enum ep_side side,
-				   const struct ep_histogram *histogram)
+static struct ep_run_cost measure_side(struct table *table, enum ep_side side,
+				       const struct ep_histogram *histogram)
 {
 	struct ep_diff_event *event = table->event;
 	const uint32_t *start = &histogram->event_starts.items[event->in_profile[side]];
@@ -108,7 +108,7 @@ static struct ep_cost measure_side(struct table *table, enum ep_side side,
 		ep_weight_add(&run_of(table, histogram, &histogram->rows.items[i])->weight,
 			      histogram->rows.items[i].self);
 	double step = measure_total(table, side);
-	const struct ep_cost *total = &event->total.cost[side];
+	const struct ep_run_cost *total = &event->total.cost[side];
 	if (table->options->normalize && total->mean > 0)
 		step /= total->mean;
 
@@ -123,7 +123,7 @@ static struct ep_cost measure_side(struct table *table, enum ep_side side,
 
 /* A side without samples would have been as coarse as the other. */
 static void lend_step(struct ep_diff_event *event, enum ep_side empty,
-		      const struct ep_cost *unseen_by_other, bool normalized)
+		      const struct ep_run_cost *unseen_by_other, bool normalized)
 {
 	double total = event->total.cost[!empty].mean;
 	event->total.cost[empty].sampling_variance =
@@ -136,7 +136,7 @@ static void measure_event(const struct ep_diff_options *options, struct ep_diff_
 			  const struct ep_histogram histograms[EP_SIDES])
 {
 	struct table table = { options, event };
-	struct ep_cost unseen[EP_SIDES];
+	struct ep_run_cost unseen[EP_SIDES];
 	unseen[EP_BASE] = measure_side(&table, EP_BASE, &histograms[EP_BASE]);
 	size_t in_base = event->rows.count;
 	unseen[EP_NEW] = measure_side(&table, EP_NEW, &histograms[EP_NEW]);

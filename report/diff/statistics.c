@@ -70,14 +70,15 @@ static struct ep_range fieller(double x, double x_error, double y, double y_erro
 }
 
 /* A lone run is taken to vary, for its size, as the other side's runs do. */
-static double error_of_mean(struct ep_cost side, struct ep_cost other)
+static double error_of_mean(struct ep_run_cost side, struct ep_run_cost other)
 {
 	if (side.runs > 1)
 		return side.variance / (double)side.runs;
 	return other.mean > 0 ? other.variance * square(side.mean / other.mean) : 0;
 }
 
-static struct ep_range between_runs(struct ep_cost base, struct ep_cost new, struct ep_level *level)
+static struct ep_range between_runs(struct ep_run_cost base, struct ep_run_cost new,
+				    struct ep_level *level)
 {
 	double base_error = error_of_mean(base, new), new_error = error_of_mean(new, base);
 	double degrees = (double)(base.runs + new.runs - 2);
@@ -90,7 +91,8 @@ static struct ep_range between_runs(struct ep_cost base, struct ep_cost new, str
 	return fieller(base.mean, base_error, new.mean, new_error, quantile(level, degrees));
 }
 
-struct ep_range ep_ratio_interval(struct ep_cost base, struct ep_cost new, struct ep_level *level)
+struct ep_range ep_ratio_interval(struct ep_run_cost base, struct ep_run_cost new,
+				  struct ep_level *level)
 {
 	struct ep_range sampled =
 		fieller(base.mean, base.sampling_variance / (double)base.runs, new.mean,

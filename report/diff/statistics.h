@@ -3,7 +3,7 @@
 #include "lib/base/map.h"
 
 /* One side's cost per run. Both variances are those of a single run. */
-struct ep_cost {
+struct ep_run_cost {
 	size_t runs;
 	double mean;
 	double variance;	  /* As seen between the runs; 0 if there is only one. */
@@ -25,6 +25,7 @@ struct ep_level {
 double ep_student_quantile(double alpha, double degrees);
 
 /* Holds new / base, but for a chance of alpha. It has no upper end if base may be zero. */
-struct ep_range ep_ratio_interval(struct ep_cost base, struct ep_cost new, struct ep_level *level);
+struct ep_range ep_ratio_interval(struct ep_run_cost base, struct ep_run_cost new,
+				  struct ep_level *level);
 
 void ep_level_free(struct ep_level *level);

@@ -28,11 +28,11 @@ static inline void ep_cost_sums_add(struct ep_cost_sums *sums, double samples, d
 
 /* `step` is the cost of one sample, which any run may be off by, even one that has none. Nothing
  * shows how the length of a lone run varies, so it gets the larger kind of variance. */
-static inline struct ep_cost ep_cost_from_sums(const struct ep_cost_sums *sums, size_t runs,
-					       double step)
+static inline struct ep_run_cost ep_cost_from_sums(const struct ep_cost_sums *sums, size_t runs,
+						   double step)
 {
 	double n = (double)runs, mean = sums->sum / n;
-	return (struct ep_cost){
+	return (struct ep_run_cost){
 		.runs = runs,
 		.mean = mean,
 		.variance = runs > 1 ? fmax(sums->squares - n * mean * mean, 0) / (n - 1) : 0,

@@ -59,7 +59,7 @@ static struct ep_flame_scaling scaling_of(const struct ep_comparison *comparison
 {
 	struct ep_flame_scaling scaling;
 	for (int side = 0; side < EP_SIDES; side++) {
-		const struct ep_cost *total = &event->total.cost[side];
+		const struct ep_run_cost *total = &event->total.cost[side];
 		double mean = event->total.cost[comparison->options.normalize ? EP_NEW : side].mean;
 		bool empty = !event->samples[side];
 		scaling.scales[flame_side(side)] =

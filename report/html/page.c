@@ -6,7 +6,7 @@
 #define EMBED(name, path)                                                  \
 	__asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n" \
 		".byte 0\n.popsection");                                   \
-	extern const char name[] __attribute__((visibility("hidden")))
+	extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED(ep_page_markup, "report/html/page/page.html");
 EMBED(ep_page_style, "report/html/page/page.css");

@@ -8,6 +8,8 @@ static uint64_t shown_address(const struct ep_object *object, uint64_t address)
 {
 	if (object->kind == EP_OBJECT_MODULE)
 		return address + object->base;
+	if (object->kind == EP_OBJECT_JIT)
+		return ep_jit_sampled_address(address);
 	if (object->kind == EP_OBJECT_FILE && !(object->flags & EP_OBJECT_FILE_OFFSETS))
 		return address - object->base;
 	return address;
@@ -61,7 +63,7 @@ static void put_source_line(struct ep_frame_texts *texts, const struct ep_stack_
 	} else {
 		ep_text_escape(out, ep_catalog_string(catalog, object->name), "");
 		ep_buffer_u8(out, '[');
-		ep_put_hex(out, frame->address + frame->is_return, 0);
+		ep_put_hex(out, ep_frame_address(catalog, frame) + frame->is_return, 0);
 		ep_buffer_u8(out, ']');
 	}
 }

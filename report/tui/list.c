@@ -66,8 +66,9 @@ static bool run_page(struct ep_screen *screen, const char *title, const char *te
 				EP_MIN(list.cursor, lines.count - EP_MIN(lines.count, height));
 		for (size_t end = ep_list_settle(&list, height), i = list.top; i < end; i++) {
 			ep_screen_line(screen, 2 + i - list.top, choice && i == list.cursor);
-			ep_screen_put(screen, EP_INK_PLAIN, " %.*s",
-				      (int)strcspn(lines.items[i], "\n"), lines.items[i]);
+			const char *line = *ep_vec_at(&lines, i);
+			ep_screen_put(screen, EP_INK_PLAIN, " %.*s", (int)strcspn(line, "\n"),
+				      line);
 		}
 		ep_hints_draw(screen, choice ? "Enter choose|q back" : "q back");
 		key = ep_screen_key(screen);

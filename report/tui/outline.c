@@ -138,7 +138,7 @@ static void open_rows(struct ep_outline *outline, size_t from, size_t to, double
 	EP_VEC(struct ep_branch *) trunks = { 0 };
 	for (const struct ep_outline_item *item = outline->items.items + from;
 	     item < outline->items.items + to; item++) {
-		const struct ep_costs *costs = item->line->costs;
+		const struct ep_row_weights *costs = item->line->costs;
 		if (item->branch ||
 		    ep_weight_percent(outline->order.by_total ? costs->total : costs->self,
 				      ep_outline_event(outline)->weight) < least)

@@ -70,7 +70,7 @@ bool ep_column_is_numeric(const struct ep_table_column *column, const struct ep_
 double ep_column_percent(const struct ep_table_column *column, const struct ep_listing *listing,
 			 const struct ep_line *line)
 {
-	const struct ep_costs *of_event = &line->costs[column->index];
+	const struct ep_row_weights *of_event = &line->costs[column->index];
 	return ep_weight_percent(
 		column->kind == EP_SHOW_SELF ? of_event->self : of_event->total,
 		line->histogram->profile->events.items[listing->events.items[column->index]]

@@ -17,7 +17,7 @@ static void put_line(ep_buffer *out, const struct ep_listing *listing, const str
 		(ep_column_is_numeric(&column, &profile->sort) ? ep_buffer_text
 							       : ep_text_csv)(out, text);
 	}
-	const struct ep_costs *costs = line->costs;
+	const struct ep_row_weights *costs = line->costs;
 	ep_buffer_printf(out, ",%.4f,%" PRIu64 ",%" PRIu64 ",%.4f,%" PRIu64 ",%" PRIu64,
 			 ep_weight_percent(costs->self, event->weight), costs->self.samples,
 			 costs->self.period, ep_weight_percent(costs->total, event->weight),

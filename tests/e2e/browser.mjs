@@ -21,9 +21,8 @@ page.on("request", (request) => {
 for await (const line of createInterface({ input: process.stdin })) {
   const [path, ...values] = JSON.parse(line);
   const [method, part] = path.split(".").reverse();
-  const result = await (part ? page[part] : page)
-    [method](...values)
-    .catch((error) => faults.push(String(error)));
+  const target = part ? page[part] : page;
+  const result = await target[method](...values).catch((error) => faults.push(String(error)));
   const hasValue = !["goto", "reload", "goBack", "screenshot", "waitForSelector"].includes(method);
   console.log(JSON.stringify({ result: hasValue ? result : null, faults: faults.splice(0) }));
 }

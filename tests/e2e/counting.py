@@ -3,16 +3,10 @@
 import json
 
 import pytest
-from harness import EVPROF, need, run
+from harness import EVPROF, run
 
 STAT = (EVPROF, "stat")
 PERF_STAT = ("perf", "stat")
-
-
-def need_perf():
-    need("perf")
-    if run(*PERF_STAT, "-e", "cpu-clock", "true", status=None).returncode:
-        pytest.skip("perf cannot open events here")
 
 
 def need_cpus():

@@ -36,6 +36,12 @@ def need(*programs):
             pytest.skip(f"{program} is not installed")
 
 
+def need_perf():
+    need("perf")
+    if run("perf", "stat", "-e", "cpu-clock", "true", status=None).returncode:
+        pytest.skip("perf cannot open events here")
+
+
 def need_root():
     if os.geteuid() != 0:
         pytest.skip("needs root")

@@ -2,12 +2,14 @@
 
 import os
 import re
+from pathlib import Path
 
 import pytest
 
 from harness import BUILD, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WITH_EVPROF = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
 
 
 def examples(page):
@@ -31,10 +33,19 @@ def test_the_readme(checkout):
 
 
 def test_getting_started(checkout):
-    path = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
-    output = run("sh", "-ec", examples("docs/getting-started.md"), env=path).stdout
+    output = run("sh", "-ec", examples("docs/getting-started.md"), env=WITH_EVPROF).stdout
     assert re.search(r"Callers of \S*strcmp.*\n.*% find\n", output)
     assert (checkout / "words.html").stat().st_size
+
+
+def test_the_ci_script_fails_a_slower_program(build):
+    Path("compare.sh").write_text(examples("docs/ci.md").split("evprof record --repeat")[0])
+    for name, render in (("base", 10_000), ("new", 100_000)):
+        Path(name).write_text(f"#!/bin/sh\nexec {build('regress.c')} turns 20000 {render} 0\n")
+        Path(name).chmod(0o755)
+    run("sh", "compare.sh", "./base", "./new", env=WITH_EVPROF, status=4)
+    assert re.search(r"`render`.*slower", Path("profiles/diff.md").read_text())
+    assert Path("profiles/diff.html").stat().st_size
 
 
 def anchors(page):

@@ -1,10 +1,11 @@
 """Names for code that is made at run time, from perf maps and jitdump files."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
-from harness import evprof, need_namespaces
+from harness import evprof, need_namespaces, need_root
 from naming import EACH_FAULT, FILE, assert_faults, await_open, record_faults
 from recording import finish, hear, recorder, until
 
@@ -41,6 +42,8 @@ def test_perf_map(compiles, map_of, steps):
 def test_jitdump_tells_apart_the_code_that_had_one_address(compiles, steps, options):
     assert "missing" not in record_faults(compiles, *steps.split(), options=options).stderr
     assert_faults("main;old;first", "main;new;second")
+    script = evprof("script", "-F", "ip,sym", FILE).stdout
+    assert len(set(re.findall(r"(\w+) (?:old|new)$", script, re.M))) == 1
 
 
 def test_a_lagging_jitdump_gives_the_right_name_or_none(compiles):
@@ -74,6 +77,22 @@ def plant_link(path):
     path.symlink_to(Path("secret").resolve())
 
 
+def plant_hard_link(path):
+    path.write_bytes(EVERYTHING)
+    os.link(path, "secret")
+
+
+def plant_old_map(path):
+    path.write_bytes(EVERYTHING)
+    os.utime(path, (0, 0))
+
+
+def plant_strangers_map(path):
+    need_root()
+    path.write_bytes(EVERYTHING)
+    os.chown(path, 1, 1)
+
+
 def record_with_map(compiles, map_of, write):
     """Has `write` make the perf map of a process that is being recorded. Returns the warnings."""
     with recorder(*EACH_FAULT, compiles, "first", "wait") as process:
@@ -87,10 +106,13 @@ def record_with_map(compiles, map_of, write):
     "plant, warning",
     [
         (plant_link, "is a symbolic link"),
+        (plant_hard_link, "is a hard link"),
+        (plant_old_map, "left over from an earlier process"),
+        (plant_strangers_map, "belongs to another user"),
         (os.mkfifo, "is not a regular file"),
         (lambda path: None, "wrote no perf map or jitdump"),
     ],
-    ids=["link", "fifo", "none"],
+    ids=["link", "hard link", "stale", "foreign", "fifo", "none"],
 )
 def test_what_is_no_perf_map_is_not_read(compiles, map_of, plant, warning):
     assert warning in record_with_map(compiles, map_of, plant)

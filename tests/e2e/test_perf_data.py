@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 from exports import convert
-from harness import EVPROF, evprof, info, need, need_root, record, report, run, share, stacks
+from harness import EVPROF, evprof, info, need, need_perf, record, report, run, share, stacks
+from recording import with_tracefs
 
 CLOCK = "-e cpu-clock -F 4000"
 MODES = {
@@ -26,14 +27,7 @@ MODES = {
     "group": "-e {cpu-clock,page-faults}:S -F 4000",
     "tracepoint": "-e sched:sched_process_fork,sched:sched_process_exit",
 }
-WITH_TRACEFS = ["unshare", "-m", "sh", "-c", 'mount -t tracefs none /sys/kernel/tracing; "$@"', "-"]
 PERF_RECORD = ["perf", "record", "--no-bpf-event", "--no-buildid-cache"]
-
-
-def need_perf():
-    need("perf")
-    if run("perf", "stat", "-e", "cpu-clock", "true", status=None).returncode:
-        pytest.skip("perf cannot open events here")
 
 
 @pytest.fixture(scope="module")
@@ -49,13 +43,7 @@ def recorded(scratch, program):
     @functools.cache
     def make(mode):
         path = scratch / f"perf-{mode}.data"
-        prefix = []
-        if mode == "tracepoint":
-            need_root()
-            need("unshare")
-            prefix = WITH_TRACEFS
-            if run(*prefix, "ls", "/sys/kernel/tracing/events/sched", status=None).returncode:
-                pytest.skip("tracefs cannot be mounted")
+        prefix = with_tracefs() if mode == "tracepoint" else ()
         # perf does not follow children when it reads a group.
         workload = [program, 0.1] if mode == "group" else [program, 0.03, "forks"]
         output = "-" if mode == "pipe" else path

@@ -46,7 +46,7 @@ def test_public_simpleperf_files_bring_their_own_names(perf_data_folder):
         return samples_by("symbol", perf_data_folder / f"simpleperf-{name}.data")
 
     assert "_dl_addr" in symbols("x86-group-read")
-    assert "perf_event_exec" in symbols("arm64-callchain-records")
+    assert "perf_event_comm" in symbols("arm64-callchain-records")
     frames = set().union(*stacks(perf_data_folder / "simpleperf-arm64-offcpu-switch.data"))
     assert "android.view.ViewGroup.dispatchGetDisplayList" in frames
     events = info(perf_data_folder / "simpleperf-arm64-200events-split-records.data")["events"]

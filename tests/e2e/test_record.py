@@ -29,10 +29,12 @@ from harness import (
 from recording import EVERY_FAULT, SUMMARY, finish, recorder, step, stopped, summary
 
 SPLIT = {"sixty": 60, "thirty": 30, "ten": 10}
+# In runs this short, starting and ending a process can take more than a hundredth of the time.
+START_OR_END = {"__x64_sys_execve", "_dl_start", "do_exit"}
 
 
 def assert_split(path, outermost="main"):
-    folded = stacks(path)
+    folded = {stack: n for stack, n in stacks(path).items() if not START_OR_END & set(stack)}
     for function, percent in SPLIT.items():
         assert share(folded, lambda stack: function in stack) == pytest.approx(percent, abs=3)
     assert share(folded, lambda stack: outermost in stack) >= 99

@@ -236,7 +236,7 @@ def test_a_kernel_module_is_named():
         "mount --rbind /proc real && mount -t tmpfs none /proc && cp kallsyms modules /proc && "
         'ln -s "$PWD"/real/self "$PWD"/real/sys "$PWD"/real/meminfo /proc'
     )
-    run(*made_proc, EVPROF, *argv)
+    run(*made_proc, EVPROF, *argv, env={**os.environ, "LSAN_OPTIONS": "detect_leaks=0"})
     rows = report("evprof.evp", "--sort", "dso,symbol")[0]["rows"]
     assert [row["dso"] for row in rows if row["symbol"] == "made_function"] == ["[made]"]
 

@@ -146,6 +146,8 @@ def test_a_close_that_fails(record_with_faults):
 
 
 def test_allocations_that_fail(record_with_faults):
+    if b"__asan_init" in (BUILD / "bin" / "record").read_bytes():
+        pytest.skip("the sanitizer's allocator comes before the one that fails")
     endings, calls = set(), 1
     while "complete" not in endings:
         folder = folder_with_earlier_recording(str(calls))

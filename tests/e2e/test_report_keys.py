@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import perf_data_writer as perf
-from harness import EVPROF, evprof, need_namespaces, report, run, samples_by
+from harness import EVPROF, evprof, report, run, samples_by
+from recording import with_tracefs
 
 WEIGHT, DATA_SRC, CGROUP = 1 << 14, 1 << 15, 1 << 21
 SECOND = 10**9
@@ -112,11 +113,7 @@ def test_focus_sees_callers_and_inlined_calls(three_to_one):
 
 
 def test_a_tracepoints_field_is_a_sort_key():
-    need_namespaces()
     writes = "import os; [os.write(fd, bytes(n)) for fd, n in [(2, 7)] * 30 + [(2, 9)] * 10]"
-    script = 'mount -t tracefs none /sys/kernel/tracing || exit 77; exec "$@"'
     recorder = [EVPROF, "record", "-e", "syscalls:sys_enter_write", "--", sys.executable, "-c"]
-    done = run("unshare", "-m", "sh", "-c", script, "sh", *recorder, writes, status=None)
-    if done.returncode == 77:
-        pytest.skip("tracefs cannot be mounted")
+    run(*with_tracefs(), *recorder, writes)
     assert {int(n, 0): k for n, k in samples_by("count", "evprof.evp").items()} == {7: 30, 9: 10}

@@ -2,12 +2,12 @@
 
 import os
 import re
-import shlex
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import evprof, info, need, need_root, record, run, stacks
+from harness import evprof, info, need, need_perf, record, run, stacks
+from recording import with_tracefs
 
 PERF_RECORD = ("perf", "record", "--quiet", "--no-bpf-event", "--no-buildid", "--no-buildid-cache")
 FRAME = re.compile(r"\t *[0-9a-f]+ (.*?)(\+0x[0-9a-f]+)? \(.*\)")
@@ -94,14 +94,9 @@ def test_source_lines_are_found_in_perf_data(flat):
 
 
 def test_tracepoints_are_worded_as_perf_words_them():
-    need("perf", "unshare")
-    need_root()
+    need_perf()
     events = "sched:sched_switch,sched:sched_process_exec,raw_syscalls:sys_enter"
-    command = shlex.join([*PERF_RECORD, "-o", "perf.data", "-e", events, "sleep", "0.01"])
-    mount = "mount -t tracefs nodev /sys/kernel/tracing"
-    if run("unshare", "-m", "sh", "-c", mount, status=None).returncode:
-        pytest.skip("tracefs cannot be mounted")
-    run("unshare", "-m", "sh", "-c", f"{mount} && {command}")
+    run(*with_tracefs(), *PERF_RECORD, "-o", "perf.data", "-e", events, "sleep", "0.01")
 
     # perf's plugins, where they are installed, have wordings of their own.
     def without_plugins(lines):

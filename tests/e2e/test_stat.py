@@ -7,11 +7,10 @@ import statistics
 from pathlib import Path
 
 import pytest
-from counting import PERF_STAT, STAT, counts, fields, lines, need_cpus, need_perf, objects, value
-from harness import as_nobody, evprof, need, need_root, paranoid_level, run
-from recording import finish, hear, running, until
+from counting import PERF_STAT, STAT, counts, fields, lines, need_cpus, objects, value
+from harness import as_nobody, evprof, need, need_perf, need_root, paranoid_level, run
+from recording import finish, hear, running, until, with_tracefs
 
-WITH_TRACEFS = ("unshare", "-m", "sh", "-c", 'mount -t tracefs none /sys/kernel/tracing; "$@"', "-")
 GETPPID = "syscalls:sys_enter_getppid"
 
 
@@ -37,9 +36,7 @@ def only(found):
 
 
 def need_tracepoints():
-    need_root()
-    need("unshare")
-    if run(*WITH_TRACEFS, "ls", "/sys/kernel/tracing/events/syscalls", status=None).returncode:
+    if run(*with_tracefs(), "ls", "/sys/kernel/tracing/events/syscalls", status=None).returncode:
         pytest.skip("there are no system call tracepoints")
 
 
@@ -74,8 +71,8 @@ def test_system_calls_and_filters_equal_perfs(program):
     call = "raw_syscalls:sys_enter"
     argv = ("-e", f"{GETPPID},{call}", "-e", "syscalls:sys_enter_madvise", "--filter")
     argv += ("behavior == 99", program, 777)
-    ours = counts(*argv, tool=(*WITH_TRACEFS, *STAT))
-    assert ours == counts(*argv, tool=(*WITH_TRACEFS, *PERF_STAT))
+    ours = counts(*argv, tool=(*with_tracefs(), *STAT))
+    assert ours == counts(*argv, tool=(*with_tracefs(), *PERF_STAT))
     assert (ours[GETPPID], ours["syscalls:sys_enter_madvise"]) == (777, 0)
 
 

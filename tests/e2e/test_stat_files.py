@@ -6,8 +6,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from counting import PERF_STAT, STAT, counts, fields, lines, need_cpus, need_perf, objects, value
-from harness import evprof, record, run
+from counting import PERF_STAT, STAT, counts, fields, lines, need_cpus, objects, value
+from harness import evprof, need_perf, record, run
 from recording import finish, hear, running
 
 EVENTS = ("-e", "cpu-clock,faults,software/config=999/")

@@ -5,12 +5,11 @@ import resource
 import shutil
 import signal
 import socket
-import urllib.error
-import urllib.request
+import tempfile
 from pathlib import Path
 
 import pytest
-from harness import evprof, info, need, samples_by
+from harness import EVPROF, evprof, info, need, need_namespaces, run, samples_by
 from naming import (
     EACH_FAULT,
     FAULTS,
@@ -131,31 +130,29 @@ def test_perf_data_is_not_replaced(stripped):
     assert samples_by("symbol", "named.evp")["hot"] == FAULTS
 
 
-def answers(url):
-    try:
-        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url).close()
-    except (urllib.error.URLError, ConnectionError):
-        return False
-    return True
-
-
 def client_environment(url):
     unproxied = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
     return {**unproxied, "DEBUGINFOD_URLS": url, "DEBUGINFOD_CACHE_PATH": os.path.abspath("cache")}
 
 
+def uncached(environment):
+    return {**environment, "DEBUGINFOD_CACHE_PATH": tempfile.mkdtemp(dir=os.getcwd())}
+
+
 def test_debuginfod(stripped):
-    need("debuginfod")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    url = f"http://127.0.0.1:{port}"
-    with open("log", "w") as log, running(
-        "debuginfod", "-d", ":memory:", "-p", port, "-F", "store", stdout=log, stderr=log
-    ):
-        until(lambda: answers(f"{url}/buildid/{build_id(stripped)}/debuginfo"))
-        evprof("report", FILE, env=client_environment(url))
+    """The server listens on every interface, so it gets a network that has only loopback."""
+    need("debuginfod", "ip", "nsenter")
+    need_namespaces()
+    serve = "ip link set lo up && exec debuginfod -d :memory: -p 8002 -F store"
+    environment = client_environment("http://127.0.0.1:8002")
+    with open("log", "w") as log, running("unshare", "-n", "sh", "-c", serve, stderr=log) as server:
+        until(lambda: "started http server" in Path("log").read_text())
+        beside = ("nsenter", "--net", "--target", server.pid)
+        ask = (*beside, "debuginfod-find", "debuginfo", build_id(stripped))
+        until(lambda: run(*ask, env=uncached(environment), status=None).returncode == 0)
+        run(*beside, EVPROF, "report", FILE, env=environment)
         assert not Path("cache").exists(), "only symbolize may download"
-        evprof("symbolize", env=client_environment(url))
+        run(*beside, EVPROF, "symbolize", env=environment)
     assert_faults(LINES)
 
 

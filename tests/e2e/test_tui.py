@@ -105,3 +105,9 @@ def test_hostile_names_stay_text(terminal, hostile):
     terminal.browse("--sort", "symbol", hostile)
     terminal.expect(re.escape("</script><img src=x onerror=alert(1)>|<b>'\",;\\x0a\\x1b[2J\\xff"))
     assert "\\x1b[2J" in terminal.press("T", "Threads")
+
+
+def test_counts_are_printed_as_there_is_nothing_to_browse(terminal):
+    run(EVPROF, "stat", "record", "-e", "page-faults", "-o", "counts.evp", "true")
+    terminal.start(EVPROF, "report", "--tui", "counts.evp")
+    assert re.search(r"\d +page-faults(?s:.*)status 0", terminal.expect("^done"))

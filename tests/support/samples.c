@@ -58,13 +58,13 @@ static struct ep_registers random_registers(struct ep_arena *arena, uint64_t mas
 	};
 }
 
-#define NUMBERS(X)                                                                              \
-	X(ip, IP)                                                                               \
-	X(time, TIME) X(addr, ADDR) X(stream_id, STREAM_ID) X(pid, TID) X(tid, TID) X(cpu, CPU) \
-		X(period, PERIOD) X(weight, WEIGHT_TYPE) X(data_src, DATA_SRC)                  \
-			X(transaction, TRANSACTION) X(phys_addr, PHYS_ADDR) X(cgroup, CGROUP)   \
-				X(data_page_size, DATA_PAGE_SIZE)                               \
-					X(code_page_size, CODE_PAGE_SIZE)
+/* clang-format off */
+#define NUMBERS(X) \
+	X(ip, IP) X(time, TIME) X(addr, ADDR) X(stream_id, STREAM_ID) X(pid, TID) X(tid, TID) \
+	X(cpu, CPU) X(period, PERIOD) X(weight, WEIGHT_TYPE) X(data_src, DATA_SRC) \
+	X(transaction, TRANSACTION) X(phys_addr, PHYS_ADDR) X(cgroup, CGROUP) \
+	X(data_page_size, DATA_PAGE_SIZE) X(code_page_size, CODE_PAGE_SIZE)
+/* clang-format on */
 
 struct ep_sample ep_test_random_sample(const struct ep_evsel *evsel, struct ep_arena *arena,
 				       uint64_t *seed)

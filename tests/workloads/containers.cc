@@ -6,7 +6,7 @@
 
 template <typename T> T churn(int count)
 {
-	std::map<T, std::vector<T> > groups;
+	std::map<T, std::vector<T>> groups;
 	std::deque<T> queue;
 	for (int i = 0; i < count; i++) {
 		groups[T(i % 7)].push_back(T(i));

@@ -110,7 +110,8 @@ EP_TEST(the_last_fields_are_read_in_the_kernels_order)
 	ck_assert(ep_sample_parse(&evsel, &record, &s));
 	const uint64_t read[] = { s.weight, s.data_src,	      s.transaction,	s.phys_addr,
 				  s.cgroup, s.data_page_size, s.code_page_size, s.aux.size };
-	ck_assert_mem_eq(read, words + 2, sizeof(read));
+	for (size_t i = 0; i < EP_ARRAY_LEN(read); i++)
+		ck_assert_uint_eq(read[i], words[i + 2]);
 	ck_assert_uint_eq(s.aux.data[0], 0xaa);
 }
 

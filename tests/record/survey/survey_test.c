@@ -52,11 +52,11 @@ EP_TEST(a_pmus_events_are_listed_and_tried)
 	struct ep_made_machine *m = ep_made_machine_new((struct ep_made_kernel){ .counters = 4 });
 	ep_made_pmu("power", "type 9\n cpumask 0\n format/event config:0-7\n events/pkg event=2\n"
 			     "events/pkg.unit Joules\n events/ram event=?");
-	EP_CLEANUP(ep_listing_free) struct ep_listing listing = { 0 };
+	EP_CLEANUP(ep_event_list_free) struct ep_event_list listing = { 0 };
 	char pattern[] = "POWER/";
-	ep_assert_ok(ep_listing_make(&listing, &m->system, (char *[]){ pattern, NULL }, &m->err),
+	ep_assert_ok(ep_event_list_make(&listing, &m->system, (char *[]){ pattern, NULL }, &m->err),
 		     m->err);
-	ep_listing_try(&listing, &m->system);
+	ep_event_list_try(&listing, &m->system);
 	const struct ep_listed_event *events = listing.events.items;
 	ck_assert_uint_eq(listing.events.count, 2);
 	ck_assert_str_eq(events[0].name, "power/pkg/");

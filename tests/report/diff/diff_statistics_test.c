@@ -27,7 +27,7 @@ static double poisson(uint64_t *seed, double mean)
 	if (mean > 50)
 		return fmax(round(mean + sqrt(mean) * normal(seed)), 0);
 	int count = 0;
-	for (double left = mean + log(uniform(seed)); left > 0; left += log(uniform(seed)))
+	while ((mean += log(uniform(seed))) > 0)
 		count++;
 	return count;
 }
@@ -49,8 +49,8 @@ EP_TEST(student_quantiles_are_those_of_the_tables)
 EP_TEST(an_exact_base_gives_the_new_sides_own_t_interval)
 {
 	struct ep_level level = { 0.05 };
-	struct ep_range range = ep_ratio_interval((struct ep_cost){ 10, 100 },
-						  (struct ep_cost){ 10, 120, 250 }, &level);
+	struct ep_range range = ep_ratio_interval((struct ep_run_cost){ 10, 100 },
+						  (struct ep_run_cost){ 10, 120, 250 }, &level);
 	ck_assert_double_eq_tol(range.low, (120 - 2.262 * 5) / 100, 1e-4);
 	ck_assert_double_eq_tol(range.high, (120 + 2.262 * 5) / 100, 1e-4);
 	ep_level_free(&level);
@@ -59,7 +59,7 @@ EP_TEST(an_exact_base_gives_the_new_sides_own_t_interval)
 EP_TEST(a_side_that_may_be_zero_leaves_an_end_open)
 {
 	struct ep_level level = { 0.05 };
-	struct ep_cost none = { 1, 0, 0, 1 }, few = { 1, 2, 0, 3 }, many = { 1, 100, 0, 101 };
+	struct ep_run_cost none = { 1, 0, 0, 1 }, few = { 1, 2, 0, 3 }, many = { 1, 100, 0, 101 };
 	struct ep_range added = ep_ratio_interval(none, many, &level);
 	ck_assert(added.low > 10 && isinf(added.high));
 	struct ep_range removed = ep_ratio_interval(many, none, &level);
@@ -70,7 +70,8 @@ EP_TEST(a_side_that_may_be_zero_leaves_an_end_open)
 	ep_level_free(&level);
 }
 
-static struct ep_cost simulate_row(uint64_t *seed, size_t runs, double samples, double deviation)
+static struct ep_run_cost simulate_row(uint64_t *seed, size_t runs, double samples,
+				       double deviation)
 {
 	struct ep_cost_sums sums = { 0 };
 	for (size_t run = 0; run < runs; run++) {
@@ -108,10 +109,10 @@ EP_TEST(intervals_cover_the_true_ratio)
 		const typeof(*cases) *c = &cases[i];
 		double covered = 0;
 		for (int trial = 0; trial < TRIALS; trial++) {
-			struct ep_cost base =
+			struct ep_run_cost base =
 				simulate_row(&seed, c->runs[0], c->samples, c->deviation[0]);
-			struct ep_cost new = simulate_row(&seed, c->runs[1], c->samples * c->ratio,
-							  c->deviation[1]);
+			struct ep_run_cost new = simulate_row(
+				&seed, c->runs[1], c->samples * c->ratio, c->deviation[1]);
 			struct ep_range range = ep_ratio_interval(base, new, &level);
 			covered += range.low <= c->ratio && c->ratio <= range.high;
 		}

@@ -4,7 +4,7 @@
 #include "report/script/fields.h"
 
 /* Zero is the default. */
-struct ep_listing_options {
+struct ep_script_options {
 	struct ep_field_choice fields;
 	bool hide_stacks, hide_inlined, full_paths;
 	uint64_t max_stack;
@@ -16,5 +16,5 @@ struct ep_listing_options {
 
 /* Lists the first input to the file `output`, or if that is NULL to stdout. Returns
  * ep_inputs_conclude()'s status, or -1 with *err filled. */
-int ep_listing_print(struct ep_inputs *inputs, const struct ep_listing_options *options,
-		     const char *output, struct ep_error *err);
+int ep_script_print(struct ep_inputs *inputs, const struct ep_script_options *options,
+		    const char *output, struct ep_error *err);

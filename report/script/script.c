@@ -1,4 +1,4 @@
-#include "report/script/listing.h"
+#include "report/script/script.h"
 
 #include "lib/base/text.h"
 #include "report/printout.h"
@@ -23,7 +23,7 @@ struct layout {
 };
 
 struct listing {
-	const struct ep_listing_options *options;
+	const struct ep_script_options *options;
 	struct ep_catalog catalog;
 	struct ep_reader *reader;
 	const struct ep_recording *recording;
@@ -45,7 +45,7 @@ static bool has_stacks(const struct perf_event_attr *attr)
 
 static void add_layout(struct listing *listing, const struct ep_evsel *evsel, size_t name_width)
 {
-	const struct ep_listing_options *options = listing->options;
+	const struct ep_script_options *options = listing->options;
 	const struct ep_header *header = &listing->recording->header;
 	struct layout layout = { .with_stack = has_stacks(&evsel->attr) && !options->hide_stacks };
 	layout.fields = ep_script_fields(&options->fields, header, evsel, layout.with_stack);
@@ -159,7 +159,7 @@ static void put_sample(struct listing *listing, const struct ep_sample *sample)
 	ep_buffer_u8(out, '\n');
 }
 
-static bool is_shown(const struct ep_listing_options *options, uint32_t type)
+static bool is_shown(const struct ep_script_options *options, uint32_t type)
 {
 	switch (type) {
 	case PERF_RECORD_COMM:
@@ -189,7 +189,7 @@ static bool is_shown(const struct ep_listing_options *options, uint32_t type)
 	}
 }
 
-static bool shows_records(const struct ep_listing_options *options)
+static bool shows_records(const struct ep_script_options *options)
 {
 	for (uint32_t type = 0; type < EP_RECORD_FIRST_TOOL_TYPE; type++)
 		if (is_shown(options, type))
@@ -311,8 +311,8 @@ static void listing_free(struct listing *listing)
 	ep_catalog_free(&listing->catalog);
 }
 
-int ep_listing_print(struct ep_inputs *inputs, const struct ep_listing_options *options,
-		     const char *output, struct ep_error *err)
+int ep_script_print(struct ep_inputs *inputs, const struct ep_script_options *options,
+		    const char *output, struct ep_error *err)
 {
 	const char *path = inputs->paths.items[0];
 	EP_CLEANUP(listing_free) struct listing listing = { .options = options };
