@@ -65,8 +65,10 @@ def as_nobody():
         pytest.skip("kernel.perf_event_paranoid allows nothing without privilege")
     if os.geteuid() != 0:
         return {}
+    # Locked memory is counted by user, so tests that run side by side must not share one.
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
     nobody = pwd.getpwnam("nobody")
-    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+    return {"user": nobody.pw_uid - worker, "group": nobody.pw_gid, "extra_groups": []}
 
 
 def record(*argv, output="evprof.evp", **options):

@@ -44,7 +44,7 @@ def test_the_ci_script_fails_a_slower_program(build):
         Path(name).write_text(f"#!/bin/sh\nexec {build('regress.c')} turns 20000 {render} 0\n")
         Path(name).chmod(0o755)
     run("sh", "compare.sh", "./base", "./new", env=WITH_EVPROF, status=4)
-    assert re.search(r"`render`.*slower", Path("profiles/diff.md").read_text())
+    assert re.search(r"\| render \|.*slower", Path("profiles/diff.md").read_text())
     assert Path("profiles/diff.html").stat().st_size
 
 
