@@ -147,6 +147,21 @@ static void count_sample(struct ep_recording *recording, const struct ep_sample 
 		recording->first_time = sample->time;
 }
 
+static void count_bundle(struct ep_recording *recording, const struct ep_bundle *bundle)
+{
+	const struct ep_sample *patterns = bundle->patterns.items;
+	const struct ep_bundled *next = bundle->samples.items, *end = next + bundle->samples.count;
+	while (next < end) { /* Each stretch of one event is summed in registers. */
+		const struct ep_evsel *evsel = patterns[next->pattern].evsel;
+		struct ep_event_totals totals = recording->totals.items[evsel->index];
+		for (; next < end && patterns[next->pattern].evsel == evsel; next++) {
+			totals.samples++;
+			totals.period = ep_add_saturating(totals.period, next->period);
+		}
+		recording->totals.items[evsel->index] = totals;
+	}
+}
+
 static uint32_t event_of(const struct ep_evlist *evlist, uint64_t id)
 {
 	const struct ep_evsel *evsel = ep_evlist_find(evlist, id);
@@ -326,6 +341,8 @@ int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_err
 		}
 		if (item->kind == EP_ITEM_SAMPLE)
 			count_sample(&reader->recording, item->sample);
+		else if (item->kind == EP_ITEM_BUNDLE)
+			count_bundle(&reader->recording, item->bundle);
 		else if (item->kind == EP_ITEM_RECORD)
 			count_record(reader, &item->record);
 		bool wanted = item->kind != EP_ITEM_RECORD || reader->options.records ||

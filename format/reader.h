@@ -7,14 +7,15 @@
 #include "lib/resolve/catalog.h"
 #include "lib/symbol/dsos.h"
 
-/* Zero gives samples with every field, and function names. Pointers are borrowed, and may be NULL.
- */
+/* Zero gives samples with every field, and function names. Pointers are borrowed, or NULL. */
 struct ep_reader_options {
 	bool records; /* Also yield the records that are not samples. */
-	bool lines;   /* Verbatim input: look up lines and inlined calls once the last item is read.
-		       */
+	/* Verbatim input: look up lines and inlined calls once the last item is read. */
+	bool lines;
 	/* The PERF_SAMPLE_ bits of fields that may be left zero, to save decoding them. */
 	uint64_t unused_fields;
+	/* Samples may come in bundles, where all the fields that these lack are unused. */
+	bool bundles;
 	/* Yield verbatim input as it stands in the file: unordered, and samples as records. */
 	bool unresolved;
 	const struct ep_symbol_paths *symbol_paths;
@@ -26,16 +27,30 @@ enum ep_item_kind {
 	EP_ITEM_SAMPLE,
 	EP_ITEM_RECORD,
 	EP_ITEM_COUNTS,
+	EP_ITEM_BUNDLE,
+};
+
+struct ep_bundled {
+	uint32_t pattern, stack;
+	uint64_t period;
+};
+
+/* Many samples at once, in no order with the records around them. Each is one of a few patterns,
+ * with a stack and a period of its own. It has no time, address or optional field. */
+struct ep_bundle {
+	EP_VEC(struct ep_sample) patterns; /* One that no sample has may lack an event. */
+	EP_VEC(struct ep_bundled) samples;
 };
 
 struct ep_item {
 	enum ep_item_kind kind;
 	uint32_t run;
-	uint64_t
-		offset; /* Of the record or its block; known for packed and for unresolved input. */
+	/* Of the record or its block; known for packed and for unresolved input. */
+	uint64_t offset;
 	const struct ep_sample *sample;
 	struct ep_record record;
 	const struct ep_counts *counts;
+	const struct ep_bundle *bundle;
 };
 
 struct ep_reader; /* Use it from one thread at a time. */
@@ -48,7 +63,8 @@ struct ep_reader *ep_reader_open(const char *path, struct ep_catalog *catalog,
 /* Returns 1 with an item, 0 at the end, or -1 with *err filled. What the item points to lasts until
  * the next call. Damage is no error: it is noted in the recording, and reading goes on. */
 int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_error *err);
-/* From now on, yields only the items for which keep() is true. The recording's totals count all. */
+/* From now on, yields only the items for which keep() is true. The recording's totals count all.
+ * It does not look into bundles. */
 void ep_reader_filter(struct ep_reader *reader, bool (*keep)(void *, const struct ep_item *),
 		      void *context);
 /* Makes the recording's first and last time known before the first item is read. If the file does

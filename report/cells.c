@@ -22,20 +22,23 @@ uint32_t ep_cell_index_context(struct ep_cell_index *index, const struct ep_cont
 	return *recent - 1;
 }
 
-static void settle(struct ep_cell_index *index, const struct ep_cell *more)
+static struct ep_cell *other_cell(struct ep_cell_index *index, uint32_t context, uint32_t node)
 {
-	struct ep_cell *cell = &index->profile->cells.items[more->node];
-	cell->context = cell->weight.samples ? cell->context : more->context;
-	if (cell->context != more->context) {
-		uint64_t *place =
-			ep_map_at(&index->other_places, ep_map_key(more->context, more->node));
-		if (!*place) {
-			ep_vec_push(&index->other_cells, { more->context, more->node });
-			*place = index->other_cells.count;
-		}
-		cell = &index->other_cells.items[*place - 1];
+	uint64_t *place = ep_map_at(&index->other_places, ep_map_key(context, node));
+	if (!*place) {
+		ep_vec_push(&index->other_cells, { context, node });
+		*place = index->other_cells.count;
 	}
-	ep_weight_add(&cell->weight, more->weight);
+	return &index->other_cells.items[*place - 1];
+}
+
+static inline void settle(struct ep_cell_index *index, struct ep_cell more)
+{
+	struct ep_cell *cell = &index->profile->cells.items[more.node];
+	cell->context = cell->weight.samples ? cell->context : more.context;
+	if (cell->context != more.context)
+		cell = other_cell(index, more.context, more.node);
+	ep_weight_add(&cell->weight, more.weight);
 }
 
 void ep_cell_index_add(struct ep_cell_index *index, uint32_t context, uint32_t node,
@@ -48,15 +51,32 @@ void ep_cell_index_add(struct ep_cell_index *index, uint32_t context, uint32_t n
 	__builtin_prefetch(&profile->cells.items[node].weight.period, 1);
 	struct ep_cell *oldest = &index->waiting[index->arrivals++ % EP_WAITING_CELLS];
 	if (oldest->weight.samples)
-		settle(index, oldest);
+		settle(index, *oldest);
 	*oldest = (struct ep_cell){ context, node, weight };
+}
+
+void ep_cell_index_add_bundle(struct ep_cell_index *index, const struct ep_bundle *bundle,
+			      const uint32_t *contexts)
+{
+	struct ep_profile *profile = index->profile;
+	ep_vec_resize(&profile->cells, profile->catalog.nodes.count);
+	const struct ep_cell *cells = profile->cells.items;
+	const struct ep_bundled *samples = bundle->samples.items;
+	for (size_t i = 0, count = bundle->samples.count; i < count; i++) {
+		uint32_t coming = samples[EP_MIN(i + EP_WAITING_CELLS, count - 1)].stack;
+		__builtin_prefetch(&cells[coming], 1);
+		__builtin_prefetch(&cells[coming].weight.period, 1);
+		settle(index, (struct ep_cell){ contexts[samples[i].pattern],
+						samples[i].stack,
+						{ 1, samples[i].period } });
+	}
 }
 
 static void gather_cells(struct ep_cell_index *index)
 {
 	struct ep_profile *profile = index->profile;
 	for (size_t i = 0; i < EP_MIN(index->arrivals, EP_WAITING_CELLS); i++)
-		settle(index, &index->waiting[i]);
+		settle(index, index->waiting[i]);
 	size_t kept = 0;
 	for (size_t node = 0; node < profile->cells.count; node++) {
 		struct ep_cell cell = profile->cells.items[node];

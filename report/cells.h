@@ -22,5 +22,8 @@ struct ep_cell_index {
 uint32_t ep_cell_index_context(struct ep_cell_index *index, const struct ep_context *context);
 void ep_cell_index_add(struct ep_cell_index *index, uint32_t context, uint32_t node,
 		       struct ep_weight weight);
+/* contexts is by the bundle's pattern. */
+void ep_cell_index_add_bundle(struct ep_cell_index *index, const struct ep_bundle *bundle,
+			      const uint32_t *contexts);
 /* Sums the cells into the profile's events, and frees the index. */
 void ep_cell_index_finish(struct ep_cell_index *index);

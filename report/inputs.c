@@ -50,6 +50,7 @@ struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const char *path,
 	options.symbol_paths = &inputs->symbols;
 	options.notes = &inputs->notes;
 	options.progress = &inputs->progress;
+	options.bundles &= !ep_filter_is_set(&inputs->filter);
 	options.unused_fields &= ~ep_filter_fields(&inputs->filter);
 	struct ep_reader *reader = ep_reader_open(path, catalog, &options, err);
 	if (!reader || !ep_filter_is_set(&inputs->filter))

@@ -89,7 +89,7 @@ static int choose_quantum(struct loading *loading, struct ep_error *err)
 	return 0;
 }
 
-static void add_one(struct loading *loading, struct ep_sortable *sortable, uint64_t period)
+static uint32_t context_of(struct loading *loading, struct ep_sortable *sortable)
 {
 	const struct ep_sample *sample = sortable->sample;
 	const struct ep_sort *sort = &loading->profile->sort;
@@ -101,8 +101,26 @@ static void add_one(struct loading *loading, struct ep_sortable *sortable, uint6
 			sortable->field_text = field_text(loading, sample, i);
 		context.values[i] = key->of_sample ? key->of_sample(sortable) : 0;
 	}
-	ep_cell_index_add(&loading->index, ep_cell_index_context(&loading->index, &context),
-			  sample->stack, (struct ep_weight){ 1, period });
+	return ep_cell_index_context(&loading->index, &context);
+}
+
+static void add_one(struct loading *loading, struct ep_sortable *sortable, uint64_t period)
+{
+	ep_cell_index_add(&loading->index, context_of(loading, sortable), sortable->sample->stack,
+			  (struct ep_weight){ 1, period });
+}
+
+static void add_bundle(struct loading *loading, const struct ep_bundle *bundle)
+{
+	EP_AUTO_FREE uint32_t *contexts = ep_alloc_zeroed(bundle->patterns.count, sizeof(uint32_t));
+	for (size_t i = 0; i < bundle->patterns.count; i++) {
+		const struct ep_sample *pattern = &bundle->patterns.items[i];
+		struct ep_sortable sortable = { pattern, &loading->profile->catalog,
+						loading->file->first_run + pattern->run };
+		if (pattern->evsel)
+			contexts[i] = context_of(loading, &sortable);
+	}
+	ep_cell_index_add_bundle(&loading->index, bundle, contexts);
 }
 
 static void add_sample(struct loading *loading, const struct ep_sample *sample)
@@ -140,6 +158,8 @@ static int read_items(struct loading *loading, struct ep_error *err)
 	for (struct ep_item item; (got = ep_reader_next(loading->file->reader, &item, err)) > 0;) {
 		if (item.kind == EP_ITEM_SAMPLE)
 			add_sample(loading, item.sample);
+		else if (item.kind == EP_ITEM_BUNDLE)
+			add_bundle(loading, item.bundle);
 		else if (item.kind == EP_ITEM_COUNTS && item.counts->final)
 			keep_counts(ep_vec_last(&loading->profile->files), item.counts);
 		else if (item.kind == EP_ITEM_RECORD && item.record.type == PERF_RECORD_CGROUP &&
@@ -175,6 +195,7 @@ static int load_file(struct loading *loading, const char *path, struct ep_error 
 		.records = loading->fields & PERF_SAMPLE_CGROUP,
 		.lines = loading->options->lines || ep_sort_needs_lines(&profile->sort),
 		.unused_fields = loading->options->all_fields ? 0 : ~loading->fields,
+		.bundles = true,
 	};
 	struct ep_reader *reader =
 		ep_inputs_open(loading->inputs, path, &profile->catalog, reading, err);

@@ -1,6 +1,8 @@
 /* Built in passes over arrays, never by following links: a large tree fits no cache. */
 #include "report/tree.h"
 
+#define AHEAD 32 /* How many steps early a pass asks for what it will need. */
+
 struct seedling {
 	uint32_t frame, parent;
 	uint32_t size; /* Of its subtree; then, once placed, where its next child goes. */
@@ -52,6 +54,9 @@ static void plant_all(struct ep_tree *tree, struct nursery *n)
 	}
 	for (size_t context = 0; context < profile->contexts.count; context++) {
 		for (uint32_t cell = first[context]; cell; cell = next[cell - 1]) {
+			if (cell + AHEAD <= profile->cells.count)
+				__builtin_prefetch(
+					&n->places[n->stacks[cells[cell + AHEAD - 1].node].parent]);
 			uint32_t leaf = plant(n, cells[cell - 1].node);
 			n->seedlings.items[leaf].cell = cell;
 		}
@@ -59,13 +64,23 @@ static void plant_all(struct ep_tree *tree, struct nursery *n)
 	}
 }
 
+/* Where to prefetch: anywhere harmless if there is no such child, or no parent. */
+static const void *parent_of(const struct seedling *seedlings, uint32_t count, size_t child)
+{
+	uint32_t parent = child < count ? seedlings[child].parent : EP_NO_PARENT;
+	return &seedlings[parent == EP_NO_PARENT ? 0 : parent];
+}
+
 static void lay_out(struct ep_tree *tree, struct seedling *seedlings, uint32_t count)
 {
-	for (uint32_t i = count; i--;)
+	for (uint32_t i = count; i--;) {
+		__builtin_prefetch(parent_of(seedlings, count, (size_t)i - AHEAD), 1);
 		if (seedlings[i].parent != EP_NO_PARENT)
 			seedlings[seedlings[i].parent].size += seedlings[i].size;
+	}
 	uint32_t next_root = 0;
 	for (struct seedling *s = seedlings; s < seedlings + count; s++) {
+		__builtin_prefetch(parent_of(seedlings, count, (size_t)(s - seedlings) + AHEAD), 1);
 		struct seedling *parent = s->parent == EP_NO_PARENT ? NULL : &seedlings[s->parent];
 		uint32_t *next = parent ? &parent->size : &next_root, place = *next;
 		*next += s->size;
@@ -79,13 +94,16 @@ static void lay_out(struct ep_tree *tree, struct seedling *seedlings, uint32_t c
 
 static void sum_cells(struct ep_tree *tree, uint32_t count)
 {
+	const struct ep_cell *cells = tree->profile->cells.items;
 	struct ep_weight *sum = tree->sums;
 	for (struct ep_tree_node *node = tree->nodes; node <= tree->nodes + count; node++) {
+		if (tree->nodes + count - node >= AHEAD && node[AHEAD].cells_before)
+			__builtin_prefetch(&cells[node[AHEAD].cells_before - 1].weight);
 		uint32_t cell = node->cells_before;
 		node->cells_before = (uint32_t)(sum - tree->sums);
 		if (!cell)
 			continue;
-		struct ep_weight weight = tree->profile->cells.items[cell - 1].weight;
+		struct ep_weight weight = cells[cell - 1].weight;
 		sum[1] = (struct ep_weight){ sum->samples + weight.samples,
 					     sum->period + weight.period };
 		sum++;

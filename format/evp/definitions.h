@@ -44,6 +44,8 @@ static inline void ep_put_reference(ep_buffer *out, uint64_t *highest, uint32_t 
 
 static inline uint64_t ep_take_reference(struct ep_cursor *c, uint64_t *highest)
 {
-	uint64_t code = ep_cursor_varint(c);
-	return code & 1 ? *highest += (code >> 1) + 1 : code >> 1;
+	uint64_t code = ep_cursor_erratic_varint(c), if_new = 0 - (code & 1);
+	uint64_t number = (code >> 1) + ((*highest + 1) & if_new);
+	*highest += (number - *highest) & if_new;
+	return number;
 }

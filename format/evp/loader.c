@@ -39,13 +39,23 @@ uint32_t ep_loader_search(struct ep_loader *loader, enum ep_section table, uint3
 	return table == EP_SECTION_NODES ? EP_DAMAGED_NODE : EP_DAMAGED;
 }
 
-/* Records that the entry at hand is `target`. Numbers must rise through a file. */
-static inline bool define(struct section *s, enum ep_section table, size_t target)
+/* Numbers must rise through a file. */
+static bool may_define(const struct section *s, enum ep_section table, size_t target)
+{
+	const typeof(s->loader->ranges[0]) *ranges = &s->loader->ranges[table];
+	const struct ep_number_range *last = ranges->count ? ep_vec_last(ranges) : NULL;
+	return target < EP_MAX_CATALOG_ENTRIES - 1 &&
+	       (!last ||
+		ep_map_key(s->generation, (uint32_t)s->number) >= last->first + last->count);
+}
+
+/* Records that the entry at hand is `target`. */
+static bool define(struct section *s, enum ep_section table, size_t target)
 {
 	typeof(s->loader->ranges[0]) *ranges = &s->loader->ranges[table];
 	uint64_t key = ep_map_key(s->generation, (uint32_t)s->number);
 	struct ep_number_range *last = ranges->count ? ep_vec_last(ranges) : NULL;
-	if (target >= EP_MAX_CATALOG_ENTRIES - 1 || (last && key < last->first + last->count))
+	if (!may_define(s, table, target))
 		return false;
 	if (last && key == last->first + last->count && target == last->target + last->count)
 		last->count++;
@@ -60,13 +70,13 @@ static uint32_t take_number(struct section *s, size_t column, enum ep_section ta
 			      ep_cursor_varint(&s->columns[column]));
 }
 
-static inline uint32_t take_reference(struct section *s, size_t column, enum ep_section table)
+static uint32_t take_reference(struct section *s, size_t column, enum ep_section table)
 {
 	return ep_loader_find(s->loader, table, s->generation,
 			      ep_take_reference(&s->columns[column], &s->state[column]));
 }
 
-static inline uint32_t take_parent(struct section *s, size_t column, enum ep_section table)
+static uint32_t take_parent(struct section *s, size_t column, enum ep_section table)
 {
 	uint64_t code = ep_cursor_varint(&s->columns[column]);
 	return ep_loader_find(s->loader, table, s->generation, (code ? code : s->number) - 1);
@@ -139,20 +149,48 @@ static bool load_frame(struct section *s)
 	return is_whole(s) && define(s, EP_SECTION_FRAMES, number);
 }
 
-/* Nodes are most of what a file defines. Their parents lie anywhere in memory, so they are looked
- * at in a loop of their own, short enough for the processor to fetch many at once. */
+/* Nodes are most of what a file defines, so their loop keeps its state in registers. */
+static void take_nodes(struct section *s, uint64_t end)
+{
+	struct ep_loader *loader = s->loader;
+	typeof(s->catalog->nodes) *nodes = &s->catalog->nodes;
+	struct ep_cursor parents = s->columns[0], frames = s->columns[1];
+	const uint64_t first = s->number;
+	const size_t target = nodes->count;
+	size_t most =
+		EP_MIN(EP_MIN(end - first, parents.left), EP_MAX_CATALOG_ENTRIES - 1 - target);
+	if (!most || !may_define(s, EP_SECTION_NODES, target))
+		return;
+	ep_vec_reserve(nodes, target + most);
+	struct ep_node *added = nodes->items + target;
+	size_t count = 0;
+	for (uint64_t highest = 0; count < most; count++) {
+		uint64_t code = ep_cursor_erratic_varint(&parents);
+		uint64_t number = (code ? code : first + count) - 1;
+		uint32_t parent = number - first < count ? (uint32_t)(target + number - first)
+							 : ep_loader_find(loader, EP_SECTION_NODES,
+									  s->generation, number);
+		uint32_t frame = ep_loader_find(loader, EP_SECTION_FRAMES, s->generation,
+						ep_take_reference(&frames, &highest));
+		if (parents.overrun | frames.overrun)
+			break;
+		added[count] =
+			(struct ep_node){ parent == EP_DAMAGED_NODE ? EP_STACK_DAMAGED : parent,
+					  frame };
+	}
+	if (count && define(s, EP_SECTION_NODES, target))
+		ep_vec_last(&loader->ranges[EP_SECTION_NODES])->count += (uint32_t)count - 1;
+	nodes->count += count;
+	s->number += count;
+}
+
+/* Parents lie anywhere in memory, so they are looked at in a loop of their own, short enough for
+ * the processor to fetch many at once. */
 static bool load_nodes(struct section *s, uint64_t end)
 {
 	typeof(s->catalog->nodes) *nodes = &s->catalog->nodes;
 	size_t first = nodes->count;
-	for (; s->number < end; s->number++) {
-		uint32_t parent = take_parent(s, 0, EP_SECTION_NODES);
-		uint32_t frame = take_reference(s, 1, EP_SECTION_FRAMES);
-		if (!is_whole(s) || !define(s, EP_SECTION_NODES, nodes->count))
-			break;
-		ep_vec_push(nodes,
-			    { parent == EP_DAMAGED_NODE ? EP_STACK_DAMAGED : parent, frame });
-	}
+	take_nodes(s, end);
 	ep_vec_resize(&s->loader->node_depths, nodes->count);
 	uint16_t *depths = s->loader->node_depths.items;
 	bool too_deep = false;

@@ -153,6 +153,7 @@ static void *open_source(const struct ep_source_context *context, struct ep_erro
 	source->unpacker.loader = &source->loader;
 	source->unpacker.evlist = &source->recording->evlist;
 	source->unpacker.unused_fields = context->options->unused_fields;
+	source->unpacker.may_bundle = context->options->bundles;
 	if (ep_evp_scan(source->input, &source->blocks, source->recording, err) < 0 ||
 	    load_all_but_samples(source, err) < 0) {
 		free_source(source);

@@ -1,5 +1,7 @@
 #include "format/evp/unpacker.h"
 
+#define NOT_IN_BUNDLES (PERF_SAMPLE_TIME | PERF_SAMPLE_IP | EP_OPTIONAL_BITS)
+
 static void find_next_record(struct ep_unpacker *unpacker)
 {
 	struct ep_cursor *places = &unpacker->columns[EP_COLUMN_RECORD_PLACES];
@@ -181,6 +183,85 @@ static bool take_sample(struct ep_unpacker *unpacker)
 	return !overrun && !unpacker->malformed && !ep_node_is_root(sample->stack);
 }
 
+/* A bundle is filled a column at a time, in loops that keep their state in registers. Each is given
+ * the number of sound samples, and returns how many still are. */
+static size_t bundle_patterns(struct ep_unpacker *unpacker, struct ep_bundled *samples,
+			      size_t count)
+{
+	struct ep_cursor c = unpacker->columns[EP_COLUMN_CONTEXT];
+	for (size_t i = 0; i < count; i++) {
+		uint64_t number = ep_cursor_varint(&c);
+		if (c.overrun || number > unpacker->contexts.count ||
+		    (!number && !take_new_context(unpacker)))
+			return i;
+		samples[i].pattern = (uint32_t)(number ? number : unpacker->contexts.count) - 1;
+	}
+	return count;
+}
+
+static size_t bundle_stacks(struct ep_unpacker *unpacker, struct ep_bundled *samples, size_t count)
+{
+	struct ep_cursor c = unpacker->columns[EP_COLUMN_STACK];
+	uint64_t highest = 0;
+	for (size_t i = 0; i < count; i++) {
+		samples[i].stack =
+			ep_loader_find(unpacker->loader, EP_SECTION_NODES, unpacker->generation,
+				       ep_take_reference(&c, &highest));
+		if (c.overrun || ep_node_is_root(samples[i].stack))
+			return i;
+	}
+	return count;
+}
+
+static size_t bundle_periods(struct ep_unpacker *unpacker, struct ep_bundled *samples, size_t count)
+{
+	struct ep_cursor c = unpacker->columns[EP_COLUMN_PERIOD];
+	const struct ep_unpacked_context *contexts = unpacker->contexts.items;
+	struct ep_lane *lanes = unpacker->lanes.items;
+	for (size_t i = 0; i < count; i++) {
+		struct ep_lane *lane = &lanes[contexts[samples[i].pattern].parts[EP_CONTEXT_LANE]];
+		uint64_t change = ep_cursor_delta(&c);
+		if (c.overrun)
+			return i;
+		if (change)
+			lane->period += change;
+		samples[i].period = lane->period;
+	}
+	return count;
+}
+
+static void drop_strays(struct ep_unpacker *unpacker, struct ep_bundle *bundle)
+{
+	size_t kept = 0;
+	ep_vec_for(sample, &bundle->samples)
+		if (bundle->patterns.items[sample->pattern].evsel)
+			bundle->samples.items[kept++] = *sample;
+	unpacker->strays += bundle->samples.count - kept;
+	bundle->samples.count = kept;
+}
+
+/* Takes all the block's samples, or those before a fault. Its records then follow them. */
+static void take_bundle(struct ep_unpacker *unpacker, struct ep_bundle *bundle)
+{
+	size_t count = unpacker->samples_left;
+	ep_vec_reserve(&bundle->samples, count);
+	count = bundle_patterns(unpacker, bundle->samples.items, count);
+	count = bundle_stacks(unpacker, bundle->samples.items, count);
+	bundle->samples.count = bundle_periods(unpacker, bundle->samples.items, count);
+	unpacker->malformed = bundle->samples.count < unpacker->samples_left;
+	unpacker->samples_left = 0;
+
+	bool has_strays = false;
+	bundle->patterns.count = 0;
+	ep_vec_for(context, &unpacker->contexts) {
+		apply_context(ep_vec_push(&bundle->patterns, { .run = unpacker->sample.run }),
+			      context);
+		has_strays |= !context->evsel;
+	}
+	if (has_strays)
+		drop_strays(unpacker, bundle);
+}
+
 static bool take_record(struct ep_unpacker *unpacker, struct ep_record *record)
 {
 	find_next_record(unpacker);
@@ -190,8 +271,16 @@ static bool take_record(struct ep_unpacker *unpacker, struct ep_record *record)
 
 bool ep_unpacker_next(struct ep_unpacker *unpacker, struct ep_item *item)
 {
+	bool bundles = unpacker->may_bundle && !(NOT_IN_BUNDLES & ~unpacker->unused_fields);
 	while (!unpacker->malformed) {
-		if (!unpacker->samples_until_record) {
+		if (bundles && unpacker->samples_left) {
+			take_bundle(unpacker, &unpacker->bundle);
+			item->kind = EP_ITEM_BUNDLE;
+			item->bundle = &unpacker->bundle;
+			return true;
+		}
+		if (bundles ? unpacker->columns[EP_COLUMN_RECORDS].left
+			    : !unpacker->samples_until_record) {
 			item->kind = EP_ITEM_RECORD;
 			unpacker->malformed = !take_record(unpacker, &item->record);
 			return !unpacker->malformed;
@@ -220,4 +309,6 @@ void ep_unpacker_free(struct ep_unpacker *unpacker)
 	ep_map_free(&unpacker->biases);
 	ep_vec_free(&unpacker->branches);
 	ep_vec_free(&unpacker->branch_frames);
+	ep_vec_free(&unpacker->bundle.patterns);
+	ep_vec_free(&unpacker->bundle.samples);
 }

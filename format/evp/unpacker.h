@@ -1,4 +1,4 @@
-/* Reads a block of packed samples, one sample or record at a time. */
+/* Reads a block of packed samples, one sample or record at a time, or as a bundle. */
 #pragma once
 #include "format/evp/columns.h"
 #include "format/evp/loader.h"
@@ -10,11 +10,12 @@ struct ep_unpacked_context {
 	uint32_t comm;
 };
 
-/* Set the first three, and zero the rest. */
+/* Set the first four, and zero the rest. */
 struct ep_unpacker {
 	struct ep_loader *loader;
 	const struct ep_evlist *evlist;
 	uint64_t unused_fields;
+	bool may_bundle;
 
 	bool malformed;
 	uint64_t strays; /* Samples of no event, over all blocks. */
@@ -28,10 +29,11 @@ struct ep_unpacker {
 	ep_u64_vec branches;
 	ep_u32_vec branch_frames;
 	struct ep_sample sample;
+	struct ep_bundle bundle;
 };
 
 /* Borrows the payload until its last item has been used. */
 void ep_unpacker_start(struct ep_unpacker *unpacker, struct ep_cursor payload, uint32_t run);
-/* Sets the item's kind and its sample or record. False at the block's end, or once `malformed`. */
+/* Sets the item's kind and what it holds. False at the block's end, or once `malformed`. */
 bool ep_unpacker_next(struct ep_unpacker *unpacker, struct ep_item *item);
 void ep_unpacker_free(struct ep_unpacker *unpacker);

@@ -99,6 +99,21 @@ static inline uint64_t ep_cursor_varint(struct ep_cursor *c)
 	return 0;
 }
 
+/* The same, for a column whose lengths cannot be predicted: up to four bytes take no branch. */
+static inline uint64_t ep_cursor_erratic_varint(struct ep_cursor *c)
+{
+	uint32_t word = c->left >= 4 ? (uint32_t)ep_load(c->pos, 4) : UINT32_MAX;
+	uint32_t ends = ~word & 0x80808080;
+	if (!ends)
+		return ep_cursor_varint(c);
+	unsigned size = (unsigned)__builtin_ctz(ends) / 8 + 1;
+	c->pos += size;
+	c->left -= size;
+	word &= ends ^ (ends - 1);
+	word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
+	return (word & 0x3fff) | word >> 16 << 14;
+}
+
 static inline uint64_t ep_unzigzag(uint64_t zigzag)
 {
 	return (zigzag >> 1) ^ (0 - (zigzag & 1));

@@ -1,5 +1,9 @@
 #include "lib/event/order.h"
 
+#define CACHE_LINE 64
+#define FETCH_DISTANCE 1024
+#define MOST_FETCHED 512
+
 /* A buffer, shared by the stretches that lie in it. */
 struct chunk {
 	ep_buffer bytes;
@@ -137,6 +141,9 @@ bool ep_order_next(struct ep_order *order, struct ep_record *record)
 		return false;
 
 	ep_record_next(&top->rest, record);
+	/* Records wait for two rounds, which is long enough to leave the cache. */
+	for (size_t at = 0; at < EP_MIN(record->size, MOST_FETCHED); at += CACHE_LINE)
+		__builtin_prefetch(record->data + EP_MIN(FETCH_DISTANCE + at, top->rest.left));
 	struct ep_cursor ahead = top->rest;
 	struct ep_record following;
 	if (ep_record_next(&ahead, &following)) {

@@ -28,6 +28,7 @@ struct ep_frames {
 	const struct ep_machine *machine;
 	const struct ep_space *space;
 	uint64_t time;
+	bool time_mattered;
 	struct ep_namer namer;
 	EP_VEC(struct known_object) objects; /* Nothing mapped, then by the dso's serial. */
 	EP_VEC(struct ep_dso *) dsos;	     /* By the catalog's number. */
@@ -69,6 +70,20 @@ void ep_frames_enter(struct ep_frames *frames, const struct ep_space *space, uin
 {
 	frames->space = space;
 	frames->time = time;
+	frames->time_mattered = false;
+}
+
+/* Versions are unique across all spaces, and 0 is an empty one. */
+uint64_t ep_frames_version(const struct ep_frames *frames, enum ep_realm realm)
+{
+	return realm == EP_REALM_USER	  ? frames->space->version
+	       : realm == EP_REALM_KERNEL ? frames->machine->modules.version
+					  : 0;
+}
+
+bool ep_frames_time_mattered(const struct ep_frames *frames)
+{
+	return frames->time_mattered;
 }
 
 static void fill_site(struct ep_frames *frames, struct site *site, enum ep_realm realm)
@@ -83,18 +98,22 @@ static void fill_site(struct ep_frames *frames, struct site *site, enum ep_realm
 	uint64_t file_offset = site->address - mapping->start + mapping->offset;
 	site->dso = mapping->dso;
 	site->object_address = ep_dso_address(site->dso, site->address, file_offset, frames->time);
-	if (ep_dso_info(site->dso)->kind == EP_OBJECT_JIT)
-		site->version = UINT64_MAX; /* The answer depends on the time: never reuse it. */
+	if (ep_dso_info(site->dso)->kind == EP_OBJECT_JIT) {
+		frames->time_mattered = true;
+		site->version = UINT64_MAX; /* Never reuse it. */
+	}
+}
+
+static struct site *site_for(struct ep_frames *frames, uint64_t version, uint64_t address)
+{
+	return &frames->sites[(address + (version << 20)) * 0x9e3779b97f4a7c15u >>
+			      (64 - SITE_BITS)];
 }
 
 static struct site *find_site(struct ep_frames *frames, enum ep_realm realm, uint64_t address)
 {
-	/* Versions are unique across all spaces, and 0 is an empty one. */
-	uint64_t version = realm == EP_REALM_USER     ? frames->space->version
-			   : realm == EP_REALM_KERNEL ? frames->machine->modules.version
-						      : 0;
-	struct site *site = &frames->sites[(address + (version << 20)) * 0x9e3779b97f4a7c15u >>
-					   (64 - SITE_BITS)];
+	uint64_t version = ep_frames_version(frames, realm);
+	struct site *site = site_for(frames, version, address);
 	if (site->address != address || site->version != version) {
 		*site = (struct site){ version, address, .object_address = address };
 		fill_site(frames, site, realm);
@@ -155,6 +174,22 @@ uint32_t ep_frames_at(struct ep_frames *frames, enum ep_realm realm, uint64_t ad
 	if (!*known)
 		*known = add_frame(frames, object, site->object_address, is_return);
 	return site->frame[is_return] = (uint32_t)*known;
+}
+
+void ep_frames_append_callers(struct ep_frames *frames, enum ep_realm realm,
+			      struct ep_words returns, ep_u32_vec *list)
+{
+	uint64_t version = ep_frames_version(frames, realm);
+	ep_vec_reserve(list, list->count + returns.count);
+	uint32_t *callers = list->items + list->count;
+	list->count += returns.count;
+	for (size_t i = 0; i < returns.count; i++) {
+		uint64_t address = ep_word(returns, i);
+		const struct site *site = site_for(frames, version, address - 1);
+		bool is_known =
+			site->address == address - 1 && site->version == version && site->frame[1];
+		callers[i] = is_known ? site->frame[1] : ep_frames_at(frames, realm, address, true);
+	}
 }
 
 static struct fingerprint extend(struct fingerprint print, uint32_t frame)

@@ -1,5 +1,4 @@
-/* Turns sampled addresses into the catalog's frames, and lists of frames into its nodes, each once.
- */
+/* Turns sampled addresses into the catalog's frames, and lists of frames into its nodes. */
 #pragma once
 #include "lib/resolve/machine.h"
 #include "lib/resolve/namer.h"
@@ -21,7 +20,13 @@ void ep_frames_free(struct ep_frames *frames); /* Accepts NULL. */
 void ep_frames_enter(struct ep_frames *frames, const struct ep_space *space, uint64_t time);
 uint32_t ep_frames_at(struct ep_frames *frames, enum ep_realm realm, uint64_t address,
 		      bool is_return);
+void ep_frames_append_callers(struct ep_frames *frames, enum ep_realm realm,
+			      struct ep_words returns, ep_u32_vec *list);
 ep_code_finder ep_frames_find_code; /* Its context is the ep_frames. */
+/* An address keeps its frame while its realm keeps this version, unless the time mattered to some
+ * lookup since ep_frames_enter(), as it does in JIT code. */
+uint64_t ep_frames_version(const struct ep_frames *frames, enum ep_realm realm);
+bool ep_frames_time_mattered(const struct ep_frames *frames);
 
 /* The node for a list of frames, innermost first. */
 uint32_t ep_frames_stack(struct ep_frames *frames, enum ep_stack_state state, const uint32_t *list,

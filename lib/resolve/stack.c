@@ -1,6 +1,16 @@
 #include "lib/resolve/stack.h"
 
+#include <xxhash.h>
+
 #include "lib/base/text.h"
+
+#define RECENT_CHAINS (1 << 16)
+
+/* The node that a callchain led to, known by 112 bits of a hash: these, and its place. */
+struct ep_recent_chain {
+	uint64_t key;
+	uint32_t check, node;
+};
 
 /* A callchain, cut at its markers. */
 struct chain {
@@ -72,8 +82,9 @@ static void push_part(struct ep_stack_builder *builder, const struct ep_sample *
 	bool is_leafs = realm == realm_of(sample);
 	if (!is_leafs || (ep_word(part, 0) != sample->ip && !sample->evsel->attr.precise_ip))
 		push(builder, realm, ep_word(part, 0), is_leafs);
-	for (size_t i = 1; i < part.count; i++)
-		push(builder, realm, ep_word(part, i), true);
+	ep_frames_append_callers(builder->frames, realm,
+				 (struct ep_words){ part.data + 8, part.count - 1 },
+				 &builder->list);
 }
 
 static enum ep_stack_state push_unwound(struct ep_stack_builder *builder,
@@ -208,15 +219,46 @@ static uint32_t branch_frame(struct ep_stack_builder *builder, uint64_t address)
 			    false);
 }
 
+static uint32_t build_node(struct ep_stack_builder *builder, const struct ep_sample *sample,
+			   struct ep_words deferred)
+{
+	builder->list.count = 0;
+	push(builder, realm_of(sample), sample->ip, false);
+	enum ep_stack_state state = push_callers(builder, sample, deferred);
+	return ep_frames_stack(builder->frames, state, builder->list.items, builder->list.count);
+}
+
+/* For a sample with nothing but a callchain. Most repeat a recent one, and so need no lookups. */
+static uint32_t recall_node(struct ep_stack_builder *builder, const struct ep_sample *sample)
+{
+	uint64_t setting[] = { ep_frames_version(builder->frames, EP_REALM_USER),
+			       ep_frames_version(builder->frames, EP_REALM_KERNEL), sample->ip,
+			       ep_map_key(sample->evsel->index, ep_sample_cpumode(sample)) };
+	XXH128_hash_t hash =
+		XXH3_128bits_withSeed(sample->callchain.data, 8 * sample->callchain.count,
+				      XXH3_64bits(setting, sizeof(setting)));
+	if (!builder->recent)
+		builder->recent = ep_alloc_zeroed(RECENT_CHAINS, sizeof(*builder->recent));
+	struct ep_recent_chain *recent = &builder->recent[hash.high64 % RECENT_CHAINS];
+	uint32_t check = (uint32_t)(hash.high64 >> 32);
+	if (recent->key == hash.low64 && recent->check == check)
+		return recent->node;
+	uint32_t node = build_node(builder, sample, (struct ep_words){ 0 });
+	if (!ep_frames_time_mattered(builder->frames))
+		*recent = (struct ep_recent_chain){ hash.low64, check, node };
+	return node;
+}
+
 void ep_stack_build(struct ep_stack_builder *builder, struct ep_sample *sample,
 		    struct ep_words deferred)
 {
-	builder->list.count = builder->branch_frames.count = 0;
-	push(builder, realm_of(sample), sample->ip, false);
-	enum ep_stack_state state = push_callers(builder, sample, deferred);
+	const uint64_t others =
+		PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK;
+	bool only_chain = sample->callchain.count && !(sample->fields & others) && !deferred.count;
 	sample->stack =
-		ep_frames_stack(builder->frames, state, builder->list.items, builder->list.count);
+		only_chain ? recall_node(builder, sample) : build_node(builder, sample, deferred);
 
+	builder->branch_frames.count = 0;
 	for (size_t i = 0; i < sample->branches.count; i += EP_WORDS_PER_BRANCH) {
 		ep_vec_push(&builder->branch_frames,
 			    branch_frame(builder, ep_word(sample->branches, i)));
@@ -232,5 +274,7 @@ void ep_stack_builder_free(struct ep_stack_builder *builder)
 	ep_vec_free(&builder->branch_frames);
 	ep_vec_free(&builder->starts_threads);
 	free(builder->unwound);
+	free(builder->recent);
 	builder->unwound = NULL;
+	builder->recent = NULL;
 }

@@ -12,6 +12,7 @@ struct ep_stack_builder {
 	/* Scratch: */
 	ep_u32_vec list, branch_frames;
 	struct ep_unwound_frame *unwound;
+	struct ep_recent_chain *recent;
 	EP_VEC(uint8_t) starts_threads; /* By function; 0 until known. */
 };
 
@@ -21,5 +22,5 @@ void ep_stack_build(struct ep_stack_builder *builder, struct ep_sample *sample,
 		    struct ep_words deferred);
 /* Whether the callchain ends in a promise of such a record, and its cookie. */
 bool ep_stack_is_deferred(const struct ep_sample *sample, uint64_t *cookie);
-void ep_stack_builder_free(
-	struct ep_stack_builder *builder); /* Frees the scratch, and leaves it usable. */
+/* Frees the scratch, and leaves it usable. */
+void ep_stack_builder_free(struct ep_stack_builder *builder);

@@ -46,6 +46,13 @@ def test_jitdump_tells_apart_the_code_that_had_one_address(compiles, steps, opti
     assert len(set(re.findall(r"(\w+) (?:old|new)$", script, re.M))) == 1
 
 
+def test_one_callchain_has_the_names_of_its_time(build):
+    compiles = build("compiles.c", "-fno-omit-frame-pointer")
+    steps = "dump old first dump new first".split()
+    record_faults(compiles, *steps, options=["--call-graph", "fp"])
+    assert_faults("main;old;first", "main;new;first", root=".*")
+
+
 def test_a_lagging_jitdump_gives_the_right_name_or_none(compiles):
     with recorder(*EACH_FAULT, compiles, *"later old first later new second wait".split()) as job:
         hear(job.stdout, "ready")
@@ -98,7 +105,10 @@ def record_with_map(compiles, map_of, write):
     with recorder(*EACH_FAULT, compiles, "first", "wait") as process:
         path = map_of(process.stdout.readline())
         path.unlink(missing_ok=True)
-        write(path)
+        draft = path.with_suffix(".draft")  # The recorder must not see it half made.
+        write(draft)
+        if os.path.lexists(draft):
+            draft.rename(path)
         return finish(process)[1]
 
 

@@ -5,6 +5,7 @@
 
 #include "format/evp/writer.h"
 #include "format/reader.h"
+#include "lib/base/text.h"
 #include "lib/event/build.h"
 #include "tests/support/samples.h"
 #include "tests/support/unit.h"
@@ -197,6 +198,52 @@ static void finish(struct fixture *f)
 	ep_reader_free(finish_and_check(f, &catalog));
 }
 
+static void check_bundled(struct fixture *f, const struct ep_catalog *catalog,
+			  struct ep_sample sample, struct ep_sample expected,
+			  const char *description)
+{
+	ck_assert(sample.evsel->index == expected.evsel->index && sample.id == expected.id &&
+		  sample.pid == expected.pid && sample.tid == expected.tid &&
+		  sample.cpu == expected.cpu && sample.period == expected.period);
+	/* The expected description goes on with the branches, which a bundle lacks. */
+	const char *start = describe(f, catalog, &sample);
+	ck_assert(ep_starts_with(description, start));
+	ck_assert(expected.branches.count || strcmp(description, start) == 0);
+}
+
+/* For a file that is finished. */
+static void check_bundles(struct fixture *f)
+{
+	struct ep_error err;
+	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
+	ep_catalog_init(&catalog);
+	struct ep_reader_options options = { true, .unused_fields = UINT64_MAX, .bundles = true };
+	struct ep_reader *reader = ep_reader_open(f->path, &catalog, &options, &err);
+	ck_assert_msg(reader, "%s", err.cause);
+	const struct expected *next = f->expected.items;
+	size_t items = 0;
+	for (struct ep_item item; ep_reader_next(reader, &item, &err) > 0;) {
+		if (item.kind == EP_ITEM_RECORD) {
+			items++;
+			continue;
+		}
+		ck_assert_int_eq(item.kind, EP_ITEM_BUNDLE);
+		ep_vec_for(bundled, &item.bundle->samples) {
+			struct ep_sample sample = item.bundle->patterns.items[bundled->pattern];
+			sample.stack = bundled->stack;
+			sample.period = bundled->period;
+			while (!next->description)
+				next++;
+			check_bundled(f, &catalog, sample, next->sample, next->description);
+			next++;
+			items++;
+		}
+	}
+	ck_assert_uint_eq(items, f->expected.count);
+	ck_assert_int_eq(ep_reader_recording(reader)->state, EP_FILE_COMPLETE);
+	ep_reader_free(reader);
+}
+
 EP_TEST(packing_keeps_every_field_stack_and_line_across_blocks_and_restarts)
 {
 	struct ep_error err;
@@ -217,6 +264,7 @@ EP_TEST(packing_keeps_every_field_stack_and_line_across_blocks_and_restarts)
 			}
 		}
 		finish(&f);
+		check_bundles(&f);
 	}
 }
 

@@ -109,6 +109,28 @@ static void sample(struct fixture *f, uint32_t pid, uint32_t tid, struct ep_samp
 	ep_build_sample(&f->bytes, f->builder.attr, &s);
 }
 
+EP_TEST(a_repeated_callchain_follows_its_process_and_its_mappings)
+{
+	EP_CLEANUP(tear_down) struct fixture f;
+	set_up(&f, PERF_SAMPLE_CALLCHAIN);
+	const struct ep_sample same = { .ip = 0x1010, .callchain = WORDS(USER, 0x1010, 0x2021) };
+	exec(&f, 10, "one");
+	exec(&f, 20, "two");
+	map(&f, 10, 0x1000, "/missing/a");
+	map(&f, 10, 0x2000, "/missing/b");
+	map(&f, 20, 0x1000, "/missing/b");
+	map(&f, 20, 0x2000, "/missing/a");
+	sample(&f, 10, 10, same);
+	sample(&f, 20, 20, same);
+	sample(&f, 10, 10, same);
+	map(&f, 10, 0x2000, "/missing/c");
+	sample(&f, 10, 10, same);
+	ck_assert_str_eq(resolve(&f), "one leader 1 a+0x10 b+0x20\n"
+				      "two leader 1 b+0x10 a+0x20\n"
+				      "one leader 1 a+0x10 b+0x20\n"
+				      "one leader 1 a+0x10 c+0x20\n");
+}
+
 EP_TEST(threads_share_mappings_children_copy_them_and_exec_drops_them)
 {
 	EP_CLEANUP(tear_down) struct fixture f;
