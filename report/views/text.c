@@ -3,6 +3,7 @@
 #include "report/summary.h"
 #include "report/views/graph_text.h"
 
+#define MOST_PADDED 80 /* In a pipe names are whole, and a long one widens only its own line. */
 #define GAP 2
 #define PERCENT_WIDTH 7
 #define GRAPH_INDENT 3
@@ -128,8 +129,9 @@ static size_t put_cell(struct page *page, size_t at, const struct ep_line *line)
 		ep_buffer_printf(&page->line, "%*s", (int)width, text);
 	} else {
 		size_t used = ep_value_shorten(&page->line, sort->keys[column->index], text, width);
-		ep_buffer_printf(&page->line, "%*s",
-				 at + 1 < page->columns.count ? (int)(width - used) : 0, "");
+		size_t padded = terminal->width == SIZE_MAX ? EP_MIN(width, MOST_PADDED) : width;
+		if (at + 1 < page->columns.count && used < padded)
+			ep_buffer_printf(&page->line, "%*s", (int)(padded - used), "");
 	}
 	return width + (at ? GAP : 0);
 }

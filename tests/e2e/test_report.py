@@ -174,6 +174,14 @@ def test_text_fits_the_terminal(hostile, width):
         assert max(map(len, lines)) <= width
 
 
+def test_in_a_pipe_a_long_name_is_whole_and_widens_only_its_own_line(build):
+    name = "w" * 500
+    run("objcopy", f"--redefine-sym=work={name}", build("callers.c"), "callers")
+    record("-e", "page-faults:u/period=1/", "--", "./callers")
+    lines = text("--sort", "symbol,dso").splitlines()
+    assert [name in line for line in lines if len(line) > 140] == [True]
+
+
 def test_hostile_names_stay_text(hostile):
     escaped = "</script><img src=x onerror=alert(1)>|<b>'\",;\\x0a\\x1b[2J\\xff"
     keys = ("--sort", "comm,dso,symbol,srcfile")

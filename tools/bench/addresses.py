@@ -37,8 +37,8 @@ def write_recording(path: Path, binary: Path, addresses: Sequence[int]) -> None:
     """A perf.data file in which thread n + 1 has one sample, at the nth address."""
     start, offset, size = text_section(binary)
     attr = struct.pack("<IIQQQ", 1, 64, 0, 1, IP_AND_TID).ljust(64, b"\0")
-    mapping = struct.pack("<IIQQQ", 1, 1, LOADED_AT + start, size, offset)
+    mapping = struct.pack("<IIQQQ", 1, 1, LOADED_AT, size, offset)
     records = [record(ATTR, attr), record(MMAP, mapping + bytes(binary.resolve()) + b"\0")]
     for tid, address in enumerate(addresses, 1):
-        records.append(record(SAMPLE, struct.pack("<QII", LOADED_AT + address, 1, tid)))
+        records.append(record(SAMPLE, struct.pack("<QII", LOADED_AT + address - start, 1, tid)))
     path.write_bytes(b"PERFILE2" + struct.pack("<Q", 16) + b"".join(records))

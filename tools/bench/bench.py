@@ -16,6 +16,7 @@ from typing import Any
 from lines import measure_lines
 from diff_rates import print_diff_rates
 from measure import Command, Cost, compare, in_turn, measure, measure_recorder, print_row, spread
+from page import has_browser, print_page_costs
 from workloads import CORES, PERF_RECORD, Workloads, run
 
 MIB = 1 << 20
@@ -109,27 +110,41 @@ class Bench:
         )
 
     def reading(self) -> None:
-        evprof, packed, data = (
-            self.work.evprof,
-            self.work.million(),
-            self.work.million_as_perf_data(),
-        )
-        heading(f"Reading {self.work.counts(packed)[0]:,} frame-pointer samples", *COMPARISON)
-        flat: Command = [*PERF_FLAT, "-i", data]
-        self.race("`report`, .evp", [evprof, "report", packed], ("flat perf", flat, 30))
-        self.race("`report`, perf.data", [evprof, "report", data], ("flat perf", flat, 8))
-        script: Command = ["perf", "script", "--no-inline", "-i", data]
-        self.race(
-            "`script`, perf.data", [evprof, "script", data], ("perf `--no-inline`", script, 5)
-        )
+        heading("Reading a million frame-pointer samples", *COMPARISON)
+        evprof = self.work.evprof
+        for name in self.work.millions():
+            packed, data = self.work.million(name), self.work.million_as_perf_data(name)
+            flat: Command = [*PERF_FLAT, "-i", data]
+            script: Command = ["perf", "script", "--no-inline", "-i", data]
+            self.race(
+                f"{name}: `report`, .evp", [evprof, "report", packed], ("flat perf", flat, 30)
+            )
+            self.race(
+                f"{name}: `report`, perf.data", [evprof, "report", data], ("flat perf", flat, 8)
+            )
+            self.race(f"{name}: `script`, perf.data", [evprof, "script", data], ("perf", script, 5))
 
     def graphs(self) -> None:
         heading("Call graphs of those samples", *COMPARISON)
-        perf: Command = [*PERF_REPORT, "--no-inline", "-i", self.work.million_as_perf_data()]
-        ours: Command = [self.work.evprof, "report", "-g", "-i", self.work.million()]
-        costs = self.race("`report -g`, .evp", ours, ("perf `--no-inline`", perf, 100))
-        peaks = [[cost.peak_bytes / MIB for cost in each] for each in costs]
-        compare("its memory", peaks[0], peaks[1], "perf `--no-inline`", "MiB", 30)
+        for name in self.work.millions():
+            perf: Command = [
+                *PERF_REPORT,
+                "--no-inline",
+                "-i",
+                self.work.million_as_perf_data(name),
+            ]
+            ours: Command = [self.work.evprof, "report", "-g", "-i", self.work.million(name)]
+            costs = self.race(f"{name}: `report -g`, .evp", ours, ("perf", perf, 100))
+            peaks = [[cost.peak_bytes / MIB for cost in each] for each in costs]
+            compare(f"{name}: its memory", peaks[0], peaks[1], "perf", "MiB", 30)
+
+    def page(self) -> None:
+        if not has_browser():
+            print("\nThe web page is skipped: it needs chromium, node and `npm ci --prefix tests`.")
+            return
+        heading("The web page of those samples", "", "size", "first drawn after", "a zoom")
+        for name in self.work.millions():
+            print_page_costs(self.work, name, self.work.million(name), self.rounds)
 
     def dwarf(self) -> None:
         heading("Reading a dwarf perf.data, function names only", *COMPARISON)
@@ -223,7 +238,7 @@ class Bench:
             return measure_recorder([*self.record(), *program])
 
         reports: list[Command] = [
-            [work.evprof, "report", path] for path in (work.million(), work.ten_million())
+            [work.evprof, "report", path] for path in (work.million("maze"), work.ten_million())
         ]
         row("`report`, 1 million samples", measure, *reports)
         row("recorder's CPU, 1 s of samples", recording, work.maze(CORES, 1), work.maze(CORES, 10))
@@ -247,6 +262,7 @@ TABLES = (
     "loss",
     "reading",
     "graphs",
+    "page",
     "dwarf",
     "lines",
     "scaling",

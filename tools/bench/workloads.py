@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -39,13 +40,14 @@ class Workloads:
         return path
 
     def python(self) -> Command:
-        return ["python3", "-c", PARSE]
+        return [sys.executable, "-c", PARSE]
 
     def gxx(self) -> Command:
         return ["g++", "-O2", "-c", SOURCES / "big.cc", "-o", os.devnull]
 
-    def rust(self) -> Command:
-        return [self.made("generics", ["rustc", "-O", "-g", SOURCES / "generics.rs"]), 2]
+    def rust(self, seconds: float = 2, frame_pointers: str = "no") -> Command:
+        rustc: Command = ["rustc", "-O", "-g", f"-Cforce-frame-pointers={frame_pointers}"]
+        return [self.made(f"generics-{frame_pointers}", [*rustc, SOURCES / "generics.rs"]), seconds]
 
     def maze(self, *arguments: str | float) -> Command:
         flags = ["-O2", "-g", "-fno-omit-frame-pointer", "-pthread"]
@@ -65,16 +67,28 @@ class Workloads:
     def busy_for(self, samples: int) -> Command:
         return self.maze(CORES, samples * DENSE_PERIOD_NS / 1e9 / CORES)
 
-    def million_as_perf_data(self) -> Path:
-        options: Command = ["-g", "-m", "16M", "-c", DENSE_PERIOD_NS]
-        return self.made("1m.data", [*PERF_RECORD, *options], self.busy_for(1_000_000))
+    def millions(self) -> list[str]:
+        """The programs that there are a million samples of."""
+        return ["Rust", "maze"] if shutil.which("rustc") else ["maze"]
 
-    def million(self) -> Path:
-        return self.made("1m.evp", [self.evprof, "convert", self.million_as_perf_data()])
+    def million_as_perf_data(self, name: str) -> Path:
+        options: Command = ["-g", "-m", "16M", "-c", DENSE_PERIOD_NS]
+        samples = 1_000_000
+        if name == "Rust":
+            program = self.rust(samples * DENSE_PERIOD_NS / 1e9, frame_pointers="yes")
+        else:
+            program = self.busy_for(samples)
+        return self.made(f"{name}-1m.data", [*PERF_RECORD, *options], program)
+
+    def million(self, name: str) -> Path:
+        data = self.million_as_perf_data(name)
+        return self.made(f"{name}-1m.evp", [self.evprof, "convert", data])
 
     def ten_million(self) -> Path:
         options: Command = ["-e", "cpu-clock", "--call-graph", "fp", "-c", DENSE_PERIOD_NS]
-        return self.made("10m.evp", [self.evprof, "record", *options], self.busy_for(10_000_000))
+        return self.made(
+            "maze-10m.evp", [self.evprof, "record", *options], self.busy_for(10_000_000)
+        )
 
     def dwarf_perf_data(self, name: str, command: Command) -> Path:
         options: Command = ["-F", 4000, "-m", "16M", "--call-graph", "dwarf"]

@@ -45,16 +45,19 @@ export function weigh({ facts, tree, lines, stacks, slices, cells }, state, side
  * @param {Weights} weights
  * @param {number} keys
  * @param {(node: number) => number} keyOf -1 to pass a node over
+ * @param {number[]} [nodes] the only ones that can have a key, in order
  */
-function sumSubtrees({ tree }, { total }, keys, keyOf) {
+function sumSubtrees({ tree }, { total }, keys, keyOf, nodes) {
   const sums = new Float64Array(keys);
   const coveredUntil = new Int32Array(keys);
-  for (let node = 1; node < total.length; node = total[node] ? node + 1 : tree.end[node]) {
+  const add = (/** @type {number} */ node) => {
     const key = keyOf(node);
-    if (key < 0 || node < coveredUntil[key]) continue;
+    if (key < 0 || node < coveredUntil[key]) return;
     sums[key] += total[node];
     coveredUntil[key] = tree.end[node];
-  }
+  };
+  if (nodes) nodes.forEach(add);
+  else for (let at = 1; at < total.length; at = total[at] ? at + 1 : tree.end[at]) add(at);
   return sums;
 }
 
@@ -90,12 +93,23 @@ export class FunctionCosts {
     this.total = this.sum((node) => this.owner[node]);
   }
 
-  /** @param {(node: number) => number} keyOf */
-  sum(keyOf) {
+  /**
+   * @param {(node: number) => number} keyOf
+   * @param {number[]} [nodes]
+   */
+  sum(keyOf, nodes) {
+    const { owner } = this;
     const { func } = this.data.tree;
-    return sumSubtrees(this.data, this.weights, this.self.length, (node) =>
-      func[node] === this.owner[node] ? keyOf(node) : -1,
-    );
+    const ownKeyOf = (/** @type {number} */ node) =>
+      func[node] === owner[node] ? keyOf(node) : -1;
+    return sumSubtrees(this.data, this.weights, this.self.length, ownKeyOf, nodes);
+  }
+
+  /** @param {number} func */
+  nodesOf(func) {
+    const nodes = [];
+    for (let node = 0; (node = this.owner.indexOf(func, node + 1)) > 0;) nodes.push(node);
+    return nodes;
   }
 
   /** @param {Float64Array} totals */
@@ -111,14 +125,19 @@ export class FunctionCosts {
     const { owner } = this;
     const { parent } = this.data.tree;
     const callerOf = (/** @type {number} */ node) => (parent[node] ? owner[parent[node]] : -1);
-    return this.listed(this.sum((node) => (owner[node] === func ? callerOf(node) : -1)));
+    return this.listed(this.sum(callerOf, this.nodesOf(func)));
   }
 
   /** @param {number} func */
   callees(func) {
     const { owner } = this;
-    const { parent } = this.data.tree;
-    return this.listed(this.sum((node) => (owner[parent[node]] === func ? owner[node] : -1)));
+    const { end } = this.data.tree;
+    const children = [];
+    for (const node of this.nodesOf(func)) {
+      for (let child = node + 1; child < end[node]; child = end[child]) children.push(child);
+    }
+    children.sort((a, b) => a - b);
+    return this.listed(this.sum((node) => owner[node], children));
   }
 
   /**
@@ -128,9 +147,10 @@ export class FunctionCosts {
   lines(func) {
     const { stacks, lines } = this.data;
     const byLine = new Float64Array(lines.func.length);
-    this.weights.byStack.forEach((weight, stack) => {
-      if (this.owner[stacks.node[stack]] === func) byLine[stacks.line[stack]] += weight;
-    });
+    const { byStack } = this.weights;
+    for (let stack = 0; stack < byStack.length; stack++) {
+      if (this.owner[stacks.node[stack]] === func) byLine[stacks.line[stack]] += byStack[stack];
+    }
     return byLine;
   }
 }
