@@ -6,9 +6,8 @@
 /* A recent lookup. Nearly every frame of every sample ends here. */
 struct site {
 	uint64_t version, address;
-	struct ep_dso *dso; /* NULL if nothing is mapped. */
-	uint64_t object_address;
-	uint32_t frame[2]; /* By is_return; 0 until asked for. */
+	uint32_t frame[2];	    /* By is_return; 0 until asked for. */
+	struct ep_code_place place; /* With no dso if nothing is mapped. */
 };
 
 /* Stands for a list of frames. 96 salted bits of it are compared, so the odds that any two of the
@@ -96,9 +95,10 @@ static void fill_site(struct ep_frames *frames, struct site *site, enum ep_realm
 	if (!mapping)
 		return;
 	uint64_t file_offset = site->address - mapping->start + mapping->offset;
-	site->dso = mapping->dso;
-	site->object_address = ep_dso_address(site->dso, site->address, file_offset, frames->time);
-	if (ep_dso_info(site->dso)->kind == EP_OBJECT_JIT) {
+	site->place.dso = mapping->dso;
+	site->place.address =
+		ep_dso_address(mapping->dso, site->address, file_offset, frames->time);
+	if (ep_dso_info(mapping->dso)->kind == EP_OBJECT_JIT) {
 		frames->time_mattered = true;
 		site->version = UINT64_MAX; /* Never reuse it. */
 	}
@@ -115,19 +115,16 @@ static struct site *find_site(struct ep_frames *frames, enum ep_realm realm, uin
 	uint64_t version = ep_frames_version(frames, realm);
 	struct site *site = site_for(frames, version, address);
 	if (site->address != address || site->version != version) {
-		*site = (struct site){ version, address, .object_address = address };
+		*site = (struct site){ version, address, .place.address = address };
 		fill_site(frames, site, realm);
 	}
 	return site;
 }
 
-bool ep_frames_find_code(void *context, uint64_t address, struct ep_dso **dso,
-			 uint64_t *object_address)
+struct ep_code_place *ep_frames_find_code(void *context, uint64_t address)
 {
-	const struct site *site = find_site(context, EP_REALM_USER, address);
-	*dso = site->dso;
-	*object_address = site->object_address;
-	return site->dso;
+	struct site *site = find_site(context, EP_REALM_USER, address);
+	return site->place.dso ? &site->place : NULL;
 }
 
 static void update_problem(struct ep_frames *frames, const struct known_object *object)
@@ -167,12 +164,13 @@ uint32_t ep_frames_at(struct ep_frames *frames, enum ep_realm realm, uint64_t ad
 	if (site->frame[is_return])
 		return site->frame[is_return];
 
+	struct ep_dso *dso = site->place.dso;
 	struct known_object *object =
-		ep_vec_at(&frames->objects, site->dso ? ep_dso_info(site->dso)->serial + 1 : 0);
-	object->dso = site->dso;
-	uint64_t *known = ep_map_at(&object->frames[is_return], site->object_address);
+		ep_vec_at(&frames->objects, dso ? ep_dso_info(dso)->serial + 1 : 0);
+	object->dso = dso;
+	uint64_t *known = ep_map_at(&object->frames[is_return], site->place.address);
 	if (!*known)
-		*known = add_frame(frames, object, site->object_address, is_return);
+		*known = add_frame(frames, object, site->place.address, is_return);
 	return site->frame[is_return] = (uint32_t)*known;
 }
 

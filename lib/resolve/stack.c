@@ -212,9 +212,7 @@ static enum ep_stack_state push_callers(struct ep_stack_builder *builder,
 /* A branch record does not say whose address it holds, so try both. */
 static uint32_t branch_frame(struct ep_stack_builder *builder, uint64_t address)
 {
-	struct ep_dso *dso;
-	uint64_t inside;
-	bool in_user = ep_frames_find_code(builder->frames, address, &dso, &inside);
+	bool in_user = ep_frames_find_code(builder->frames, address);
 	return ep_frames_at(builder->frames, in_user ? EP_REALM_USER : EP_REALM_KERNEL, address,
 			    false);
 }

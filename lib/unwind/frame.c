@@ -8,8 +8,10 @@ static enum ep_outcome read_word(const struct ep_step_context *context, uint64_t
 	return ep_stack_dump_read(&context->dump, address, value) ? EP_FOUND : EP_OUTSIDE_DUMP;
 }
 
-static enum ep_outcome fetch(const struct ep_step_context *context, struct ep_whereabouts location,
-			     const struct ep_frame_state *frame, uint64_t cfa, uint64_t *value)
+static inline enum ep_outcome fetch(const struct ep_step_context *context,
+				    struct ep_whereabouts location,
+				    const struct ep_frame_state *frame, uint64_t cfa,
+				    uint64_t *value)
 {
 	uint64_t operand = (uint64_t)(int64_t)location.operand;
 	switch (location.kind) {
@@ -106,6 +108,10 @@ enum ep_outcome ep_frame_step(const struct ep_step_context *context, const struc
 			outcome = fetch(context, location, frame, cfa, &caller_sp);
 			if (outcome != EP_FOUND)
 				return outcome;
+		} else if (location.kind == EP_AT_CFA && frame->is_return) { /* Nearly always. */
+			uint64_t slot = cfa + (uint64_t)(int64_t)location.operand;
+			bool found = ep_stack_dump_read(&context->dump, slot, &values[i]);
+			known = found ? known | bit : known & ~bit;
 		} else if (!is_unchanged(context, rule, location, frame, cfa)) {
 			bool found = fetch(context, location, frame, cfa, &values[i]) == EP_FOUND;
 			known = found ? known | bit : known & ~bit;

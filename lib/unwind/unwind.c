@@ -38,11 +38,14 @@ static bool enter(struct walk *walk, uint64_t pc, bool is_return)
 	const struct ep_unwind_input *input = walk->input;
 	/* The width of an address is not recorded, but only one leaves a signed address in code. */
 	for (const uint64_t *mask = walk->context.arch->address_masks; *mask; mask++) {
-		struct ep_dso *dso;
-		uint64_t address = pc & *mask, inside;
-		if (!input->find_code(input->context, address - is_return, &dso, &inside))
+		uint64_t address = pc & *mask;
+		struct ep_code_place *place = input->find_code(input->context, address - is_return);
+		if (!place)
 			continue;
-		walk->rule = ep_rules_find(walk->rules, dso, inside, is_return);
+		if (!place->rules[is_return])
+			place->rules[is_return] =
+				ep_rules_find(walk->rules, place->dso, place->address, is_return);
+		walk->rule = place->rules[is_return];
 		walk->frames[walk->count++] = (struct ep_unwound_frame){
 			address, is_return && !(walk->rule->flags & EP_RULE_NOT_CALLED)
 		};

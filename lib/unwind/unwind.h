@@ -23,9 +23,16 @@ const struct ep_arch *ep_arch_find(const char *machine);
 /* The sample_regs_user that unwinding needs. */
 uint64_t ep_arch_register_mask(const struct ep_arch *arch);
 
-/* Finds the code at a sampled address. False if nothing executable is mapped there. */
-typedef bool ep_code_finder(void *context, uint64_t address, struct ep_dso **dso,
-			    uint64_t *object_address);
+struct ep_code_place {
+	struct ep_dso *dso;
+	uint64_t address; /* Inside it. */
+	/* By is_return. NULL at first; the unwinder fills them in, for a finder that keeps places.
+	 */
+	const struct ep_rule *rules[2];
+};
+
+/* The code at a sampled address, until the next call. NULL if nothing executable is mapped. */
+typedef struct ep_code_place *ep_code_finder(void *context, uint64_t address);
 
 struct ep_unwind_input {
 	uint64_t register_mask;

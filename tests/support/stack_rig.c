@@ -108,17 +108,19 @@ static const char *write_image(const struct ep_rig *rig, const struct ep_arch *a
 
 struct objects {
 	struct ep_dso *file, *jit;
+	struct ep_code_place found;
 };
 
-static bool find_code(void *context, uint64_t address, struct ep_dso **dso, uint64_t *inside)
+static struct ep_code_place *find_code(void *context, uint64_t address)
 {
-	const struct objects *objects = context;
+	struct objects *objects = context;
 	bool is_jit = address - EP_RIG_JIT < EP_MIB;
 	if (!is_jit && address - BASE >= sizeof(struct image))
-		return false;
-	*dso = is_jit ? objects->jit : objects->file;
-	*inside = ep_dso_address(*dso, address, address - BASE, 0);
-	return true;
+		return NULL;
+	struct ep_dso *dso = is_jit ? objects->jit : objects->file;
+	objects->found =
+		(struct ep_code_place){ dso, ep_dso_address(dso, address, address - BASE, 0) };
+	return &objects->found;
 }
 
 static struct ep_dso *map_file(struct ep_dsos *dsos, const char *path)

@@ -33,6 +33,7 @@ struct tracee {
 	struct user_regs_struct regs;
 	struct ep_dsos *dsos;
 	EP_VEC(struct mapping) mappings;
+	struct ep_code_place found;
 	EP_VEC(struct call) calls;
 	struct ep_map visits;
 	size_t checked, scanned;
@@ -65,18 +66,19 @@ static void read_mappings(struct tracee *tracee)
 	fclose(file);
 }
 
-static bool find_code(void *context, uint64_t address, struct ep_dso **dso, uint64_t *inside)
+static struct ep_code_place *find_code(void *context, uint64_t address)
 {
 	struct tracee *tracee = context;
 	ep_vec_for(mapping, &tracee->mappings) {
 		if (address < mapping->start || address >= mapping->end)
 			continue;
-		*dso = mapping->dso;
-		*inside = ep_dso_address(*dso, address, address - mapping->start + mapping->offset,
-					 0);
-		return true;
+		uint64_t offset = address - mapping->start + mapping->offset;
+		tracee->found =
+			(struct ep_code_place){ mapping->dso,
+						ep_dso_address(mapping->dso, address, offset, 0) };
+		return &tracee->found;
 	}
-	return false;
+	return NULL;
 }
 
 static void start(struct tracee *tracee, const char *program)
@@ -158,12 +160,12 @@ static void check_scan(struct tracee *tracee, struct ep_dso *dso, uint64_t addre
 
 static void check(struct tracee *tracee, struct ep_unwinder *unwinder)
 {
-	struct ep_dso *dso = NULL;
-	uint64_t address = 0;
-	if (!find_code(tracee, tracee->regs.rip, &dso, &address)) {
+	if (!find_code(tracee, tracee->regs.rip)) {
 		read_mappings(tracee);
-		ck_assert(find_code(tracee, tracee->regs.rip, &dso, &address));
+		ck_assert(find_code(tracee, tracee->regs.rip));
 	}
+	struct ep_dso *dso = tracee->found.dso;
+	uint64_t address = tracee->found.address;
 	EP_AUTO_FREE char *place = ep_format("%s+%#" PRIx64, ep_dso_info(dso)->name, address);
 	check_stack(tracee, unwinder, place);
 	check_scan(tracee, dso, address, place);
