@@ -16,6 +16,7 @@
 struct ep_dsos *ep_dsos_new(const struct ep_dsos_options *options)
 {
 	struct ep_dsos *dsos = ep_new(struct ep_dsos);
+	dsos->made_ns = ep_clock_ns(CLOCK_REALTIME);
 	dsos->options = *options;
 	dsos->search.notes = options->notes;
 	if (options->paths)

@@ -77,16 +77,22 @@ static const char *why_not_opened(int cause)
 	}
 }
 
-static const char *why_distrusted(int fd, const struct ep_jit_home *home)
+static const char *why_distrusted(int fd, const struct ep_jit_home *home, const struct ep_dsos *set)
 {
 	struct stat status;
 	if (fstat(fd, &status) < 0)
 		return why_not_opened(errno);
 	if (status.st_nlink > 1)
 		return "is a hard link";
-	if (home->has_owner && status.st_uid != home->owner && status.st_uid != 0)
-		return "belongs to another user than the process";
-	if (ep_modified_ns(&status) + CLOCK_SLACK_NS < home->started_ns)
+	if (!set->options.live)
+		return NULL;
+	/* A process that was gone before we could look is held to the recorder's user and start. */
+	if (status.st_uid != (home->has_owner ? home->owner : geteuid()) && status.st_uid != 0)
+		return home->has_owner ? "belongs to another user than the process"
+				       : "belongs to another user, and the process ended too soon "
+					 "to tell whose it was";
+	uint64_t started_ns = home->started_ns ? home->started_ns : set->made_ns;
+	if (ep_modified_ns(&status) + CLOCK_SLACK_NS < started_ns)
 		return "is left over from an earlier process";
 	return NULL;
 }
@@ -104,7 +110,7 @@ const char *ep_jit_file_open_map(struct ep_jit_file *file, const struct ep_jit_h
 			 : ep_open_regular(AT_FDCWD, file->path, O_NOFOLLOW);
 	if (fd < 0)
 		return errno == ENOENT ? NULL : why_not_opened(errno);
-	const char *fault = why_distrusted(fd, home);
+	const char *fault = why_distrusted(fd, home, set);
 	if (fault) {
 		close(fd);
 		return fault;

@@ -33,6 +33,7 @@ struct ep_supplied {
 };
 
 struct ep_dsos {
+	uint64_t made_ns; /* Wall clock. */
 	struct ep_dsos_options options;
 	bool same_host, other_host; /* Neither if the recording does not say. */
 	bool same_release;

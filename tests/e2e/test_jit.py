@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -126,6 +127,22 @@ def record_with_map(compiles, map_of, write):
 )
 def test_what_is_no_perf_map_is_not_read(compiles, map_of, plant, warning):
     assert warning in record_with_map(compiles, map_of, plant)
+    assert_faults(f"{UNNAMED};first")
+
+
+@pytest.mark.parametrize(
+    "plant, warning",
+    [(plant_old_map, "left over from an earlier"), (plant_strangers_map, "ended too soon to tell")],
+)
+def test_a_map_is_checked_though_its_process_is_gone(compiles, map_of, plant, warning):
+    script = f"sh -c 'echo $$; read go; exec {compiles} first >/dev/null'; echo gone"
+    with recorder(*EACH_FAULT, "sh", "-c", script) as process:
+        plant(map_of(process.stdout.readline()))
+        process.send_signal(signal.SIGSTOP)
+        print(file=process.stdin, flush=True)
+        hear(process.stdout, "gone")
+        process.send_signal(signal.SIGCONT)
+        assert warning in finish(process)[1]
     assert_faults(f"{UNNAMED};first")
 
 
