@@ -17,6 +17,7 @@ from lines import measure_lines
 from diff_rates import print_diff_rates
 from measure import Command, Cost, compare, in_turn, measure, measure_recorder, print_row, spread
 from page import has_browser, print_page_costs
+from slowdown import print_slowdowns
 from workloads import CORES, PERF_RECORD, Workloads, run
 
 MIB = 1 << 20
@@ -172,23 +173,8 @@ class Bench:
         heading(
             "The workload's slowdown at default settings", "", "evprof", "perf, dwarf at 999 Hz"
         )
-
-        def seconds(recorder: Command, program: Command) -> float:
-            clock = 'start=$(date +%s%N); "$@"; echo >&2 took $(($(date +%s%N) - start))'
-            stderr = measure([*recorder, "sh", "-c", clock, "sh", *program]).stderr
-            return int(stderr.split("took ")[1].split()[0]) / 1e9
-
-        recorders: list[Command] = [
-            [],
-            self.record(),
-            self.perf_record("-F", 999, "--call-graph", "dwarf"),
-        ]
-        for name in ("Python", "g++", "600 processes"):
-            program = self.programs()[name]
-            alone, *under = in_turn(self.rounds, *(partial(seconds, r, program) for r in recorders))
-            print_row(
-                name, *(spread([100 * (b / a - 1) for a, b in zip(alone, u)], "%") for u in under)
-            )
+        recorders = [self.record(), self.perf_record("-F", 999, "--call-graph", "dwarf")]
+        print_slowdowns(self.work, recorders, 6 * self.rounds)
 
     def loss(self) -> None:
         heading(

@@ -12,7 +12,7 @@ from measure import Command
 
 SOURCES = Path(__file__).resolve().parents[2] / "tests" / "workloads"
 PARSE = "import ast, argparse, inspect\ns = inspect.getsource(argparse)\n"
-PARSE += "for _ in range(70): ast.dump(ast.parse(s))"
+PARSE += "for _ in range({}): ast.dump(ast.parse(s))"
 PERF_RECORD = ["perf", "record", "--no-bpf-event", "-N", "-e", "cpu-clock"]
 DENSE_PERIOD_NS = 50_000
 CORES = len(os.sched_getaffinity(0))
@@ -39,8 +39,8 @@ class Workloads:
             partial.rename(path)
         return path
 
-    def python(self) -> Command:
-        return [sys.executable, "-c", PARSE]
+    def python(self, passes: int = 70) -> Command:
+        return [sys.executable, "-c", PARSE.format(passes)]
 
     def gxx(self) -> Command:
         return ["g++", "-O2", "-c", SOURCES / "big.cc", "-o", os.devnull]

@@ -1,0 +1,42 @@
+"""How much longer a program takes under a recorder. Small effects on a noisy machine need many
+short runs, and a measure that the noise does not reach."""
+
+import math
+import statistics
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from measure import Command, in_turn, measure, print_row
+from workloads import CORES, SOURCES, Workloads
+
+
+def seconds(recorder: Command, program: Command) -> float:
+    clock = 'start=$(date +%s%N); "$@"; echo >&2 took $(($(date +%s%N) - start))'
+    stderr = measure([*recorder, "sh", "-c", clock, "sh", *program]).stderr
+    return int(stderr.split("took ")[1].split()[0]) / 1e9
+
+
+def stretch(recorder: Command, program: Command) -> float:
+    """The time that gaps.c takes for each second that it is left to run."""
+    return 1 / (1 - float(measure([*recorder, *program]).stderr.split("lost ")[1].split()[0]))
+
+
+def median_and_interval(percentages: list[float]) -> str:
+    """A 95% interval from the ranks alone, by the normal approximation to the binomial."""
+    ranked = sorted(percentages)
+    outside = max(0, round(len(ranked) / 2 - 0.98 * math.sqrt(len(ranked))) - 1)
+    return f"{statistics.median(ranked):.1f}% ({ranked[outside]:.1f} to {ranked[-1 - outside]:.1f})"
+
+
+def print_slowdowns(work: Workloads, recorders: Sequence[Command], runs: int) -> None:
+    gaps = work.made("gaps", ["gcc", "-O2", "-pthread", SOURCES / "gaps.c"])
+    cases: list[tuple[str, Callable[[Command, Command], float], Command]] = [
+        ("a spinning thread", stretch, [gaps, 1, 1]),
+        ("one on every core", stretch, [gaps, CORES, 1]),
+        ("Python", seconds, work.python(passes=20)),
+        ("150 processes, on every core", seconds, work.build(50)),
+    ]
+    for name, cost, program in cases:
+        alone, *under = in_turn(runs, *(partial(cost, r, program) for r in ([], *recorders)))
+        changes = ([100 * (b / a - 1) for a, b in zip(alone, costs)] for costs in under)
+        print_row(name, *map(median_and_interval, changes))
