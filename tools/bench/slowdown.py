@@ -30,13 +30,14 @@ def median_and_interval(percentages: list[float]) -> str:
 
 def print_slowdowns(work: Workloads, recorders: Sequence[Command], runs: int) -> None:
     gaps = work.made("gaps", ["gcc", "-O2", "-pthread", SOURCES / "gaps.c"])
-    cases: list[tuple[str, Callable[[Command, Command], float], Command]] = [
-        ("a spinning thread", stretch, [gaps, 1, 1]),
-        ("one on every core", stretch, [gaps, CORES, 1]),
-        ("Python", seconds, work.python(passes=20)),
-        ("150 processes, on every core", seconds, work.build(50)),
+    cases: list[tuple[str, Callable[[Command, Command], float], Command, int]] = [
+        ("a spinning thread, 1 s", stretch, [gaps, 1, 1], runs),
+        ("one on every core, 1 s", stretch, [gaps, CORES, 1], runs),
+        ("one on every core, 10 s", stretch, [gaps, CORES, 10], runs // 5),
+        ("Python", seconds, work.python(passes=20), runs),
+        ("150 processes, on every core", seconds, work.build(50), runs),
     ]
-    for name, cost, program in cases:
-        alone, *under = in_turn(runs, *(partial(cost, r, program) for r in ([], *recorders)))
+    for name, cost, program, count in cases:
+        alone, *under = in_turn(count, *(partial(cost, r, program) for r in ([], *recorders)))
         changes = ([100 * (b / a - 1) for a, b in zip(alone, costs)] for costs in under)
         print_row(name, *map(median_and_interval, changes))
