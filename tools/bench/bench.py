@@ -143,7 +143,7 @@ class Bench:
         if not has_browser():
             print("\nThe web page is skipped: it needs chromium, node and `npm ci --prefix tests`.")
             return
-        heading("The web page of those samples", "", "size", "first drawn after", "a zoom")
+        heading("The web page of those samples", "", "size", "first drawn after", "the first zoom")
         for name in self.work.millions():
             print_page_costs(self.work, name, self.work.million(name), self.rounds)
 
