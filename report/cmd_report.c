@@ -75,6 +75,14 @@ static char **take_graph_value(struct ep_request *request, char **arguments)
 	return arguments;
 }
 
+static void suggest_symbolizing(const struct ep_profile *profile, struct ep_notes *notes)
+{
+	if (ep_percent(ep_profile_quality(profile).unnamed, ep_profile_samples(profile)) > 25)
+		ep_note(notes, "many samples have no function name; if their code is stripped, "
+			       "install its debug files or set DEBUGINFOD_URLS, and run "
+			       "'evprof symbolize'");
+}
+
 static int show_profile(struct settings *settings, const struct ep_profile *profile, FILE *out)
 {
 	struct ep_request *request = &settings->request;
@@ -89,6 +97,8 @@ static int show_profile(struct settings *settings, const struct ep_profile *prof
 		ep_request_view(request)(profile, &request->view, out);
 	}
 	ep_pager_wait(pager);
+	if (is_text)
+		suggest_symbolizing(profile, &settings->inputs.notes);
 	fflush(out);
 	return ep_profile_conclude(profile, &settings->inputs);
 }

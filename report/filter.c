@@ -189,7 +189,8 @@ struct ep_filter *ep_filter_attach(const struct ep_filter_options *options,
 	return filter;
 }
 
-bool ep_filter_kept_nothing(const struct ep_filter *filter)
+/* Whether there were samples, and none passed. */
+static bool kept_nothing(const struct ep_filter *filter)
 {
 	return filter->seen && !filter->kept;
 }
@@ -223,7 +224,7 @@ static void advise(ep_buffer *out, const struct ep_recording *recording, unsigne
 
 void ep_filter_explain(const struct ep_filter *filter, const char *name, struct ep_notes *notes)
 {
-	if (!ep_filter_kept_nothing(filter))
+	if (!kept_nothing(filter))
 		return;
 	struct ep_shown seen = ep_show_count(filter->seen);
 	if (filter->ever_passed == ALL_TESTS)

@@ -31,8 +31,6 @@ struct ep_filter; /* At work on one recording. */
 struct ep_filter *ep_filter_attach(const struct ep_filter_options *options,
 				   struct ep_reader *reader, const struct ep_catalog *catalog,
 				   struct ep_error *err);
-/* Whether there were samples, and none passed. */
-bool ep_filter_kept_nothing(const struct ep_filter *filter);
 /* If so, notes which filter is to blame. Call it while the reader and the catalog last. */
 void ep_filter_explain(const struct ep_filter *filter, const char *name, struct ep_notes *notes);
 void ep_filter_free(struct ep_filter *filter); /* Accepts NULL. */

@@ -73,12 +73,6 @@ static const struct ep_filter *filter_of(const struct ep_inputs *inputs,
 	return NULL;
 }
 
-bool ep_inputs_kept_nothing(const struct ep_inputs *inputs, const struct ep_recording *recording)
-{
-	const struct ep_filter *filter = filter_of(inputs, recording);
-	return filter && ep_filter_kept_nothing(filter);
-}
-
 int ep_inputs_conclude(struct ep_inputs *inputs, const char *path,
 		       const struct ep_recording *recording)
 {

@@ -34,8 +34,6 @@ int ep_inputs_spare(const struct ep_inputs *inputs, const char *output, struct e
 struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const char *path,
 				 struct ep_catalog *catalog, struct ep_reader_options options,
 				 struct ep_error *err);
-/* Whether the recording, once read, had samples and the filters let none pass. */
-bool ep_inputs_kept_nothing(const struct ep_inputs *inputs, const struct ep_recording *recording);
 /* Once a recording has been read, and before its reader is freed: prints the warnings, and a line
  * if it is truncated or damaged. Returns the exit status that this calls for. */
 int ep_inputs_conclude(struct ep_inputs *inputs, const char *path,

@@ -182,6 +182,13 @@ def test_in_a_pipe_a_long_name_is_whole_and_widens_only_its_own_line(build):
     assert [name in line for line in lines if len(line) > 140] == [True]
 
 
+def test_a_report_without_names_says_how_to_get_them(build, three_to_one):
+    run("strip", build("callers.c"), "-o", "callers")
+    record("-e", "page-faults:u/period=1/", "--", "./callers")
+    assert "evprof symbolize" in evprof("report").stderr
+    assert not evprof("report", three_to_one).stderr
+
+
 def test_hostile_names_stay_text(hostile):
     escaped = "</script><img src=x onerror=alert(1)>|<b>'\",;\\x0a\\x1b[2J\\xff"
     keys = ("--sort", "comm,dso,symbol,srcfile")
