@@ -84,10 +84,11 @@ def test_a_range_a_thread_and_an_event_filter_the_rest(page, build):
 
     page.drag(".track canvas", 0.1, 0.4)
     start, end = (page.call("inputValue", name) for name in ("#from", "#to"))
-    within = report(recording, "--time", f"+{start},+{end}")[0]["samples"]
-    assert 0 < within < clock["samples"]
-    assert page.text("#selected").startswith(f"{within:,} samples")
-    assert "ten" not in [row[3] for row in page.rows("#functions")]
+    within = report(recording, "--time", f"+{start},+{end}")[0]
+    assert 0 < within["samples"] < clock["samples"]
+    assert page.text("#selected").startswith(f"{within['samples']:,} samples")
+    phases, listed = {"sixty", "thirty", "ten"}, {row[3] for row in page.rows("#functions")}
+    assert phases & listed == phases & {row["symbol"] for row in within["rows"]}
 
     page.call("click", "#everything")
     page.call("click", ".track:nth-child(2) button")

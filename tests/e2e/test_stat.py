@@ -48,15 +48,16 @@ def test_page_faults_equal_perfs(program):
     if run("setarch", "-R", "true", status=None).returncode:
         pytest.skip("address randomisation cannot be turned off")
 
-    def faults(tool, pages):
+    def faults(tool, env, pages):
         argv = ("-e", "page-faults:u", program, pages)
-        return min(only(counts(*argv, tool=("setarch", "-R", *tool), env=env)) for _ in range(3))
+        return min(only(counts(*argv, tool=("setarch", "-R", *tool), env=env)) for _ in range(5))
 
-    # perf adds variables of its own, which move the stack; so both get what it passes on.
-    printed = run(*PERF_STAT, "-e", "cs", "env", "-0").stdout
-    env = dict(entry.split("=", 1) for entry in printed.split("\0") if entry)
-    assert faults(STAT, 1000) == faults(PERF_STAT, 1000)
-    assert faults(STAT, 3000) - faults(STAT, 1000) == 2000
+    # perf adds to the environment, which moves the stack; so evprof gets what perf passes on.
+    plain = {"PATH": os.environ["PATH"]}
+    printed = run(*PERF_STAT, "-e", "cs", "env", "-0", env=plain).stdout
+    passed_on = dict(entry.split("=", 1) for entry in printed.split("\0") if entry)
+    assert faults(STAT, passed_on, 1000) == faults(PERF_STAT, plain, 1000)
+    assert faults(STAT, plain, 3000) - faults(STAT, plain, 1000) == 2000
 
 
 def test_breakpoints_equal_perfs(program, writes):
