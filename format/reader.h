@@ -4,7 +4,7 @@
 #include "lib/base/progress.h"
 #include "lib/event/counts.h"
 #include "lib/event/sample.h"
-#include "lib/resolve/catalog.h"
+#include "lib/profile/catalog.h"
 #include "lib/symbol/dsos.h"
 
 /* Zero gives samples with every field, and function names. Pointers are borrowed, or NULL. */

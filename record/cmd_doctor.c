@@ -1,7 +1,7 @@
 #include "format/json.h"
 #include "lib/base/options.h"
 #include "lib/base/output.h"
-#include "record/survey/checkup.h"
+#include "record/doctor/checks.h"
 
 struct settings {
 	enum {
@@ -34,14 +34,14 @@ static int examine(const struct settings *settings, const char *argument, struct
 			       "unexpected argument '%s'", argument);
 	if (ep_output_open(&out, NULL, 0, err) < 0)
 		return -1;
-	EP_CLEANUP(ep_checkup_free) ep_checkup checkup = ep_checkup_run(&ep_this_system);
+	EP_CLEANUP(ep_checks_free) ep_checks checks = ep_checks_run(&ep_this_system);
 	if (settings->format == FORMAT_JSON)
-		ep_checkup_print_json(&checkup, out.stream);
+		ep_checks_print_json(&checks, out.stream);
 	else
-		ep_checkup_print_text(&checkup, out.stream);
+		ep_checks_print_text(&checks, out.stream);
 	if (ep_output_commit(&out, err) < 0)
 		return -1;
-	return checkup.items[0].state == EP_CHECK_OK ? EP_EXIT_OK : EP_EXIT_FAILED;
+	return checks.items[0].state == EP_CHECK_OK ? EP_EXIT_OK : EP_EXIT_FAILED;
 }
 
 int main(int argc, char **argv)

@@ -1,7 +1,7 @@
 #include "format/json.h"
 #include "lib/base/options.h"
 #include "lib/base/output.h"
-#include "record/survey/listing.h"
+#include "record/doctor/listing.h"
 
 struct settings {
 	enum {

@@ -9,7 +9,7 @@
 #include "lib/base/number.h"
 #include "lib/base/output.h"
 #include "lib/base/text.h"
-#include "record/session.h"
+#include "record/session/session.h"
 
 #define DEFAULT_OUTPUT "evprof.evp"
 #define MAX_RING_SIZE (1024 * EP_MIB)

@@ -1,7 +1,7 @@
 /* Sort keys: the ways in which samples are told apart. A new key is one row of one table. */
 #pragma once
 #include "lib/base/error.h"
-#include "lib/resolve/catalog.h"
+#include "lib/profile/catalog.h"
 
 #define EP_MAX_SORT_KEYS 12
 #define EP_MAX_FIELD_NAME 64

@@ -2,7 +2,7 @@
 #pragma once
 #include "lib/base/buffer.h"
 #include "lib/base/cursor.h"
-#include "lib/resolve/catalog.h"
+#include "lib/profile/catalog.h"
 
 #define EP_MAX_STRING_SIZE (64 * EP_KIB) /* Longer ones are cut. */
 #define EP_MAX_NODE_DEPTH 32768

@@ -3,7 +3,7 @@
 #include "format/recording.h"
 #include "lib/event/counts.h"
 #include "lib/event/sample.h"
-#include "lib/resolve/catalog.h"
+#include "lib/profile/catalog.h"
 
 #define EP_EVP_DEFAULT_LEVEL 6
 #define EP_EVP_MAX_LEVEL 22

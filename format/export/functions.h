@@ -1,7 +1,7 @@
 /* Numbers the functions of stacks, inlined ones included, from 0. As in a report, those with one
  * name in one object are one function. */
 #pragma once
-#include "lib/resolve/catalog.h"
+#include "lib/profile/catalog.h"
 
 struct ep_export_function {
 	uint32_t label, file; /* Strings. The file is the first that was seen. */

@@ -3,7 +3,7 @@
  * sample there. Kernel, JIT and unknown code keep the addresses at which they were sampled. */
 #pragma once
 #include "lib/event/build.h"
-#include "lib/resolve/catalog.h"
+#include "lib/profile/catalog.h"
 
 /* Set the first three, and zero the rest. */
 struct ep_perf_space {

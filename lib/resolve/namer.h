@@ -1,7 +1,7 @@
 /* Puts what objects know of their addresses into a catalog, each thing once. */
 #pragma once
 #include "lib/base/progress.h"
-#include "lib/resolve/catalog.h"
+#include "lib/profile/catalog.h"
 
 /* Set `catalog`, and zero the rest. */
 struct ep_namer {

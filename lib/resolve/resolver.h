@@ -2,7 +2,7 @@
  * stack in the catalog. The recorder runs it live; the reader runs it on verbatim input. */
 #pragma once
 #include "lib/base/progress.h"
-#include "lib/resolve/catalog.h"
+#include "lib/profile/catalog.h"
 #include "lib/symbol/dsos.h"
 
 /* All borrowed. */

@@ -1,7 +1,7 @@
 /* Adds names and lines to the frames of a finished recording, from files found by their ID. */
 #pragma once
 #include "lib/base/progress.h"
-#include "lib/resolve/catalog.h"
+#include "lib/profile/catalog.h"
 #include "lib/symbol/dsos.h"
 
 /* Pointers are borrowed, and may be NULL. */

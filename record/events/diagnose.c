@@ -9,6 +9,7 @@
 
 #include "lib/base/file.h"
 #include "record/events/pmu.h"
+#include "record/process/procfs.h"
 
 struct attempt {
 	const struct ep_system *system;

@@ -3,7 +3,7 @@
 #pragma once
 #include "lib/event/evlist.h"
 #include "record/events/system.h"
-#include "record/target.h"
+#include "record/process/target.h"
 
 /* Not 1000, which would keep step with timers. */
 #define EP_DEFAULT_FREQUENCY 999

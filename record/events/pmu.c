@@ -9,6 +9,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "record/process/procfs.h"
 
 #define DEVICES "%s/sys/bus/event_source/devices"
 

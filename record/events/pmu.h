@@ -1,8 +1,8 @@
 /* The PMUs that sysfs describes: their types, CPUs, terms and named events. */
 #pragma once
 #include "lib/event/evlist.h"
-#include "record/cpu_list.h"
 #include "record/events/system.h"
+#include "record/process/cpu_list.h"
 
 struct ep_pmu {
 	char *name, *path;

@@ -1,9 +1,7 @@
 #include "record/events/system.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <mntent.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -50,36 +48,4 @@ char *ep_cgroup_mount(const struct ep_system *system)
 	/* A controller that a version 1 hierarchy has taken is missing from version 2. */
 	char *mount = ep_system_find_mount(system, "cgroup", "perf_event");
 	return mount ? mount : ep_system_find_mount(system, "cgroup2", NULL);
-}
-
-static int is_visible(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.';
-}
-
-int ep_list_directory(ep_string_vec *names, const char *path_format, ...)
-{
-	char path[PATH_MAX];
-	va_list arguments;
-	va_start(arguments, path_format);
-	vsnprintf(path, sizeof(path), path_format, arguments);
-	va_end(arguments);
-
-	struct dirent **entries;
-	int count = scandir(path, &entries, is_visible, versionsort);
-	if (count < 0)
-		return -1;
-	for (int i = 0; i < count; i++) {
-		ep_vec_push(names, ep_strdup(entries[i]->d_name));
-		free(entries[i]);
-	}
-	free(entries);
-	return 0;
-}
-
-const char *ep_status_value(const char *status, const char *key)
-{
-	EP_AUTO_FREE char *label = ep_format("\n%s:", key);
-	const char *line = status ? strstr(status, label) : NULL;
-	return line ? line + strlen(label) : NULL;
 }

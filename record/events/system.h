@@ -30,8 +30,3 @@ long ep_system_setting(const struct ep_system *system, const char *name, long fa
 char *ep_system_find_mount(const struct ep_system *system, const char *type, const char *option);
 /* The same for the hierarchy that has the perf_event controller. */
 char *ep_cgroup_mount(const struct ep_system *system);
-
-/* Appends a directory's names, but not the hidden ones, in version order. Fails with errno set. */
-int ep_list_directory(ep_string_vec *names, const char *path_format, ...) EP_PRINTF(2);
-/* What follows "KEY:" in the text of a /proc status file, which may be NULL. NULL if absent. */
-const char *ep_status_value(const char *status, const char *key);

@@ -7,6 +7,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "record/process/procfs.h"
 
 #define USUAL_MOUNT "/sys/kernel/tracing"
 #define ACCESS_REMEDY "run as root, or let your group read tracefs (its gid= and mode= options)"

@@ -1,6 +1,6 @@
 /* One run of `stat`, once it has started: keeps the time, reads at intervals, and hears signals. */
 #pragma once
-#include "record/signals.h"
+#include "record/process/signals.h"
 #include "record/stat/counters.h"
 #include "record/stat/results.h"
 

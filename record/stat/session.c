@@ -6,9 +6,9 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/number.h"
-#include "record/host.h"
 #include "record/stat/choice.h"
 #include "record/stat/run.h"
+#include "record/store/host.h"
 
 struct session {
 	const struct ep_stat_settings *settings;

@@ -1,7 +1,7 @@
 /* `stat` and `stat record` from start to end: every run, and then the results. */
 #pragma once
+#include "record/process/workload.h"
 #include "record/stat/settings.h"
-#include "record/workload.h"
 
 /* Returns the status to exit with. Fills *err if nothing was counted; later failures it says
  * itself.

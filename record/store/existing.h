@@ -2,7 +2,7 @@
  * time 0, so they take effect before any that the kernel wrote. */
 #pragma once
 #include "lib/event/build.h"
-#include "record/target.h"
+#include "record/process/target.h"
 
 /* The kernel with its modules and BPF programs, and the cgroups, if an event needs them. */
 void ep_existing_system(const struct ep_evlist *evlist, ep_buffer *out);
@@ -10,9 +10,3 @@ void ep_existing_system(const struct ep_evlist *evlist, ep_buffer *out);
  * meanwhile are skipped. */
 void ep_existing_tasks(const struct ep_evlist *evlist, const struct ep_target *target,
 		       ep_buffer *out, struct ep_notes *notes);
-
-/* Whether the thread is waiting for anything but a CPU. */
-bool ep_thread_is_blocked(struct ep_thread_id thread);
-
-/* Reads a line of /proc/PID/maps, but for pid and tid. The path points into the line. */
-bool ep_parse_maps_line(const char *line, struct ep_mmap_record *mapping);

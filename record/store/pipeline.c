@@ -2,9 +2,9 @@
 
 #include "lib/base/clock.h"
 #include "lib/event/order.h"
-#include "record/host.h"
 #include "record/store/embed.h"
 #include "record/store/existing.h"
+#include "record/store/host.h"
 #include "record/store/ledger.h"
 #include "record/store/off_cpu.h"
 

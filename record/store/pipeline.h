@@ -1,8 +1,8 @@
 /* From batches to files: orders the records, resolves the samples, and writes both. */
 #pragma once
 #include "record/events/events.h"
-#include "record/queue.h"
 #include "record/store/files.h"
+#include "record/store/queue.h"
 
 /* Zero is the default. */
 struct ep_store_options {

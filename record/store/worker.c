@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "lib/base/file.h"
-#include "record/priority.h"
+#include "record/process/priority.h"
 
 /* Enough to keep up beside a few dozen busy threads for each CPU. */
 #define PRIORITY_STEPS 15

@@ -1,7 +1,7 @@
 /* An object's machine code, from the recording or from a binary with the same ID, and the names of
  * what the code refers to. */
 #pragma once
-#include "lib/resolve/catalog.h"
+#include "lib/profile/catalog.h"
 #include "lib/symbol/dsos.h"
 
 struct ep_object_code {

@@ -1,6 +1,6 @@
 /* Finds the text of the source files that a recording names. */
 #pragma once
-#include "lib/resolve/catalog.h"
+#include "lib/profile/catalog.h"
 
 struct ep_source_file {
 	enum ep_source_origin {

@@ -1,7 +1,7 @@
 /* Which function of one build is which of another. */
 #pragma once
 #include "lib/base/error.h"
-#include "lib/resolve/catalog.h"
+#include "lib/profile/catalog.h"
 
 /* How much of a name is left without what compilers add to their copies and pieces of a function:
  * ".constprop.0", ".cold", " [clone .isra.0]", Rust's hash. */

@@ -1,6 +1,6 @@
 /* Frames as script prints them. Each is formatted once, and copied from then on. */
 #pragma once
-#include "lib/resolve/catalog.h"
+#include "lib/profile/catalog.h"
 #include "report/script/fields.h"
 
 /* A style is the EP_FRAME_FIELDS to show, and these. */

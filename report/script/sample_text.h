@@ -1,7 +1,7 @@
 /* The parts of a sample's line that need no source lines and no tracepoint format. */
 #pragma once
 #include "lib/event/sample.h"
-#include "lib/resolve/catalog.h"
+#include "lib/profile/catalog.h"
 #include "report/script/fields.h"
 
 /* Whose a sample or record is, and when. */

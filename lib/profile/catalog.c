@@ -1,0 +1,133 @@
+#include "lib/profile/catalog.h"
+
+#include <inttypes.h>
+
+#define DAMAGED_LABEL "[damaged]"
+
+void ep_catalog_init(struct ep_catalog *catalog)
+{
+	*catalog = (struct ep_catalog){ 0 };
+	uint32_t damaged = ep_pool_add_string(&catalog->strings, DAMAGED_LABEL);
+	ep_vec_push(&catalog->objects, { .path = damaged, .name = damaged });
+	ep_vec_push(&catalog->functions, { .label = damaged });
+	ep_vec_push(&catalog->locations, { 0 });
+	ep_vec_push(&catalog->frames, { 0 });
+	for (uint32_t state = 0; state < EP_STACK_STATES; state++)
+		ep_vec_push(&catalog->nodes, { .parent = state, .state = state });
+	ep_catalog_add_node(catalog, EP_STACK_DAMAGED, EP_DAMAGED);
+}
+
+void ep_catalog_free(struct ep_catalog *catalog)
+{
+	ep_pool_free(&catalog->strings);
+	ep_vec_free(&catalog->objects);
+	ep_vec_free(&catalog->functions);
+	ep_vec_free(&catalog->locations);
+	ep_vec_free(&catalog->frames);
+	ep_vec_free(&catalog->nodes);
+	ep_vec_free(&catalog->attachments);
+	ep_arena_free(&catalog->attached_bytes);
+}
+
+size_t ep_catalog_bytes(const struct ep_catalog *catalog)
+{
+	return ep_pool_bytes(&catalog->strings) + ep_vec_bytes(&catalog->objects) +
+	       ep_vec_bytes(&catalog->functions) + ep_vec_bytes(&catalog->locations) +
+	       ep_vec_bytes(&catalog->frames) + ep_vec_bytes(&catalog->nodes) +
+	       catalog->attached_bytes.bytes;
+}
+
+uint32_t ep_catalog_add_object(struct ep_catalog *catalog, const struct ep_dso_info *info)
+{
+	struct ep_object object = {
+		.kind = info->kind, .flags = info->flags, .base = info->base, .id = info->id
+	};
+	object.path = ep_pool_add_string(&catalog->strings, info->path);
+	object.name = ep_pool_add_string(&catalog->strings, info->name);
+	object.problem = ep_pool_add_string(&catalog->strings, info->problem);
+	ep_vec_push(&catalog->objects, object);
+	return (uint32_t)catalog->objects.count - 1;
+}
+
+struct ep_dso_info ep_catalog_object_info(const struct ep_catalog *catalog, uint32_t object)
+{
+	const struct ep_object *stored = &catalog->objects.items[object];
+	return (struct ep_dso_info){
+		.kind = stored->kind,
+		.flags = stored->flags,
+		.path = ep_catalog_string(catalog, stored->path),
+		.name = ep_catalog_string(catalog, stored->name),
+		.id = stored->id,
+		.base = stored->base,
+		.problem = stored->problem ? ep_catalog_string(catalog, stored->problem) : NULL,
+	};
+}
+
+static uint32_t label_for_unnamed(struct ep_catalog *catalog, uint32_t object, uint64_t start)
+{
+	const struct ep_object *holder = &catalog->objects.items[object];
+	if (holder->kind == EP_OBJECT_UNKNOWN)
+		return holder->name;
+	/* An object's name is a file's: NAME_MAX bounds what each of its labels can cost. */
+	EP_AUTO_FREE char *label =
+		ep_format("%.255s+0x%" PRIx64, ep_catalog_string(catalog, holder->name), start);
+	return ep_pool_add_string(&catalog->strings, label);
+}
+
+uint32_t ep_catalog_add_function(struct ep_catalog *catalog, uint32_t object, uint32_t name,
+				 uint64_t start, uint64_t size)
+{
+	uint32_t label = name ? name : label_for_unnamed(catalog, object, start);
+	ep_vec_push(&catalog->functions, { object, name, label, start, size });
+	return (uint32_t)catalog->functions.count - 1;
+}
+
+uint32_t ep_catalog_add_node(struct ep_catalog *catalog, uint32_t parent, uint32_t frame)
+{
+	if (catalog->nodes.count == EP_MAX_CATALOG_ENTRIES)
+		ep_out_of_memory();
+	ep_vec_push(&catalog->nodes, { parent, frame, catalog->nodes.items[parent].state });
+	return (uint32_t)catalog->nodes.count - 1;
+}
+
+bool ep_catalog_attach(struct ep_catalog *catalog, struct ep_attachment attachment)
+{
+	struct ep_bytes *bytes = &attachment.bytes;
+	if (bytes->size > EP_MAX_ATTACHMENT_SIZE)
+		return false;
+	bytes->data =
+		(const uint8_t *)ep_arena_copy(&catalog->attached_bytes, bytes->data, bytes->size);
+	ep_vec_push(&catalog->attachments, attachment);
+	return true;
+}
+
+const char *ep_stack_state_marker(enum ep_stack_state state)
+{
+	static const char *const markers[EP_STACK_STATES] = {
+		[EP_STACK_TRUNCATED] = "[truncated]",
+		[EP_STACK_BROKEN] = "[broken]",
+		[EP_STACK_DAMAGED] = DAMAGED_LABEL,
+	};
+	return markers[state];
+}
+
+void ep_catalog_expand_frame(const struct ep_catalog *catalog, uint32_t frame, bool with_inlined,
+			     ep_stack_entries *entries)
+{
+	const struct ep_frame *held = &catalog->frames.items[frame];
+	const struct ep_location *at = &catalog->locations.items[held->location];
+	for (; at->caller; at = &catalog->locations.items[at->caller])
+		if (with_inlined)
+			ep_vec_push(entries, { frame, at->function, at->file, at->line, true });
+	ep_vec_push(entries,
+		    { frame, ep_frame_function(catalog, held)->label, at->file, at->line, false });
+}
+
+void ep_catalog_expand_stack(const struct ep_catalog *catalog, uint32_t node, bool with_inlined,
+			     ep_stack_entries *entries)
+{
+	entries->count = 0;
+	for (; !ep_node_is_root(node); node = catalog->nodes.items[node].parent)
+		ep_catalog_expand_frame(catalog, catalog->nodes.items[node].frame, with_inlined,
+					entries);
+}

@@ -1,0 +1,91 @@
+#include "record/process/procfs.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "lib/base/file.h"
+
+static int is_visible(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+int ep_list_directory(ep_string_vec *names, const char *path_format, ...)
+{
+	char path[PATH_MAX];
+	va_list arguments;
+	va_start(arguments, path_format);
+	vsnprintf(path, sizeof(path), path_format, arguments);
+	va_end(arguments);
+
+	struct dirent **entries;
+	int count = scandir(path, &entries, is_visible, versionsort);
+	if (count < 0)
+		return -1;
+	for (int i = 0; i < count; i++) {
+		ep_vec_push(names, ep_strdup(entries[i]->d_name));
+		free(entries[i]);
+	}
+	free(entries);
+	return 0;
+}
+
+const char *ep_status_value(const char *status, const char *key)
+{
+	EP_AUTO_FREE char *label = ep_format("\n%s:", key);
+	const char *line = status ? strstr(status, label) : NULL;
+	return line ? line + strlen(label) : NULL;
+}
+
+long ep_status_number(pid_t tid, const char *key)
+{
+	EP_AUTO_FREE char *status = ep_read_line("/proc/%d/status", tid);
+	const char *value = ep_status_value(status, key);
+	return value ? strtol(value, NULL, 10) : -1;
+}
+
+bool ep_thread_stat_read(struct ep_thread_id thread, struct ep_thread_stat *stat)
+{
+	EP_AUTO_FREE char *line = ep_read_line("/proc/%d/task/%d/stat", thread.pid, thread.tid);
+	/* The name is in parentheses, and may hold any byte, those too. */
+	const char *open = line ? strchr(line, '(') : NULL,
+		   *close = open ? strrchr(open, ')') : NULL;
+	if (!close || sscanf(close, ") %c %d", &stat->state, &stat->parent) != 2)
+		return false;
+	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
+	return true;
+}
+
+bool ep_thread_is_blocked(struct ep_thread_id thread)
+{
+	struct ep_thread_stat stat;
+	return ep_thread_stat_read(thread, &stat) && !strchr("RZX", stat.state);
+}
+
+bool ep_parse_maps_line(const char *line, struct ep_mmap_record *mapping)
+{
+	*mapping = (struct ep_mmap_record){ 0 };
+	uint64_t end;
+	char access[5];
+	int length;
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 "%n",
+		   &mapping->start, &end, access, &mapping->offset, &mapping->major,
+		   &mapping->minor, &mapping->inode, &length) != 7 ||
+	    strlen(access) != 4)
+		return false;
+	const char *path = line + length + strspn(line + length, " ");
+	bool anonymous = !*path || strncmp(path, "[anon:", strlen("[anon:")) == 0;
+	mapping->path = anonymous ? "//anon" : path;
+	mapping->offset = anonymous ? mapping->start : mapping->offset; /* As the kernel has it. */
+	mapping->length = end - mapping->start;
+	mapping->executable = access[2] == 'x';
+	mapping->protection = (access[0] == 'r' ? PROT_READ : 0) |
+			      (access[1] == 'w' ? PROT_WRITE : 0) |
+			      (mapping->executable ? PROT_EXEC : 0);
+	mapping->flags = access[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
+	return true;
+}

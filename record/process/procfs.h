@@ -1,0 +1,30 @@
+/* Reads what /proc says of processes and threads. */
+#pragma once
+#include <sys/types.h>
+
+#include "lib/event/record.h"
+
+struct ep_thread_id {
+	pid_t pid, tid;
+};
+
+/* Appends a directory's names, but not the hidden ones, in version order. Fails with errno set. */
+int ep_list_directory(ep_string_vec *names, const char *path_format, ...) EP_PRINTF(2);
+/* What follows "KEY:" in the text of a /proc status file, which may be NULL. NULL if absent. */
+const char *ep_status_value(const char *status, const char *key);
+/* The first number on that line of /proc/TID/status, or -1. */
+long ep_status_number(pid_t tid, const char *key);
+
+struct ep_thread_stat {
+	char name[16];
+	char state;
+	int parent;
+};
+
+/* False if the thread has gone. */
+bool ep_thread_stat_read(struct ep_thread_id thread, struct ep_thread_stat *stat);
+/* Whether the thread is waiting for anything but a CPU. */
+bool ep_thread_is_blocked(struct ep_thread_id thread);
+
+/* Reads a line of /proc/PID/maps, but for pid and tid. The path points into the line. */
+bool ep_parse_maps_line(const char *line, struct ep_mmap_record *mapping);

@@ -1,0 +1,57 @@
+#include "record/process/signals.h"
+
+#include <errno.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "lib/base/clock.h"
+
+/* timeout(1) and impatient fingers send two at once. */
+#define ONE_REQUEST_NS EP_NS_PER_SECOND
+
+int ep_signals_open(struct ep_signals *signals, const struct ep_inherited_state *inherited,
+		    struct ep_error *err)
+{
+	static const int heard[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR2, SIGCHLD };
+	sigset_t set;
+	sigemptyset(&set);
+	for (size_t i = 0; i < EP_ARRAY_LEN(heard); i++)
+		sigaddset(&set, heard[i]);
+	pthread_sigmask(SIG_BLOCK, &set, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	*signals = (struct ep_signals){ .fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC),
+					.inherited = inherited };
+	if (signals->fd < 0)
+		return ep_fail(err, EP_ERR_SYSTEM, errno, NULL, "cannot listen for signals");
+	return 0;
+}
+
+static void take_stop(struct ep_signals *signals, int number, bool by_key, pid_t command)
+{
+	/* nohup and a shell's background jobs are deaf to the terminal, but not to kill -INT. */
+	if ((by_key || number == SIGHUP) && ep_inherited_ignores(signals->inherited, number))
+		return;
+	if (command && !(by_key && getpgid(command) == getpgrp()))
+		kill(command, number);
+	if (!signals->stop) {
+		signals->stop = number;
+		signals->stop_ns = ep_now_ns();
+	} else if (ep_now_ns() - signals->stop_ns > ONE_REQUEST_NS) {
+		signals->insisted = number;
+		signals->insisted_by_key = by_key;
+	}
+}
+
+void ep_signals_read(struct ep_signals *signals, pid_t command)
+{
+	struct signalfd_siginfo info;
+	while (read(signals->fd, &info, sizeof(info)) == sizeof(info)) {
+		int number = (int)info.ssi_signo;
+		if (number == SIGUSR2)
+			signals->triggered = true;
+		else if (number != SIGCHLD)
+			take_stop(signals, number, info.ssi_code == SI_KERNEL && number != SIGHUP,
+				  command);
+	}
+}

@@ -1,0 +1,279 @@
+#include "record/session/session.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "lib/base/file.h"
+#include "lib/base/number.h"
+#include "record/process/priority.h"
+#include "record/session/summary.h"
+#include "record/session/watch.h"
+#include "record/store/host.h"
+
+#define DEFAULT_EVENT "cycles"
+#define DRAIN_PRIORITY_STEPS 20
+
+struct session {
+	const struct ep_record_settings *settings;
+	const struct ep_inherited_state *inherited;
+	struct ep_notes notes, worker_notes;
+	struct ep_signals signals;
+	struct ep_destination destination;
+	struct ep_header header;
+	struct ep_pipeline *pipeline;
+	struct ep_worker worker;
+	/* Of the current run: */
+	struct ep_workload workload;
+	struct ep_target target;
+	struct ep_capture capture;
+
+	uint64_t runs;	 /* That have begun. */
+	int status;	 /* The first of the command's that was not 0. */
+	bool failed;	 /* evprof did, and has said so. */
+	bool no_writing; /* The worker has failed, and that has been said. */
+};
+
+static void say_notes(struct session *s, struct ep_notes *notes)
+{
+	if (!s->settings->store.quiet)
+		ep_notes_print(notes);
+}
+
+static void say_failure(struct session *s, const struct ep_error *err)
+{
+	ep_error_print(err);
+	s->failed = true;
+}
+
+static void check_worker(struct session *s)
+{
+	if (!s->worker.failed || s->no_writing)
+		return;
+	say_failure(s, &s->worker.error);
+	s->no_writing = true;
+}
+
+static void take_status(struct session *s, int status)
+{
+	if (!s->status)
+		s->status = status;
+}
+
+/* Sleeps until a signal comes or fd (-1 for none) is readable. Returns false if the user insists on
+ * an end. A key is meant for the command while that runs: leaving would hand its terminal to the
+ * shell. */
+static bool doze(struct session *s, int fd)
+{
+	struct pollfd fds[] = { { s->signals.fd, POLLIN }, { fd, POLLIN } };
+	poll(fds, EP_ARRAY_LEN(fds), -1);
+	s->signals.insisted = 0;
+	ep_signals_read(&s->signals, s->workload.pid);
+	return !s->signals.insisted || (s->signals.insisted_by_key && s->workload.pid);
+}
+
+/* The worker may be stuck on a pipe that nobody reads, so leaving cannot wait for it. */
+static void await_worker(struct session *s)
+{
+	for (eventfd_t count; eventfd_read(s->worker.idle_fd, &count) < 0;) {
+		if (doze(s, s->worker.idle_fd))
+			continue;
+		ep_say("leaving the recording unfinished; what was written can be read");
+		_exit(128 + s->signals.insisted);
+	}
+	check_worker(s);
+}
+
+static void await_command(struct session *s, const char *news)
+{
+	struct ep_run run = { 0 };
+	bool said = s->settings->store.quiet;
+	for (; s->workload.pid && !ep_workload_wait(&s->workload, false, &run); said = true) {
+		if (!said)
+			ep_say("%s; waiting for %s to end", news, s->workload.name);
+		if (doze(s, -1))
+			continue;
+		ep_say("leaving %s running as process %d", s->workload.name, s->workload.pid);
+		run.exit_status = 128 + s->signals.insisted;
+		s->workload.pid = 0;
+	}
+	take_status(s, run.exit_status);
+}
+
+static clockid_t sample_clock(const struct session *s)
+{
+	const struct ep_evlist *evlist = ep_events_evlist(s->capture.events);
+	const struct perf_event_attr *attr = &evlist->evsels.items[0]->attr;
+	return attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC;
+}
+
+static int start_storing(struct session *s, struct ep_error *err)
+{
+	const struct ep_record_settings *settings = s->settings;
+	ep_host_describe(&s->header, "record", settings->argv, settings->command, sample_clock(s));
+	s->header.target = s->target.description ? ep_strdup(s->target.description) : NULL;
+	ep_header_add_notes(&s->header, &s->notes);
+	s->pipeline = ep_pipeline_new(
+		&(struct ep_pipeline_context){ .options = &settings->store,
+					       .sampling = &settings->sampling,
+					       .target = &s->target,
+					       .evlist = ep_events_evlist(s->capture.events),
+					       .off_cpu = ep_events_off_cpu(s->capture.events),
+					       .header = &s->header,
+					       .destination = &s->destination,
+					       .notes = &s->worker_notes },
+		err);
+	return s->pipeline ? ep_worker_start(&s->worker, s->pipeline, err) : -1;
+}
+
+static int prepare_run(struct session *s, struct ep_error *err)
+{
+	const struct ep_record_settings *settings = s->settings;
+	ep_capture_close(&s->capture);
+	ep_target_free(&s->target);
+	s->target = (struct ep_target){ 0 };
+	if (settings->command && ep_workload_prepare(&s->workload, settings->command, s->inherited,
+						     s->destination.is_stdout, err) < 0)
+		return -1;
+	if (ep_target_resolve(&s->target, &settings->target, s->workload.pid,
+			      ep_events_have_cgroup(s->capture.events), err) < 0 ||
+	    ep_capture_open(&s->capture, &s->target, err) < 0)
+		return -1;
+	return s->pipeline ? 0 : start_storing(s, err);
+}
+
+/* Returns 0, or with *err filled the status to exit with. */
+static int start_run(struct session *s, const struct ep_watch *watch, struct ep_error *err)
+{
+	if (ep_watch_begin(watch, err) < 0)
+		return EP_EXIT_OWN_FAILURE;
+	int status = s->workload.pid ? ep_workload_start(&s->workload, err) : 0;
+	struct ep_error trouble;
+	if (!status && !s->runs++ && ep_destination_place(&s->destination, &trouble) < 0)
+		say_failure(s, &trouble);
+	return status;
+}
+
+static void watch_run(struct session *s, const struct ep_watch *watch)
+{
+	struct ep_error err = { 0 };
+	struct ep_run run = { 0 };
+	enum ep_stop_reason reason = ep_watch(watch, &run, &err);
+	if (err.kind)
+		say_failure(s, &err);
+	check_worker(s);
+	take_status(s, run.exit_status);
+	if (reason == EP_STOP_FULL)
+		ep_note(&s->notes, "recording stopped at the size limit of %s",
+			ep_show_size(s->settings->store.files.max_size).text);
+}
+
+/* Returns 0, or if the run could not begin, with *err filled, the status to exit with. */
+static int record_run(struct session *s, struct ep_error *err)
+{
+	if (prepare_run(s, err) < 0)
+		return EP_EXIT_OWN_FAILURE;
+	say_notes(s, &s->notes);
+	struct ep_watch watch = { .settings = s->settings,
+				  .target = &s->target,
+				  .capture = &s->capture,
+				  .workload = &s->workload,
+				  .signals = &s->signals,
+				  .worker = &s->worker,
+				  .notes = &s->notes,
+				  .clock = sample_clock(s) };
+	if (!s->settings->command && !s->settings->duration_ns && !s->settings->store.quiet)
+		ep_say("recording %s; end with Ctrl-C", s->target.description);
+	int nice_value = ep_priority_raise(DRAIN_PRIORITY_STEPS, true);
+	int status = start_run(s, &watch, err);
+	if (!status)
+		watch_run(s, &watch);
+	ep_priority_restore(nice_value);
+	if (!status)
+		await_worker(s);
+	return status;
+}
+
+static bool should_repeat(struct session *s)
+{
+	if (s->runs >= s->settings->repeat)
+		return false;
+	if (!s->failed && !s->worker.full && !s->signals.stop) {
+		await_command(s, "this run is recorded");
+		ep_signals_read(&s->signals, 0);
+	}
+	if (!s->failed && !s->worker.full && !s->signals.stop)
+		return true;
+	ep_note(&s->notes, "stopped after %s of %s runs", ep_show_count(s->runs).text,
+		ep_show_count(s->settings->repeat).text);
+	return false;
+}
+
+static void finish(struct session *s)
+{
+	ep_header_add_notes(&s->header, &s->notes);
+	ep_queue_push(&s->worker.queue, &(struct ep_batch){ .action = EP_ACTION_FINISH });
+	ep_capture_close(&s->capture);
+	await_worker(s);
+	ep_worker_stop(&s->worker);
+	ep_destination_close(&s->destination,
+			     &(struct ep_error){ 0 }); /* Open only if it failed. */
+	say_notes(s, &s->notes);
+	say_notes(s, &s->worker_notes);
+
+	await_command(s, s->no_writing ? "sampling has stopped" : "the recording is complete");
+	if (s->no_writing || s->settings->store.quiet)
+		return;
+	EP_AUTO_FREE char *summary =
+		ep_summary(&ep_pipeline_files(s->pipeline)->totals, s->settings->store.raw,
+			   ep_destination_name(&s->destination));
+	ep_say("%s", summary);
+}
+
+static int record_runs(struct session *s, struct ep_error *err)
+{
+	int status;
+	do
+		status = record_run(s, err);
+	while (!status && should_repeat(s));
+	ep_workload_cancel(&s->workload);
+	if (!s->runs)
+		return status;
+	if (status) /* The earlier runs are still worth a complete file. */
+		ep_error_print(err);
+	err->kind = 0;
+	finish(s);
+	return s->failed ? EP_EXIT_OWN_FAILURE : status ? status : s->status;
+}
+
+static void free_session(struct session *s)
+{
+	ep_worker_stop(&s->worker);
+	ep_pipeline_free(s->pipeline);
+	ep_capture_close(&s->capture);
+	ep_events_free(s->capture.events);
+	ep_target_free(&s->target);
+	ep_destination_free(&s->destination);
+	ep_header_free(&s->header);
+	ep_close(&s->signals.fd);
+	ep_notes_free(&s->notes);
+	ep_notes_free(&s->worker_notes);
+}
+
+int ep_record(const struct ep_record_settings *settings, const struct ep_inherited_state *inherited,
+	      struct ep_error *err)
+{
+	EP_CLEANUP(free_session)
+	struct session s = { .settings = settings, .inherited = inherited, .signals.fd = -1 };
+	s.capture = (struct ep_capture){
+		.events = ep_events_parse(&settings->events, DEFAULT_EVENT, &s.notes, err),
+		.sampling = &settings->sampling,
+		.target_options = &settings->target,
+		.notes = &s.notes,
+		.chosen_ring_size = settings->ring_size,
+	};
+	/* A FIFO waits for its reader, so it is opened while Ctrl-C still ends the program. */
+	if (!s.capture.events || ep_destination_open(&s.destination, settings->output, err) < 0 ||
+	    ep_signals_open(&s.signals, inherited, err) < 0)
+		return EP_EXIT_OWN_FAILURE;
+	return record_runs(&s, err);
+}

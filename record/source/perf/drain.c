@@ -1,0 +1,147 @@
+#include "record/source/perf/drain.h"
+
+#include "lib/event/build.h"
+
+void ep_drain_init(struct ep_drain *drain, struct ep_rings *rings, const struct ep_evlist *evlist,
+		   size_t backlog_limit)
+{
+	*drain = (struct ep_drain){ .rings = rings,
+				    .evlist = evlist,
+				    .losses.evlist = evlist,
+				    .backlog_limit = backlog_limit };
+}
+
+void ep_drain_free(struct ep_drain *drain)
+{
+	ep_losses_free(&drain->losses);
+	ep_map_free(&drain->heard);
+}
+
+static uint64_t heard_key(uint32_t tid, size_t ring, size_t evsel)
+{
+	return ep_map_key(tid, (uint32_t)(ring * EP_MAX_EVENTS + evsel));
+}
+
+static bool is_echo(struct ep_drain *drain, size_t ring, const struct ep_sample *sample)
+{
+	uint64_t *id = ep_map_at(&drain->heard, heard_key(sample->tid, ring, sample->evsel->index));
+	if (!*id)
+		*id = sample->id;
+	return *id != sample->id;
+}
+
+static void forget_thread(struct ep_drain *drain, const struct ep_record *exit_record)
+{
+	struct ep_task_record task;
+	if (!ep_parse_task(exit_record, &task))
+		return;
+	for (size_t ring = 0; ring < drain->rings->all.count; ring++)
+		for (size_t evsel = 0; evsel < drain->evlist->evsels.count; evsel++)
+			ep_map_remove(&drain->heard, heard_key(task.tid, ring, evsel));
+}
+
+/* A dump is its size, that many bytes, and how many of them are valid. The copy is what the kernel
+ * would have written had it been asked for just the valid ones. */
+static void put_trimmed(ep_buffer *out, const struct ep_record *record, struct ep_bytes dump)
+{
+	const uint8_t *size_word = dump.data - 8;
+	uint64_t reserved = ep_load(size_word, 8), kept = EP_MIN(EP_ALIGN8(dump.size), reserved);
+	const uint8_t *rest = dump.data + reserved + (reserved && !kept ? 8 : 0);
+	size_t start = out->count;
+	ep_buffer_put(out, record->data, (size_t)(size_word - record->data));
+	ep_buffer_u64(out, kept);
+	ep_buffer_put(out, dump.data, kept);
+	ep_buffer_put(out, rest, (size_t)(record->data + record->size - rest));
+	uint16_t size = (uint16_t)(out->count - start);
+	memcpy(out->items + start + offsetof(struct perf_event_header, size), &size, sizeof(size));
+}
+
+static void take_sample(struct ep_drain *drain, size_t ring, const struct ep_record *record,
+			size_t backlog, ep_buffer *out)
+{
+	const struct ep_evsel *evsel = ep_record_evsel(drain->evlist, record);
+	bool has_dump = evsel && evsel->attr.sample_type & PERF_SAMPLE_STACK_USER;
+	bool is_tick = evsel && ep_evsel_counts_time(evsel);
+	struct ep_sample sample;
+	bool parsed = evsel && (has_dump || is_tick || drain->may_hear_twice) &&
+		      ep_sample_parse(evsel, record, &sample);
+	if (parsed && is_tick)
+		ep_losses_see_tick(&drain->losses, &sample);
+	if (parsed && drain->may_hear_twice && is_echo(drain, ring, &sample))
+		return;
+	if (backlog >= drain->backlog_limit)
+		ep_losses_drop(&drain->losses, record);
+	else if (parsed && has_dump)
+		put_trimmed(out, record, sample.stack_dump);
+	else
+		ep_buffer_put(out, record->data, record->size);
+}
+
+/* One lost mapping can cost the names of many samples, so these outlast them. */
+static bool has_room_for_others(const struct ep_drain *drain, size_t backlog)
+{
+	return backlog < drain->backlog_limit + drain->backlog_limit / 2;
+}
+
+static void take_other(struct ep_drain *drain, const struct ep_record *record, size_t backlog,
+		       ep_buffer *out)
+{
+	bool is_loss = record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES;
+	if (is_loss)
+		ep_losses_see(&drain->losses, record);
+	drain->throttled |= record->type == PERF_RECORD_THROTTLE;
+	if (record->type == PERF_RECORD_EXIT && drain->may_hear_twice)
+		forget_thread(drain, record);
+	if (has_room_for_others(drain, backlog))
+		ep_buffer_put(out, record->data, record->size);
+	else if (!is_loss)
+		ep_losses_drop(&drain->losses, record);
+}
+
+static void take_ring(struct ep_drain *drain, size_t index, size_t backlog, struct ep_batch *batch)
+{
+	struct ep_ring *ring = &drain->rings->all.items[index].ring;
+	ep_buffer out = { 0 };
+	/* Room for everything, of which only the part that is used is ever touched. */
+	size_t most = ep_ring_begin(ring);
+	/* No record is larger than half a ring, or than its header can say. */
+	drain->losses.ring_was_crowded |=
+		!ring->backward && most + EP_MIN(ring->size / 2, UINT16_MAX) > ring->size;
+	if (most)
+		out = (ep_buffer){ .items = ep_alloc(most), .capacity = most };
+	for (struct ep_record record; ep_ring_next(ring, &record);) {
+		/* A snapshot is what the user asked to keep, and no larger than its ring. */
+		size_t waiting = ring->backward ? 0 : backlog + batch->bytes + out.count;
+		if (record.type == PERF_RECORD_SAMPLE)
+			take_sample(drain, index, &record, waiting, &out);
+		else
+			take_other(drain, &record, waiting, &out);
+	}
+	ep_ring_end(ring);
+	ep_batch_add(batch, &out);
+}
+
+static void take_rings(struct ep_drain *drain, bool backward, size_t backlog,
+		       struct ep_batch *batch)
+{
+	for (size_t i = 0; i < drain->rings->all.count; i++)
+		if (drain->rings->all.items[i].ring.backward == backward)
+			take_ring(drain, i, backlog, batch);
+}
+
+void ep_drain_pass(struct ep_drain *drain, size_t backlog, bool snapshot, struct ep_batch *batch)
+{
+	take_rings(drain, false, backlog, batch);
+	if (snapshot)
+		take_rings(drain, true, backlog, batch);
+
+	ep_buffer tail = { 0 };
+	if (has_room_for_others(drain, backlog))
+		ep_losses_announce(&drain->losses, &tail);
+	bool has_records = batch->bytes || tail.count;
+	bool begins_round = drain->rings->overwrites ? snapshot : has_records;
+	if (begins_round || drain->owes_round)
+		ep_build_round(&tail);
+	drain->owes_round = begins_round;
+	ep_batch_add(batch, &tail);
+}

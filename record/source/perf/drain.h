@@ -1,0 +1,29 @@
+/* Empties the rings into batches. It copies and counts, and never waits for anything. */
+#pragma once
+#include "record/source/perf/losses.h"
+#include "record/source/perf/rings.h"
+#include "record/store/queue.h"
+
+struct ep_drain {
+	struct ep_rings *rings;
+	const struct ep_evlist *evlist;
+	struct ep_losses losses;
+	/* Samples are dropped past this backlog, and other records past one and a half times it. */
+	size_t backlog_limit;
+	/* A thread that began while events were being opened may have inherited them as well as got
+	 * its own. Set this, and only one of the two is heard. */
+	bool may_hear_twice;
+	struct ep_map heard; /* By thread, ring and event: the ID that counts. */
+	bool throttled;
+	bool owes_round; /* The orderer holds the last pass's records until another one ends. */
+};
+
+/* Borrows the rings and the evlist. */
+void ep_drain_init(struct ep_drain *drain, struct ep_rings *rings, const struct ep_evlist *evlist,
+		   size_t backlog_limit);
+void ep_drain_free(struct ep_drain *drain); /* Accepts a zeroed one. */
+
+/* Adds the new records of every ring to the batch; backlog is the bytes that already wait. Rings
+ * that overwrite are read only for a snapshot. Where there are any, only snapshots end a round, so
+ * that the orderer keeps mappings back until the samples that need them have come. */
+void ep_drain_pass(struct ep_drain *drain, size_t backlog, bool snapshot, struct ep_batch *batch);
