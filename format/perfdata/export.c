@@ -199,7 +199,7 @@ static void put_mapping(struct writer *w, const struct ep_record *record)
 	if (mapping.kernel || !mapping.executable)
 		copy_record(w, record);
 	else
-		ep_perf_space_learn(&w->space, &mapping);
+		ep_perf_space_note_mapping(&w->space, &mapping);
 }
 
 static void put_comm(struct writer *w, const struct ep_record *record)
@@ -211,7 +211,7 @@ static void put_comm(struct writer *w, const struct ep_record *record)
 	*ep_map_at(&w->comms, comm.tid) =
 		ep_pool_add_string(&w->job->catalog->strings, comm.name) + UINT64_C(1);
 	if (comm.exec)
-		ep_perf_space_forget(&w->space, comm.pid);
+		ep_perf_space_reset_process(&w->space, comm.pid);
 }
 
 static void put_task(struct writer *w, const struct ep_record *record)
@@ -222,7 +222,7 @@ static void put_task(struct writer *w, const struct ep_record *record)
 	ep_build_task(&w->records, record->type, record->misc, &task);
 	ep_map_remove(&w->comms, task.tid);
 	if (task.pid == task.tid)
-		ep_perf_space_forget(&w->space, task.pid);
+		ep_perf_space_reset_process(&w->space, task.pid);
 }
 
 static void put_throttle(struct writer *w, const struct ep_record *record)

@@ -34,7 +34,7 @@ static struct ep_perf_extent *extent_of(struct ep_perf_space *space, const char 
 	return ep_vec_at(&space->extents, ep_pool_add_string(&space->paths, path));
 }
 
-void ep_perf_space_learn(struct ep_perf_space *space, const struct ep_mmap_record *mapping)
+void ep_perf_space_note_mapping(struct ep_perf_space *space, const struct ep_mmap_record *mapping)
 {
 	uint64_t end = ep_add_saturating(mapping->offset, mapping->length);
 	if (end <= RANGE_SIZE)
@@ -124,7 +124,7 @@ static uint64_t place_file_code(struct ep_perf_space *space, uint32_t number, ui
 	return placement->range + offset;
 }
 
-static void announce(const struct ep_perf_space *space, const struct ep_object *object)
+static void map_once(const struct ep_perf_space *space, const struct ep_object *object)
 {
 	const char *path = object->kind == EP_OBJECT_KERNEL
 				   ? EP_PERF_KERNEL_NAME
@@ -140,7 +140,7 @@ uint64_t ep_perf_space_address(struct ep_perf_space *space, const struct ep_fram
 	const struct ep_object *object = &space->catalog->objects.items[number];
 	struct ep_perf_placement *placement = ep_vec_at(&space->placements, number);
 	if (!placement->announced)
-		announce(space, object);
+		map_once(space, object);
 	placement->announced = true;
 	switch (object->kind) {
 	case EP_OBJECT_FILE:
@@ -162,7 +162,7 @@ static void free_mapped(struct ep_map *mapped)
 	free(mapped);
 }
 
-void ep_perf_space_forget(struct ep_perf_space *space, uint32_t pid)
+void ep_perf_space_reset_process(struct ep_perf_space *space, uint32_t pid)
 {
 	free_mapped(ep_map_get_pointer(&space->processes, pid));
 	ep_map_remove(&space->processes, pid);

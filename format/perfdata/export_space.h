@@ -19,9 +19,9 @@ struct ep_perf_space {
 };
 
 /* Learns from one of the original mappings which part of a file is code. */
-void ep_perf_space_learn(struct ep_perf_space *space, const struct ep_mmap_record *mapping);
+void ep_perf_space_note_mapping(struct ep_perf_space *space, const struct ep_mmap_record *mapping);
 /* The frame's address in the process, where it is then mapped. */
 uint64_t ep_perf_space_address(struct ep_perf_space *space, const struct ep_frame *frame);
 /* The process has begun, ended or replaced its program. */
-void ep_perf_space_forget(struct ep_perf_space *space, uint32_t pid);
+void ep_perf_space_reset_process(struct ep_perf_space *space, uint32_t pid);
 void ep_perf_space_free(struct ep_perf_space *space);

@@ -218,7 +218,7 @@ static int compare_heads(const void *first, const void *second)
 	return a->time != b->time ? EP_COMPARE(a->time, b->time) : EP_COMPARE(a->rank, b->rank);
 }
 
-static void sink_top(struct part **heap, size_t count)
+static void sift_down(struct part **heap, size_t count)
 {
 	for (size_t at = 0, child = 1; child < count; at = child, child = 2 * at + 1) {
 		if (child + 1 < count && compare_heads(&heap[child + 1], &heap[child]) < 0)
@@ -261,7 +261,7 @@ static int merge(struct ep_perf_parts *parts, struct ep_perf_block *block, struc
 			return -1;
 		if (!result)
 			parts->heap.items[0] = parts->heap.items[--parts->heap.count];
-		sink_top(parts->heap.items, parts->heap.count);
+		sift_down(parts->heap.items, parts->heap.count);
 	}
 	parts->since_round += out->count;
 	if (parts->since_round >= BYTES_PER_ROUND) {

@@ -30,26 +30,26 @@ static void take_event_ids(struct ep_perf_file *file, struct ep_perf_cursor *c)
 	}
 }
 
-void ep_simpleperf_take(struct ep_simpleperf *dialect, uint32_t type, struct ep_bytes body)
+void ep_simpleperf_take(struct ep_simpleperf *simpleperf, uint32_t type, struct ep_bytes body)
 {
 	struct ep_perf_cursor c = { ep_cursor_over(body.data, body.size) };
 	switch (type) {
 	case EP_SIMPLEPERF_KERNEL_SYMBOLS:
-		put_within_limit(&dialect->kallsyms, ep_cursor_bytes(&c.bytes, ep_perf_u32(&c)));
+		put_within_limit(&simpleperf->kallsyms, ep_cursor_bytes(&c.bytes, ep_perf_u32(&c)));
 		break;
 	case EP_PERF_TRACING_DATA:
 	case EP_SIMPLEPERF_TRACING_DATA:
-		ep_perf_file_extend_feature(dialect->file, EP_FEATURE_TRACING_DATA,
+		ep_perf_file_extend_feature(simpleperf->file, EP_FEATURE_TRACING_DATA,
 					    ep_cursor_bytes(&c.bytes, ep_perf_u32(&c)));
 		break;
 	case EP_SIMPLEPERF_DSO:
-		keep_body(&dialect->old_files, body);
+		keep_body(&simpleperf->old_files, body);
 		break;
 	case EP_SIMPLEPERF_SYMBOL:
-		keep_body(&dialect->old_symbols, body);
+		keep_body(&simpleperf->old_symbols, body);
 		break;
 	case EP_SIMPLEPERF_EVENT_ID:
-		take_event_ids(dialect->file, &c);
+		take_event_ids(simpleperf->file, &c);
 		break;
 	default:
 		/* Call-chain and unwinding records are for debugging simpleperf: the samples
@@ -58,40 +58,40 @@ void ep_simpleperf_take(struct ep_simpleperf *dialect, uint32_t type, struct ep_
 	}
 }
 
-static void take_joined(struct ep_simpleperf *dialect)
+static void take_joined(struct ep_simpleperf *simpleperf)
 {
-	struct ep_cursor c = ep_cursor_over(dialect->joined.items, dialect->joined.count);
+	struct ep_cursor c = ep_cursor_over(simpleperf->joined.items, simpleperf->joined.count);
 	uint32_t type = ep_cursor_u32(&c);
 	ep_cursor_u32(&c); /* Its size. */
-	ep_simpleperf_take(dialect, type, ep_cursor_bytes(&c, c.left));
-	dialect->joined.count = 0;
+	ep_simpleperf_take(simpleperf, type, ep_cursor_bytes(&c, c.left));
+	simpleperf->joined.count = 0;
 }
 
-static void note_mapping(struct ep_simpleperf *dialect, const struct ep_record *record)
+static void note_mapping(struct ep_simpleperf *simpleperf, const struct ep_record *record)
 {
 	struct ep_mmap_record mapping;
 	if (!ep_parse_mmap(record, &mapping) || !mapping.executable ||
-	    ep_pool_bytes(&dialect->paths) > EP_PERF_MAX_FEATURE_BYTES)
+	    ep_pool_bytes(&simpleperf->paths) > EP_PERF_MAX_FEATURE_BYTES)
 		return;
-	uint32_t path = ep_pool_add_string(&dialect->paths, mapping.path);
-	uint64_t *offset = ep_vec_at(&dialect->first_offsets, path);
+	uint32_t path = ep_pool_add_string(&simpleperf->paths, mapping.path);
+	uint64_t *offset = ep_vec_at(&simpleperf->first_offsets, path);
 	if (!*offset)
 		*offset = mapping.offset + 1;
 }
 
-void ep_simpleperf_survey(struct ep_simpleperf *dialect, const struct ep_record *record)
+void ep_simpleperf_prescan(struct ep_simpleperf *simpleperf, const struct ep_record *record)
 {
 	struct ep_cursor c = ep_record_body(record);
 	struct ep_bytes body = { c.pos, c.left };
 	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) {
-		if (!dialect->file->has_feature[EP_FEATURE_VERSION])
-			note_mapping(dialect, record);
+		if (!simpleperf->file->has_feature[EP_FEATURE_VERSION])
+			note_mapping(simpleperf, record);
 	} else if (record->type == EP_SIMPLEPERF_SPLIT) {
-		put_within_limit(&dialect->joined, body);
+		put_within_limit(&simpleperf->joined, body);
 	} else if (record->type == EP_SIMPLEPERF_SPLIT_END) {
-		take_joined(dialect);
+		take_joined(simpleperf);
 	} else {
-		ep_simpleperf_take(dialect, record->type, body);
+		ep_simpleperf_take(simpleperf, record->type, body);
 	}
 }
 
@@ -128,9 +128,9 @@ static void name_events(const struct ep_evlist *evlist, const char *lines)
 	}
 }
 
-void ep_simpleperf_describe(const struct ep_simpleperf *dialect)
+void ep_simpleperf_describe(const struct ep_simpleperf *simpleperf)
 {
-	const struct ep_perf_file *file = dialect->file;
+	const struct ep_perf_file *file = simpleperf->file;
 	struct ep_header *header = &file->recording->header;
 	const char *version = meta_value(file, "simpleperf_version");
 	if (header->recorder)
@@ -146,9 +146,9 @@ void ep_simpleperf_describe(const struct ep_simpleperf *dialect)
 	name_events(&file->recording->evlist, meta_value(file, "event_type_info"));
 }
 
-void ep_simpleperf_adjust_mappings(const struct ep_simpleperf *dialect, ep_buffer *records)
+void ep_simpleperf_adjust_mappings(const struct ep_simpleperf *simpleperf, ep_buffer *records)
 {
-	if (!dialect->file->has_feature[EP_FEATURE_SIMPLEPERF_META])
+	if (!simpleperf->file->has_feature[EP_FEATURE_SIMPLEPERF_META])
 		return;
 	struct ep_cursor c = ep_cursor_over(records->items, records->count);
 	struct ep_mmap_record mapping;
@@ -160,12 +160,12 @@ void ep_simpleperf_adjust_mappings(const struct ep_simpleperf *dialect, ep_buffe
 			       &mapping.start, sizeof(mapping.start));
 }
 
-void ep_simpleperf_free(struct ep_simpleperf *dialect)
+void ep_simpleperf_free(struct ep_simpleperf *simpleperf)
 {
-	ep_buffer_free(&dialect->joined);
-	ep_buffer_free(&dialect->kallsyms);
-	ep_buffer_free(&dialect->old_files);
-	ep_buffer_free(&dialect->old_symbols);
-	ep_pool_free(&dialect->paths);
-	ep_vec_free(&dialect->first_offsets);
+	ep_buffer_free(&simpleperf->joined);
+	ep_buffer_free(&simpleperf->kallsyms);
+	ep_buffer_free(&simpleperf->old_files);
+	ep_buffer_free(&simpleperf->old_symbols);
+	ep_pool_free(&simpleperf->paths);
+	ep_vec_free(&simpleperf->first_offsets);
 }

@@ -17,12 +17,12 @@ struct ep_simpleperf {
 };
 
 /* Show it every record once, before the features are read. */
-void ep_simpleperf_survey(struct ep_simpleperf *dialect, const struct ep_record *record);
+void ep_simpleperf_prescan(struct ep_simpleperf *simpleperf, const struct ep_record *record);
 /* The same for one of its own records, whose body may be longer than a header can say. */
-void ep_simpleperf_take(struct ep_simpleperf *dialect, uint32_t type, struct ep_bytes body);
+void ep_simpleperf_take(struct ep_simpleperf *simpleperf, uint32_t type, struct ep_bytes body);
 /* After the features: adds to the header, and names events. */
-void ep_simpleperf_describe(const struct ep_simpleperf *dialect);
-void ep_simpleperf_pass_symbols(struct ep_simpleperf *dialect, struct ep_dsos *dsos);
+void ep_simpleperf_describe(const struct ep_simpleperf *simpleperf);
+void ep_simpleperf_pass_symbols(struct ep_simpleperf *simpleperf, struct ep_dsos *dsos);
 /* Symbols of JIT code are at run-time addresses, so its mappings get those as their offsets. */
-void ep_simpleperf_adjust_mappings(const struct ep_simpleperf *dialect, ep_buffer *records);
-void ep_simpleperf_free(struct ep_simpleperf *dialect);
+void ep_simpleperf_adjust_mappings(const struct ep_simpleperf *simpleperf, ep_buffer *records);
+void ep_simpleperf_free(struct ep_simpleperf *simpleperf);

@@ -19,24 +19,24 @@ struct symbol_file {
 };
 
 struct supplier {
-	struct ep_simpleperf *dialect;
+	struct ep_simpleperf *simpleperf;
 	struct ep_dsos *dsos;
 	struct ep_arena names;
 	bool has_kernel;
 };
 
 /* Where no offset is stated, the text is taken to start where the file's code was mapped from. */
-static uint64_t mapped_offset(struct ep_simpleperf *dialect, const char *path)
+static uint64_t mapped_offset(struct ep_simpleperf *simpleperf, const char *path)
 {
-	uint32_t number = ep_pool_add_string(&dialect->paths, path);
-	uint64_t noted = *ep_vec_at(&dialect->first_offsets, number);
+	uint32_t number = ep_pool_add_string(&simpleperf->paths, path);
+	uint64_t noted = *ep_vec_at(&simpleperf->first_offsets, number);
 	return noted ? noted - 1 : 0;
 }
 
 static void supply(struct supplier *s, struct symbol_file *file)
 {
 	if (file->text_offset == OFFSET_UNKNOWN && file->kind == ELF_FILE)
-		file->text_offset = mapped_offset(s->dialect, file->path);
+		file->text_offset = mapped_offset(s->simpleperf, file->path);
 	else if (file->text_offset == OFFSET_UNKNOWN)
 		file->text_offset = file->text_address = 0;
 	if (file->symbols.count && *file->path) {
@@ -134,7 +134,7 @@ static void read_protobuf_entry(struct supplier *s, struct ep_cursor *c, struct 
 
 static void read_section(struct supplier *s, enum ep_perf_feature feature)
 {
-	struct ep_cursor c = ep_perf_file_feature(s->dialect->file, feature).bytes;
+	struct ep_cursor c = ep_perf_file_feature(s->simpleperf->file, feature).bytes;
 	while (c.left) {
 		struct ep_cursor entry = ep_cursor_split(&c, ep_cursor_u32(&c));
 		struct symbol_file file = { .path = "", .text_offset = OFFSET_UNKNOWN };
@@ -150,7 +150,7 @@ static void read_old_records(struct supplier *s)
 {
 	EP_VEC(struct symbol_file) files = { 0 };
 	struct ep_map places = { 0 }; /* By the file's ID; from 1. */
-	const ep_buffer *bodies = &s->dialect->old_files;
+	const ep_buffer *bodies = &s->simpleperf->old_files;
 	for (struct ep_cursor all = ep_cursor_over(bodies->items, bodies->count); all.left;) {
 		struct ep_cursor c = ep_cursor_split(&all, ep_cursor_varint(&all));
 		struct symbol_file file = { .kind = ep_cursor_u64(&c),
@@ -163,7 +163,7 @@ static void read_old_records(struct supplier *s)
 		ep_vec_push(&files, file);
 		*ep_map_at(&places, id) = files.count;
 	}
-	bodies = &s->dialect->old_symbols;
+	bodies = &s->simpleperf->old_symbols;
 	for (struct ep_cursor all = ep_cursor_over(bodies->items, bodies->count); all.left;) {
 		struct ep_cursor c = ep_cursor_split(&all, ep_cursor_varint(&all));
 		struct ep_symbol symbol = { .start = ep_cursor_u64(&c) };
@@ -189,7 +189,7 @@ static int compare_starts(const void *a, const void *b)
 static void read_kallsyms(struct supplier *s)
 {
 	struct symbol_file file = { .path = EP_PERF_KERNEL_NAME, .kind = KERNEL_FILE };
-	for (char *rest = ep_buffer_string(&s->dialect->kallsyms), *line;
+	for (char *rest = ep_buffer_string(&s->simpleperf->kallsyms), *line;
 	     (line = strsep(&rest, "\n"));) {
 		uint64_t address = strtoull(line, &line, 16);
 		if (!address || line[0] != ' ' || !line[1] || !strchr("TtWw", line[1]) ||
@@ -205,9 +205,9 @@ static void read_kallsyms(struct supplier *s)
 	supply(s, &file);
 }
 
-void ep_simpleperf_pass_symbols(struct ep_simpleperf *dialect, struct ep_dsos *dsos)
+void ep_simpleperf_pass_symbols(struct ep_simpleperf *simpleperf, struct ep_dsos *dsos)
 {
-	struct supplier s = { dialect, dsos };
+	struct supplier s = { simpleperf, dsos };
 	read_section(&s, EP_FEATURE_SIMPLEPERF_FILES);
 	read_section(&s, EP_FEATURE_SIMPLEPERF_FILES2);
 	read_old_records(&s);

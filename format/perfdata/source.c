@@ -1,9 +1,9 @@
 /* perf.data behind the reader's interface. */
 #include "format/source.h"
 
-#include "format/perfdata/ahead.h"
 #include "format/perfdata/features.h"
-#include "format/perfdata/survey.h"
+#include "format/perfdata/prescan.h"
+#include "format/perfdata/readahead.h"
 #include "lib/event/names.h"
 
 struct source {
@@ -11,15 +11,15 @@ struct source {
 	struct ep_perf_stat stat;
 	struct ep_simpleperf simpleperf;
 	struct ep_perf_parts *parts;
-	struct ep_perf_ahead *ahead; /* From the first block of records on. */
-	struct ep_perf_block block;  /* Of a stat file, */
-	struct ep_cursor rest;	     /* and what is left of it. */
+	struct ep_perf_readahead *ahead; /* From the first block of records on. */
+	struct ep_perf_block block;	 /* Of a stat file, */
+	struct ep_cursor rest;		 /* and what is left of it. */
 };
 
 static void free_source(void *opaque)
 {
 	struct source *source = opaque;
-	ep_perf_ahead_free(source->ahead);
+	ep_perf_readahead_free(source->ahead);
 	ep_perf_parts_free(source->parts);
 	ep_perf_stat_free(&source->stat);
 	ep_simpleperf_free(&source->simpleperf);
@@ -66,7 +66,7 @@ static int describe(struct source *source, struct ep_error *err)
 	struct ep_perf_file *file = &source->file;
 	struct ep_recording *recording = file->recording;
 	if (ep_perf_file_open(file, err) < 0 ||
-	    ep_perf_survey(file, &source->stat, &source->simpleperf, err) < 0)
+	    ep_perf_prescan(file, &source->stat, &source->simpleperf, err) < 0)
 		return -1;
 	if (!recording->evlist.evsels.count)
 		return ep_fail(err, EP_ERR_FORMAT, 0, NULL,
@@ -130,9 +130,9 @@ static int next_counts(struct source *source, struct ep_piece *piece, struct ep_
 static int next_records(struct source *source, struct ep_piece *piece, struct ep_error *err)
 {
 	struct ep_perf_block block = { .records = piece->records };
-	if (!source->ahead && !(source->ahead = ep_perf_ahead_start(source->parts, err)))
+	if (!source->ahead && !(source->ahead = ep_perf_readahead_start(source->parts, err)))
 		return -1;
-	int result = ep_perf_ahead_next(source->ahead, &block, &piece->progress, err);
+	int result = ep_perf_readahead_next(source->ahead, &block, &piece->progress, err);
 	piece->kind = EP_PIECE_VERBATIM;
 	piece->item = (struct ep_item){ .offset = block.offset };
 	piece->records = block.records;

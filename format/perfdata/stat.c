@@ -94,7 +94,7 @@ static void read_config(struct ep_perf_stat *stat, struct ep_perf_cursor *c)
 	}
 }
 
-void ep_perf_stat_survey(struct ep_perf_stat *stat, const struct ep_record *record)
+void ep_perf_stat_prescan(struct ep_perf_stat *stat, const struct ep_record *record)
 {
 	struct ep_perf_cursor c = body_of(stat, record);
 	if (record->type == EP_PERF_THREAD_MAP) {

@@ -24,7 +24,7 @@ struct ep_perf_stat {
 };
 
 /* Show it every record of the tool's once, before the features are read. */
-void ep_perf_stat_survey(struct ep_perf_stat *stat, const struct ep_record *record);
+void ep_perf_stat_prescan(struct ep_perf_stat *stat, const struct ep_record *record);
 /* For an event that was counted on other CPUs than the rest. */
 void ep_perf_stat_set_cpus(struct ep_perf_stat *stat, const struct ep_evsel *evsel,
 			   struct ep_perf_cursor *map);

@@ -73,7 +73,7 @@ static void heap_push(struct ep_order *order, struct stretch stretch)
 	heap[at] = stretch;
 }
 
-static void heap_sink_top(struct ep_order *order)
+static void heap_sift_down(struct ep_order *order)
 {
 	struct stretch *heap = order->heap.items;
 	for (size_t at = 0, child = 1; child < order->heap.count; at = child, child = 2 * at + 1) {
@@ -153,7 +153,7 @@ bool ep_order_next(struct ep_order *order, struct ep_record *record)
 		*top = order->heap.items[--order->heap.count];
 		order->flushing &= order->heap.count > 0;
 	}
-	heap_sink_top(order);
+	heap_sift_down(order);
 	return true;
 }
 

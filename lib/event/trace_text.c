@@ -48,7 +48,7 @@ static struct tep_event *parse_event(const struct ep_tracepoint *tracepoint)
 	return event;
 }
 
-static void word_hit(struct trace_seq *seq, struct ep_map *events, const struct ep_trace_hit *hit)
+static void format_hit(struct trace_seq *seq, struct ep_map *events, const struct ep_trace_hit *hit)
 {
 	uint64_t key = (uintptr_t)hit->tracepoint;
 	struct tep_event *event = ep_map_get_pointer(events, key);
@@ -83,7 +83,7 @@ static _Noreturn void run_child(const struct ep_trace_batch *batch, size_t first
 		if (hit->tracepoint->format &&
 		    !ep_map_get(&batch->failed, (uintptr_t)hit->tracepoint) &&
 		    ep_tracepoint_fits(hit->tracepoint, hit->raw))
-			word_hit(&seq, &events, hit);
+			format_hit(&seq, &events, hit);
 		size_t length = strnlen(seq.buffer, EP_MIN(seq.len, MAX_WORDING));
 		while (length && seq.buffer[length - 1] == '\n')
 			length--;
@@ -96,7 +96,7 @@ static _Noreturn void run_child(const struct ep_trace_batch *batch, size_t first
 }
 
 /* Words hits from `next` on, and returns the first that is left. */
-static size_t word_in_child(struct ep_trace_batch *batch, size_t next, struct ep_notes *notes)
+static size_t format_in_child(struct ep_trace_batch *batch, size_t next, struct ep_notes *notes)
 {
 	struct answers *answers = mmap(NULL, sizeof(*answers), PROT_READ | PROT_WRITE,
 				       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -122,15 +122,15 @@ static size_t word_in_child(struct ep_trace_batch *batch, size_t next, struct ep
 	return next;
 }
 
-static size_t word_with_library(struct ep_trace_batch *batch, struct ep_notes *notes)
+static size_t format_with_library(struct ep_trace_batch *batch, struct ep_notes *notes)
 {
 	size_t next = 0;
 	while (next < batch->hits.count && batch->failures < MAX_FAILURES)
-		next = word_in_child(batch, next, notes);
+		next = format_in_child(batch, next, notes);
 	return next;
 }
 #else
-static size_t word_with_library(struct ep_trace_batch *batch, struct ep_notes *notes)
+static size_t format_with_library(struct ep_trace_batch *batch, struct ep_notes *notes)
 {
 	if (batch->hits.count)
 		ep_note(notes, "tracepoints are shown as name=value; for their own wording, build "
@@ -148,10 +148,10 @@ void ep_trace_batch_add(struct ep_trace_batch *batch, const struct ep_tracepoint
 		    (struct ep_trace_hit){ tracepoint, { (const uint8_t *)copy, raw.size } });
 }
 
-void ep_trace_batch_word(struct ep_trace_batch *batch, struct ep_notes *notes)
+void ep_trace_batch_format(struct ep_trace_batch *batch, struct ep_notes *notes)
 {
 	ep_vec_reserve(&batch->text, 1);
-	for (size_t i = word_with_library(batch, notes); i < batch->hits.count; i++)
+	for (size_t i = format_with_library(batch, notes); i < batch->hits.count; i++)
 		set_text(batch, i, "");
 }
 

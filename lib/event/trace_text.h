@@ -27,6 +27,6 @@ struct ep_trace_batch {
 void ep_trace_batch_add(struct ep_trace_batch *batch, const struct ep_tracepoint *tracepoint,
 			struct ep_bytes raw);
 /* Gives each hit its text. It costs a fork, so gather thousands first. */
-void ep_trace_batch_word(struct ep_trace_batch *batch, struct ep_notes *notes);
+void ep_trace_batch_format(struct ep_trace_batch *batch, struct ep_notes *notes);
 void ep_trace_batch_clear(struct ep_trace_batch *batch); /* For the next hits. */
 void ep_trace_batch_free(struct ep_trace_batch *batch);

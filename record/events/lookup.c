@@ -30,9 +30,9 @@ struct query {
 	struct ep_error *err;
 };
 
-static int blame(const struct query *q, const struct ep_token *token)
+static int locate_error(const struct query *q, const struct ep_token *token)
 {
-	return ep_syntax_blame(q->lookup->syntax, token->at, q->err);
+	return ep_syntax_locate_error(q->lookup->syntax, token->at, q->err);
 }
 
 static struct ep_selector *start(const struct query *q, const char *name)
@@ -74,7 +74,7 @@ static int parse_access(const struct query *q, __u32 *type)
 		return 0;
 	ep_fail(q->err, EP_ERR_USAGE, 0, "use r, w, rw or x", "'%s' is not a kind of access",
 		access->text);
-	return blame(q, access);
+	return locate_error(q, access);
 }
 
 static int find_breakpoint(struct query *q)
@@ -89,10 +89,10 @@ static int find_breakpoint(struct query *q)
 	uint64_t address, length = attr->bp_type == HW_BREAKPOINT_X ? EXECUTE_LENGTH : 4;
 	if (ep_parse_u64(event->address.text, &address, q->err) < 0) {
 		snprintf(q->err->remedy, sizeof(q->err->remedy), "write an address as 0x601040");
-		return blame(q, &event->address);
+		return locate_error(q, &event->address);
 	}
 	if (event->length.text && ep_parse_u64(event->length.text, &length, q->err) < 0)
-		return blame(q, &event->length);
+		return locate_error(q, &event->length);
 	attr->type = PERF_TYPE_BREAKPOINT;
 	attr->bp_addr = address;
 	attr->bp_len = length;
@@ -184,7 +184,7 @@ static int find_pmu(struct query *q)
 	if (ep_pmu_name_is_tracer(name)) {
 		ep_fail(q->err, EP_ERR_UNSUPPORTED, 0, "use perf for hardware traces",
 			"%s writes an AUX-area trace, which evprof does not record", name);
-		return blame(q, &q->event->name);
+		return locate_error(q, &q->event->name);
 	}
 	ep_vec_for(pmu, q->lookup->pmus)
 		if (strcasecmp(pmu->name, name) == 0)
@@ -217,7 +217,7 @@ static int fail_unknown_tracepoint(const struct query *q, const char *directory)
 	ep_tracefs_match(directory, "*", "*", &all);
 	ep_suggest_each(&nearest, &all);
 	ep_fail(q->err, EP_ERR_USAGE, 0, nearest.remedy, "no tracepoint matches '%s'", typed);
-	return blame(q, &q->event->name);
+	return locate_error(q, &q->event->name);
 }
 
 static int find_tracepoints(struct query *q)
@@ -232,7 +232,8 @@ static int find_tracepoints(struct query *q)
 	if (!names.count && ep_looks_like_modifiers(event->qualifier.text))
 		return 0;
 	if (!names.count)
-		return directory ? fail_unknown_tracepoint(q, directory) : blame(q, &event->name);
+		return directory ? fail_unknown_tracepoint(q, directory)
+				 : locate_error(q, &event->name);
 
 	q->modifiers[0] = (struct ep_token){ 0 };
 	size_t head_length = event->qualifier.at + strlen(event->qualifier.text) - event->whole.at;
@@ -292,13 +293,13 @@ static int fail_unknown(const struct query *q)
 			has_cores ? ep_format("its cores have %s", q->lookup->pmus->items[0].name)
 				  : ep_strdup("it has no hardware counters; " SEE_LIST);
 		ep_fail(q->err, EP_ERR_UNSUPPORTED, 0, remedy, "this machine has no PMU 'cpu'");
-		return blame(q, &q->event->name);
+		return locate_error(q, &q->event->name);
 	}
 	suggest_events(q, &nearest);
 	suggest_tracepoint(q, &nearest);
 	ep_fail(q->err, EP_ERR_USAGE, 0, nearest.remedy, "unknown event%s '%s'",
 		q->event->has_slashes ? " or PMU" : "", name);
-	return blame(q, &q->event->name);
+	return locate_error(q, &q->event->name);
 }
 
 int ep_lookup_event(struct ep_lookup *lookup, const struct ep_group_syntax *group,

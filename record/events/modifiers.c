@@ -31,7 +31,7 @@ static int add_letters(const struct ep_lookup *lookup, const struct ep_token *to
 {
 	for (size_t i = 0; token->text && token->text[i]; i++)
 		if (add_letter(modifiers, token->text[i], lookup->err) < 0)
-			return ep_syntax_blame(lookup->syntax, token->at + i, lookup->err);
+			return ep_syntax_locate_error(lookup->syntax, token->at + i, lookup->err);
 	return 0;
 }
 

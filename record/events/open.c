@@ -4,7 +4,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "record/events/fallback.h"
+#include "record/events/retry.h"
 #include "record/events/tracefs.h"
 
 #define REFUSED (EP_EVSEL_NOT_SUPPORTED | EP_EVSEL_NOT_PERMITTED)
@@ -13,7 +13,7 @@
 enum outcome {
 	FAILED = -1,
 	OPENED,
-	SKIPPED,   /* The thread has gone, or is one of a crowd and out of reach. */
+	SKIPPED,   /* The thread has gone, or is one of many and may not be observed. */
 	REGROUPED, /* The groups have changed, and nothing of this one is open. */
 };
 
@@ -59,7 +59,8 @@ static int fail_filter(const struct ep_evsel *evsel, int os_errno, struct ep_err
 }
 
 /* Takes the descriptor, even on failure. */
-static int adopt(const struct opener *o, struct ep_evsel *evsel, struct ep_place place, int fd)
+static int add_descriptor(const struct opener *o, struct ep_evsel *evsel, struct ep_place place,
+			  int fd)
 {
 	const struct ep_system *system = o->events->system;
 	struct ep_descriptor *descriptor =
@@ -93,7 +94,7 @@ static bool opens_alone(const struct ep_open_request *request, const struct perf
 	return fd >= 0;
 }
 
-/* Whether the obstacle is this event's own, and not one that any event would meet here. */
+/* Whether the error is particular to this event, so that another would open here. */
 static bool others_could_open(const struct opener *o, const struct ep_open_request *request)
 {
 	const struct ep_pmu *pmu = request->selector->pmu;
@@ -150,9 +151,9 @@ static enum outcome handle_failure(const struct opener *o, const struct ep_open_
 			":W",
 			"cannot open '%s' in the group of '%s'", selector->evsel->name,
 			leader->evsel->name);
-	bool dispensable =
+	bool optional =
 		events->counting || (selector->role == EP_ROLE_OFF_CPU_SWITCHES && forbidden);
-	if (!dispensable || !others_could_open(o, request))
+	if (!optional || !others_could_open(o, request))
 		return FAILED;
 	refuse(o, selector, os_errno);
 	return selector == leader ? REGROUPED : OPENED;
@@ -170,8 +171,8 @@ static enum outcome open_members(const struct opener *o, struct ep_selector *lea
 			return FAILED;
 		evsel->attr.inherit = leader->evsel->attr.inherit;
 		int fd = ep_open_with_fallbacks(&request, o->err);
-		enum outcome outcome =
-			fd < 0 ? handle_failure(o, &request, errno) : adopt(o, evsel, place, fd);
+		enum outcome outcome = fd < 0 ? handle_failure(o, &request, errno)
+					      : add_descriptor(o, evsel, place, fd);
 		if (outcome != OPENED)
 			return outcome;
 		if (request.selector == leader)

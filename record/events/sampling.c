@@ -205,7 +205,7 @@ static void configure(const struct ep_events *events, struct ep_selector *select
 	attr->read_format = PERF_FORMAT_ID | EP_FORMAT_LOST;
 	attr->branch_sample_type = attr->sample_regs_user = attr->sample_stack_user = 0;
 	set_rate(events, selector);
-	if (selector->role != EP_ROLE_TRACKING && selector->role != EP_ROLE_ANCHOR)
+	if (selector->role != EP_ROLE_TRACKING && selector->role != EP_ROLE_UNINHERITED)
 		set_call_graph(events, sampler, attr);
 	if (selector->role == EP_ROLE_TYPED)
 		set_requested_fields(options, sampler, selector->evsel);
@@ -358,7 +358,7 @@ static void add_own_events(struct ep_events *events, const struct ep_target *tar
 	 * that ends with the originals reports no counts. One that is not inherited prevents the
 	 * trade. */
 	if (events->sampling.thread_counts && target->inherit)
-		add_dummy(events, EP_ROLE_ANCHOR)->terms.inherit = EP_OFF;
+		add_dummy(events, EP_ROLE_UNINHERITED)->terms.inherit = EP_OFF;
 	if (events->sampling.off_cpu)
 		add_off_cpu_events(events);
 }

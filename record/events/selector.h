@@ -28,7 +28,7 @@ struct ep_event_terms {
 enum ep_selector_role {
 	EP_ROLE_TYPED,
 	EP_ROLE_TRACKING,
-	EP_ROLE_ANCHOR,
+	EP_ROLE_UNINHERITED,
 	EP_ROLE_OFF_CPU_RESULT,
 	EP_ROLE_OFF_CPU_SWITCHES,
 	EP_ROLES,

@@ -15,7 +15,7 @@ struct parser {
 	struct ep_error *err;
 };
 
-int ep_syntax_blame(const struct ep_syntax *syntax, size_t at, struct ep_error *err)
+int ep_syntax_locate_error(const struct ep_syntax *syntax, size_t at, struct ep_error *err)
 {
 	size_t start = at - EP_MIN(at, SHOWN_AROUND_ERROR), length = strlen(syntax->text);
 	size_t end = EP_MIN(length, at + SHOWN_AROUND_ERROR);
@@ -43,7 +43,7 @@ static int fail_expecting(struct parser *p, const char *what)
 {
 	ep_fail(p->err, EP_ERR_USAGE, 0, NULL, "expected %s%s", what,
 		*rest(p) ? "" : ", but the text ends");
-	return ep_syntax_blame(p->syntax, p->at, p->err);
+	return ep_syntax_locate_error(p->syntax, p->at, p->err);
 }
 
 static struct ep_token make_token(struct parser *p, size_t at, size_t length)

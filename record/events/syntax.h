@@ -55,4 +55,4 @@ int ep_syntax_parse_terms(struct ep_syntax *syntax, const char *text, struct ep_
 void ep_syntax_free(struct ep_syntax *syntax);
 
 /* Puts the place in the string before the error's cause, and returns -1. */
-int ep_syntax_blame(const struct ep_syntax *syntax, size_t at, struct ep_error *err);
+int ep_syntax_locate_error(const struct ep_syntax *syntax, size_t at, struct ep_error *err);

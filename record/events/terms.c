@@ -285,7 +285,7 @@ int ep_terms_apply(const struct ep_lookup *lookup, const ep_term_vec *terms,
 		if (event && named_event) {
 			ep_fail(lookup->err, EP_ERR_USAGE, 0, "give each its own pair of slashes",
 				"'%s' and '%s' are two events", named_event, event);
-			return ep_syntax_blame(lookup->syntax, term->name.at, lookup->err);
+			return ep_syntax_locate_error(lookup->syntax, term->name.at, lookup->err);
 		}
 		if (event) {
 			named_event = event;
@@ -293,9 +293,9 @@ int ep_terms_apply(const struct ep_lookup *lookup, const ep_term_vec *terms,
 		}
 	}
 	if (named_event && apply_named_event(lookup, named_event, terms, selector) < 0)
-		return ep_syntax_blame(lookup->syntax, named_at, lookup->err);
+		return ep_syntax_locate_error(lookup->syntax, named_at, lookup->err);
 	ep_vec_for(term, terms)
 		if (!event_named_by(term, selector->pmu) && apply_term(lookup, term, selector) < 0)
-			return ep_syntax_blame(lookup->syntax, term->name.at, lookup->err);
+			return ep_syntax_locate_error(lookup->syntax, term->name.at, lookup->err);
 	return 0;
 }

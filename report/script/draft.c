@@ -46,7 +46,7 @@ static void fill_trace(struct ep_draft *draft, uint32_t number)
 
 void ep_draft_write(struct ep_draft *draft, FILE *out, struct ep_notes *notes)
 {
-	ep_trace_batch_word(&draft->traces, notes);
+	ep_trace_batch_format(&draft->traces, notes);
 	ep_vec_reserve(&draft->filled, 2 * WRITE_SIZE);
 	const char *text = ep_buffer_string(&draft->text);
 	size_t done = 0;

@@ -42,7 +42,7 @@ static int version_needed(const struct perf_event_attr *attr)
 	return 0;
 }
 
-static int hardware_objection(struct ep_made_machine *m, const struct perf_event_attr *attr)
+static int hardware_open_error(struct ep_made_machine *m, const struct perf_event_attr *attr)
 {
 	const struct ep_made_kernel *kernel = &m->kernel;
 	if (!kernel->counters)
@@ -55,8 +55,8 @@ static int hardware_objection(struct ep_made_machine *m, const struct perf_event
 }
 
 /* In the order of the kernel's checks. */
-static int objection(struct ep_made_machine *m, const struct perf_event_attr *attr, pid_t pid,
-		     unsigned long flags)
+static int open_error(struct ep_made_machine *m, const struct perf_event_attr *attr, pid_t pid,
+		      unsigned long flags)
 {
 	const struct ep_made_kernel *kernel = &m->kernel;
 	int level = kernel->unprivileged ? kernel->paranoid : -1;
@@ -72,7 +72,7 @@ static int objection(struct ep_made_machine *m, const struct perf_event_attr *at
 		return EACCES;
 	if (attr->type == PERF_TYPE_SOFTWARE)
 		return attr->branch_sample_type ? EOPNOTSUPP : 0;
-	return hardware_objection(m, attr);
+	return hardware_open_error(m, attr);
 }
 
 static int made_open(void *context, const struct perf_event_attr *attr, pid_t pid, int cpu,
@@ -81,7 +81,7 @@ static int made_open(void *context, const struct perf_event_attr *attr, pid_t pi
 	struct ep_made_machine *m = context;
 	if (group_fd < 0)
 		m->in_group = 0;
-	int code = objection(m, attr, pid, flags);
+	int code = open_error(m, attr, pid, flags);
 	errno = code;
 	if (code)
 		return -1;

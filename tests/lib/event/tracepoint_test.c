@@ -91,7 +91,7 @@ EP_TEST(a_format_that_crashes_the_library_costs_only_its_own_wording)
 	EP_CLEANUP(ep_trace_batch_free) struct ep_trace_batch batch = { 0 };
 	for (int i = 0; i < 20; i++)
 		ep_trace_batch_add(&batch, i % 2 ? &crashing : &sound, raw);
-	ep_trace_batch_word(&batch, NULL);
+	ep_trace_batch_format(&batch, NULL);
 	for (size_t i = 0; i < 20; i += 2)
 		expect_wording(&batch, i, EP_HAVE_TRACEEVENT ? "/a\\x1b at 3" : AS_FIELDS);
 	if (batch.failures) /* Not every CPU traps a division by zero. */

@@ -5,5 +5,5 @@
 #include "format/perfdata/stat.h"
 
 /* Damage ends the pass quietly; the second pass reports it. */
-int ep_perf_survey(struct ep_perf_file *file, struct ep_perf_stat *stat,
-		   struct ep_simpleperf *simpleperf, struct ep_error *err);
+int ep_perf_prescan(struct ep_perf_file *file, struct ep_perf_stat *stat,
+		    struct ep_simpleperf *simpleperf, struct ep_error *err);

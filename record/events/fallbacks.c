@@ -1,28 +1,28 @@
-#include "record/events/concessions.h"
+#include "record/events/fallbacks.h"
 
 #include "lib/base/text.h"
 
-#define MAKE(name)                                                                         \
+#define FALLBACK(name)                                                                     \
 	static void name(struct perf_event_attr *attr, const struct ep_selector *selector, \
 			 const struct ep_events *events)
-#define ANNOUNCE(name)                                                                       \
+#define NOTIFY(name)                                                                         \
 	static void name(const struct perf_event_attr *wanted, struct ep_selector *selector, \
 			 const struct ep_events *events)
 
-/* Defines a concession that clears some bits of one field. */
+/* Defines a fallback that clears some bits of one field. */
 #define CLEARS(name, field, bits)                 \
-	MAKE(name)                                \
+	FALLBACK(name)                            \
 	{                                         \
 		attr->field &= ~(uint64_t)(bits); \
 	}
 
-MAKE(inherit_with_reads)
+FALLBACK(inherit_with_reads)
 {
 	if (attr->sample_type & PERF_SAMPLE_READ && ep_selector_leads(selector))
 		attr->inherit = 0;
 }
 
-ANNOUNCE(announce_no_inherit)
+NOTIFY(note_no_inherit)
 {
 	ep_note(events->notes,
 		"'%s' does not follow new threads and children: with :S that needs Linux 6.12",
@@ -33,7 +33,7 @@ CLEARS(lost_counts, read_format, EP_FORMAT_LOST)
 CLEARS(build_ids, build_id, 1)
 CLEARS(kernel_symbols, ksymbol, 1)
 
-MAKE(weight_parts)
+FALLBACK(weight_parts)
 {
 	if (attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
 		attr->sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
@@ -41,37 +41,37 @@ MAKE(weight_parts)
 
 CLEARS(branch_index, branch_sample_type, PERF_SAMPLE_BRANCH_HW_INDEX)
 
-MAKE(default_clock)
+FALLBACK(default_clock)
 {
 	if (!events->sampling.clock.chosen)
 		attr->use_clockid = attr->clockid = 0;
 }
 
-ANNOUNCE(announce_clock)
+NOTIFY(note_clock)
 {
 	ep_note(events->notes, "times are the scheduler's: CLOCK_MONOTONIC needs Linux 4.1");
 }
 
-MAKE(rich_mappings)
+FALLBACK(rich_mappings)
 {
 	attr->mmap2 = attr->comm_exec = 0;
 }
 
-MAKE(count_guests)
+FALLBACK(count_guests)
 {
 	if (!selector->guest_chosen)
 		attr->exclude_guest = 0;
 }
 
 /* Apple's cores cannot count in guests. */
-MAKE(leave_out_guests)
+FALLBACK(leave_out_guests)
 {
 	if (!selector->guest_chosen)
 		attr->exclude_guest = 1;
 }
 
 #define CAPS_PRECISION(name, most)                                 \
-	MAKE(name)                                                 \
+	FALLBACK(name)                                             \
 	{                                                          \
 		attr->precise_ip = EP_MIN(attr->precise_ip, most); \
 	}
@@ -80,7 +80,7 @@ CAPS_PRECISION(precision_2, 2)
 CAPS_PRECISION(precision_1, 1)
 CAPS_PRECISION(precision_0, 0)
 
-ANNOUNCE(announce_precision)
+NOTIFY(note_precision)
 {
 	if (!selector->most_precise)
 		ep_note(events->notes,
@@ -89,7 +89,7 @@ ANNOUNCE(announce_precision)
 			(int)wanted->precise_ip);
 }
 
-MAKE(leave_out_kernel)
+FALLBACK(leave_out_kernel)
 {
 	if (selector->levels_chosen || selector->needs_kernel)
 		return;
@@ -97,7 +97,7 @@ MAKE(leave_out_kernel)
 	attr->exclude_callchain_kernel = !!(attr->sample_type & PERF_SAMPLE_CALLCHAIN);
 }
 
-ANNOUNCE(announce_user_only)
+NOTIFY(note_user_only)
 {
 	char **name = &selector->evsel->name;
 	bool colon = !selector->name_ends_in_modifiers && !ep_ends_with(*name, "/");
@@ -109,7 +109,7 @@ ANNOUNCE(announce_user_only)
 		ep_system_setting(events->system, "paranoid", 2));
 }
 
-MAKE(timer_for_cycles)
+FALLBACK(timer_for_cycles)
 {
 	if (events->counting || attr->type != PERF_TYPE_HARDWARE ||
 	    (uint32_t)attr->config != PERF_COUNT_HW_CPU_CYCLES || !attr->sample_period ||
@@ -121,7 +121,7 @@ MAKE(timer_for_cycles)
 		attr->sample_period = EP_MAX(attr->sample_period, EP_SHORTEST_TICK_NS);
 }
 
-ANNOUNCE(announce_timer)
+NOTIFY(note_timer)
 {
 	char **name = &selector->evsel->name;
 	/* What follows "cycles", or "cpu_core/cycles/". */
@@ -144,92 +144,94 @@ CLEARS(overwriting, write_backward, 1)
 CLEARS(switch_records, context_switch, 1)
 CLEARS(interrupt_registers, sample_type, PERF_SAMPLE_REGS_INTR)
 
-MAKE(cgroup_ids)
+FALLBACK(cgroup_ids)
 {
 	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
 	attr->cgroup = 0;
 }
 
-MAKE(chosen_clock)
+FALLBACK(chosen_clock)
 {
 	attr->use_clockid = attr->clockid = 0;
 }
 
-MAKE(branches)
+FALLBACK(branches)
 {
 	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
 	attr->branch_sample_type = 0;
 }
 
-MAKE(stack_dumps)
+FALLBACK(stack_dumps)
 {
 	attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_STACK_USER | PERF_SAMPLE_REGS_USER);
 	attr->sample_regs_user = attr->sample_stack_user = 0;
 }
 
-MAKE(stacks)
+FALLBACK(stacks)
 {
 	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
 }
 
-MAKE(exclusions)
+FALLBACK(exclusions)
 {
 	if (selector->levels_chosen)
 		attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = 0;
 	attr->exclude_idle = attr->exclude_host = attr->exclude_guest = 0;
 }
 
-MAKE(sampling)
+FALLBACK(sampling)
 {
 	attr->freq = attr->sample_period = 0;
 }
 
-#define REFUSED (EP_INVALID | EP_UNABLE)
+#define REJECTED (EP_OPEN_INVALID | EP_OPEN_UNSUPPORTED)
 #define NEEDS_LINUX(version) .remedy = "leave that out; it needs Linux " version
 
-const struct ep_concession ep_concessions[] = {
+const struct ep_fallback ep_fallbacks[] = {
 	/* What older kernels lack, the newest first. */
-	{ inherit_with_reads, EP_INVALID, announce_no_inherit }, /* 6.12 */
-	{ lost_counts, EP_INVALID },				 /* 6.0 */
-	{ build_ids, EP_INVALID },				 /* 5.12 */
-	{ weight_parts, EP_INVALID },				 /* 5.12 */
-	{ branch_index, EP_INVALID },				 /* 5.7 */
-	{ kernel_symbols, EP_INVALID },				 /* 5.1 */
-	{ default_clock, EP_INVALID, announce_clock },		 /* 4.1 */
-	{ rich_mappings, EP_INVALID },				 /* 3.16 */
+	{ inherit_with_reads, EP_OPEN_INVALID, note_no_inherit }, /* 6.12 */
+	{ lost_counts, EP_OPEN_INVALID },			  /* 6.0 */
+	{ build_ids, EP_OPEN_INVALID },				  /* 5.12 */
+	{ weight_parts, EP_OPEN_INVALID },			  /* 5.12 */
+	{ branch_index, EP_OPEN_INVALID },			  /* 5.7 */
+	{ kernel_symbols, EP_OPEN_INVALID },			  /* 5.1 */
+	{ default_clock, EP_OPEN_INVALID, note_clock },		  /* 4.1 */
+	{ rich_mappings, EP_OPEN_INVALID },			  /* 3.16 */
 
 	/* What some PMUs and users lack. */
-	{ count_guests, EP_INVALID },
-	{ leave_out_guests, EP_UNABLE },
-	{ precision_2, REFUSED | EP_ABSENT, announce_precision },
-	{ precision_1, REFUSED | EP_ABSENT, announce_precision },
-	{ precision_0, REFUSED | EP_ABSENT, announce_precision },
-	{ leave_out_kernel, EP_FORBIDDEN, announce_user_only },
-	{ timer_for_cycles, EP_ABSENT | EP_UNABLE, announce_timer },
+	{ count_guests, EP_OPEN_INVALID },
+	{ leave_out_guests, EP_OPEN_UNSUPPORTED },
+	{ precision_2, REJECTED | EP_OPEN_NO_EVENT, note_precision },
+	{ precision_1, REJECTED | EP_OPEN_NO_EVENT, note_precision },
+	{ precision_0, REJECTED | EP_OPEN_NO_EVENT, note_precision },
+	{ leave_out_kernel, EP_OPEN_DENIED, note_user_only },
+	{ timer_for_cycles, EP_OPEN_NO_EVENT | EP_OPEN_UNSUPPORTED, note_timer },
 
 	/* What the user asked for. */
-	{ branch_counters, REFUSED, .request = "branch counters", NEEDS_LINUX("6.8") },
-	{ page_sizes, EP_INVALID, .request = "page sizes in samples", NEEDS_LINUX("5.11") },
-	{ cgroup_ids, EP_INVALID, .request = "--all-cgroups", NEEDS_LINUX("5.7") },
-	{ physical_addresses, EP_INVALID | EP_FORBIDDEN, .request = "--phys-data",
+	{ branch_counters, REJECTED, .request = "branch counters", NEEDS_LINUX("6.8") },
+	{ page_sizes, EP_OPEN_INVALID, .request = "page sizes in samples", NEEDS_LINUX("5.11") },
+	{ cgroup_ids, EP_OPEN_INVALID, .request = "--all-cgroups", NEEDS_LINUX("5.7") },
+	{ physical_addresses, EP_OPEN_INVALID | EP_OPEN_DENIED, .request = "--phys-data",
 	  NEEDS_LINUX("4.14") },
-	{ namespaces, EP_INVALID | EP_FORBIDDEN, .request = "--namespaces", NEEDS_LINUX("4.12") },
-	{ stack_depth, EP_INVALID, .request = "a stack depth", NEEDS_LINUX("4.8") },
-	{ overwriting, EP_INVALID, .request = "overwriting", NEEDS_LINUX("4.7") },
-	{ switch_records, EP_INVALID, .request = "context-switch records", NEEDS_LINUX("4.3") },
-	{ chosen_clock, EP_INVALID, .request = "this clock",
+	{ namespaces, EP_OPEN_INVALID | EP_OPEN_DENIED, .request = "--namespaces",
+	  NEEDS_LINUX("4.12") },
+	{ stack_depth, EP_OPEN_INVALID, .request = "a stack depth", NEEDS_LINUX("4.8") },
+	{ overwriting, EP_OPEN_INVALID, .request = "overwriting", NEEDS_LINUX("4.7") },
+	{ switch_records, EP_OPEN_INVALID, .request = "context-switch records",
+	  NEEDS_LINUX("4.3") },
+	{ chosen_clock, EP_OPEN_INVALID, .request = "this clock",
 	  .remedy = "hardware events take only -k monotonic and -k monotonic_raw" },
-	{ interrupt_registers, REFUSED | EP_FORBIDDEN, .request = "--intr-regs",
+	{ interrupt_registers, REJECTED | EP_OPEN_DENIED, .request = "--intr-regs",
 	  .remedy = "leave that out, or name fewer registers" },
-	{ branches, REFUSED | EP_FORBIDDEN, .request = "these branch records",
+	{ branches, REJECTED | EP_OPEN_DENIED, .request = "these branch records",
 	  .remedy = "-b, -j and --call-graph lbr need a hardware event on a CPU that keeps them" },
-	{ stack_dumps, REFUSED, .request = "user registers and stack dumps",
+	{ stack_dumps, REJECTED, .request = "user registers and stack dumps",
 	  .remedy = "use --call-graph fp" },
-	{ stacks, REFUSED, .request = "stacks", .remedy = "use --call-graph none" },
-	{ exclusions, REFUSED, .request = "counting only at some levels",
+	{ stacks, REJECTED, .request = "stacks", .remedy = "use --call-graph none" },
+	{ exclusions, REJECTED, .request = "counting only at some levels",
 	  .remedy = "leave out the modifiers, --all-user and --all-kernel" },
-	{ sampling, REFUSED, .request = "sampling it", .remedy = "count it with 'evprof stat'" },
+	{ sampling, REJECTED, .request = "sampling it", .remedy = "count it with 'evprof stat'" },
 	{ 0 },
 };
 
-_Static_assert(EP_ARRAY_LEN(ep_concessions) <= 64, "a set of concessions is one word");
+_Static_assert(EP_ARRAY_LEN(ep_fallbacks) <= 64, "a set of fallbacks is one word");

@@ -1,4 +1,4 @@
-#include "format/perfdata/ahead.h"
+#include "format/perfdata/readahead.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -11,7 +11,7 @@ struct slot {
 	int result;
 };
 
-struct ep_perf_ahead {
+struct ep_perf_readahead {
 	struct ep_perf_parts *parts;
 	pthread_t thread;
 	pthread_mutex_t lock;
@@ -24,7 +24,7 @@ struct ep_perf_ahead {
 
 static void *fill(void *opaque)
 {
-	struct ep_perf_ahead *ahead = opaque;
+	struct ep_perf_readahead *ahead = opaque;
 	for (bool goes_on = true; goes_on;) {
 		struct slot *slot = &ahead->slots[ahead->filled % SLOTS];
 		slot->result = ep_perf_parts_next(ahead->parts, &slot->block, &ahead->error);
@@ -41,11 +41,11 @@ static void *fill(void *opaque)
 	return NULL;
 }
 
-struct ep_perf_ahead *ep_perf_ahead_start(struct ep_perf_parts *parts, struct ep_error *err)
+struct ep_perf_readahead *ep_perf_readahead_start(struct ep_perf_parts *parts, struct ep_error *err)
 {
-	struct ep_perf_ahead *ahead = ep_new(struct ep_perf_ahead);
-	*ahead = (struct ep_perf_ahead){ parts, .lock = PTHREAD_MUTEX_INITIALIZER,
-					 .changed = PTHREAD_COND_INITIALIZER };
+	struct ep_perf_readahead *ahead = ep_new(struct ep_perf_readahead);
+	*ahead = (struct ep_perf_readahead){ parts, .lock = PTHREAD_MUTEX_INITIALIZER,
+					     .changed = PTHREAD_COND_INITIALIZER };
 	sigset_t all, before; /* Signals are for the program's own threads. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -59,8 +59,8 @@ struct ep_perf_ahead *ep_perf_ahead_start(struct ep_perf_parts *parts, struct ep
 	return NULL;
 }
 
-int ep_perf_ahead_next(struct ep_perf_ahead *ahead, struct ep_perf_block *block, uint64_t *progress,
-		       struct ep_error *err)
+int ep_perf_readahead_next(struct ep_perf_readahead *ahead, struct ep_perf_block *block,
+			   uint64_t *progress, struct ep_error *err)
 {
 	pthread_mutex_lock(&ahead->lock);
 	while (ahead->taken == ahead->filled)
@@ -82,7 +82,7 @@ int ep_perf_ahead_next(struct ep_perf_ahead *ahead, struct ep_perf_block *block,
 	return result;
 }
 
-void ep_perf_ahead_free(struct ep_perf_ahead *ahead)
+void ep_perf_readahead_free(struct ep_perf_readahead *ahead)
 {
 	if (!ahead)
 		return;

@@ -1,11 +1,11 @@
-#include "format/perfdata/survey.h"
+#include "format/perfdata/prescan.h"
 
 #include <math.h>
 
 #include "format/perfdata/parts.h"
 #include "format/perfdata/swap.h"
 
-struct survey {
+struct prescan {
 	struct ep_perf_file *file;
 	struct ep_perf_stat *stat;
 	struct ep_simpleperf *simpleperf;
@@ -41,10 +41,10 @@ static void take_build_id(struct ep_perf_file *file, const struct ep_record *rec
 				    (struct ep_bytes){ entry.items, entry.count });
 }
 
-static void take_update(const struct survey *survey, struct ep_perf_cursor *c)
+static void take_update(const struct prescan *prescan, struct ep_perf_cursor *c)
 {
 	uint64_t kind = ep_perf_u64(c);
-	struct ep_evsel *evsel = ep_perf_file_event(survey->file, ep_perf_u64(c));
+	struct ep_evsel *evsel = ep_perf_file_event(prescan->file, ep_perf_u64(c));
 	if (!evsel)
 		return;
 	if (kind == EP_UPDATE_UNIT) {
@@ -52,7 +52,7 @@ static void take_update(const struct survey *survey, struct ep_perf_cursor *c)
 	} else if (kind == EP_UPDATE_NAME) {
 		ep_perf_set_text(&evsel->name, ep_cursor_string(&c->bytes));
 	} else if (kind == EP_UPDATE_CPUS) {
-		ep_perf_stat_set_cpus(survey->stat, evsel, c);
+		ep_perf_stat_set_cpus(prescan->stat, evsel, c);
 	} else if (kind == EP_UPDATE_SCALE) {
 		double scale;
 		memcpy(&scale, &(uint64_t){ ep_perf_u64(c) }, sizeof(scale));
@@ -61,15 +61,16 @@ static void take_update(const struct survey *survey, struct ep_perf_cursor *c)
 	}
 }
 
-static int take_record(struct survey *survey, const struct ep_record *record, struct ep_error *err)
+static int take_record(struct prescan *prescan, const struct ep_record *record,
+		       struct ep_error *err)
 {
-	struct ep_perf_file *file = survey->file;
+	struct ep_perf_file *file = prescan->file;
 	struct ep_perf_cursor c = { ep_record_body(record), file->big_endian };
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 	case EP_RECORD_FINISHED_ROUND:
 	case EP_PERF_FINISHED_INIT:
-		survey->is_past_start = true;
+		prescan->is_past_start = true;
 		break;
 	case EP_PERF_ATTR:
 		return file->is_pipe ? take_attr(file, &c, err) : 0;
@@ -80,17 +81,17 @@ static int take_record(struct survey *survey, const struct ep_record *record, st
 		take_build_id(file, record);
 		break;
 	case EP_PERF_EVENT_UPDATE:
-		take_update(survey, &c);
+		take_update(prescan, &c);
 		break;
 	default:
-		ep_perf_stat_survey(survey->stat, record);
+		ep_perf_stat_prescan(prescan->stat, record);
 		if (!file->is_pipe && !file->big_endian)
-			ep_simpleperf_survey(survey->simpleperf, record);
+			ep_simpleperf_prescan(prescan->simpleperf, record);
 	}
 	return 0;
 }
 
-static int take_payload(const struct survey *survey, const struct ep_record *record,
+static int take_payload(const struct prescan *prescan, const struct ep_record *record,
 			struct ep_perf_section payload, struct ep_error *err)
 {
 	if (record->type == EP_PERF_AUXTRACE)
@@ -101,32 +102,32 @@ static int take_payload(const struct survey *survey, const struct ep_record *rec
 		payload.size += ep_record_body(record).left;
 	}
 	EP_AUTO_BUFFER ep_buffer buffer = { 0 };
-	if (ep_perf_file_read(survey->file, payload, &buffer, err) < 0)
+	if (ep_perf_file_read(prescan->file, payload, &buffer, err) < 0)
 		return -1;
 	struct ep_bytes bytes = { buffer.items, buffer.count };
 	if (is_perfs)
-		ep_perf_file_extend_feature(survey->file, EP_FEATURE_TRACING_DATA, bytes);
+		ep_perf_file_extend_feature(prescan->file, EP_FEATURE_TRACING_DATA, bytes);
 	else
-		ep_simpleperf_take(survey->simpleperf, record->type, bytes);
+		ep_simpleperf_take(prescan->simpleperf, record->type, bytes);
 	return 0;
 }
 
-static int take_block(struct survey *survey, const struct ep_perf_block *block,
+static int take_block(struct prescan *prescan, const struct ep_perf_block *block,
 		      struct ep_error *err)
 {
 	struct ep_cursor c = ep_cursor_over(block->records.items, block->records.count);
 	for (struct ep_record record; ep_record_next(&c, &record);) {
 		int result = block->payload.size
-				     ? take_payload(survey, &record, block->payload, err)
-				     : take_record(survey, &record, err);
+				     ? take_payload(prescan, &record, block->payload, err)
+				     : take_record(prescan, &record, err);
 		if (result < 0)
 			return -1;
 	}
 	return 0;
 }
 
-int ep_perf_survey(struct ep_perf_file *file, struct ep_perf_stat *stat,
-		   struct ep_simpleperf *simpleperf, struct ep_error *err)
+int ep_perf_prescan(struct ep_perf_file *file, struct ep_perf_stat *stat,
+		    struct ep_simpleperf *simpleperf, struct ep_error *err)
 {
 	/* A file of perf's own says all at its start. A pipe can have build IDs anywhere, but not
 	 * compressed. simpleperf, which states no version, can have anything anywhere. */
@@ -139,12 +140,12 @@ int ep_perf_survey(struct ep_perf_file *file, struct ep_perf_stat *stat,
 		.allows_text = file->is_pipe,
 		.skips_compressed = file->is_pipe || is_perf_file,
 	});
-	struct survey survey = { file, stat, simpleperf };
+	struct prescan prescan = { file, stat, simpleperf };
 	struct ep_perf_block block = { 0 };
 	int result;
 	while ((result = ep_perf_stream_next(stream, &block, err)) > 0) {
-		result = take_block(&survey, &block, err);
-		if (result < 0 || (is_perf_file && survey.is_past_start))
+		result = take_block(&prescan, &block, err);
+		if (result < 0 || (is_perf_file && prescan.is_past_start))
 			break;
 	}
 	ep_buffer_free(&block.records);
