@@ -1,10 +1,10 @@
 /* Reads any recording: resolved samples and other records in time order, and counts. */
 #pragma once
-#include "format/recording.h"
 #include "lib/base/progress.h"
 #include "lib/event/counts.h"
 #include "lib/event/sample.h"
 #include "lib/profile/catalog.h"
+#include "lib/profile/recording.h"
 #include "lib/symbol/dsos.h"
 
 /* Zero gives samples with every field, and function names. Pointers are borrowed, or NULL. */

@@ -2,7 +2,7 @@
 
 #include "lib/base/text.h"
 #include "report/annotate/selection.h"
-#include "report/printout.h"
+#include "report/cli/printout.h"
 
 struct settings {
 	struct ep_inputs inputs;

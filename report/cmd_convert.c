@@ -1,7 +1,7 @@
 #include <signal.h>
 
 #include "format/json.h"
-#include "report/conversion.h"
+#include "report/cli/conversion.h"
 
 #define AT(member) offsetof(struct ep_conversion, member)
 

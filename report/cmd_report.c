@@ -2,11 +2,11 @@
 
 #include "lib/base/output.h"
 #include "lib/base/text.h"
-#include "report/counts.h"
+#include "report/cli/request.h"
 #include "report/info/facts.h"
-#include "report/request.h"
 #include "report/script/dump.h"
 #include "report/tui/tui.h"
+#include "report/views/counts.h"
 #include "report/views/stats.h"
 
 struct settings {

@@ -4,7 +4,7 @@
 #include "format/evp/copy.h"
 #include "lib/base/number.h"
 #include "lib/resolve/symbolize.h"
-#include "report/conversion.h"
+#include "report/cli/conversion.h"
 
 struct settings {
 	struct ep_conversion conversion;

@@ -1,16 +1,16 @@
 #include "format/counts/printer.h"
 
-#include "format/counts/sheet.h"
+#include "format/counts/table.h"
 
 struct ep_counts_printer {
 	const struct ep_counts_options *options;
 	FILE *out;
 	bool has_intervals;
 	size_t lines;
-	struct ep_counts_tally tally;
+	struct ep_counts_totals totals;
 	struct ep_baseline baseline; /* Of the last interval, */
 	uint32_t run;		     /* which was in this run. */
-	struct ep_figures totals;
+	struct ep_figures overall;
 	ep_run_vec runs;
 };
 
@@ -20,7 +20,7 @@ struct ep_counts_printer *ep_counts_printer_new(const struct ep_header *header,
 {
 	struct ep_counts_printer *printer = ep_new(struct ep_counts_printer);
 	*printer = (struct ep_counts_printer){ options, out, header->interval_ns != 0 };
-	ep_counts_tally_init(&printer->tally, header, evlist, options);
+	ep_counts_totals_init(&printer->totals, header, evlist, options);
 	return printer;
 }
 
@@ -28,36 +28,36 @@ void ep_counts_printer_free(struct ep_counts_printer *printer)
 {
 	if (!printer)
 		return;
-	ep_counts_tally_free(&printer->tally);
+	ep_counts_totals_free(&printer->totals);
 	ep_baseline_free(&printer->baseline);
-	ep_figures_free(&printer->totals);
+	ep_figures_free(&printer->overall);
 	ep_vec_free(&printer->runs);
 	free(printer);
 }
 
-/* One write for each sheet, so that it is not mixed up with the command's own output. */
+/* One write for each table, so that it is not mixed up with the command's own output. */
 static int print(struct ep_counts_printer *printer, struct ep_figures *figures,
-		 struct ep_sheet sheet, struct ep_error *err)
+		 struct ep_counts_table table, struct ep_error *err)
 {
-	static void (*const layouts[])(const struct ep_sheet *, ep_buffer *) = {
-		[EP_COUNTS_TEXT] = ep_sheet_text,
-		[EP_COUNTS_CSV] = ep_sheet_csv,
-		[EP_COUNTS_JSON_LINES] = ep_sheet_json,
-		[EP_COUNTS_JSON] = ep_sheet_json,
+	static void (*const layouts[])(const struct ep_counts_table *, ep_buffer *) = {
+		[EP_COUNTS_TEXT] = ep_counts_table_text,
+		[EP_COUNTS_CSV] = ep_counts_table_csv,
+		[EP_COUNTS_JSON_LINES] = ep_counts_table_json,
+		[EP_COUNTS_JSON] = ep_counts_table_json,
 	};
-	if (ep_counts_tally_complete(&printer->tally, figures, err) < 0)
+	if (ep_counts_totals_complete(&printer->totals, figures, err) < 0)
 		return -1;
-	EP_AUTO_FREE struct ep_metric *metrics = ep_metrics_derive(&printer->tally, figures);
-	sheet.options = printer->options;
-	sheet.tally = &printer->tally;
-	sheet.figures = figures;
-	sheet.metrics = metrics;
-	sheet.lines_before = printer->lines;
+	EP_AUTO_FREE struct ep_metric *metrics = ep_metrics_derive(&printer->totals, figures);
+	table.options = printer->options;
+	table.totals = &printer->totals;
+	table.figures = figures;
+	table.metrics = metrics;
+	table.lines_before = printer->lines;
 
 	EP_AUTO_BUFFER ep_buffer text = { 0 };
 	if (printer->options->layout == EP_COUNTS_JSON && !printer->lines)
 		ep_buffer_text(&text, "{\"counts\": [");
-	layouts[printer->options->layout](&sheet, &text);
+	layouts[printer->options->layout](&table, &text);
 	fputs(ep_buffer_string(&text), printer->out);
 	fflush(printer->out);
 	printer->lines += figures->all.count;
@@ -71,10 +71,11 @@ static int print_interval(struct ep_counts_printer *printer, const struct ep_cou
 		ep_baseline_free(&printer->baseline);
 	printer->run = counts->run;
 	EP_CLEANUP(ep_figures_free) struct ep_figures figures = { 0 };
-	if (ep_counts_tally_add(&printer->tally, counts, &printer->baseline, &figures, err) < 0)
+	if (ep_counts_totals_add(&printer->totals, counts, &printer->baseline, &figures, err) < 0)
 		return -1;
 	return print(printer, &figures,
-		     (struct ep_sheet){ .is_interval = true, .time_ns = counts->elapsed_ns }, err);
+		     (struct ep_counts_table){ .is_interval = true, .time_ns = counts->elapsed_ns },
+		     err);
 }
 
 int ep_counts_printer_add(struct ep_counts_printer *printer, const struct ep_counts *counts,
@@ -86,14 +87,15 @@ int ep_counts_printer_add(struct ep_counts_printer *printer, const struct ep_cou
 		return 0;
 	ep_vec_push(&printer->runs, *run)->wall_ns = counts->elapsed_ns;
 	EP_CLEANUP(ep_baseline_free) struct ep_baseline start = { 0 };
-	return ep_counts_tally_add(&printer->tally, counts, &start, &printer->totals, err);
+	return ep_counts_totals_add(&printer->totals, counts, &start, &printer->overall, err);
 }
 
 int ep_counts_printer_finish(struct ep_counts_printer *printer, struct ep_error *err)
 {
 	bool wanted = !printer->has_intervals || printer->options->summary;
 	if (wanted && printer->runs.count &&
-	    print(printer, &printer->totals, (struct ep_sheet){ .runs = &printer->runs }, err) < 0)
+	    print(printer, &printer->overall, (struct ep_counts_table){ .runs = &printer->runs },
+		  err) < 0)
 		return -1;
 	if (printer->options->layout == EP_COUNTS_JSON)
 		fputs(printer->lines ? "\n]}\n" : "{\"counts\": []}\n", printer->out);

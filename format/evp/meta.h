@@ -1,9 +1,9 @@
 /* The payloads that describe a recording, and its counts. Each parser returns false if the payload
  * is malformed; what it filled in must be freed either way. */
 #pragma once
-#include "format/recording.h"
 #include "lib/base/buffer.h"
 #include "lib/event/counts.h"
+#include "lib/profile/recording.h"
 
 struct ep_ending {
 	enum ep_file_state source_state;

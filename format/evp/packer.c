@@ -46,7 +46,7 @@ static struct ep_lane *put_context(struct ep_packer *packer, const struct ep_sam
 		for (size_t i = 0; i < EP_CONTEXT_PARTS; i++)
 			ep_buffer_delta(out, context[i] - packer->last_context[i]);
 		memcpy(packer->last_context, context, sizeof(packer->last_context));
-		const char *comm = ep_catalog_string(packer->definer->catalog, sample->comm);
+		const char *comm = ep_catalog_string(packer->definitions->catalog, sample->comm);
 		ep_buffer_blob(out, comm, strlen(comm));
 		packer->variable_bytes += out->count - before;
 	}
@@ -65,7 +65,7 @@ static void put_time(struct ep_packer *packer, struct ep_lane *lane, uint64_t ti
 /* The address is the innermost frame's, plus a bias that holds for its object in its process. */
 static void put_ip(struct ep_packer *packer, const struct ep_sample *sample)
 {
-	const struct ep_catalog *catalog = packer->definer->catalog;
+	const struct ep_catalog *catalog = packer->definitions->catalog;
 	const struct ep_frame *leaf = ep_node_frame(catalog, sample->stack);
 	uint32_t object = ep_frame_function(catalog, leaf)->object;
 	uint64_t bias = sample->ip - leaf->address;
@@ -99,8 +99,9 @@ static void put_branches(struct ep_packer *packer, ep_buffer *out, const struct 
 						      : ep_word(words, i - EP_WORDS_PER_BRANCH)));
 	size_t ends = words.count / EP_WORDS_PER_BRANCH * 2;
 	for (size_t i = 0; i < ends; i++)
-		ep_put_reference(&packer->columns[EP_COLUMN_BRANCH_FRAMES], &packer->highest_frame,
-				 ep_definer_frame(packer->definer, sample->branch_frames[i]));
+		ep_put_reference(
+			&packer->columns[EP_COLUMN_BRANCH_FRAMES], &packer->highest_frame,
+			ep_definition_writer_frame(packer->definitions, sample->branch_frames[i]));
 	packer->variable_bytes += ends * sizeof(uint32_t);
 }
 
@@ -137,7 +138,7 @@ void ep_packer_add_sample(struct ep_packer *packer, const struct ep_sample *samp
 	uint64_t step = sample->time ? expected_step(sample->evsel) : 0;
 	struct ep_lane *lane = put_context(packer, sample, step);
 	ep_put_reference(&packer->columns[EP_COLUMN_STACK], &packer->highest_node,
-			 ep_definer_node(packer->definer, sample->stack));
+			 ep_definition_writer_node(packer->definitions, sample->stack));
 	ep_buffer_delta(&packer->columns[EP_COLUMN_PERIOD], sample->period - lane->period);
 	lane->period = sample->period;
 	put_time(packer, lane, sample->time, step);
@@ -165,10 +166,10 @@ int ep_packer_flush(struct ep_packer *packer, struct ep_error *err)
 {
 	if (!packer->samples && !packer->variable_bytes)
 		return 0;
-	if (ep_definer_flush(packer->definer, err) < 0)
+	if (ep_definition_writer_flush(packer->definitions, err) < 0)
 		return -1;
 	EP_CLEANUP(ep_payload_free) struct ep_payload payload = { 0 };
-	ep_buffer_varint(&payload.bytes, packer->definer->generation);
+	ep_buffer_varint(&payload.bytes, packer->definitions->generation);
 	ep_buffer_varint(&payload.bytes, packer->samples);
 	for (size_t column = 0; column < EP_COLUMNS; column++) {
 		if (!packer->columns[column].count)
@@ -180,7 +181,7 @@ int ep_packer_flush(struct ep_packer *packer, struct ep_error *err)
 				  .first_time = packer->first_time,
 				  .last_time = packer->last_time };
 	ep_packer_free(packer);
-	return ep_block_write(packer->definer->blocks, block, &payload, err);
+	return ep_block_write(packer->definitions->blocks, block, &payload, err);
 }
 
 void ep_packer_free(struct ep_packer *packer)
@@ -191,5 +192,5 @@ void ep_packer_free(struct ep_packer *packer)
 	ep_map_free(&packer->lane_numbers);
 	ep_lanes_clear(&packer->lanes);
 	ep_map_free(&packer->biases);
-	*packer = (struct ep_packer){ .definer = packer->definer };
+	*packer = (struct ep_packer){ .definitions = packer->definitions };
 }

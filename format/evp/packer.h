@@ -1,11 +1,11 @@
 /* Turns samples on their side: a column per field, each coded so that zstd finds little left. */
 #pragma once
 #include "format/evp/columns.h"
-#include "format/evp/definer.h"
+#include "format/evp/definition_writer.h"
 
-/* Set `definer`, and zero the rest. */
+/* Set `definitions`, and zero the rest. */
 struct ep_packer {
-	struct ep_definer *definer;
+	struct ep_definition_writer *definitions;
 	size_t samples, samples_before_record;
 	size_t variable_bytes; /* Of the columns whose entries have no bound. */
 	uint64_t first_time, last_time;

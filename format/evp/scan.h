@@ -1,7 +1,7 @@
 /* Finds a file's blocks by their headers, past any damage. */
 #pragma once
 #include "format/evp/block.h"
-#include "format/recording.h"
+#include "lib/profile/recording.h"
 
 typedef EP_VEC(struct ep_block) ep_block_vec;
 

@@ -13,7 +13,7 @@ struct source {
 	size_t next_block;
 	struct ep_block_reader block_reader;
 	ep_buffer payload;
-	struct ep_loader loader;
+	struct ep_definition_reader definitions;
 	struct ep_unpacker unpacker;
 	const struct ep_block *unpacking; /* NULL between packed blocks. */
 	struct ep_counts counts;
@@ -65,7 +65,7 @@ static bool load_other(struct source *source, const struct ep_block *block,
 {
 	switch (block->type) {
 	case EP_BLOCK_DEFINITIONS:
-		return ep_loader_load(&source->loader, payload);
+		return ep_definition_reader_load(&source->definitions, payload);
 	case EP_BLOCK_RUN:
 		return ep_parse_run(payload, &source->recording->runs.items[block->run]);
 	case EP_BLOCK_END:
@@ -136,7 +136,7 @@ static void free_source(void *opaque)
 	ep_vec_free(&source->blocks);
 	ep_block_reader_free(&source->block_reader);
 	ep_buffer_free(&source->payload);
-	ep_loader_free(&source->loader);
+	ep_definition_reader_free(&source->definitions);
 	ep_unpacker_free(&source->unpacker);
 	ep_vec_free(&source->counts.values);
 	ep_vec_free(&source->ending.totals);
@@ -149,8 +149,8 @@ static void *open_source(const struct ep_source_context *context, struct ep_erro
 	source->input = context->input;
 	source->recording = context->recording;
 	source->recording->format = "evp";
-	source->loader.catalog = context->catalog;
-	source->unpacker.loader = &source->loader;
+	source->definitions.catalog = context->catalog;
+	source->unpacker.definitions = &source->definitions;
 	source->unpacker.evlist = &source->recording->evlist;
 	source->unpacker.unused_fields = context->options->unused_fields;
 	source->unpacker.may_bundle = context->options->bundles;
@@ -177,7 +177,7 @@ static void check_totals(struct source *source)
 		recording->missing_samples +=
 			stated->samples - EP_MIN(read->samples, stated->samples);
 	}
-	if (recording->state != EP_FILE_DAMAGED && (differ || source->loader.undefined))
+	if (recording->state != EP_FILE_DAMAGED && (differ || source->definitions.undefined))
 		ep_recording_add_damage(
 			recording, EP_FILE_DAMAGED, (struct ep_damage){ .holds_samples = differ },
 			differ ? "the samples do not match the file's totals and events"

@@ -44,7 +44,7 @@ static const struct ep_unpacked_context *take_new_context(struct ep_unpacker *un
 		return NULL;
 	if (context.parts[EP_CONTEXT_LANE] == unpacker->lanes.count)
 		ep_vec_push(&unpacker->lanes, { 0 });
-	context.comm = ep_pool_add(&unpacker->loader->catalog->strings, comm.data,
+	context.comm = ep_pool_add(&unpacker->definitions->catalog->strings, comm.data,
 				   strnlen((const char *)comm.data, comm.size));
 	context.evsel = ep_evlist_find(unpacker->evlist, context.parts[EP_CONTEXT_ID]);
 	return ep_vec_push(&unpacker->contexts, context);
@@ -53,10 +53,10 @@ static const struct ep_unpacked_context *take_new_context(struct ep_unpacker *un
 /* 0 if the innermost frame was lost, and with it what the address is told from. */
 static uint64_t take_ip(struct ep_unpacker *unpacker, const struct ep_sample *sample)
 {
-	struct ep_loader *loader = unpacker->loader;
+	struct ep_definition_reader *definitions = unpacker->definitions;
 	struct ep_cursor *c = &unpacker->columns[EP_COLUMN_IP];
-	struct ep_loaded_frame leaf =
-		*ep_vec_at(&loader->frames, loader->catalog->nodes.items[sample->stack].frame);
+	struct ep_loaded_frame leaf = *ep_vec_at(
+		&definitions->frames, definitions->catalog->nodes.items[sample->stack].frame);
 	bool is_new = ep_cursor_u8(c);
 	uint64_t bias = is_new ? ep_cursor_u64(c) : 0;
 	if (leaf.object == EP_DAMAGED) {
@@ -100,8 +100,9 @@ static struct ep_words take_branches(struct ep_unpacker *unpacker, struct ep_cur
 	struct ep_cursor *frames = &unpacker->columns[EP_COLUMN_BRANCH_FRAMES];
 	ep_vec_resize(&unpacker->branch_frames, count / EP_WORDS_PER_BRANCH * 2);
 	ep_vec_for(frame, &unpacker->branch_frames)
-		*frame = ep_loader_find(unpacker->loader, EP_SECTION_FRAMES, unpacker->generation,
-					ep_take_reference(frames, &unpacker->highest_frame));
+		*frame = ep_definition_reader_find(
+			unpacker->definitions, EP_SECTION_FRAMES, unpacker->generation,
+			ep_take_reference(frames, &unpacker->highest_frame));
 	unpacker->sample.branch_frames = unpacker->branch_frames.items;
 	unpacker->malformed |= frames->overrun;
 	return (struct ep_words){ (const uint8_t *)words, count };
@@ -159,8 +160,8 @@ static bool take_sample(struct ep_unpacker *unpacker)
 	apply_context(sample, context);
 
 	struct ep_lane *lane = &unpacker->lanes.items[context->parts[EP_CONTEXT_LANE]];
-	sample->stack = ep_loader_find(
-		unpacker->loader, EP_SECTION_NODES, unpacker->generation,
+	sample->stack = ep_definition_reader_find(
+		unpacker->definitions, EP_SECTION_NODES, unpacker->generation,
 		ep_take_reference(&columns[EP_COLUMN_STACK], &unpacker->highest_node));
 	sample->period = lane->period += ep_cursor_delta(&columns[EP_COLUMN_PERIOD]);
 	uint64_t wanted = ~unpacker->unused_fields;
@@ -204,9 +205,9 @@ static size_t bundle_stacks(struct ep_unpacker *unpacker, struct ep_bundled *sam
 	struct ep_cursor c = unpacker->columns[EP_COLUMN_STACK];
 	uint64_t highest = 0;
 	for (size_t i = 0; i < count; i++) {
-		samples[i].stack =
-			ep_loader_find(unpacker->loader, EP_SECTION_NODES, unpacker->generation,
-				       ep_take_reference(&c, &highest));
+		samples[i].stack = ep_definition_reader_find(unpacker->definitions,
+							     EP_SECTION_NODES, unpacker->generation,
+							     ep_take_reference(&c, &highest));
 		if (c.overrun || ep_node_is_root(samples[i].stack))
 			return i;
 	}

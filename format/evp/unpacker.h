@@ -1,7 +1,7 @@
 /* Reads a block of packed samples, one sample or record at a time, or as a bundle. */
 #pragma once
 #include "format/evp/columns.h"
-#include "format/evp/loader.h"
+#include "format/evp/definition_reader.h"
 #include "format/reader.h"
 
 struct ep_unpacked_context {
@@ -12,7 +12,7 @@ struct ep_unpacked_context {
 
 /* Set the first four, and zero the rest. */
 struct ep_unpacker {
-	struct ep_loader *loader;
+	struct ep_definition_reader *definitions;
 	const struct ep_evlist *evlist;
 	uint64_t unused_fields;
 	bool may_bundle;

@@ -8,7 +8,7 @@
 struct ep_writer {
 	struct ep_writer_options options;
 	struct ep_block_writer blocks;
-	struct ep_definer definer;
+	struct ep_definition_writer definitions;
 	struct ep_packer packer;
 	struct ep_payload verbatim;
 	struct ep_block verbatim_block;
@@ -53,9 +53,9 @@ struct ep_writer *ep_writer_open(const struct ep_writer_options *options, struct
 		.level = options->level ? options->level : EP_EVP_DEFAULT_LEVEL,
 		.bytes = sizeof(start),
 	};
-	writer->definer =
-		(struct ep_definer){ .catalog = options->catalog, .blocks = &writer->blocks };
-	writer->packer.definer = &writer->definer;
+	writer->definitions = (struct ep_definition_writer){ .catalog = options->catalog,
+							     .blocks = &writer->blocks };
+	writer->packer.definitions = &writer->definitions;
 	if (describe(writer, err) == 0)
 		return writer;
 	ep_writer_free(writer);
@@ -67,7 +67,7 @@ void ep_writer_free(struct ep_writer *writer)
 	if (!writer)
 		return;
 	ep_packer_free(&writer->packer);
-	ep_definer_free(&writer->definer);
+	ep_definition_writer_free(&writer->definitions);
 	ep_block_writer_free(&writer->blocks);
 	ep_payload_free(&writer->verbatim);
 	ep_payload_free(&writer->scratch);
@@ -144,7 +144,9 @@ int ep_writer_flush(struct ep_writer *writer, struct ep_error *err)
 
 int ep_writer_restart_tables(struct ep_writer *writer, struct ep_error *err)
 {
-	return ep_writer_flush(writer, err) < 0 ? -1 : ep_definer_finish(&writer->definer, err);
+	return ep_writer_flush(writer, err) < 0
+		       ? -1
+		       : ep_definition_writer_finish(&writer->definitions, err);
 }
 
 int ep_writer_end_run(struct ep_writer *writer, const struct ep_run *run, struct ep_error *err)

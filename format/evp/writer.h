@@ -1,9 +1,9 @@
 /* Writes an .evp file (docs/format.md) to a file or a pipe. It never seeks. */
 #pragma once
-#include "format/recording.h"
 #include "lib/event/counts.h"
 #include "lib/event/sample.h"
 #include "lib/profile/catalog.h"
+#include "lib/profile/recording.h"
 
 #define EP_EVP_DEFAULT_LEVEL 6
 #define EP_EVP_MAX_LEVEL 22

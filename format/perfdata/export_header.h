@@ -1,7 +1,7 @@
 /* Writes what describes an exported recording: its attrs and features, in either layout. */
 #pragma once
 #include "format/perfdata/layout.h"
-#include "format/recording.h"
+#include "lib/profile/recording.h"
 
 /* The attr size of Linux 6.1. perf refuses a file whose attrs are larger than its own. */
 #define EP_PERF_EXPORT_ATTR_SIZE 128

@@ -2,7 +2,7 @@
 #pragma once
 #include "format/input.h"
 #include "format/perfdata/layout.h"
-#include "format/recording.h"
+#include "lib/profile/recording.h"
 
 /* Limits on what is held in memory. */
 #define EP_PERF_MAX_FEATURE_BYTES (256 * EP_MIB)

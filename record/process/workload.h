@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
-#include "format/recording.h"
+#include "lib/profile/recording.h"
 
 struct ep_workload {
 	pid_t pid; /* 0 once it has been waited for. */

@@ -1,7 +1,7 @@
 /* Reads the open events, each group in one call, and supplies the tool events. */
 #pragma once
-#include "format/recording.h"
 #include "lib/event/counts.h"
+#include "lib/profile/recording.h"
 #include "record/events/events.h"
 
 /* Zero but for `events` is ready to be opened. */

@@ -2,10 +2,10 @@
 
 #include <poll.h>
 
-#include "format/counts/scope.h"
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/number.h"
+#include "lib/stat/scope.h"
 #include "record/stat/choice.h"
 #include "record/stat/run.h"
 #include "record/store/host.h"

@@ -1,6 +1,6 @@
 /* Describes this machine and this invocation, for the head of a recording. */
 #pragma once
-#include "format/recording.h"
+#include "lib/profile/recording.h"
 
 /* Fills in the recorder, host and topology, and the two start times, the second by `clock`.
  * argv is evprof's own, from the subcommand's first option on; command may be NULL. */

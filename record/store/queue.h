@@ -3,8 +3,8 @@
 #pragma once
 #include <pthread.h>
 
-#include "format/recording.h"
 #include "lib/base/buffer.h"
+#include "lib/profile/recording.h"
 
 /* What is to be done once a batch's records have been taken in. */
 enum ep_action {

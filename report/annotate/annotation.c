@@ -5,9 +5,9 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/profile/function_name.h"
+#include "lib/profile/histogram.h"
 #include "report/annotate/rows.h"
-#include "report/function_name.h"
-#include "report/histogram.h"
 
 #define MAX_FUNCTION_SIZE (2 * EP_MIB)
 

@@ -1,6 +1,6 @@
 /* One function's cost by source line and by instruction, as rows that any view can draw. */
 #pragma once
-#include "report/profile.h"
+#include "lib/profile/profile.h"
 
 /* Zero is the default. All are borrowed. */
 struct ep_annotate_options {

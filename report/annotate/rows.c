@@ -1,7 +1,7 @@
 #include "report/annotate/rows.h"
 
 #include "lib/base/text.h"
-#include "report/histogram.h"
+#include "lib/profile/histogram.h"
 
 #define CONTEXT_LINES 3
 

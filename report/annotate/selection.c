@@ -1,7 +1,7 @@
 #include "report/annotate/selection.h"
 
 #include "lib/base/text.h"
-#include "report/histogram.h"
+#include "lib/profile/histogram.h"
 #include "report/info/facts.h"
 
 #define DEFAULT_TOP 3

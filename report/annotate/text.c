@@ -2,8 +2,8 @@
 
 #include "lib/base/number.h"
 #include "lib/base/text.h"
+#include "lib/profile/histogram.h"
 #include "report/annotate/print.h"
-#include "report/histogram.h"
 
 #define HOTTEST_ROWS 5
 #define CONTEXT_ROWS 12

@@ -3,8 +3,8 @@
 #pragma once
 #include <math.h>
 
+#include "lib/profile/profile.h"
 #include "report/diff/statistics.h"
-#include "report/profile.h"
 
 enum ep_side {
 	EP_BASE,

@@ -1,5 +1,5 @@
 /* Each event's count in each run of files from `stat`, scaled and merged as `stat` shows it. */
-#include "format/counts/tally.h"
+#include "lib/stat/totals.h"
 #include "report/diff/comparison.h"
 
 struct counted_side {
@@ -50,15 +50,15 @@ static bool is_time(const struct ep_evsel *evsel)
 	return ep_evsel_counts_time(evsel) || evsel->flags & EP_EVSEL_TOOL;
 }
 
-static int add_run(struct gathering *g, enum ep_side side, struct ep_counts_tally *tally,
+static int add_run(struct gathering *g, enum ep_side side, struct ep_counts_totals *totals,
 		   const ep_u32_vec *numbers, const struct ep_counts *counts, struct ep_error *err)
 {
 	EP_CLEANUP(ep_baseline_free) struct ep_baseline start = { 0 };
 	EP_CLEANUP(ep_figures_free) struct ep_figures figures = { 0 };
-	if (ep_counts_tally_add(tally, counts, &start, &figures, err) < 0)
+	if (ep_counts_totals_add(totals, counts, &start, &figures, err) < 0)
 		return -1;
 	ep_vec_for(figure, &figures.all) {
-		const struct ep_evsel *evsel = tally->merge.events.items[figure->event].evsel;
+		const struct ep_evsel *evsel = totals->merge.events.items[figure->event].evsel;
 		struct counted_event *event = &g->events.items[numbers->items[figure->event]];
 		long double value = figure->mean.value;
 		if (is_time(evsel) && evsel->scale > 0)
@@ -78,14 +78,15 @@ static int add_file(struct gathering *g, enum ep_side side, const struct ep_prof
 		    struct ep_error *err)
 {
 	const struct ep_counts_options options = { .aggregation = EP_AGGREGATE_GLOBAL };
-	EP_CLEANUP(ep_counts_tally_free) struct ep_counts_tally tally;
-	ep_counts_tally_init(&tally, &file->recording->header, &file->recording->evlist, &options);
+	EP_CLEANUP(ep_counts_totals_free) struct ep_counts_totals totals;
+	ep_counts_totals_init(&totals, &file->recording->header, &file->recording->evlist,
+			      &options);
 	ep_u32_vec numbers = { 0 };
-	ep_vec_reserve(&numbers, tally.merge.events.count);
-	number_events(g, side, file, &tally.merge, &numbers);
+	ep_vec_reserve(&numbers, totals.merge.events.count);
+	number_events(g, side, file, &totals.merge, &numbers);
 	int status = 0;
 	for (size_t i = 0; i < file->final_counts.count && status == 0; i++)
-		status = add_run(g, side, &tally, &numbers, &file->final_counts.items[i], err);
+		status = add_run(g, side, &totals, &numbers, &file->final_counts.items[i], err);
 	ep_vec_free(&numbers);
 	return status;
 }

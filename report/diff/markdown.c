@@ -1,8 +1,8 @@
 /* A comment for a pull request: the outcome first, and short enough for a forge to accept. */
 #include "lib/base/text.h"
+#include "lib/profile/function_name.h"
 #include "report/diff/views.h"
 #include "report/diff/wording.h"
-#include "report/function_name.h"
 
 #define MOST_ROWS 30
 #define NAME_WIDTH 80

@@ -1,7 +1,7 @@
 /* Each function's cost in each run, from the profiles' histograms. */
+#include "lib/profile/histogram.h"
 #include "report/diff/comparison.h"
 #include "report/diff/sums.h"
-#include "report/histogram.h"
 
 struct run {
 	bool used;

@@ -1,8 +1,8 @@
 #include "lib/base/text.h"
 
+#include "lib/profile/function_name.h"
 #include "report/diff/views.h"
 #include "report/diff/wording.h"
-#include "report/function_name.h"
 
 #define GAP 2
 #define NARROWEST_NAME 12

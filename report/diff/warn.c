@@ -1,7 +1,7 @@
 /* What differs between the sides besides the code, and what else could mislead. */
 #include "lib/base/number.h"
 #include "report/diff/comparison.h"
-#include "report/summary.h"
+#include "report/views/summary.h"
 
 /* A smaller loss hides less than the noise does. */
 #define NOTABLE_LOSS_PERCENT 1

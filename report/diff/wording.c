@@ -1,8 +1,8 @@
 #include "report/diff/wording.h"
 
 #include "lib/base/text.h"
-#include "report/function_name.h"
-#include "report/summary.h"
+#include "lib/profile/function_name.h"
+#include "report/views/summary.h"
 
 #define NAMED_IN_OUTCOME 3
 #define OUTCOME_NAME_WIDTH 48

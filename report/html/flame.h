@@ -1,7 +1,7 @@
 /* Profiles merged into one tree of functions, with weights by thread and time: what the page and
  * the picture draw. Each stack starts with its command's name, and inlined calls are nodes too. */
 #pragma once
-#include "report/profile.h"
+#include "lib/profile/profile.h"
 
 /* The page knows these numbers. */
 enum ep_flame_kind {

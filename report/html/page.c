@@ -1,6 +1,6 @@
 #include "report/html/data.h"
 #include "report/html/html.h"
-#include "report/summary.h"
+#include "report/views/summary.h"
 
 /* The page's source, from page/. The build joins its modules into one script. */
 #define EMBED(name, path)                                                  \

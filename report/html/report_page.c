@@ -1,7 +1,7 @@
 /* The page for one profile. */
 #include "lib/base/text.h"
 #include "report/html/html.h"
-#include "report/summary.h"
+#include "report/views/summary.h"
 
 #define LONGEST_SOURCE_LINE 200
 

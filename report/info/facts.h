@@ -2,7 +2,7 @@
 #pragma once
 #include "format/json.h"
 #include "lib/base/terminal.h"
-#include "report/profile.h"
+#include "lib/profile/profile.h"
 
 /* Both describe the profile's first file. */
 json_t *ep_facts_json(const struct ep_profile *profile);

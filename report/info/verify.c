@@ -6,7 +6,7 @@
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 #include "report/info/facts.h"
-#include "report/summary.h"
+#include "report/views/summary.h"
 
 #define GATES 3
 

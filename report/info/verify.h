@@ -1,6 +1,6 @@
 /* Says whether a recording is sound, and whether it is good enough. */
 #pragma once
-#include "report/profile.h"
+#include "lib/profile/profile.h"
 
 /* Percentages; negative where no gate is set. */
 struct ep_gates {

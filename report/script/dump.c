@@ -5,7 +5,7 @@
 #include "lib/base/text.h"
 #include "lib/event/attr.h"
 #include "lib/event/tracepoint.h"
-#include "report/printout.h"
+#include "report/cli/printout.h"
 #include "report/script/digits.h"
 #include "report/script/frame_text.h"
 #include "report/script/record_text.h"

@@ -1,7 +1,7 @@
 /* Every record of a recording in the order of the file, for whoever debugs a recorder or a reader.
  */
 #pragma once
-#include "report/inputs.h"
+#include "report/cli/inputs.h"
 
 /* Dumps the only input to the file `output`, or if that is NULL to stdout. Returns
  * ep_inputs_conclude()'s status, or -1 with *err filled. */

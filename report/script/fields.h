@@ -1,7 +1,7 @@
 /* What script prints of each event's samples: perf's defaults, and what -F makes of them. */
 #pragma once
-#include "format/recording.h"
 #include "lib/base/options.h"
+#include "lib/profile/recording.h"
 
 enum ep_script_field {
 	/* Those of a frame come first, so that they can index a table. */

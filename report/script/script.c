@@ -1,7 +1,7 @@
 #include "report/script/script.h"
 
 #include "lib/base/text.h"
-#include "report/printout.h"
+#include "report/cli/printout.h"
 #include "report/script/digits.h"
 #include "report/script/draft.h"
 #include "report/script/record_text.h"

@@ -1,6 +1,6 @@
 /* Prints a recording's samples in time order, in the layout of `perf script`. */
 #pragma once
-#include "report/inputs.h"
+#include "report/cli/inputs.h"
 #include "report/script/fields.h"
 
 /* Zero is the default. */

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "lib/base/text.h"
-#include "report/function_name.h"
+#include "lib/profile/function_name.h"
 
 #define TITLE_LINES 3
 

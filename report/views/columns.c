@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "lib/base/text.h"
-#include "report/function_name.h"
+#include "lib/profile/function_name.h"
 
 #define NARROWEST_COLUMN 4
 

@@ -1,6 +1,6 @@
 /* Which columns a table has, and what stands in their cells. */
 #pragma once
-#include "report/listing.h"
+#include "report/views/listing.h"
 
 enum ep_column_kind {
 	EP_SHOW_SELF,

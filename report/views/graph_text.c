@@ -1,7 +1,7 @@
 #include "report/views/graph_text.h"
 
 #include "lib/base/text.h"
-#include "report/function_name.h"
+#include "lib/profile/function_name.h"
 
 #define SHARE_WIDTH 7
 #define SHORTEST_NAME 12

@@ -1,6 +1,6 @@
 /* Draws a call graph with lines. A call that takes all of its branch goes on without indenting. */
 #pragma once
-#include "report/views/trunks.h"
+#include "report/views/call_graphs.h"
 
 /* Prints what lies beyond the trunk, as shares of `whole`, each line after `indent` columns. */
 void ep_graph_print(struct ep_trunks *trunks, struct ep_branch *trunk, struct ep_weight whole,

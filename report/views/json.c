@@ -1,7 +1,7 @@
 #include "format/json.h"
 
 #include "report/info/facts.h"
-#include "report/views/trunks.h"
+#include "report/views/call_graphs.h"
 
 static void set_weight(json_t *object, const char *samples, const char *period,
 		       struct ep_weight weight)

@@ -1,7 +1,7 @@
 /* The ways to print a profile. */
 #pragma once
 #include "lib/base/terminal.h"
-#include "report/graph.h"
+#include "lib/profile/graph.h"
 #include "report/views/columns.h"
 
 struct ep_graph_options {

@@ -1,0 +1,255 @@
+#include "lib/base/clock.h"
+#include "lib/event/tracepoint.h"
+#include "lib/profile/cells.h"
+
+#define USUAL_MOST_BUCKETS 30
+
+/* What sorting by tracepoint fields needs to know of one event. */
+struct traced_event {
+	struct ep_tracepoint tracepoint;
+	const struct ep_trace_field
+		*fields[EP_MAX_SORT_KEYS]; /* By sort key; NULL if it has none. */
+};
+
+struct loading {
+	struct ep_profile *profile;
+	struct ep_inputs *inputs;
+	const struct ep_profile_options *options;
+	uint64_t fields; /* That the sort keys need. */
+	struct ep_cell_index index;
+	struct ep_pool event_names;
+	bool fields_found[EP_MAX_SORT_KEYS];
+
+	/* Of the file at hand: */
+	struct ep_profile_file *file;
+	struct ep_map cgroups; /* Their paths as strings, by ID. */
+	EP_VEC(struct traced_event) traced;
+	ep_buffer text;
+};
+
+/* The nth event of a name in one file is the nth of that name in another. */
+static void match_events(struct loading *loading)
+{
+	struct ep_profile *profile = loading->profile;
+	struct ep_map seen = { 0 };
+	ep_vec_for(evsel, &loading->file->recording->evlist.evsels) {
+		uint32_t name = ep_pool_add_string(&profile->catalog.strings, (*evsel)->name);
+		uint64_t key[] = { name, (*ep_map_at(&seen, name))++ };
+		uint32_t event = ep_pool_add(&loading->event_names, key, sizeof(key)) - 1;
+		bool wanted = ep_filter_wants_event(&loading->inputs->filter, *evsel);
+		if (event == profile->events.count)
+			ep_vec_push(&profile->events, { .evsel = *evsel, .filtered_out = !wanted });
+		ep_vec_push(&loading->file->events, event);
+	}
+	ep_map_free(&seen);
+}
+
+static void find_trace_fields(struct loading *loading)
+{
+	const struct ep_recording *recording = loading->file->recording;
+	const struct ep_sort *sort = &loading->profile->sort;
+	ep_vec_for(evsel, &recording->evlist.evsels) {
+		struct traced_event *event = ep_vec_push(&loading->traced, { 0 });
+		ep_tracepoint_init(&event->tracepoint, (*evsel)->tracepoint_format,
+				   recording->header.big_endian);
+		for (size_t key = 0; key < sort->count; key++) {
+			if (sort->keys[key] == &ep_tracepoint_field_key)
+				event->fields[key] = ep_tracepoint_find(&event->tracepoint,
+									sort->field_names[key]);
+			loading->fields_found[key] |= event->fields[key] != NULL;
+		}
+	}
+}
+
+static uint32_t field_text(struct loading *loading, const struct ep_sample *sample, size_t key)
+{
+	const struct ep_trace_field *field =
+		loading->traced.items[sample->evsel->index].fields[key];
+	if (!field)
+		return 0;
+	loading->text.count = 0;
+	ep_trace_field_show(&loading->text, field, sample->raw);
+	return ep_pool_add_string(&loading->profile->catalog.strings,
+				  ep_buffer_string(&loading->text));
+}
+
+/* 1, 2 or 5 times a power of ten, from a millisecond up. */
+static int choose_quantum(struct loading *loading, struct ep_error *err)
+{
+	if (ep_reader_find_span(loading->file->reader, err) < 0)
+		return -1;
+	const struct ep_recording *recording = loading->file->recording;
+	uint64_t most = loading->options->most_buckets ? loading->options->most_buckets
+						       : USUAL_MOST_BUCKETS;
+	uint64_t least = (recording->last_time - recording->first_time) / most,
+		 quantum = EP_NS_PER_MS;
+	for (unsigned step = 0; quantum < least; step++)
+		quantum = step % 3 == 1 ? quantum / 2 * 5 : quantum * 2;
+	loading->profile->time_quantum_ns = quantum;
+	return 0;
+}
+
+static uint32_t context_of(struct loading *loading, struct ep_sortable *sortable)
+{
+	const struct ep_sample *sample = sortable->sample;
+	const struct ep_sort *sort = &loading->profile->sort;
+	struct ep_context context;
+	context.event = loading->file->events.items[sample->evsel->index];
+	for (size_t i = 0; i < sort->count; i++) {
+		const struct ep_sort_key *key = sort->keys[i];
+		if (key == &ep_tracepoint_field_key)
+			sortable->field_text = field_text(loading, sample, i);
+		context.values[i] = key->of_sample ? key->of_sample(sortable) : 0;
+	}
+	return ep_cell_index_context(&loading->index, &context);
+}
+
+static void add_one(struct loading *loading, struct ep_sortable *sortable, uint64_t period)
+{
+	ep_cell_index_add(&loading->index, context_of(loading, sortable), sortable->sample->stack,
+			  (struct ep_weight){ 1, period });
+}
+
+static void add_bundle(struct loading *loading, const struct ep_bundle *bundle)
+{
+	EP_AUTO_FREE uint32_t *contexts = ep_alloc_zeroed(bundle->patterns.count, sizeof(uint32_t));
+	for (size_t i = 0; i < bundle->patterns.count; i++) {
+		const struct ep_sample *pattern = &bundle->patterns.items[i];
+		struct ep_sortable sortable = { pattern, &loading->profile->catalog,
+						loading->file->first_run + pattern->run };
+		if (pattern->evsel)
+			contexts[i] = context_of(loading, &sortable);
+	}
+	ep_cell_index_add_bundle(&loading->index, bundle, contexts);
+}
+
+static void add_sample(struct loading *loading, const struct ep_sample *sample)
+{
+	const struct ep_profile *profile = loading->profile;
+	struct ep_sortable sortable = { sample, &profile->catalog,
+					loading->file->first_run + sample->run };
+	if (loading->fields & PERF_SAMPLE_TIME) {
+		uint64_t since =
+			sample->time - EP_MIN(sample->time, loading->file->recording->first_time);
+		sortable.bucket_ns = since - since % profile->time_quantum_ns;
+	}
+	if (loading->fields & PERF_SAMPLE_CGROUP)
+		sortable.cgroup = (uint32_t)ep_map_get(&loading->cgroups, sample->cgroup);
+	if (!profile->by_branch) {
+		add_one(loading, &sortable, sample->period);
+		return;
+	}
+	for (; sortable.branch < sample->branches.count / EP_WORDS_PER_BRANCH; sortable.branch++)
+		add_one(loading, &sortable, 1);
+}
+
+static void keep_counts(struct ep_profile_file *file, const struct ep_counts *counts)
+{
+	struct ep_counts *copy =
+		ep_vec_push(&file->final_counts, { counts->run, counts->elapsed_ns, true });
+	ep_vec_for(count, &counts->values)
+		ep_vec_push(&copy->values, *count);
+}
+
+static int read_items(struct loading *loading, struct ep_error *err)
+{
+	struct ep_cgroup_record cgroup;
+	int got;
+	for (struct ep_item item; (got = ep_reader_next(loading->file->reader, &item, err)) > 0;) {
+		if (item.kind == EP_ITEM_SAMPLE)
+			add_sample(loading, item.sample);
+		else if (item.kind == EP_ITEM_BUNDLE)
+			add_bundle(loading, item.bundle);
+		else if (item.kind == EP_ITEM_COUNTS && item.counts->final)
+			keep_counts(ep_vec_last(&loading->profile->files), item.counts);
+		else if (item.kind == EP_ITEM_RECORD && item.record.type == PERF_RECORD_CGROUP &&
+			 ep_parse_cgroup(&item.record, &cgroup))
+			*ep_map_at(&loading->cgroups, cgroup.id) =
+				ep_pool_add_string(&loading->profile->catalog.strings, cgroup.path);
+	}
+	return got;
+}
+
+static void end_file(struct loading *loading)
+{
+	const struct ep_profile_file *file = loading->file;
+	for (size_t i = 0; i < file->events.count; i++) {
+		struct ep_quality *quality =
+			&loading->profile->events.items[file->events.items[i]].quality;
+		const struct ep_event_totals *totals = &file->recording->totals.items[i];
+		quality->lost = ep_add_saturating(quality->lost, totals->lost);
+		quality->throttles += totals->throttles;
+		quality->recorded += totals->samples;
+	}
+	ep_map_free(&loading->cgroups);
+	ep_vec_for(event, &loading->traced)
+		ep_tracepoint_free(&event->tracepoint);
+	ep_vec_free(&loading->traced);
+	ep_buffer_free(&loading->text);
+}
+
+static int load_file(struct loading *loading, const char *path, struct ep_error *err)
+{
+	struct ep_profile *profile = loading->profile;
+	struct ep_reader_options reading = {
+		.records = loading->fields & PERF_SAMPLE_CGROUP,
+		.lines = loading->options->lines || ep_sort_needs_lines(&profile->sort),
+		.unused_fields = loading->options->all_fields ? 0 : ~loading->fields,
+		.bundles = true,
+	};
+	struct ep_reader *reader =
+		ep_inputs_open(loading->inputs, path, &profile->catalog, reading, err);
+	if (!reader)
+		return -1;
+	const struct ep_profile_file *before =
+		profile->files.count ? ep_vec_last(&profile->files) : NULL;
+	uint32_t first_run =
+		before ? before->first_run + (uint32_t)before->recording->runs.count : 0;
+	loading->file = ep_vec_push(&profile->files,
+				    { path, reader, ep_reader_recording(reader), first_run });
+	match_events(loading);
+	if (loading->options->leave_counts && loading->file->recording->header.counts_only)
+		return 0;
+	if (loading->fields & PERF_SAMPLE_RAW)
+		find_trace_fields(loading);
+	bool needs_quantum = loading->fields & PERF_SAMPLE_TIME && !profile->time_quantum_ns;
+	int status =
+		needs_quantum && choose_quantum(loading, err) < 0 ? -1 : read_items(loading, err);
+	end_file(loading);
+	return status;
+}
+
+static int check_keys(const struct loading *loading, struct ep_error *err)
+{
+	const struct ep_sort *sort = &loading->profile->sort;
+	uint64_t recorded = 0;
+	ep_vec_for(event, &loading->profile->events)
+		recorded |= event->evsel->attr.sample_type;
+	for (size_t i = 0; i < sort->count; i++) {
+		const struct ep_sort_key *key = sort->keys[i];
+		if (key == &ep_tracepoint_field_key && !loading->fields_found[i])
+			return ep_sort_fail_unknown(sort->field_names[i], err);
+		if (key->record && !(key->fields & recorded))
+			ep_note(&loading->inputs->notes,
+				"the samples have nothing to sort by '%s'; record them with %s",
+				ep_sort_name(sort, i), key->record);
+	}
+	return 0;
+}
+
+int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
+		    const struct ep_profile_options *options, struct ep_error *err)
+{
+	uint64_t fields = ep_sort_fields(&options->sort);
+	*profile = (struct ep_profile){ .sort = options->sort,
+					.time_quantum_ns = options->time_quantum_ns,
+					.by_branch = fields & PERF_SAMPLE_BRANCH_STACK };
+	ep_catalog_init(&profile->catalog);
+	struct loading loading = { profile, inputs, options, fields, { profile } };
+	int status = 0;
+	for (size_t i = 0; status == 0 && i < inputs->paths.count; i++)
+		status = load_file(&loading, inputs->paths.items[i], err);
+	ep_cell_index_finish(&loading.index);
+	ep_pool_free(&loading.event_names);
+	return status < 0 ? -1 : check_keys(&loading, err);
+}

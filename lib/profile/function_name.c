@@ -1,0 +1,100 @@
+#include "lib/profile/function_name.h"
+
+#include "lib/base/text.h"
+
+#define ELLIPSIS "\u2026"
+#define OPERATOR "operator"
+#define ANONYMOUS "(anonymous namespace)"
+#define MOST_LEVELS_KEPT 3
+
+/* The length of what starts here and only looks as if it opened or closed a bracket. */
+static size_t plain_length(const char *name, const char *at)
+{
+	if (ep_starts_with(at, OPERATOR "()"))
+		return strlen(OPERATOR "()");
+	if (ep_starts_with(at, OPERATOR))
+		return strlen(OPERATOR) + strspn(at + strlen(OPERATOR), "<>=-");
+	if (ep_starts_with(at, ANONYMOUS))
+		return strlen(ANONYMOUS);
+	if (ep_starts_with(at, "->"))
+		return 2;
+	/* Go's method of a pointer: main.(*T).run */
+	return at > name && at[-1] == '.' && *at == '(' ? strcspn(at, ")") + !!strchr(at, ')') : 0;
+}
+
+/* Appends the name with `mark` for each list of parameters, and for each list of template
+ * arguments that lies within `levels` others. With an empty mark the brackets go too. */
+static void collapse(ep_buffer *out, const char *name, unsigned levels, const char *mark)
+{
+	unsigned depth = 0, hidden_from = 0, qualifiers = 0;
+	for (const char *at = name; *at;) {
+		size_t plain = plain_length(name, at);
+		bool opens = !plain && (*at == '<' || *at == '(');
+		bool closes = !plain && depth && (*at == '>' || *at == ')');
+		depth += opens;
+		/* Rust's <Type as Trait>::method has its subject in the brackets. */
+		if (opens && at == name && *at == '<')
+			qualifiers = 1;
+		bool hides = opens && !hidden_from && (*at == '(' || depth > levels + qualifiers);
+		if (hides && at[1] == ')' && *mark)
+			hides = false;
+		if (hides)
+			hidden_from = depth;
+		if (!hidden_from || ((hides || (closes && depth == hidden_from)) && *mark))
+			ep_buffer_put(out, at, plain ? plain : 1);
+		if (hides)
+			ep_buffer_text(out, mark);
+		if (closes && depth == hidden_from)
+			hidden_from = 0;
+		depth -= closes;
+		qualifiers = depth ? qualifiers : 0;
+		at += plain ? plain : 1;
+	}
+}
+
+bool ep_function_is_called(const char *name, const char *typed)
+{
+	if (strcmp(name, typed) == 0)
+		return true;
+	if (!strpbrk(name, "<("))
+		return false;
+	EP_AUTO_BUFFER ep_buffer bare = { 0 };
+	collapse(&bare, name, 0, "");
+	if (ep_ends_with(ep_buffer_string(&bare), " const"))
+		bare.count -= strlen(" const");
+	const char *text = ep_buffer_string(&bare), *after_type = strrchr(text, ' ');
+	return strcmp(text, typed) == 0 || (after_type && strcmp(after_type + 1, typed) == 0);
+}
+
+/* Keeps the longest end of the text that starts at a separator and fits; else the shortest. */
+static size_t keep_end(ep_buffer *out, const char *safe, const char *separator, size_t width)
+{
+	size_t length = strlen(safe);
+	const char *start = safe;
+	/* No character takes over four bytes, so nothing further left can fit. */
+	const char *from = length / 4 > width ? safe + length - 4 * width : safe;
+	for (const char *next; ep_text_width(start) + (start != safe) > width &&
+			       (next = strstr(from + (*from != '\0'), separator));)
+		from = start = next;
+	if (start == safe || width < 2)
+		return ep_text_fit(out, safe, width);
+	ep_buffer_text(out, ELLIPSIS);
+	return 1 + ep_text_fit(out, start, width - 1);
+}
+
+size_t ep_function_shorten(ep_buffer *out, const char *safe, size_t width)
+{
+	EP_AUTO_BUFFER ep_buffer shorter = { 0 };
+	const char *text = safe;
+	for (unsigned levels = MOST_LEVELS_KEPT + 1; levels-- && ep_text_width(text) > width;) {
+		shorter.count = 0;
+		collapse(&shorter, safe, levels, ELLIPSIS);
+		text = ep_buffer_string(&shorter);
+	}
+	return keep_end(out, text, "::", width);
+}
+
+size_t ep_path_shorten(ep_buffer *out, const char *safe, size_t width)
+{
+	return keep_end(out, safe, "/", width);
+}

@@ -1,0 +1,97 @@
+/* The one model that all views draw on: the weight of each distinct stack, in each context. A
+ * context is an event and the values of the sort keys that belong to a sample, such as its thread.
+ * After loading, nothing costs more for there having been more samples. */
+#pragma once
+#include "lib/profile/sort.h"
+#include "report/cli/inputs.h"
+
+struct ep_weight {
+	uint64_t samples, period;
+};
+
+static inline void ep_weight_add(struct ep_weight *sum, struct ep_weight more)
+{
+	sum->samples += more.samples;
+	sum->period = ep_add_saturating(sum->period, more.period);
+}
+
+struct ep_cell {
+	uint32_t context, node;
+	struct ep_weight weight;
+};
+
+struct ep_context {
+	uint64_t event;			   /* Its place in profile->events. */
+	uint64_t values[EP_MAX_SORT_KEYS]; /* By sort key; 0 for those of a stack entry. */
+};
+
+/* How far a profile can be trusted, in samples. */
+struct ep_quality {
+	uint64_t stacks[EP_STACK_STATES];
+	uint64_t unnamed;	  /* In a function whose name is unknown. */
+	uint64_t lost, throttles; /* Of the whole event, whatever the filters. */
+	uint64_t recorded;	  /* Likewise. */
+};
+
+/* Events of several files are one event if they have one name. */
+struct ep_profile_event {
+	const struct ep_evsel *evsel; /* In the first file that has it. */
+	struct ep_weight weight;
+	struct ep_quality quality;
+	bool filtered_out; /* By --event. */
+};
+
+struct ep_profile_file {
+	const char *path;
+	struct ep_reader *reader;
+	const struct ep_recording *recording;
+	uint32_t first_run;		       /* Runs are numbered on through the files. */
+	ep_u32_vec events;		       /* By the file's evsel index. */
+	EP_VEC(struct ep_counts) final_counts; /* From `stat`: each run's last reading. */
+};
+
+struct ep_profile_options {
+	struct ep_sort sort;
+	bool lines;	   /* A view needs lines and inlined calls, even if no sort key does. */
+	bool all_fields;   /* Decode even those that no sort key needs. */
+	bool leave_counts; /* Open a file that `stat` made, but leave its readings to the caller. */
+	/* For the sort key `time`. 0 takes the shortest round one that gives few enough buckets. */
+	uint64_t time_quantum_ns;
+	uint64_t most_buckets;
+};
+
+struct ep_profile {
+	struct ep_catalog catalog;
+	struct ep_sort sort;
+	uint64_t time_quantum_ns;
+	bool by_branch; /* Each of a sample's branches counts as one sample, of period 1. */
+	EP_VEC(struct ep_profile_file) files;
+	EP_VEC(struct ep_profile_event) events;
+	EP_VEC(struct ep_context) contexts;
+	EP_VEC(struct ep_cell) cells;
+};
+
+/* Reads and sums all the inputs, which it borrows. Free the profile even if this fails. */
+int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
+		    const struct ep_profile_options *options, struct ep_error *err);
+/* ep_inputs_conclude() for each file. */
+int ep_profile_conclude(const struct ep_profile *profile, struct ep_inputs *inputs);
+void ep_profile_free(struct ep_profile *profile); /* Accepts a zeroed one. */
+
+/* Makes a profile of the cells that keep() accepts, told apart by only the first key_count keys. It
+ * borrows the whole one's catalog and files, and is freed with ep_profile_part_free(). */
+void ep_profile_part(struct ep_profile *part, const struct ep_profile *whole, size_t key_count,
+		     bool (*keep)(const void *context, const struct ep_cell *cell),
+		     const void *context);
+void ep_profile_part_free(struct ep_profile *part);
+
+/* Over all events. */
+struct ep_quality ep_profile_quality(const struct ep_profile *profile);
+uint64_t ep_profile_samples(const struct ep_profile *profile);
+
+/* The samples whose callers were recorded at all. */
+static inline uint64_t ep_quality_stacks(const struct ep_quality *quality)
+{
+	return quality->stacks[EP_STACK_COMPLETE] + quality->stacks[EP_STACK_TRUNCATED] +
+	       quality->stacks[EP_STACK_BROKEN] + quality->stacks[EP_STACK_DAMAGED];
+}

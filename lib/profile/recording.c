@@ -1,0 +1,48 @@
+#include "lib/profile/recording.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void ep_header_free(struct ep_header *header)
+{
+	char *strings[] = { header->recorder,	    header->target,  header->hostname,
+			    header->kernel_release, header->machine, header->cpu_model,
+			    header->aggregation };
+	for (size_t i = 0; i < EP_ARRAY_LEN(strings); i++)
+		free(strings[i]);
+	ep_string_vec_free(&header->recorder_command);
+	ep_string_vec_free(&header->command);
+	ep_string_vec_free(&header->notes);
+	ep_vec_free(&header->cpus);
+	*header = (struct ep_header){ 0 };
+}
+
+const char *ep_file_state_name(enum ep_file_state state)
+{
+	static const char *const names[] = {
+		[EP_FILE_COMPLETE] = "complete",
+		[EP_FILE_TRUNCATED] = "truncated",
+		[EP_FILE_DAMAGED] = "damaged",
+	};
+	return names[state];
+}
+
+void ep_recording_add_damage(struct ep_recording *recording, enum ep_file_state state,
+			     struct ep_damage damage, const char *what_format, ...)
+{
+	va_list arguments;
+	va_start(arguments, what_format);
+	vsnprintf(damage.what, sizeof(damage.what), what_format, arguments);
+	va_end(arguments);
+	ep_vec_push(&recording->damage, damage);
+	recording->state = EP_MAX(recording->state, state);
+}
+
+void ep_recording_free(struct ep_recording *recording)
+{
+	ep_header_free(&recording->header);
+	ep_evlist_free(&recording->evlist);
+	ep_vec_free(&recording->runs);
+	ep_vec_free(&recording->totals);
+	ep_vec_free(&recording->damage);
+}

@@ -1,0 +1,179 @@
+#include "report/cli/conversion.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "format/evp/copy.h"
+#include "format/evp/writer.h"
+#include "format/export/gzip.h"
+#include "lib/base/output.h"
+#include "lib/base/text.h"
+
+static int check_level(const struct ep_conversion *c, struct ep_error *err)
+{
+	unsigned highest = c->format->write == ep_evp_copy		? EP_EVP_MAX_LEVEL
+			   : ep_export_is_gzipped(c->format, c->output) ? EP_GZIP_MAX_LEVEL
+									: 0;
+	if (c->level <= highest)
+		return 0;
+	if (!highest)
+		return ep_fail(err, EP_ERR_USAGE, 0, "it applies to .evp, pprof and .gz files",
+			       "this output is not compressed, so it takes no --compression-level");
+	return ep_fail(err, EP_ERR_USAGE, 0, NULL, "this output's --compression-level is 1 to %u",
+		       highest);
+}
+
+static int settle_output(struct ep_conversion *c, struct ep_error *err)
+{
+	if (!c->output && !c->format)
+		return ep_fail(err, EP_ERR_USAGE, 0, "name a file with -o, as in -o run.evp",
+			       "there is no output");
+	if (!c->output)
+		c->output = "-";
+	if (!c->format && !(c->format = ep_export_format_of_path(c->output, err)))
+		return -1;
+	if (c->format->traits & (EP_EXPORT_RECORDING | EP_EXPORT_GZIP) &&
+	    strcmp(c->output, "-") == 0 && isatty(STDOUT_FILENO))
+		return ep_fail(err, EP_ERR_USAGE, 0, "name a file with -o, or redirect the output",
+			       "%s is a binary format, and the output is a terminal",
+			       c->format->name);
+	return check_level(c, err);
+}
+
+/* Returns, by event, whether it was asked for; or NULL if none was. */
+static bool *choose_events(const struct ep_conversion *c, const struct ep_evlist *evlist,
+			   struct ep_error *err)
+{
+	bool *wanted = ep_alloc_zeroed(evlist->evsels.count, sizeof(*wanted));
+	EP_AUTO_BUFFER ep_buffer names = { 0 };
+	bool any = !evlist->evsels.count;
+	ep_vec_for(evsel, &evlist->evsels) {
+		any |= wanted[(*evsel)->index] = ep_filter_wants_event(&c->inputs.filter, *evsel);
+		ep_buffer_printf(&names, "%s%s", names.count ? ", " : "it has ", (*evsel)->name);
+	}
+	if (any)
+		return wanted;
+	free(wanted);
+	ep_error_set(err, EP_ERR_NOT_FOUND, 0, ep_buffer_string(&names),
+		     "no event in %s matches --event", ep_input_name(c->inputs.paths.items[0]));
+	return NULL;
+}
+
+static int write_format(const struct ep_conversion *c, struct ep_export job, struct ep_error *err)
+{
+	if (c->write)
+		return c->write(c->write_context, &job, err);
+	if (!ep_export_is_gzipped(c->format, c->output))
+		return c->format->write(&job, err);
+	job.out = ep_gzip_open(job.out, job.level);
+	int status = c->format->write(&job, err);
+	fclose(job.out);
+	return status;
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* The input may be a directory, whose files are all part of it. */
+static bool replaces_input(const char *output, const char *input)
+{
+	EP_AUTO_FREE char *folder = ep_format("%.*s.", (int)(ep_basename(output) - output), output);
+	struct stat from, to;
+	if ((strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &from) : stat(input, &from)) < 0 ||
+	    lstat(output, &to) < 0)
+		return false;
+	return is_same_file(&from, &to) || (stat(folder, &to) == 0 && is_same_file(&from, &to));
+}
+
+static bool keeps_everything(const struct ep_conversion *c, const struct ep_recording *from)
+{
+	return c->format->write == ep_evp_copy && strcmp(from->format, "evp") == 0 &&
+	       !from->verbatim && from->state == EP_FILE_COMPLETE && !from->skipped_blocks &&
+	       !ep_filter_is_set(&c->inputs.filter);
+}
+
+static int keep_original(const char *path, struct ep_notes *notes, struct ep_error *err)
+{
+	for (unsigned n = 0;; n++) {
+		EP_AUTO_FREE char *kept =
+			n ? ep_format("%s.orig.%u", path, n) : ep_format("%s.orig", path);
+		if (link(path, kept) == 0) {
+			ep_note(notes, "the original holds more, and is kept as %s", kept);
+			return 0;
+		}
+		if (errno != EEXIST)
+			return ep_fail(err, EP_ERR_SYSTEM, errno, "choose another output with -o",
+				       "cannot keep the original as %s", kept);
+	}
+}
+
+/* A recording that root rewrites stays its owner's. If it cannot, it stays private. */
+static void inherit_access(const struct ep_output *out)
+{
+	struct stat old;
+	if (stat(out->path, &old) == 0 && fchown(out->fd, old.st_uid, old.st_gid) == 0)
+		fchmod(out->fd, old.st_mode & 0777);
+}
+
+static int write_output(struct ep_conversion *c, struct ep_export job, struct ep_error *err)
+{
+	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
+	mode_t mode = c->format->traits & EP_EXPORT_RECORDING ? 0600 : 0666;
+	if (ep_output_open(&out, c->output, mode, err) < 0)
+		return -1;
+	job.out = out.stream;
+	if (write_format(c, job, err) < 0)
+		return -1;
+	if (fflush(out.stream) != 0 || ferror(out.stream))
+		return ep_fail_write(err, c->output);
+	if (out.temporary && replaces_input(c->output, c->inputs.paths.items[0])) {
+		if (!keeps_everything(c, ep_reader_recording(job.reader)) &&
+		    keep_original(c->output, job.notes, err) < 0)
+			return -1;
+		inherit_access(&out);
+	}
+	return ep_output_commit(&out, err);
+}
+
+static int convert_from(struct ep_conversion *c, struct ep_reader *reader,
+			struct ep_catalog *catalog, struct ep_error *err)
+{
+	const struct ep_recording *recording = ep_reader_recording(reader);
+	const char *path = c->inputs.paths.items[0];
+	if (recording->header.counts_only && !(c->format->traits & EP_EXPORT_COUNTS))
+		return ep_fail(err, EP_ERR_UNSUPPORTED, 0,
+			       "convert it to .evp, or print it with 'evprof stat report'",
+			       "%s holds counts, and the %s format takes only samples",
+			       ep_input_name(path), c->format->name);
+	EP_AUTO_FREE bool *events = choose_events(c, &recording->evlist, err);
+	struct ep_export job = {
+		.reader = reader,
+		.catalog = catalog,
+		.out_name = c->output,
+		.events = events,
+		.level = (int)c->level,
+		.notes = &c->inputs.notes,
+	};
+	if (!events || write_output(c, job, err) < 0)
+		return -1;
+	return ep_inputs_conclude(&c->inputs, path, recording);
+}
+
+int ep_convert(struct ep_conversion *c, struct ep_error *err)
+{
+	if (settle_output(c, err) < 0)
+		return -1;
+	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
+	ep_catalog_init(&catalog);
+	struct ep_reader_options options = { .records = true,
+					     .lines = c->format->traits & EP_EXPORT_LINES };
+	struct ep_reader *reader =
+		ep_inputs_open(&c->inputs, c->inputs.paths.items[0], &catalog, options, err);
+	int status = reader ? convert_from(c, reader, &catalog, err) : -1;
+	ep_progress_end(&c->inputs.progress);
+	ep_reader_free(reader);
+	return status;
+}

@@ -1,0 +1,17 @@
+/* Writes one recording in another format, without ever losing the original. */
+#pragma once
+#include "format/export/formats.h"
+#include "report/cli/inputs.h"
+
+struct ep_conversion {
+	struct ep_inputs inputs;
+	const char *output;		       /* NULL or "-" for stdout. */
+	const struct ep_export_format *format; /* NULL to go by the output's name. */
+	uint64_t level;			       /* Of compression; 0 for the default. */
+	/* If set, this is called in place of the format's own. */
+	int (*write)(void *context, struct ep_export *job, struct ep_error *err);
+	void *write_context;
+};
+
+/* Converts the first input. Returns the exit status that its state calls for, or -1. */
+int ep_convert(struct ep_conversion *conversion, struct ep_error *err);

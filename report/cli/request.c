@@ -1,0 +1,216 @@
+#include "report/cli/request.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "lib/base/number.h"
+#include "lib/base/text.h"
+#include "report/html/html.h"
+#include "report/views/call_graphs.h"
+
+#define USUAL_SORT "comm,dso,symbol"
+#define BRANCH_SORT "comm,dso_from,symbol_from,symbol_to"
+#define MEMORY_SORT "mem,dso,symbol,daddr"
+#define USUAL_GRAPH_LIMIT 0.5
+#define USUAL_GRAPH_DEPTH 32
+#define FORMATS "text|json|csv|markdown|folded|html|svg"
+
+static const struct {
+	ep_view *view;
+	const char *extension;
+	const char *sort; /* If the view decides it. */
+	bool draws_graphs;
+} formats[] = {
+	[EP_REPORT_TEXT] = { ep_view_text, ".txt", .draws_graphs = true },
+	[EP_REPORT_JSON] = { ep_view_json, ".json", .draws_graphs = true },
+	[EP_REPORT_CSV] = { ep_view_csv, ".csv" },
+	[EP_REPORT_MARKDOWN] = { ep_view_markdown, ".md" },
+	[EP_REPORT_FOLDED] = { ep_view_folded, ".folded" },
+	[EP_REPORT_HTML] = { ep_view_html, ".html", EP_HTML_SORT },
+	[EP_REPORT_SVG] = { ep_view_svg, ".svg", EP_SVG_SORT },
+};
+
+static int set_format(void *field, const char *text, const struct ep_option *option,
+		      struct ep_error *err)
+{
+	struct ep_request *request = field;
+	request->format_name = text;
+	return ep_set_choice(&request->format, text, option, err);
+}
+
+#define AT(member) offsetof(struct ep_request, member)
+
+const struct ep_option ep_request_output_option_table[] = {
+	{ 0, "format", FORMATS, set_format, 0,
+	  "how to print (default: by the output's extension, else text)" },
+	{ 'o', "output", "FILE", ep_set_string, AT(output), "write to this file" },
+	{ 't', "field-separator", "SEP", ep_set_string, AT(view.separator),
+	  "put this between the columns of text, and no padding" },
+	{ 0 },
+};
+
+const struct ep_option ep_request_row_option_table[] = {
+	{ 's', "sort", "KEYS", ep_set_string, AT(sort),
+	  "tell rows apart by these: comm, pid, tid, cpu, run, time, cgroup, dso, symbol, inline, "
+	  "srcfile, srcline, daddr, dcacheline, phys_daddr, data_page_size, code_page_size, "
+	  "weight, "
+	  "mem, dso_from, dso_to, symbol_from, symbol_to, mispredict, or a tracepoint's field "
+	  "(default: " USUAL_SORT ")" },
+	{ 'F', "fields", "COLUMNS", ep_set_string, AT(fields),
+	  "show these columns: overhead, overhead_children, sample, period, or a sort key" },
+	{ 'n', "show-nr-samples", NULL, ep_set_true, AT(show_samples),
+	  "show the number of samples" },
+	{ 0, "show-total-period", NULL, ep_set_true, AT(show_period),
+	  "show the sum of the periods" },
+	{ 0, "children", NULL, ep_set_true, AT(children), "order by Total" },
+	{ 0, "no-children", NULL, ep_set_true, AT(no_children), "leave out Total" },
+	{ 0, "percent-limit", "PERCENT", ep_set_percent, AT(view.listing.percent_limit),
+	  "leave out rows with a smaller share" },
+	{ 0, "hierarchy", NULL, ep_set_true, AT(view.listing.hierarchy),
+	  "nest the rows, one level for each sort key" },
+	{ 0, "group", NULL, ep_set_true, AT(view.listing.group),
+	  "put a group's events side by side; without groups, all events" },
+	{ 0, "time-quantum", "TIME", ep_set_seconds, AT(loading.time_quantum_ns),
+	  "the length of the buckets of --sort time (default: for about 20 of them)" },
+	{ 'b', "branch-stack", NULL, ep_set_true, AT(branch_mode), "sort by " BRANCH_SORT },
+	{ 0, "mem-mode", NULL, ep_set_true, AT(memory_mode), "sort by " MEMORY_SORT },
+	{ 0 },
+};
+
+const struct ep_option ep_request_graph_option_table[] = {
+	{ 'g', "call-graph", "[ORDER,PERCENT]", ep_set_string, AT(call_graph),
+	  "show a graph under each row, callee or caller first, down to this share (default: "
+	  "callee, or with --children caller; 0.5)" },
+	{ 0, "callers", "FUNCTION", ep_set_string, AT(view.graph.callers_of),
+	  "show only what calls this function" },
+	{ 0, "callees", "FUNCTION", ep_set_string, AT(view.graph.callees_of),
+	  "show only what this function calls" },
+	{ 0, "max-stack", "N", ep_set_positive, AT(view.graph.max_depth),
+	  "stop graphs at this depth (default: 32)" },
+	{ 0, "no-inline", NULL, ep_set_true, AT(no_inline), "leave inlined calls out of graphs" },
+	{ 0, "inline", NULL, ep_set_false, AT(no_inline) },
+	{ 0 },
+};
+
+static void choose_format(struct ep_request *request)
+{
+	const char *dot = request->output ? strrchr(request->output, '.') : NULL;
+	for (size_t i = 0; dot && !request->format_name && i < EP_ARRAY_LEN(formats); i++)
+		if (strcasecmp(dot, formats[i].extension) == 0)
+			request->format = (enum ep_report_format)i;
+}
+
+bool ep_request_is_graph_value(const char *word)
+{
+	static const char *const starts[] = { "caller", "callee",  "none",  "graph",
+					      "flat",	"fractal", "folded" };
+	size_t length = strcspn(word, ",");
+	for (size_t i = 0; i < EP_ARRAY_LEN(starts); i++)
+		if (length == strlen(starts[i]) && strncasecmp(word, starts[i], length) == 0)
+			return true;
+	return length && strspn(word, "0123456789.%") == length;
+}
+
+static int parse_graph_word(struct ep_graph_options *graph, const char *word, bool *caller_first,
+			    struct ep_error *err)
+{
+	if (isdigit((unsigned char)*word) || *word == '.')
+		return ep_parse_percent(word, &graph->percent_limit, err);
+	if (strcasecmp(word, "none") == 0)
+		graph->wanted = false;
+	else if (strcasecmp(word, "caller") == 0 || strcasecmp(word, "callee") == 0)
+		*caller_first = strcasecmp(word, "caller") == 0;
+	else if (strcasecmp(word, "graph") != 0 && strcasecmp(word, "function") != 0 &&
+		 strcasecmp(word, "percent") != 0)
+		return ep_fail(err, EP_ERR_USAGE, 0,
+			       "give caller, callee or none, and a share; for folded stacks use "
+			       "--format folded",
+			       "-g/--call-graph: '%s' is not understood", word);
+	return 0;
+}
+
+static int settle_graph(struct ep_request *request, struct ep_error *err)
+{
+	struct ep_graph_options *graph = &request->view.graph;
+	double row_limit = request->view.listing.percent_limit;
+	graph->wanted = request->call_graph;
+	graph->with_inlined = !request->no_inline;
+	graph->percent_limit = row_limit > 0 ? row_limit : USUAL_GRAPH_LIMIT;
+	graph->max_depth =
+		EP_MIN(graph->max_depth ? graph->max_depth : USUAL_GRAPH_DEPTH, EP_MAX_GRAPH_DEPTH);
+	bool caller_first = request->children;
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec words = { 0 };
+	ep_text_split(&words, request->call_graph ? request->call_graph : "", ',');
+	ep_vec_for(word, &words)
+		if (parse_graph_word(graph, *word, &caller_first, err) < 0)
+			return -1;
+	graph->kind = request->children
+			      ? (caller_first ? EP_GRAPH_CALLEES : EP_GRAPH_CALLERS)
+			      : (caller_first ? EP_GRAPH_PATHS : EP_GRAPH_CALLERS_OF_SELF);
+	bool has_stacks = request->format >= EP_REPORT_FOLDED;
+	bool has_graphs = graph->wanted || ep_graph_replaces_rows(graph);
+	request->loading.lines = has_stacks || (has_graphs && graph->with_inlined);
+	if (has_graphs && !formats[request->format].draws_graphs &&
+	    (!has_stacks || ep_graph_replaces_rows(graph)))
+		return ep_fail(err, EP_ERR_USAGE, 0,
+			       "use --format text or json, or filter with --focus",
+			       "this format cannot show -g, --callers or --callees");
+	return 0;
+}
+
+static int settle_columns(struct ep_request *request, struct ep_error *err)
+{
+	struct ep_sort *sort = &request->loading.sort;
+	ep_table_columns *columns = &request->view.columns;
+	const char *keys = formats[request->format].sort ? formats[request->format].sort
+			   : request->sort		 ? request->sort
+			   : request->branch_mode	 ? BRANCH_SORT
+			   : request->memory_mode	 ? MEMORY_SORT
+							 : NULL;
+	if ((keys && ep_sort_parse(sort, keys, err) < 0) ||
+	    (request->fields && ep_columns_parse(columns, request->fields, sort, err) < 0) ||
+	    (!sort->count && ep_sort_parse(sort, USUAL_SORT, err) < 0))
+		return -1;
+	bool has_totals = false;
+	for (size_t key = 0; key < sort->count; key++)
+		has_totals |= sort->keys[key]->of_entry != NULL;
+	const bool wanted[] = {
+		[EP_SHOW_SELF] = !request->fields,
+		[EP_SHOW_TOTAL] = !request->fields && !request->no_children && has_totals,
+		[EP_SHOW_SAMPLES] = request->show_samples,
+		[EP_SHOW_PERIOD] = request->show_period,
+	};
+	for (enum ep_column_kind kind = 0; kind < EP_SHOW_KEY; kind++)
+		if (wanted[kind])
+			ep_columns_add(columns, (struct ep_table_column){ kind });
+	for (uint32_t key = 0; key < sort->count; key++)
+		ep_columns_add(columns, (struct ep_table_column){ EP_SHOW_KEY, key });
+	return 0;
+}
+
+int ep_request_settle(struct ep_request *request, struct ep_error *err)
+{
+	if (request->children && request->no_children)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL,
+			       "give --children or --no-children, not both");
+	if (request->view.separator && !*request->view.separator)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL,
+			       "-t/--field-separator: the separator is empty");
+	if (request->view.separator && strcmp(request->view.separator, "\\t") == 0)
+		request->view.separator = "\t";
+	choose_format(request);
+	request->view.listing.by_total = request->children;
+	request->view.listing.without_callers = request->no_children;
+	request->loading.most_buckets = request->format == EP_REPORT_HTML ? EP_HTML_BUCKETS : 0;
+	return settle_graph(request, err) < 0 ? -1 : settle_columns(request, err);
+}
+
+ep_view *ep_request_view(const struct ep_request *request)
+{
+	return formats[request->format].view;
+}
+
+void ep_request_free(struct ep_request *request)
+{
+	ep_vec_free(&request->view.columns);
+}

@@ -1,0 +1,145 @@
+#include "report/views/summary.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/number.h"
+#include "lib/base/text.h"
+
+/* Starts the next item of a list that began at `start`. */
+static void separate(ep_buffer *out, size_t start)
+{
+	ep_buffer_text(out, out->count > start ? ", " : "");
+}
+
+void ep_summary_subject(ep_buffer *out, const struct ep_recording *recording)
+{
+	const struct ep_header *header = &recording->header;
+	if (header->target) {
+		ep_text_escape(out, header->target, "");
+		ep_buffer_text(out, header->command.count ? ", during " : "");
+	}
+	const ep_string_vec *words = header->command.count || header->target
+					     ? &header->command
+					     : &header->recorder_command;
+	ep_text_shell_words(out, words->items, words->count);
+	if (!words->count && !header->target)
+		ep_buffer_text(out, "(command not recorded)");
+}
+
+void ep_summary_run(ep_buffer *out, const struct ep_run *run)
+{
+	if (!run->ended || !run->wall_ns) {
+		ep_buffer_text(out, run->ended ? "times not recorded" : "end not recorded");
+		return;
+	}
+	ep_buffer_printf(out, "%s wall", ep_show_duration(run->wall_ns).text);
+	if (run->user_ns || run->system_ns)
+		ep_buffer_printf(out, ", %s user, %s system", ep_show_duration(run->user_ns).text,
+				 ep_show_duration(run->system_ns).text);
+	if (run->peak_memory_bytes)
+		ep_buffer_printf(out, ", %s peak", ep_show_size(run->peak_memory_bytes).text);
+	if (run->has_status)
+		ep_buffer_printf(out, ", exit status %d", run->exit_status);
+}
+
+void ep_summary_runs(ep_buffer *out, const struct ep_recording *recording)
+{
+	if (recording->runs.count > 1)
+		ep_buffer_printf(out, "%zu runs", recording->runs.count);
+	else if (recording->runs.items[0].wall_ns)
+		ep_summary_run(out, &recording->runs.items[0]);
+}
+
+void ep_summary_host(ep_buffer *out, const struct ep_header *header)
+{
+	size_t start = out->count;
+	const char *parts[][2] = { { "", header->hostname },
+				   { "Linux ", header->kernel_release },
+				   { "", header->machine } };
+	for (size_t i = 0; i < EP_ARRAY_LEN(parts); i++) {
+		if (!parts[i][1] || !*parts[i][1])
+			continue;
+		separate(out, start);
+		ep_buffer_text(out, parts[i][0]);
+		ep_text_escape(out, parts[i][1], "");
+	}
+	char date[32];
+	struct tm utc;
+	time_t seconds = (time_t)(header->started_wall_ns / EP_NS_PER_SECOND);
+	if (seconds && gmtime_r(&seconds, &utc) &&
+	    strftime(date, sizeof(date), "%F %T UTC", &utc)) {
+		separate(out, start);
+		ep_buffer_text(out, date);
+	}
+}
+
+void ep_summary_weight(ep_buffer *out, const struct ep_evsel *evsel, struct ep_weight weight)
+{
+	ep_buffer_printf(out, "%s sample%s", ep_show_count(weight.samples).text,
+			 weight.samples == 1 ? "" : "s");
+	if (weight.samples && ep_evsel_counts_time(evsel))
+		ep_buffer_printf(out, " (%s)", ep_show_duration(weight.period).text);
+	else if (weight.period != weight.samples)
+		ep_buffer_printf(out, " (%s events)", ep_show_count(weight.period).text);
+}
+
+void ep_summary_event(ep_buffer *out, const struct ep_profile *profile,
+		      const struct ep_profile_event *event)
+{
+	struct ep_shown recorded = ep_show_count(event->quality.recorded);
+	if (profile->by_branch) {
+		ep_buffer_printf(out, "%s branches, of %s samples recorded",
+				 ep_show_count(event->weight.samples).text, recorded.text);
+		return;
+	}
+	ep_summary_weight(out, event->evsel, event->weight);
+	if (event->weight.samples < event->quality.recorded)
+		ep_buffer_printf(out, ", chosen from %s", recorded.text);
+}
+
+void ep_summary_quality(ep_buffer *out, const struct ep_quality *quality, uint64_t samples)
+{
+	if (quality->lost)
+		ep_buffer_printf(out, "%s lost (%s)", ep_show_count(quality->lost).text,
+				 ep_show_share(quality->lost,
+					       ep_add_saturating(quality->lost, quality->recorded))
+					 .text);
+	else
+		ep_buffer_text(out, "none lost");
+	if (quality->throttles)
+		ep_buffer_printf(out, "; throttled by the kernel %s times",
+				 ep_show_count(quality->throttles).text);
+	if (!samples)
+		return;
+
+	static const char *const faults[EP_STACK_STATES] = { [EP_STACK_TRUNCATED] = "truncated",
+							     [EP_STACK_BROKEN] = "broken",
+							     [EP_STACK_DAMAGED] = "damaged" };
+	uint64_t stacks = ep_quality_stacks(quality);
+	if (stacks)
+		ep_buffer_printf(out, "; stacks %s whole",
+				 ep_show_share(quality->stacks[EP_STACK_COMPLETE], stacks).text);
+	else
+		ep_buffer_text(out, "; no stacks recorded");
+	for (size_t state = 0; state < EP_STACK_STATES; state++)
+		if (faults[state] && quality->stacks[state])
+			ep_buffer_printf(out, ", %s %s", ep_show_count(quality->stacks[state]).text,
+					 faults[state]);
+	if (quality->unnamed)
+		ep_buffer_printf(out, "; %s unnamed (%s)", ep_show_count(quality->unnamed).text,
+				 ep_show_share(quality->unnamed, samples).text);
+	else
+		ep_buffer_text(out, "; none unnamed");
+}
+
+void ep_summary_state(ep_buffer *out, const struct ep_recording *recording)
+{
+	if (recording->state != EP_FILE_COMPLETE)
+		ep_buffer_printf(out, "The file is %s: this is what could be recovered.",
+				 ep_file_state_name(recording->state));
+	else if (recording->source_state != EP_FILE_COMPLETE)
+		ep_buffer_printf(out, "The file was salvaged from a %s one.",
+				 ep_file_state_name(recording->source_state));
+	if (recording->missing_samples)
+		ep_buffer_printf(out, " %s samples are missing.",
+				 ep_show_count(recording->missing_samples).text);
+}
