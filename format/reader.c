@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "format/source.h"
-#include "lib/event/order.h"
 #include "lib/resolve/resolver.h"
 
 #define SNIFF_SIZE 16
@@ -34,11 +33,9 @@ struct ep_reader {
 	struct ep_symbol_paths symbol_paths;
 	char *own_kallsyms;
 	struct ep_dsos *dsos;
-	struct ep_order *order;
 	struct ep_resolver *resolver;
 	uint32_t run;
 	bool piece_waits; /* It starts a run, so the last one's records go first. */
-	bool resolver_flushed;
 	struct ep_cursor unresolved;
 };
 
@@ -88,7 +85,6 @@ static void start_resolving(struct ep_reader *reader)
 	});
 	if (reader->format->describe_objects)
 		reader->format->describe_objects(reader->source, reader->dsos);
-	reader->order = ep_order_new(&reader->recording.evlist);
 	reader->resolver = ep_resolver_new(&(struct ep_resolver_options){
 		.evlist = &reader->recording.evlist,
 		.catalog = reader->context.catalog,
@@ -246,32 +242,16 @@ static bool next_unresolved(struct ep_reader *reader, struct ep_item *item)
 	return true;
 }
 
-static void order_piece(struct ep_reader *reader)
-{
-	reader->run = reader->piece.item.run;
-	reader->piece_waits = false;
-	ep_buffer *records = &reader->piece.records;
-	ep_resolver_preview_names(reader->resolver,
-				  (struct ep_bytes){ records->items, records->count });
-	if (!ep_order_add(reader->order, records))
-		note_broken_records(reader);
-}
-
 static bool next_resolved(struct ep_reader *reader, struct ep_item *item)
 {
 	struct ep_resolved resolved;
 	while (!ep_resolver_next(reader->resolver, &resolved)) {
-		struct ep_record record;
-		if (ep_order_next(reader->order, &record)) {
-			ep_resolver_feed(reader->resolver, &record);
-		} else if (reader->piece_waits) {
-			order_piece(reader);
-		} else if (reader->source_ended && !reader->resolver_flushed) {
-			ep_resolver_flush(reader->resolver);
-			reader->resolver_flushed = true;
-		} else {
+		if (!reader->piece_waits)
 			return false;
-		}
+		reader->run = reader->piece.item.run;
+		reader->piece_waits = false;
+		if (!ep_resolver_add(reader->resolver, &reader->piece.records))
+			note_broken_records(reader);
 	}
 	*item = (struct ep_item){ .kind = resolved.sample ? EP_ITEM_SAMPLE : EP_ITEM_RECORD,
 				  .run = reader->run,
@@ -294,7 +274,7 @@ static void take_verbatim(struct ep_reader *reader)
 		start_resolving(reader);
 	reader->piece_waits = true;
 	if (piece->item.run != reader->run)
-		ep_order_flush(reader->order);
+		ep_resolver_flush(reader->resolver);
 }
 
 static int next_of_any_kind(struct ep_reader *reader, struct ep_item *item, struct ep_error *err)
@@ -316,8 +296,8 @@ static int next_of_any_kind(struct ep_reader *reader, struct ep_item *item, stru
 			ep_progress_set(reader->options.progress, piece->progress);
 		if (got == 0) {
 			reader->source_ended = true;
-			if (reader->order)
-				ep_order_flush(reader->order);
+			if (reader->resolver)
+				ep_resolver_flush(reader->resolver);
 		} else if (piece->kind == EP_PIECE_VERBATIM) {
 			take_verbatim(reader);
 		} else {
@@ -396,7 +376,6 @@ void ep_reader_free(struct ep_reader *reader)
 	if (!reader)
 		return;
 	ep_resolver_free(reader->resolver);
-	ep_order_free(reader->order);
 	ep_dsos_free(reader->dsos);
 	if (reader->source)
 		reader->format->free(reader->source);

@@ -83,4 +83,15 @@ void ep_map_remove(struct ep_map *map, uint64_t key);
 /* Yields the entries whose value is not 0, in an order that differs from run to run.
  * Start with *position = 0. */
 bool ep_map_next(const struct ep_map *map, size_t *position, struct ep_map_slot *entry);
+/* For a map of pointers: `item`, a new variable, is each in turn. The map must not change. */
+#define ep_map_for(type, item, map)                             \
+	for (size_t position_ = 0, once_ = 1; once_; once_ = 0) \
+		for (type * (item); ((item) = ep_map_next_pointer(map, &position_));)
+
+static inline void *ep_map_next_pointer(const struct ep_map *map, size_t *position)
+{
+	struct ep_map_slot entry;
+	return ep_map_next(map, position, &entry) ? (void *)(uintptr_t)entry.value : NULL;
+}
+
 void ep_map_free(struct ep_map *map); /* Leaves it empty and usable. */

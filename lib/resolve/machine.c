@@ -2,6 +2,9 @@
 
 #include <time.h>
 
+#include "lib/base/text.h"
+#include "lib/symbol/kallsyms.h"
+
 /* Each child gets a copy. The kernel's names have 15 bytes, and Android's are package names. */
 #define MAX_COMM_LENGTH 255
 
@@ -13,6 +16,18 @@ static struct ep_process *new_process(struct ep_machine *machine, uint32_t pid)
 	return process;
 }
 
+static void unmap_all(struct ep_process *process)
+{
+	ep_space_free(&process->space);
+	ep_space_free(&process->data);
+}
+
+static void forget_program(struct ep_machine *machine, uint32_t pid)
+{
+	if (machine->dsos)
+		ep_dsos_forget_process(machine->dsos, pid);
+}
+
 static void remove_thread(struct ep_machine *machine, uint32_t tid)
 {
 	struct ep_thread *thread = ep_map_get_pointer(&machine->threads, tid);
@@ -22,9 +37,9 @@ static void remove_thread(struct ep_machine *machine, uint32_t tid)
 	if (!--process->threads) {
 		if (ep_map_get_pointer(&machine->processes, process->pid) == process) {
 			ep_map_remove(&machine->processes, process->pid);
-			ep_dsos_forget_process(machine->dsos, process->pid);
+			forget_program(machine, process->pid);
 		}
-		ep_space_free(&process->space);
+		unmap_all(process);
 		free(process);
 	}
 	ep_map_remove(&machine->threads, tid);
@@ -91,8 +106,8 @@ static bool apply_comm(struct ep_machine *machine, const struct ep_record *recor
 	ep_map_remove(&machine->coming_comms, comm.tid);
 	if (comm.exec) {
 		thread->exit_number = 0; /* A thread that calls exec takes its dead leader's tid. */
-		ep_space_free(&thread->process->space);
-		ep_dsos_forget_process(machine->dsos, comm.pid);
+		unmap_all(thread->process);
+		forget_program(machine, comm.pid);
 	}
 	return true;
 }
@@ -113,11 +128,13 @@ static bool apply_fork(struct ep_machine *machine, const struct ep_record *recor
 	struct ep_process *process =
 		is_new_process ? new_process(machine, task.pid) : find_process(machine, task.pid);
 	if (is_new_process) {
-		ep_dsos_forget_process(machine->dsos, task.pid);
+		forget_program(machine, task.pid);
 		const struct ep_process *from =
 			ep_map_get_pointer(&machine->processes, task.parent_pid);
-		if (from)
+		if (from) {
 			process->space = ep_space_copy(&from->space);
+			process->data = ep_space_copy(&from->data);
+		}
 	}
 	struct ep_thread *thread = add_thread(machine, process, task.tid);
 	if (comm)
@@ -143,6 +160,11 @@ static bool apply_exit(struct ep_machine *machine, const struct ep_record *recor
 	return true;
 }
 
+static struct ep_origin *origin_of(const struct ep_machine *machine, const struct ep_record *record)
+{
+	return machine->keeps_records ? ep_origin_new(record) : NULL;
+}
+
 static void map(struct ep_machine *machine, struct ep_space *space, struct ep_mapping mapping)
 {
 	ep_space_map(space, mapping);
@@ -159,6 +181,8 @@ bool ep_mapping_holds_code(const struct ep_record *record, const struct ep_mmap_
 struct ep_dso *ep_machine_mapped_dso(struct ep_machine *machine, const struct ep_record *record,
 				     struct ep_mmap_record *mmap)
 {
+	if (!machine->dsos)
+		return NULL;
 	const struct ep_evsel *evsel = ep_record_evsel(machine->evlist, record);
 	if (evsel && evsel->attr.use_clockid && evsel->attr.clockid == CLOCK_MONOTONIC)
 		mmap->monotonic_ns = ep_record_time(machine->evlist, record);
@@ -170,16 +194,23 @@ static bool apply_mmap(struct ep_machine *machine, const struct ep_record *recor
 	struct ep_mmap_record mmap;
 	if (!ep_parse_mmap(record, &mmap))
 		return false;
-	if (!ep_mapping_holds_code(record, &mmap))
+	bool is_code = ep_mapping_holds_code(record, &mmap);
+	if (!is_code && (mmap.executable || mmap.kernel || !machine->keeps_records))
 		return true;
 	struct ep_mapping mapping = { mmap.start, ep_add_saturating(mmap.start, mmap.length),
-				      mmap.offset, ep_machine_mapped_dso(machine, record, &mmap) };
+				      mmap.offset,
+				      is_code ? ep_machine_mapped_dso(machine, record, &mmap)
+					      : NULL,
+				      origin_of(machine, record) };
 	if (!mmap.kernel) {
-		map(machine, &ep_machine_thread(machine, mmap.pid, mmap.tid)->process->space,
-		    mapping);
-	} else if (ep_dso_info(mapping.dso)->kind != EP_OBJECT_KERNEL) {
+		struct ep_process *process =
+			ep_machine_thread(machine, mmap.pid, mmap.tid)->process;
+		map(machine, is_code ? &process->space : &process->data, mapping);
+	} else if (mapping.dso ? ep_dso_info(mapping.dso)->kind != EP_OBJECT_KERNEL
+			       : !ep_starts_with(mmap.path, EP_KERNEL_NAME)) {
 		map(machine, &machine->modules, mapping);
 	} else {
+		free(machine->kernel.origin);
 		if (!mapping.end) /* Its addresses were hidden from the recorder. */
 			mapping.end = UINT64_MAX;
 		machine->kernel = mapping;
@@ -193,11 +224,23 @@ static bool apply_ksymbol(struct ep_machine *machine, const struct ep_record *re
 	struct ep_ksymbol_record ksymbol;
 	if (!ep_parse_ksymbol(record, &ksymbol))
 		return false;
-	struct ep_dso *dso = ksymbol.removed ? NULL : ep_dsos_for_ksymbol(machine->dsos, &ksymbol);
-	map(machine, &machine->modules,
-	    (struct ep_mapping){ ksymbol.address,
-				 ep_add_saturating(ksymbol.address, ksymbol.length), 0, dso });
+	struct ep_mapping mapping = { ksymbol.address,
+				      ep_add_saturating(ksymbol.address, ksymbol.length) };
+	if (!ksymbol.removed) {
+		mapping.dso = machine->dsos ? ep_dsos_for_ksymbol(machine->dsos, &ksymbol) : NULL;
+		mapping.origin = origin_of(machine, record);
+	}
+	map(machine, &machine->modules, mapping);
 	return true;
+}
+
+static void apply_cgroup(struct ep_machine *machine, const struct ep_record *record)
+{
+	struct ep_cgroup_record cgroup;
+	if (!machine->keeps_records || !ep_parse_cgroup(record, &cgroup))
+		return;
+	free(ep_map_get_pointer(&machine->cgroups, cgroup.id));
+	ep_map_set_pointer(&machine->cgroups, cgroup.id, ep_origin_new(record));
 }
 
 bool ep_machine_apply(struct ep_machine *machine, const struct ep_record *record)
@@ -214,6 +257,9 @@ bool ep_machine_apply(struct ep_machine *machine, const struct ep_record *record
 		return apply_mmap(machine, record);
 	case PERF_RECORD_KSYMBOL:
 		return apply_ksymbol(machine, record);
+	case PERF_RECORD_CGROUP:
+		apply_cgroup(machine, record);
+		return true;
 	default:
 		return true;
 	}
@@ -228,21 +274,75 @@ const struct ep_mapping *ep_machine_find_kernel(const struct ep_machine *machine
 										 : NULL;
 }
 
+/* A process's mapping is described as what is left of it, and as that process's own. */
+static void describe_mapping(const struct ep_mapping *mapping, uint32_t pid,
+			     const struct ep_record_builder *builder)
+{
+	struct ep_ksymbol_record ksymbol;
+	struct ep_mmap_record mmap;
+	if (!mapping->origin)
+		return;
+	const struct ep_record *record = &mapping->origin->record;
+	if (record->type == PERF_RECORD_KSYMBOL) {
+		if (ep_parse_ksymbol(record, &ksymbol))
+			ep_build_ksymbol(builder, &ksymbol);
+	} else if (ep_parse_mmap(record, &mmap)) {
+		if (!mmap.kernel) {
+			mmap.pid = mmap.tid = pid;
+			mmap.start = mapping->start;
+			mmap.length = mapping->end - mapping->start;
+			mmap.offset = mapping->offset;
+		}
+		ep_build_mmap2(builder, &mmap);
+	}
+}
+
+void ep_machine_describe(const struct ep_machine *machine, const struct ep_record_builder *builder)
+{
+	describe_mapping(&machine->kernel, 0, builder);
+	ep_space_for(mapping, &machine->modules)
+		describe_mapping(mapping, 0, builder);
+	struct ep_cgroup_record cgroup;
+	ep_map_for(const struct ep_origin, origin, &machine->cgroups)
+		if (ep_parse_cgroup(&origin->record, &cgroup))
+			ep_build_cgroup(builder, &cgroup);
+
+	EP_CLEANUP(ep_map_free) struct ep_map described = { 0 }; /* By pid. */
+	ep_map_for(const struct ep_thread, thread, &machine->threads) {
+		uint32_t pid = thread->process->pid;
+		if (thread->exit_number)
+			continue;
+		if (thread->tid != pid)
+			ep_build_task(builder, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC,
+				      &(struct ep_task_record){ pid, pid, thread->tid, pid });
+		if (thread->named)
+			ep_build_comm(builder,
+				      &(struct ep_comm_record){ pid, thread->tid, thread->comm });
+		if ((*ep_map_at(&described, pid))++)
+			continue;
+		ep_space_for(mapping, &thread->process->data)
+			describe_mapping(mapping, pid, builder);
+		ep_space_for(mapping, &thread->process->space)
+			describe_mapping(mapping, pid, builder);
+	}
+}
+
 void ep_machine_free(struct ep_machine *machine)
 {
-	size_t position = 0;
-	for (struct ep_map_slot entry; ep_map_next(&machine->threads, &position, &entry);) {
-		struct ep_thread *thread = (struct ep_thread *)(uintptr_t)entry.value;
+	ep_map_for(struct ep_thread, thread, &machine->threads) {
 		if (!--thread->process->threads) {
-			ep_space_free(&thread->process->space);
+			unmap_all(thread->process);
 			free(thread->process);
 		}
 		free(thread->comm);
 		free(thread);
 	}
-	position = 0;
-	for (struct ep_map_slot entry; ep_map_next(&machine->coming_comms, &position, &entry);)
-		free((char *)(uintptr_t)entry.value);
+	ep_map_for(char, comm, &machine->coming_comms)
+		free(comm);
+	ep_map_for(struct ep_origin, cgroup, &machine->cgroups)
+		free(cgroup);
+	free(machine->kernel.origin);
+	ep_map_free(&machine->cgroups);
 	ep_map_free(&machine->coming_comms);
 	ep_map_free(&machine->threads);
 	ep_map_free(&machine->processes);

@@ -1,5 +1,6 @@
 /* The recorded machine at one moment: its threads, their address spaces, and the kernel's. */
 #pragma once
+#include "lib/event/build.h"
 #include "lib/resolve/space.h"
 #include "lib/symbol/dsos.h"
 
@@ -9,7 +10,8 @@
 struct ep_process {
 	uint32_t pid;
 	uint32_t threads;
-	struct ep_space space;
+	struct ep_space space; /* Its code. */
+	struct ep_space data;  /* Its other mappings, if records are kept. */
 };
 
 struct ep_thread {
@@ -23,16 +25,18 @@ struct ep_thread {
 	struct ep_process *process;
 };
 
-/* Set the first two, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct ep_machine {
-	struct ep_dsos *dsos;
+	struct ep_dsos *dsos; /* If NULL, mappings have no objects. */
 	const struct ep_evlist *evlist;
+	bool keeps_records;		  /* For ep_machine_describe(). */
 	struct ep_map threads, processes; /* By tid and pid. */
 	/* Modules and BPF programs are looked up first, as the kernel's own range can span them. */
 	struct ep_space modules;
 	struct ep_mapping kernel;
 	struct ep_map
-		coming_comms; /* By tid: its name in a COMM record that is yet to be applied. */
+		coming_comms;  /* By tid: its name in a COMM record that is yet to be applied. */
+	struct ep_map cgroups; /* Their records by ID, if records are kept. */
 	uint64_t last_version;
 	uint64_t exits;
 	uint32_t exited[EP_REMEMBERED_EXITS];
@@ -49,7 +53,9 @@ struct ep_thread *ep_machine_thread(struct ep_machine *machine, uint32_t pid, ui
 const struct ep_mapping *ep_machine_find_kernel(const struct ep_machine *machine, uint64_t address);
 /* Whether a mapping record describes code of this machine, and not data or a guest's. */
 bool ep_mapping_holds_code(const struct ep_record *record, const struct ep_mmap_record *mmap);
-/* The object that such a record maps. Never NULL. */
+/* The object that such a record maps. */
 struct ep_dso *ep_machine_mapped_dso(struct ep_machine *machine, const struct ep_record *record,
 				     struct ep_mmap_record *mmap);
+/* Makes the records that bring a reader to this state, for a file that begins now. */
+void ep_machine_describe(const struct ep_machine *machine, const struct ep_record_builder *builder);
 void ep_machine_free(struct ep_machine *machine);

@@ -1,14 +1,16 @@
 #include "lib/resolve/resolver.h"
 
 #include "lib/event/counts.h"
+#include "lib/event/order.h"
 #include "lib/resolve/deferred.h"
 #include "lib/resolve/stack.h"
 
 #define USUAL_MAX_CALLCHAIN 127
 
 struct ep_resolver {
-	const struct ep_evlist *evlist;
-	struct ep_catalog *catalog;
+	struct ep_resolver_options options;
+	struct ep_order *order;
+	bool flushing;
 	uint32_t generation; /* Of the catalog; from 1. */
 	struct ep_machine machine;
 	struct ep_stack_builder stacks;
@@ -31,11 +33,12 @@ struct ep_resolver *ep_resolver_new(const struct ep_resolver_options *options)
 	struct ep_resolver *resolver = ep_new(struct ep_resolver);
 	/* perf assumes x86-64 where a file does not say, and so do its other readers. */
 	const struct ep_arch *arch = ep_arch_find(options->machine ? options->machine : "x86_64");
-	resolver->evlist = options->evlist;
-	resolver->catalog = options->catalog;
+	resolver->options = *options;
+	resolver->order = ep_order_new(options->evlist);
 	resolver->generation = 1;
 	resolver->machine.dsos = options->dsos;
 	resolver->machine.evlist = options->evlist;
+	resolver->machine.keeps_records = options->keeps_records;
 	resolver->stacks = (struct ep_stack_builder){
 		.catalog = options->catalog,
 		.frames = ep_frames_new(options->catalog, &resolver->machine),
@@ -54,34 +57,29 @@ void ep_resolver_free(struct ep_resolver *resolver)
 	ep_unwinder_free(resolver->stacks.unwinder);
 	ep_stack_builder_free(&resolver->stacks);
 	ep_machine_free(&resolver->machine);
+	ep_order_free(resolver->order);
 	ep_deferred_free(&resolver->deferred);
 	ep_map_free(&resolver->last_readings);
 	free(resolver);
 }
 
-void ep_resolver_preview(struct ep_resolver *resolver, struct ep_bytes records)
+bool ep_resolver_add(struct ep_resolver *resolver, ep_buffer *records)
 {
-	struct ep_cursor c = ep_cursor_over(records.data, records.size);
+	struct ep_cursor c = ep_cursor_over(records->items, records->count);
 	struct ep_mmap_record mmap;
-	for (struct ep_record record; ep_record_next(&c, &record);)
-		if ((record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2) &&
-		    ep_parse_mmap(&record, &mmap) && ep_mapping_holds_code(&record, &mmap))
-			ep_machine_mapped_dso(&resolver->machine, &record, &mmap);
-		else if (record.type == PERF_RECORD_COMM)
-			ep_machine_expect_comm(&resolver->machine, &record);
-}
-
-void ep_resolver_preview_names(struct ep_resolver *resolver, struct ep_bytes records)
-{
-	struct ep_cursor c = ep_cursor_over(records.data, records.size);
 	for (struct ep_record record; ep_record_next(&c, &record);)
 		if (record.type == PERF_RECORD_COMM)
 			ep_machine_expect_comm(&resolver->machine, &record);
+		else if (resolver->options.live &&
+			 (record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2) &&
+			 ep_parse_mmap(&record, &mmap) && ep_mapping_holds_code(&record, &mmap))
+			ep_machine_mapped_dso(&resolver->machine, &record, &mmap);
+	return ep_order_add(resolver->order, records);
 }
 
 static bool parse_sample(struct ep_resolver *resolver, const struct ep_record *record)
 {
-	const struct ep_evsel *evsel = ep_record_evsel(resolver->evlist, record);
+	const struct ep_evsel *evsel = ep_record_evsel(resolver->options.evlist, record);
 	bool parsed = evsel && ep_sample_parse(evsel, record, &resolver->sample);
 	resolver->rejected += !parsed;
 	return parsed;
@@ -92,7 +90,8 @@ static void resolve_sample(struct ep_resolver *resolver, struct ep_words deferre
 	struct ep_sample *sample = &resolver->sample;
 	struct ep_thread *thread = ep_machine_thread(&resolver->machine, sample->pid, sample->tid);
 	if (thread->comm_generation != resolver->generation) {
-		thread->comm_string = ep_pool_add_string(&resolver->catalog->strings, thread->comm);
+		thread->comm_string =
+			ep_pool_add_string(&resolver->options.catalog->strings, thread->comm);
 		thread->comm_generation = resolver->generation;
 	}
 	sample->comm = thread->comm_string;
@@ -121,16 +120,29 @@ static bool answer_deferred(struct ep_resolver *resolver, const struct ep_record
 	struct ep_words chain = ep_cursor_words(&c, ep_cursor_u64(&c));
 	if (!c.overrun)
 		ep_deferred_answer(&resolver->deferred,
-				   ep_record_trailer(resolver->evlist, record).tid, cookie, chain);
+				   ep_record_trailer(resolver->options.evlist, record).tid, cookie,
+				   chain);
 	return !c.overrun;
 }
 
-void ep_resolver_feed(struct ep_resolver *resolver, const struct ep_record *record)
+struct ep_sample *ep_resolver_resolve(struct ep_resolver *resolver, const struct ep_record *sample)
 {
+	if (!parse_sample(resolver, sample))
+		return NULL;
+	resolve_sample(resolver, (struct ep_words){ 0 });
+	resolver->has_sample = resolver->has_reading = false;
+	return &resolver->sample;
+}
+
+static void take_record(struct ep_resolver *resolver, const struct ep_record *record)
+{
+	const struct ep_resolver_options *options = &resolver->options;
+	if (options->intercept && options->intercept(options->context, record))
+		return;
 	uint64_t cookie;
-	if (record->type == EP_RECORD_CALLCHAIN_DEFERRED) {
+	if (options->catalog && record->type == EP_RECORD_CALLCHAIN_DEFERRED) {
 		resolver->rejected += !answer_deferred(resolver, record);
-	} else if (record->type != PERF_RECORD_SAMPLE) {
+	} else if (!options->catalog || record->type != PERF_RECORD_SAMPLE) {
 		resolver->record = *record;
 		resolver->has_record = ep_machine_apply(&resolver->machine, record);
 		resolver->rejected += !resolver->has_record;
@@ -145,7 +157,8 @@ void ep_resolver_feed(struct ep_resolver *resolver, const struct ep_record *reco
 
 void ep_resolver_flush(struct ep_resolver *resolver)
 {
-	ep_deferred_release_all(&resolver->deferred);
+	ep_order_flush(resolver->order);
+	resolver->flushing = true;
 }
 
 /* Makes the sample for the reading's next counter that rose. Only the first keeps the values. */
@@ -156,7 +169,7 @@ static bool weigh_next_counter(struct ep_resolver *resolver)
 	struct ep_read_value counter;
 	for (bool first = !resolver->next_counter;
 	     ep_read_get(reading->read, attr->read_format, resolver->next_counter++, &counter);) {
-		const struct ep_evsel *evsel = ep_evlist_find(resolver->evlist, counter.id);
+		const struct ep_evsel *evsel = ep_evlist_find(resolver->options.evlist, counter.id);
 		uint64_t key = counter.id ^ (attr->inherit ? (uint64_t)reading->tid << 40 : 0);
 		uint64_t *last = ep_map_at(&resolver->last_readings, key);
 		/* A fall means a new thread with an old tid, counting from 0. */
@@ -187,19 +200,31 @@ bool ep_resolver_next(struct ep_resolver *resolver, struct ep_resolved *out)
 			out->sample = &resolver->sample;
 			return true;
 		}
-		struct ep_record held;
+		struct ep_record record;
 		struct ep_words chain;
-		if (!resolver->deferred.released.count ||
-		    !ep_deferred_next(&resolver->deferred, &held, &chain))
-			break;
-		if (parse_sample(resolver, &held))
-			resolve_sample(resolver, chain);
+		if (resolver->deferred.released.count &&
+		    ep_deferred_next(&resolver->deferred, &record, &chain)) {
+			if (parse_sample(resolver, &record))
+				resolve_sample(resolver, chain);
+		} else if (resolver->has_record) {
+			*out = (struct ep_resolved){ .record = resolver->record };
+			resolver->has_record = false;
+			return true;
+		} else if (ep_order_next(resolver->order, &record)) {
+			take_record(resolver, &record);
+		} else if (resolver->flushing) {
+			ep_deferred_release_all(&resolver->deferred);
+			resolver->flushing = false;
+		} else {
+			return false;
+		}
 	}
-	if (!resolver->has_record)
-		return false;
-	*out = (struct ep_resolved){ .record = resolver->record };
-	resolver->has_record = false;
-	return true;
+}
+
+void ep_resolver_describe(const struct ep_resolver *resolver,
+			  const struct ep_record_builder *builder)
+{
+	ep_machine_describe(&resolver->machine, builder);
 }
 
 uint64_t ep_resolver_rejected(const struct ep_resolver *resolver)
@@ -227,8 +252,8 @@ void ep_resolver_restart(struct ep_resolver *resolver)
 {
 	ep_frames_free(resolver->stacks.frames);
 	ep_stack_builder_free(&resolver->stacks);
-	ep_catalog_free(resolver->catalog);
-	ep_catalog_init(resolver->catalog);
-	resolver->stacks.frames = ep_frames_new(resolver->catalog, &resolver->machine);
+	ep_catalog_free(resolver->options.catalog);
+	ep_catalog_init(resolver->options.catalog);
+	resolver->stacks.frames = ep_frames_new(resolver->options.catalog, &resolver->machine);
 	resolver->generation++;
 }

@@ -1,17 +1,26 @@
-/* Follows processes through the kernel's records, and gives each sample its command name and a
- * stack in the catalog. The recorder runs it live; the reader runs it on verbatim input. */
+/* Puts the kernel's records in time order, follows processes through them, and gives each sample
+ * its command name and a stack in the catalog. The recorder runs it live; the reader runs it on
+ * verbatim input. */
 #pragma once
 #include "lib/base/progress.h"
+#include "lib/event/build.h"
 #include "lib/profile/catalog.h"
 #include "lib/symbol/dsos.h"
 
 /* All borrowed. */
 struct ep_resolver_options {
 	const struct ep_evlist *evlist;
+	/* If these two are NULL, samples are only ordered, and come back as records. */
 	struct ep_catalog *catalog;
 	struct ep_dsos *dsos;
 	const char *machine;	/* The recording's `uname -m`. */
 	uint32_t max_callchain; /* Its kernel.perf_event_max_stack; 0 for the usual 127. */
+	bool live; /* Opens mapped files as their records arrive, before they can be deleted. */
+	bool keeps_records; /* For ep_resolver_describe(). */
+	/* Optional. Sees each record in its turn, and returns true to have it skipped. It may make
+	 * any call but ep_resolver_add() and ep_resolver_next(). */
+	bool (*intercept)(void *context, const struct ep_record *record);
+	void *context;
 };
 
 /* What the resolver gives back: a sample, or else a record of another type. */
@@ -25,21 +34,21 @@ struct ep_resolver; /* Use it from one thread at a time. */
 struct ep_resolver *ep_resolver_new(const struct ep_resolver_options *options);
 void ep_resolver_free(struct ep_resolver *resolver); /* Accepts NULL. */
 
-/* Opens the files that these records map, before they can be deleted. Call it on records as they
- * arrive, without waiting for their turn in time order. */
-void ep_resolver_preview(struct ep_resolver *resolver, struct ep_bytes records);
-
-/* Notes the names in these records, for threads that are sampled before they have one. */
-void ep_resolver_preview_names(struct ep_resolver *resolver, struct ep_bytes records);
-
-/* Takes the next record in time order, and borrows it until ep_resolver_next() returns false.
+/* Takes over a buffer of whole records, as ep_order_add() does. Returns false if it ended in
+ * something that is not a record. */
+bool ep_resolver_add(struct ep_resolver *resolver, ep_buffer *records);
+/* At the end of the input, or of a run: lets all that is held back go. */
+void ep_resolver_flush(struct ep_resolver *resolver);
+/* Call it until false after each of the two above. What it gives lasts until the next call.
  * A sample that reads counters comes back once for each that rose, weighing the rise. One whose
  * user stack was deferred comes back when that arrives. */
-void ep_resolver_feed(struct ep_resolver *resolver, const struct ep_record *record);
-/* At the end of the input: frees the samples that still wait for a user stack to come back. */
-void ep_resolver_flush(struct ep_resolver *resolver);
-/* Call it until false after each of the two above. What it gives lasts until the next call. */
 bool ep_resolver_next(struct ep_resolver *resolver, struct ep_resolved *out);
+/* Resolves one sample out of turn, by the mappings as they are now. NULL if it is malformed. */
+struct ep_sample *ep_resolver_resolve(struct ep_resolver *resolver, const struct ep_record *sample);
+
+/* Makes records for the threads, mappings, BPF programs and cgroups that exist now. */
+void ep_resolver_describe(const struct ep_resolver *resolver,
+			  const struct ep_record_builder *builder);
 
 /* Samples and records that were dropped: malformed, or with an ID that is no event's. */
 uint64_t ep_resolver_rejected(const struct ep_resolver *resolver);

@@ -10,6 +10,26 @@ struct ep_space_node {
 	uint32_t users;
 };
 
+struct ep_origin *ep_origin_new(const struct ep_record *record)
+{
+	struct ep_origin *origin = ep_alloc(sizeof(*origin) + record->size);
+	*origin = (struct ep_origin){ *record };
+	origin->record.data = memcpy(origin->bytes, record->data, record->size);
+	return origin;
+}
+
+static void share_origin(struct ep_origin *origin)
+{
+	if (origin)
+		origin->users++;
+}
+
+static void release_origin(struct ep_origin *origin)
+{
+	if (origin && !--origin->users)
+		free(origin);
+}
+
 static struct ep_space_node *share(struct ep_space_node *node)
 {
 	if (node)
@@ -23,6 +43,7 @@ static void release(struct ep_space_node *node)
 		return;
 	release(node->lower);
 	release(node->higher);
+	release_origin(node->mapping.origin);
 	free(node);
 }
 
@@ -36,6 +57,7 @@ static struct ep_space_node *own(struct ep_space_node *node)
 	copy->users = 1;
 	share(copy->lower);
 	share(copy->higher);
+	share_origin(copy->mapping.origin);
 	return copy;
 }
 
@@ -81,13 +103,16 @@ static struct ep_space_node *append(struct ep_space_node *tree, struct ep_mappin
 	node->priority = (uint32_t)((noise ^ noise >> 32) * 0x9e3779b97f4a7c15u >> 32);
 	node->mapping = mapping;
 	node->users = 1;
+	share_origin(mapping.origin);
 	return join(tree, node);
 }
 
 void ep_space_map(struct ep_space *space, struct ep_mapping mapping)
 {
-	if (mapping.start >= mapping.end)
+	if (mapping.start >= mapping.end) {
+		free(mapping.origin);
 		return;
+	}
 	/* What is left of the mappings that it cuts into, at either end. */
 	const struct ep_mapping *first = ep_space_find(space, mapping.start);
 	const struct ep_mapping *last = ep_space_find(space, mapping.end - 1);
@@ -99,8 +124,8 @@ void ep_space_map(struct ep_space *space, struct ep_mapping mapping)
 	struct ep_space_node *below, *covered, *above;
 	split(space->root, head.start, &below, &covered);
 	split(covered, mapping.end, &covered, &above);
-	release(covered);
 	space->root = join(append(append(append(below, head), mapping), tail), above);
+	release(covered);
 }
 
 const struct ep_mapping *ep_space_find(const struct ep_space *space, uint64_t address)
@@ -109,6 +134,17 @@ const struct ep_mapping *ep_space_find(const struct ep_space *space, uint64_t ad
 	while (node && (address < node->mapping.start || address >= node->mapping.end))
 		node = address < node->mapping.start ? node->lower : node->higher;
 	return node ? &node->mapping : NULL;
+}
+
+const struct ep_mapping *ep_space_next(const struct ep_space *space, uint64_t address)
+{
+	const struct ep_mapping *next = NULL;
+	for (const struct ep_space_node *node = space->root; node;) {
+		if (node->mapping.end > address)
+			next = &node->mapping;
+		node = node->mapping.end > address ? node->lower : node->higher;
+	}
+	return next;
 }
 
 struct ep_space ep_space_copy(const struct ep_space *space)

@@ -1,11 +1,9 @@
 #include "record/store/pipeline.h"
 
 #include "lib/base/clock.h"
-#include "lib/event/order.h"
 #include "record/store/embed.h"
 #include "record/store/existing.h"
 #include "record/store/host.h"
-#include "record/store/ledger.h"
 #include "record/store/off_cpu.h"
 
 #define DEFAULT_TABLE_LIMIT (256 * EP_MIB)
@@ -20,10 +18,8 @@ struct ep_pipeline {
 	struct ep_files files;
 	struct ep_catalog catalog;
 	/* Each is NULL where the options need none: */
-	struct ep_order *order;
 	struct ep_dsos *dsos;
 	struct ep_resolver *resolver;
-	struct ep_ledger *ledger;
 	struct ep_off_cpu *off_cpu;
 
 	uint64_t flush_at_ns; /* 0 if nothing waits for it. */
@@ -38,69 +34,54 @@ struct ep_pipeline {
 	((pipeline)->failed = (pipeline)->failed || call(__VA_ARGS__, &(pipeline)->error) < 0)
 #define WRITE(pipeline, call, ...) ATTEMPT(pipeline, call, (pipeline)->files.writer, ##__VA_ARGS__)
 
+static bool is_raw(const struct ep_pipeline *p)
+{
+	return p->context.options->raw;
+}
+
 static void write_record(struct ep_pipeline *p, const struct ep_record *record)
 {
-	if (p->resolver)
-		WRITE(p, ep_writer_add_record, record);
-	else
+	if (is_raw(p))
 		WRITE(p, ep_writer_add_verbatim, (struct ep_bytes){ record->data, record->size });
+	else
+		WRITE(p, ep_writer_add_record, record);
 }
 
 static void write_resolved(struct ep_pipeline *p)
 {
-	for (struct ep_resolved resolved; ep_resolver_next(p->resolver, &resolved);) {
-		if (resolved.sample)
-			WRITE(p, ep_writer_add_sample, resolved.sample);
+	bool any = false;
+	for (struct ep_resolved next; p->resolver && ep_resolver_next(p->resolver, &next);
+	     any = true) {
+		if (next.sample)
+			WRITE(p, ep_writer_add_sample, next.sample);
 		else
-			write_record(p, &resolved.record);
+			write_record(p, &next.record);
+	}
+	if (any && is_raw(p)) {
+		EP_AUTO_BUFFER ep_buffer round = { 0 };
+		ep_build_round(&round);
+		WRITE(p, ep_writer_add_verbatim, (struct ep_bytes){ round.items, round.count });
 	}
 }
 
 static void write_blocked_time(void *pipeline, const struct ep_blocked_time *blocked)
 {
 	struct ep_pipeline *p = pipeline;
-	ep_resolver_feed(p->resolver, &blocked->sample);
-	for (struct ep_resolved resolved; ep_resolver_next(p->resolver, &resolved);) {
-		if (!resolved.sample)
-			continue;
-		ep_off_cpu_relabel(p->off_cpu, blocked, resolved.sample);
-		WRITE(p, ep_writer_add_sample, resolved.sample);
-	}
+	struct ep_sample *sample = ep_resolver_resolve(p->resolver, &blocked->sample);
+	if (!sample)
+		return;
+	ep_off_cpu_relabel(p->off_cpu, blocked, sample);
+	WRITE(p, ep_writer_add_sample, sample);
 }
 
 /* Whether the record was made only for --off-cpu, which has now had it. */
-static bool off_cpu_consumes(struct ep_pipeline *p, const struct ep_record *record)
+static bool off_cpu_consumes(void *pipeline, const struct ep_record *record)
 {
+	struct ep_pipeline *p = pipeline;
 	bool is_switch =
 		record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
-	return ep_off_cpu_add(p->off_cpu, record) ||
-	       (is_switch && !p->context.sampling->switch_events);
-}
-
-static void pass_on(struct ep_pipeline *p, const struct ep_record *record)
-{
-	if (p->off_cpu && off_cpu_consumes(p, record))
-		return;
-	if (p->ledger)
-		ep_ledger_add(p->ledger, record);
-	if (p->resolver) {
-		ep_resolver_feed(p->resolver, record);
-		write_resolved(p);
-	} else {
-		write_record(p, record);
-	}
-}
-
-static void pass_on_what_is_in_order(struct ep_pipeline *p)
-{
-	bool any = false;
-	for (struct ep_record record; p->order && ep_order_next(p->order, &record); any = true)
-		pass_on(p, &record);
-	if (any && !p->resolver) {
-		EP_AUTO_BUFFER ep_buffer round = { 0 };
-		ep_build_round(&round);
-		WRITE(p, ep_writer_add_verbatim, (struct ep_bytes){ round.items, round.count });
-	}
+	return p->off_cpu && (ep_off_cpu_add(p->off_cpu, record) ||
+			      (is_switch && !p->context.sampling->switch_events));
 }
 
 static void schedule_flush(struct ep_pipeline *p)
@@ -126,9 +107,7 @@ static void take_records(struct ep_pipeline *p, ep_buffer *records)
 	if (!bytes.size || p->full)
 		return;
 	if (p->resolver)
-		ep_resolver_preview(p->resolver, bytes);
-	if (p->order)
-		ep_order_add(p->order, records);
+		ep_resolver_add(p->resolver, records);
 	else
 		WRITE(p, ep_writer_add_verbatim, bytes);
 	schedule_flush(p);
@@ -138,7 +117,7 @@ static void finish_frames(struct ep_pipeline *p, struct ep_progress *progress)
 {
 	const struct ep_store_options *options = p->context.options;
 	flush(p); /* What follows can take long, and need not be waited for. */
-	if (!p->resolver || p->failed)
+	if (is_raw(p) || p->failed)
 		return;
 	ep_resolver_finish_frames(p->resolver, !options->no_lines, progress);
 	ep_progress_end(progress);
@@ -158,7 +137,7 @@ static void finish_file(struct ep_pipeline *p, struct ep_progress *progress)
 static void limit_tables(struct ep_pipeline *p)
 {
 	uint64_t limit = p->context.options->table_limit;
-	if (!p->resolver ||
+	if (is_raw(p) ||
 	    ep_resolver_table_bytes(p->resolver) <= (limit ? limit : DEFAULT_TABLE_LIMIT))
 		return;
 	finish_frames(p, NULL);
@@ -193,13 +172,9 @@ static void begin_sampling(struct ep_pipeline *p, uint64_t time)
 
 static void end_run(struct ep_pipeline *p, const struct ep_batch *batch)
 {
-	if (p->order)
-		ep_order_flush(p->order);
-	pass_on_what_is_in_order(p);
-	if (p->resolver) {
+	if (p->resolver)
 		ep_resolver_flush(p->resolver);
-		write_resolved(p);
-	}
+	write_resolved(p);
 	if (p->off_cpu)
 		ep_off_cpu_end(p->off_cpu, batch->time);
 	struct ep_run run = batch->run;
@@ -209,11 +184,12 @@ static void end_run(struct ep_pipeline *p, const struct ep_batch *batch)
 	flush(p);
 }
 
-static void replay_ledger(struct ep_pipeline *p)
+static void write_process_table(struct ep_pipeline *p)
 {
 	EP_AUTO_BUFFER ep_buffer records = { 0 };
-	ep_ledger_replay(p->ledger, &(struct ep_record_builder){
-					    &records, &p->context.evlist->evsels.items[0]->attr });
+	ep_resolver_describe(
+		p->resolver,
+		&(struct ep_record_builder){ &records, &p->context.evlist->evsels.items[0]->attr });
 	struct ep_cursor c = ep_cursor_over(records.items, records.count);
 	for (struct ep_record record; ep_record_next(&c, &record);)
 		write_record(p, &record);
@@ -228,10 +204,10 @@ static void switch_file(struct ep_pipeline *p, uint64_t time)
 	finish_file(p, NULL);
 	if (!p->failed && !p->context.options->quiet)
 		ep_say("finished %s", ep_destination_name(p->context.destination));
-	if (p->resolver)
+	if (!is_raw(p))
 		ep_resolver_restart(p->resolver);
 	ATTEMPT(p, ep_files_begin_next, &p->files, time);
-	replay_ledger(p);
+	write_process_table(p);
 }
 
 static void act(struct ep_pipeline *p, const struct ep_batch *batch)
@@ -268,7 +244,7 @@ int ep_pipeline_take(struct ep_pipeline *p, struct ep_batch *batch, struct ep_er
 {
 	ep_vec_for(part, &batch->parts)
 		take_records(p, part);
-	pass_on_what_is_in_order(p);
+	write_resolved(p);
 	ep_files_add_losses(&p->files, &batch->lost);
 	act(p, batch);
 	p->full = !ep_files_room_to_stop(&p->files);
@@ -290,15 +266,23 @@ const struct ep_files *ep_pipeline_files(const struct ep_pipeline *p)
 static void add_resolver(struct ep_pipeline *p)
 {
 	const struct ep_pipeline_context *context = &p->context;
-	ep_catalog_init(&p->catalog);
-	p->files.catalog = &p->catalog;
-	p->dsos = ep_dsos_new(&(struct ep_dsos_options){ .live = true, .notes = context->notes });
+	if (!is_raw(p)) {
+		ep_catalog_init(&p->catalog);
+		p->dsos = ep_dsos_new(
+			&(struct ep_dsos_options){ .live = true, .notes = context->notes });
+	}
+	struct ep_catalog *catalog = is_raw(p) ? NULL : &p->catalog;
+	p->files.catalog = catalog;
 	p->resolver = ep_resolver_new(&(struct ep_resolver_options){
 		.evlist = context->evlist,
-		.catalog = &p->catalog,
+		.catalog = catalog,
 		.dsos = p->dsos,
 		.machine = context->header->machine,
-		.max_callchain = (uint32_t)context->header->max_callchain });
+		.max_callchain = (uint32_t)context->header->max_callchain,
+		.live = true,
+		.keeps_records = context->options->files.switches,
+		.intercept = off_cpu_consumes,
+		.context = p });
 	if (context->off_cpu.result)
 		p->off_cpu =
 			ep_off_cpu_new(context->evlist, context->off_cpu, write_blocked_time, p);
@@ -313,12 +297,8 @@ struct ep_pipeline *ep_pipeline_new(const struct ep_pipeline_context *context, s
 				      .destination = context->destination,
 				      .evlist = context->evlist,
 				      .header = context->header };
-	if (!options->raw)
+	if (!options->raw || options->files.switches)
 		add_resolver(p);
-	if (options->files.switches)
-		p->ledger = ep_ledger_new();
-	if (p->resolver || p->ledger)
-		p->order = ep_order_new(context->evlist);
 	if (ep_files_begin(&p->files, err) == 0)
 		return p;
 	ep_pipeline_free(p);
@@ -331,8 +311,6 @@ void ep_pipeline_free(struct ep_pipeline *p)
 		return;
 	ep_files_free(&p->files);
 	ep_off_cpu_free(p->off_cpu);
-	ep_ledger_free(p->ledger);
-	ep_order_free(p->order);
 	ep_resolver_free(p->resolver);
 	ep_dsos_free(p->dsos);
 	ep_catalog_free(&p->catalog);

@@ -77,11 +77,7 @@ static void describe_results(struct fixture *f)
 static const char *resolve(struct fixture *f)
 {
 	f->seen.count = 0;
-	struct ep_cursor c = ep_cursor_over(f->bytes.items, f->bytes.count);
-	for (struct ep_record record; ep_record_next(&c, &record);) {
-		ep_resolver_feed(f->resolver, &record);
-		describe_results(f);
-	}
+	ck_assert(ep_resolver_add(f->resolver, &f->bytes));
 	ep_resolver_flush(f->resolver);
 	describe_results(f);
 	f->bytes.count = 0;

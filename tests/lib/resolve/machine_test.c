@@ -1,4 +1,4 @@
-#include "record/store/ledger.h"
+#include "lib/resolve/machine.h"
 
 #include "tests/support/unit.h"
 
@@ -7,7 +7,9 @@ static const struct perf_event_attr plain_attr;
 static void map(const struct ep_record_builder *b, uint32_t pid, uint64_t start, uint64_t length,
 		const char *path)
 {
-	ep_build_mmap2(b, &(struct ep_mmap_record){ pid, pid, start, length, .path = path });
+	ep_build_mmap2(b, &(struct ep_mmap_record){ pid, pid, start, length, .path = path,
+						    .executable = *path != '(',
+						    .protection = *path == '(' ? 1 : 5 });
 }
 
 static void task(const struct ep_record_builder *b, uint32_t type, uint32_t pid, uint32_t tid,
@@ -16,26 +18,27 @@ static void task(const struct ep_record_builder *b, uint32_t type, uint32_t pid,
 	ep_build_task(b, type, 0, &(struct ep_task_record){ pid, parent, tid, parent });
 }
 
-/* Feeds a new ledger the records, and checks what it replays for one process and for the kernel. */
-static void expect_replay(const ep_buffer *records, uint32_t pid, const char *expected)
+/* Applies the records to a new machine, and checks how it describes one process and the kernel. */
+static void expect_description(const ep_buffer *records, uint32_t pid, const char *expected)
 {
-	struct ep_ledger *ledger = ep_ledger_new();
+	struct ep_machine machine = { .keeps_records = true };
 	struct ep_record record;
 	for (struct ep_cursor c = ep_cursor_over(records->items, records->count);
 	     ep_record_next(&c, &record);)
-		ep_ledger_add(ledger, &record);
-	EP_AUTO_BUFFER ep_buffer replayed = { 0 }, text = { 0 };
-	ep_ledger_replay(ledger, &(struct ep_record_builder){ &replayed, &plain_attr });
-	ep_ledger_free(ledger);
+		ep_machine_apply(&machine, &record);
+	EP_AUTO_BUFFER ep_buffer described = { 0 }, text = { 0 };
+	ep_machine_describe(&machine, &(struct ep_record_builder){ &described, &plain_attr });
+	ep_machine_free(&machine);
 
-	for (struct ep_cursor c = ep_cursor_over(replayed.items, replayed.count);
+	for (struct ep_cursor c = ep_cursor_over(described.items, described.count);
 	     ep_record_next(&c, &record);) {
 		struct ep_mmap_record mapping;
 		struct ep_comm_record comm;
 		struct ep_ksymbol_record ksymbol;
 		if (record.type == PERF_RECORD_MMAP2 && ep_parse_mmap(&record, &mapping) &&
 		    mapping.pid == pid)
-			ep_buffer_printf(&text, "%s ", mapping.path);
+			ep_buffer_printf(&text, "%s@%x+%x ", mapping.path, (unsigned)mapping.start,
+					 (unsigned)mapping.offset);
 		if (record.type == PERF_RECORD_COMM && ep_parse_comm(&record, &comm) &&
 		    comm.pid == pid)
 			ep_buffer_printf(&text, "%u:%s ", comm.tid, comm.name);
@@ -52,28 +55,30 @@ EP_TEST(follows_forks_execs_and_exits)
 	ep_build_comm(&b, &(struct ep_comm_record){ 10, 10, "shell", true });
 	map(&b, 10, 0x1000, 0x1000, "/shell");
 	task(&b, PERF_RECORD_FORK, 20, 20, 10);
-	expect_replay(&records, 20, "20:shell /shell ");
+	expect_description(&records, 20, "20:shell /shell@1000+0 ");
 
 	ep_build_comm(&b, &(struct ep_comm_record){ 20, 20, "tool", true });
 	map(&b, 20, 0x8000, 0x1000, "/tool");
 	task(&b, PERF_RECORD_FORK, 20, 21, 20);
 	task(&b, PERF_RECORD_EXIT, 20, 20, 10);
-	expect_replay(&records, 20, "21:tool /tool ");
+	expect_description(&records, 20, "21:tool /tool@8000+0 ");
 
 	task(&b, PERF_RECORD_EXIT, 20, 21, 10);
-	expect_replay(&records, 20, "");
-	expect_replay(&records, 10, "10:shell /shell ");
+	expect_description(&records, 20, "");
+	expect_description(&records, 10, "10:shell /shell@1000+0 ");
 }
 
-EP_TEST(forgets_what_was_wholly_replaced)
+EP_TEST(describes_what_is_left_of_each_mapping)
 {
 	EP_AUTO_BUFFER ep_buffer records = { 0 };
 	const struct ep_record_builder b = { &records, &plain_attr };
 	map(&b, 1, 0x1000, 0x3000, "wide");
 	map(&b, 1, 0x2000, 0x1000, "inner");
 	map(&b, 1, 0x2000, 0x1000, "again");
+	map(&b, 1, 0x9000, 0x1000, "(data)");
 	ep_build_ksymbol(&b, &(struct ep_ksymbol_record){ 0x100, 8, .name = "unloaded" });
 	ep_build_ksymbol(&b, &(struct ep_ksymbol_record){ 0x200, 8, .name = "loaded" });
 	ep_build_ksymbol(&b, &(struct ep_ksymbol_record){ 0x100, 8, .removed = true, .name = "" });
-	expect_replay(&records, 1, "wide again loaded ");
+	expect_description(&records, 1,
+			   "loaded (data)@9000+0 wide@1000+0 again@2000+0 wide@3000+2000 ");
 }
