@@ -1,5 +1,6 @@
 #include "record/session/session.h"
 
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -10,8 +11,9 @@
 #include "record/session/watch.h"
 #include "record/store/host.h"
 
-#define DEFAULT_EVENT "cycles"
 #define DRAIN_PRIORITY_STEPS 20
+#define MAX_BACKLOG (256 * EP_MIB)
+#define SHARE_OF_MEMORY 16
 
 struct session {
 	const struct ep_record_settings *settings;
@@ -22,10 +24,10 @@ struct session {
 	struct ep_header header;
 	struct ep_pipeline *pipeline;
 	struct ep_worker worker;
+	struct ep_source *source;
 	/* Of the current run: */
 	struct ep_workload workload;
 	struct ep_target target;
-	struct ep_capture capture;
 
 	uint64_t runs;	 /* That have begun. */
 	int status;	 /* The first of the command's that was not 0. */
@@ -101,7 +103,7 @@ static void await_command(struct session *s, const char *news)
 
 static clockid_t sample_clock(const struct session *s)
 {
-	const struct ep_evlist *evlist = ep_events_evlist(s->capture.events);
+	const struct ep_evlist *evlist = ep_events_evlist(s->source->events);
 	const struct perf_event_attr *attr = &evlist->evsels.items[0]->attr;
 	return attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC;
 }
@@ -116,8 +118,8 @@ static int start_storing(struct session *s, struct ep_error *err)
 		&(struct ep_pipeline_context){ .options = &settings->store,
 					       .sampling = &settings->sampling,
 					       .target = &s->target,
-					       .evlist = ep_events_evlist(s->capture.events),
-					       .off_cpu = ep_events_off_cpu(s->capture.events),
+					       .evlist = ep_events_evlist(s->source->events),
+					       .off_cpu = ep_events_off_cpu(s->source->events),
 					       .header = &s->header,
 					       .destination = &s->destination,
 					       .notes = &s->worker_notes },
@@ -128,15 +130,14 @@ static int start_storing(struct session *s, struct ep_error *err)
 static int prepare_run(struct session *s, struct ep_error *err)
 {
 	const struct ep_record_settings *settings = s->settings;
-	ep_capture_close(&s->capture);
 	ep_target_free(&s->target);
 	s->target = (struct ep_target){ 0 };
 	if (settings->command && ep_workload_prepare(&s->workload, settings->command, s->inherited,
 						     s->destination.is_stdout, err) < 0)
 		return -1;
 	if (ep_target_resolve(&s->target, &settings->target, s->workload.pid,
-			      ep_events_have_cgroup(s->capture.events), err) < 0 ||
-	    ep_capture_open(&s->capture, &s->target, err) < 0)
+			      ep_events_have_cgroup(s->source->events), err) < 0 ||
+	    s->source->ops->open(s->source, &s->target, err) < 0)
 		return -1;
 	return s->pipeline ? 0 : start_storing(s, err);
 }
@@ -175,7 +176,7 @@ static int record_run(struct session *s, struct ep_error *err)
 	say_notes(s, &s->notes);
 	struct ep_watch watch = { .settings = s->settings,
 				  .target = &s->target,
-				  .capture = &s->capture,
+				  .source = s->source,
 				  .workload = &s->workload,
 				  .signals = &s->signals,
 				  .worker = &s->worker,
@@ -188,6 +189,7 @@ static int record_run(struct session *s, struct ep_error *err)
 	if (!status)
 		watch_run(s, &watch);
 	ep_priority_restore(nice_value);
+	s->source->ops->close(s->source);
 	if (!status)
 		await_worker(s);
 	return status;
@@ -212,7 +214,6 @@ static void finish(struct session *s)
 {
 	ep_header_add_notes(&s->header, &s->notes);
 	ep_queue_push(&s->worker.queue, &(struct ep_batch){ .action = EP_ACTION_FINISH });
-	ep_capture_close(&s->capture);
 	await_worker(s);
 	ep_worker_stop(&s->worker);
 	ep_destination_close(&s->destination,
@@ -249,8 +250,7 @@ static void free_session(struct session *s)
 {
 	ep_worker_stop(&s->worker);
 	ep_pipeline_free(s->pipeline);
-	ep_capture_close(&s->capture);
-	ep_events_free(s->capture.events);
+	ep_source_free(s->source);
 	ep_target_free(&s->target);
 	ep_destination_free(&s->destination);
 	ep_header_free(&s->header);
@@ -264,15 +264,19 @@ int ep_record(const struct ep_record_settings *settings, const struct ep_inherit
 {
 	EP_CLEANUP(free_session)
 	struct session s = { .settings = settings, .inherited = inherited, .signals.fd = -1 };
-	s.capture = (struct ep_capture){
-		.events = ep_events_parse(&settings->events, DEFAULT_EVENT, &s.notes, err),
-		.sampling = &settings->sampling,
-		.target_options = &settings->target,
-		.notes = &s.notes,
-		.chosen_ring_size = settings->ring_size,
-	};
+	size_t backlog_limit = settings->backlog_limit
+				       ? settings->backlog_limit
+				       : EP_MIN(MAX_BACKLOG, ep_host_memory() / SHARE_OF_MEMORY);
+	s.source = ep_source_new(settings->sampler,
+				 &(struct ep_source_options){ .events = &settings->events,
+							      .sampling = &settings->sampling,
+							      .target = &settings->target,
+							      .notes = &s.notes,
+							      .ring_size = settings->ring_size,
+							      .backlog_limit = backlog_limit },
+				 err);
 	/* A FIFO waits for its reader, so it is opened while Ctrl-C still ends the program. */
-	if (!s.capture.events || ep_destination_open(&s.destination, settings->output, err) < 0 ||
+	if (!s.source || ep_destination_open(&s.destination, settings->output, err) < 0 ||
 	    ep_signals_open(&s.signals, inherited, err) < 0)
 		return EP_EXIT_OWN_FAILURE;
 	return record_runs(&s, err);

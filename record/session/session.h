@@ -1,10 +1,12 @@
 /* One `evprof record`, from the settings to the exit status. */
 #pragma once
 #include "record/process/workload.h"
+#include "record/source/source.h"
 #include "record/store/pipeline.h"
 
 /* Zero is the default, but for the output and argv. */
 struct ep_record_settings {
+	enum ep_sampler sampler;
 	struct ep_event_options events;
 	struct ep_sampling_options sampling;
 	struct ep_target_options target;

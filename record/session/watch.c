@@ -2,20 +2,15 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/number.h"
-#include "record/source/perf/drain.h"
-#include "record/store/host.h"
 
 /* A ring below its watermark is silent, yet the files that it names should be opened soon. */
 #define PASS_NS (25 * EP_NS_PER_MS)
 /* How long a command that was asked to end is still recorded. */
 #define GRACE_NS (2 * EP_NS_PER_SECOND)
-#define MAX_BACKLOG (256 * EP_MIB)
-#define SHARE_OF_MEMORY 16
 #define NEVER UINT64_MAX
 
 struct watching {
 	const struct ep_watch *watch;
-	struct ep_drain drain;
 	uint64_t sample_at_ns, switch_at_ns, stop_at_ns;
 };
 
@@ -30,8 +25,8 @@ int ep_watch_begin(const struct ep_watch *watch, struct ep_error *err)
 	uint64_t time = ep_clock_ns(watch->clock);
 	/* Enabled before the worker reads /proc, so that no mapping falls between the two. */
 	if (!watch->target->is_command &&
-	    ep_events_enable(watch->capture->events, delayed ? EP_TRACKING_EVENTS : EP_ALL_EVENTS,
-			     err) < 0)
+	    watch->source->ops->enable(watch->source, delayed ? EP_TRACKING_EVENTS : EP_ALL_EVENTS,
+				       err) < 0)
 		return -1;
 	announce(watch, EP_ACTION_BEGIN_RUN, time);
 	if (!delayed)
@@ -42,10 +37,8 @@ int ep_watch_begin(const struct ep_watch *watch, struct ep_error *err)
 static void pass(struct watching *w, bool snapshot, struct ep_batch *batch)
 {
 	struct ep_queue *queue = &w->watch->worker->queue;
-	ep_drain_pass(&w->drain, ep_queue_backlog(queue), snapshot, batch);
-	if (batch->action)
-		batch->lost = ep_losses_take(&w->drain.losses,
-					     ep_events_descriptors(w->watch->capture->events));
+	struct ep_source *source = w->watch->source;
+	source->ops->drain(source, ep_queue_backlog(queue), snapshot, batch);
 	if (batch->bytes || batch->action)
 		ep_queue_push(queue, batch);
 }
@@ -82,7 +75,7 @@ static int end_delay(struct watching *w, struct ep_error *err)
 	const struct ep_watch *watch = w->watch;
 	w->sample_at_ns = NEVER;
 	announce(watch, EP_ACTION_BEGIN_SAMPLING, ep_clock_ns(watch->clock));
-	return ep_events_enable(watch->capture->events, EP_ALL_EVENTS, err);
+	return watch->source->ops->enable(watch->source, EP_ALL_EVENTS, err);
 }
 
 static enum ep_stop_reason reason_to_stop(struct watching *w, bool tasks_live, struct ep_run *run)
@@ -113,8 +106,8 @@ static enum ep_stop_reason drain_until_stopped(struct watching *w, struct ep_run
 {
 	const struct ep_watch *watch = w->watch;
 	for (;;) {
-		bool tasks_live = ep_rings_wait(&watch->capture->rings, watch->signals->fd,
-						time_to_sleep(w, ep_now_ns()));
+		bool tasks_live = watch->source->ops->wait(watch->source, watch->signals->fd,
+							   time_to_sleep(w, ep_now_ns()));
 		pass(w, false, &(struct ep_batch){ 0 });
 		ep_signals_read(watch->signals, watch->workload->pid);
 		enum ep_stop_reason reason = reason_to_stop(w, tasks_live, run);
@@ -127,27 +120,6 @@ static enum ep_stop_reason drain_until_stopped(struct watching *w, struct ep_run
 	}
 }
 
-static void note_gaps(const struct watching *w)
-{
-	struct ep_notes *notes = w->watch->notes;
-	if (w->sample_at_ns != NEVER)
-		ep_note(notes, "the recording ended before the delay of %s did",
-			ep_show_duration(w->watch->settings->delay_ns).text);
-	if (w->drain.throttled)
-		ep_note(notes, "the kernel paused sampling at times, as it came too fast; "
-			       "lower the rate with -F or -c");
-	if (w->drain.losses.has_dropped)
-		ep_note(notes, "samples were dropped because storing them fell behind; lower the "
-			       "rate with -F or -c, or write to a faster place");
-	if (w->drain.losses.kernel_has_lost && w->drain.rings->overwrites)
-		ep_note(notes, "samples were lost in the kernel, as they are while a ring that "
-			       "overwrites is being read");
-	else if (w->drain.losses.kernel_has_lost)
-		ep_note(notes,
-			"samples were lost because a ring filled up; lower the rate with -F or "
-			"-c, enlarge the rings with -m, or shrink dumps with --call-graph");
-}
-
 enum ep_stop_reason ep_watch(const struct ep_watch *watch, struct ep_run *run, struct ep_error *err)
 {
 	const struct ep_record_settings *settings = watch->settings;
@@ -156,18 +128,13 @@ enum ep_stop_reason ep_watch(const struct ep_watch *watch, struct ep_run *run, s
 			      .sample_at_ns = after(start, settings->delay_ns),
 			      .switch_at_ns = after(sampling, settings->switch_ns),
 			      .stop_at_ns = after(sampling, settings->duration_ns) };
-	ep_drain_init(&w.drain, &watch->capture->rings, ep_events_evlist(watch->capture->events),
-		      settings->backlog_limit
-			      ? settings->backlog_limit
-			      : EP_MIN(MAX_BACKLOG, ep_host_memory() / SHARE_OF_MEMORY));
-	w.drain.may_hear_twice = watch->capture->has_late_threads && watch->target->inherit;
-
 	enum ep_stop_reason reason = drain_until_stopped(&w, run, err);
-	ep_events_disable(watch->capture->events);
+	watch->source->ops->disable(watch->source);
 	if (reason != EP_STOP_COMMAND_ENDED)
 		*run = (struct ep_run){ .ended = true, .wall_ns = ep_now_ns() - start };
 	catch_up_then(&w, (struct ep_batch){ .action = EP_ACTION_END_RUN, .run = *run });
-	note_gaps(&w);
-	ep_drain_free(&w.drain);
+	if (w.sample_at_ns != NEVER)
+		ep_note(watch->notes, "the recording ended before the delay of %s did",
+			ep_show_duration(settings->delay_ns).text);
 	return reason;
 }

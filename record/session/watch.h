@@ -1,9 +1,8 @@
-/* The main thread's work during one run: drains the rings, keeps the time, and hears signals, until
- * there is a reason to stop. */
+/* The main thread's work during one run: drains the source, keeps the time, and hears signals,
+ * until there is a reason to stop. */
 #pragma once
 #include "record/process/signals.h"
 #include "record/session/session.h"
-#include "record/source/perf/capture.h"
 #include "record/store/worker.h"
 
 enum ep_stop_reason {
@@ -20,7 +19,7 @@ enum ep_stop_reason {
 struct ep_watch {
 	const struct ep_record_settings *settings;
 	const struct ep_target *target;
-	struct ep_capture *capture;
+	struct ep_source *source;
 	struct ep_workload *workload; /* Its pid is 0 if there is none. */
 	struct ep_signals *signals;
 	struct ep_worker *worker;

@@ -1,0 +1,100 @@
+#include "record/source/perf/source.h"
+
+#include "record/source/perf/capture.h"
+#include "record/source/perf/drain.h"
+
+#define DEFAULT_EVENT "cycles"
+
+struct perf_source {
+	struct ep_source source; /* First, so that a pointer to one is a pointer to the other. */
+	struct ep_capture capture;
+	struct ep_drain drain;
+};
+
+static int open_events(struct ep_source *source, struct ep_target *target, struct ep_error *err)
+{
+	struct perf_source *perf = (struct perf_source *)source;
+	if (ep_capture_open(&perf->capture, target, err) < 0)
+		return -1;
+	ep_drain_init(&perf->drain, &perf->capture.rings, ep_events_evlist(source->events),
+		      source->options.backlog_limit);
+	perf->drain.may_hear_twice = perf->capture.has_late_threads && target->inherit;
+	return 0;
+}
+
+static int enable_events(struct ep_source *source, enum ep_event_selection which,
+			 struct ep_error *err)
+{
+	return ep_events_enable(source->events, which, err);
+}
+
+static bool wait_for_rings(struct ep_source *source, int other_fd, uint64_t timeout_ns)
+{
+	return ep_rings_wait(&((struct perf_source *)source)->capture.rings, other_fd, timeout_ns);
+}
+
+static void drain_rings(struct ep_source *source, size_t backlog, bool snapshot,
+			struct ep_batch *batch)
+{
+	struct ep_drain *drain = &((struct perf_source *)source)->drain;
+	ep_drain_pass(drain, backlog, snapshot, batch);
+	if (batch->action)
+		batch->lost = ep_losses_take(&drain->losses, ep_events_descriptors(source->events));
+}
+
+static void disable_events(struct ep_source *source)
+{
+	ep_events_disable(source->events);
+}
+
+static void note_gaps(const struct ep_drain *drain, struct ep_notes *notes)
+{
+	if (drain->throttled)
+		ep_note(notes, "the kernel paused sampling at times, as it came too fast; "
+			       "lower the rate with -F or -c");
+	if (drain->losses.has_dropped)
+		ep_note(notes, "samples were dropped because storing them fell behind; lower the "
+			       "rate with -F or -c, or write to a faster place");
+	if (drain->losses.kernel_has_lost && drain->rings->overwrites)
+		ep_note(notes, "samples were lost in the kernel, as they are while a ring that "
+			       "overwrites is being read");
+	else if (drain->losses.kernel_has_lost)
+		ep_note(notes,
+			"samples were lost because a ring filled up; lower the rate with -F or "
+			"-c, enlarge the rings with -m, or shrink dumps with --call-graph");
+}
+
+static void close_events(struct ep_source *source)
+{
+	struct perf_source *perf = (struct perf_source *)source;
+	note_gaps(&perf->drain, source->options.notes);
+	ep_drain_free(&perf->drain);
+	perf->drain = (struct ep_drain){ 0 };
+	ep_capture_close(&perf->capture);
+}
+
+static const struct ep_source_ops perf_ops = {
+	.name = "perf",
+	.open = open_events,
+	.enable = enable_events,
+	.wait = wait_for_rings,
+	.drain = drain_rings,
+	.disable = disable_events,
+	.close = close_events,
+};
+
+struct ep_source *ep_perf_source_new(const struct ep_source_options *options, struct ep_error *err)
+{
+	struct ep_events *events =
+		ep_events_parse(options->events, DEFAULT_EVENT, options->notes, err);
+	if (!events)
+		return NULL;
+	struct perf_source *perf = ep_new(struct perf_source);
+	perf->source = (struct ep_source){ &perf_ops, *options, events };
+	perf->capture = (struct ep_capture){ .events = events,
+					     .sampling = options->sampling,
+					     .target_options = options->target,
+					     .notes = options->notes,
+					     .chosen_ring_size = options->ring_size };
+	return &perf->source;
+}
