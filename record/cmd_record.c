@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/libc.h"
 #include "lib/base/number.h"
 #include "lib/base/output.h"
 #include "lib/base/text.h"
@@ -236,8 +237,10 @@ static void raise_limit(int resource)
  * to the kernel, and take a page fault for every page of the next. */
 static void keep_freed_memory(void)
 {
+#ifdef __GLIBC__
 	mallopt(M_MMAP_THRESHOLD, 32 * EP_MIB);
 	mallopt(M_TRIM_THRESHOLD, 128 * EP_MIB);
+#endif
 }
 
 /* The command should run on and be waited for, whichever thread ran out and whatever it held. An

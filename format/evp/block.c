@@ -35,8 +35,8 @@ const char *ep_block_type_name(uint16_t type)
 
 void ep_evp_start(uint8_t start[EP_EVP_START_SIZE], uint32_t version)
 {
-	static const uint8_t magic[8] = MAGIC;
-	memcpy(start, magic, sizeof(magic));
+	static const char magic[] = MAGIC;
+	memcpy(start, magic, sizeof(magic) - 1);
 	memcpy(start + 8, &version, 4);
 	memcpy(start + 12, &(uint32_t){ checksum(start, 12) }, 4);
 }

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "format/perfdata/swap.h"
@@ -71,7 +72,7 @@ static int open_part(struct ep_perf_parts *parts, const char *name, struct ep_er
 	return 0;
 }
 
-static int is_part(const struct dirent *entry)
+static bool is_part(const struct dirent *entry)
 {
 	if (!ep_starts_with(entry->d_name, PART_PREFIX))
 		return false;
@@ -79,25 +80,44 @@ static int is_part(const struct dirent *entry)
 	return *number && !number[strspn(number, "0123456789")];
 }
 
+static int compare_part_names(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+static int list_parts(int directory_fd, ep_string_vec *names)
+{
+	int fd = openat(directory_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	if (!directory) {
+		ep_close(&fd);
+		return -1;
+	}
+	for (const struct dirent *entry; (entry = readdir(directory));)
+		if (is_part(entry))
+			ep_vec_push(names, ep_strdup(entry->d_name));
+	closedir(directory);
+	ep_vec_sort(names, compare_part_names);
+	return 0;
+}
+
 static int add_directory(struct ep_perf_parts *parts, struct ep_error *err)
 {
 	struct ep_perf_file *file = parts->file;
-	EP_AUTO_FREE struct dirent **entries = NULL;
-	int count = scandirat(file->input->directory_fd, ".", &entries, is_part, versionsort);
-	if (count < 0)
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec names = { 0 };
+	if (list_parts(file->input->directory_fd, &names) < 0)
 		return ep_fail(err, EP_ERR_SYSTEM, errno, NULL, "cannot list its parts");
-	int result = 0, unbroken = 0; /* Parts are numbered from 0. */
-	for (int i = 0; i < count; i++) {
-		unbroken += strtol(entries[i]->d_name + strlen(PART_PREFIX), NULL, 10) == unbroken;
-		if (result == 0)
-			result = open_part(parts, entries[i]->d_name, err);
-		free(entries[i]);
+	size_t unbroken = 0; /* Parts are numbered from 0. */
+	ep_vec_for(name, &names) {
+		unbroken += strtoul(*name + strlen(PART_PREFIX), NULL, 10) == unbroken;
+		if (open_part(parts, *name, err) < 0)
+			return -1;
 	}
-	if (unbroken < count || (!count && file->has_feature[EP_FEATURE_DIRECTORY]))
+	if (unbroken < names.count || (!names.count && file->has_feature[EP_FEATURE_DIRECTORY]))
 		ep_recording_add_damage(file->recording, EP_FILE_TRUNCATED,
 					(struct ep_damage){ .holds_samples = true },
-					"its part " PART_PREFIX "%d is missing", unbroken);
-	return result;
+					"its part " PART_PREFIX "%zu is missing", unbroken);
+	return 0;
 }
 
 static int find_parts(struct ep_perf_parts *parts, struct ep_error *err)

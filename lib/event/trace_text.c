@@ -1,6 +1,7 @@
 #include "lib/event/trace_text.h"
 
 #include "lib/base/cursor.h"
+#include "lib/base/libc.h"
 #include "lib/base/text.h"
 
 /* No wording, or an empty one, leaves the fields. */

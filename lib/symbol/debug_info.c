@@ -26,8 +26,8 @@ static bool is_unwanted(const char *section)
 static void inflate_zstd(struct ep_debug_info *info, Elf_Scn *section, GElf_Shdr *header)
 {
 	GElf_Chdr compression;
-	Elf_Data *data = elf_getdata(section, NULL);
-	if (!data || !gelf_getchdr(section, &compression) ||
+	Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
+	if (!data || !raw || !gelf_getchdr(section, &compression) ||
 	    compression.ch_type != COMPRESSED_WITH_ZSTD ||
 	    compression.ch_size / MAX_COMPRESSION_RATIO > data->d_size)
 		return;
@@ -39,6 +39,7 @@ static void inflate_zstd(struct ep_debug_info *info, Elf_Scn *section, GElf_Shdr
 	data->d_buf = plain;
 	data->d_size = compression.ch_size;
 	data->d_type = ELF_T_BYTE;
+	*raw = *data; /* libdw reads this one from 0.192 on. */
 	header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
 	gelf_update_shdr(section, header);
 }

@@ -32,6 +32,9 @@ struct ep_debuginfod *ep_debuginfod_new(struct ep_notes *notes)
 	debuginfod->find_binary = dlsym(library, "debuginfod_find_executable");
 	debuginfod->end = dlsym(library, "debuginfod_end");
 	debuginfod->client = begin();
+	if (!debuginfod->client)
+		ep_note(notes, "cannot use DEBUGINFOD_URLS: libdebuginfod does not start; it may "
+			       "have been built without its client");
 	return debuginfod;
 }
 

@@ -1,8 +1,14 @@
 #include "lib/symbol/demangle.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
 #include <setjmp.h>
+
+/* Debian keeps libiberty's headers in a folder, and Fedora and Alpine do not. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 #include "lib/base/text.h"
 

@@ -4,6 +4,10 @@
 #include "lib/base/map.h"
 #include "lib/symbol/elf_symbols.h"
 
+#ifndef R_AARCH64_IRELATIVE /* musl's elf.h lacks it. */
+#define R_AARCH64_IRELATIVE 1032
+#endif
+
 #define MAX_STUB_SIZE 24
 
 /* The slot that a stub at this address jumps through, or 0 if no stub starts here. */

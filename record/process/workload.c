@@ -9,6 +9,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/base/libc.h"
 #include "lib/base/options.h"
 
 /* A forked evprof that is smaller than this is smaller than nearly any command. */

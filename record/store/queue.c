@@ -26,8 +26,12 @@ void ep_batch_free(struct ep_batch *batch)
 
 void ep_queue_init(struct ep_queue *queue)
 {
-	*queue = (struct ep_queue){ .lock = PTHREAD_MUTEX_INITIALIZER,
-				    .changed = PTHREAD_COND_INITIALIZER };
+	*queue = (struct ep_queue){ .lock = PTHREAD_MUTEX_INITIALIZER };
+	pthread_condattr_t monotonic;
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&queue->changed, &monotonic);
+	pthread_condattr_destroy(&monotonic);
 }
 
 void ep_queue_free(struct ep_queue *queue)
@@ -73,7 +77,7 @@ static bool await_change(struct ep_queue *queue, uint64_t deadline_ns)
 		return pthread_cond_wait(&queue->changed, &queue->lock) == 0;
 	struct timespec until = { (time_t)(deadline_ns / EP_NS_PER_SECOND),
 				  (long)(deadline_ns % EP_NS_PER_SECOND) };
-	return pthread_cond_clockwait(&queue->changed, &queue->lock, CLOCK_MONOTONIC, &until) == 0;
+	return pthread_cond_timedwait(&queue->changed, &queue->lock, &until) == 0;
 }
 
 bool ep_queue_pop(struct ep_queue *queue, uint64_t deadline_ns, struct ep_batch *batch)

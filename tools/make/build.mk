@@ -19,6 +19,8 @@ EP_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 EP_CFLAGS := -std=gnu17 -pthread -fPIC -fvisibility=hidden $(WARNINGS)
 # --as-needed: a command loads only the libraries that it calls.
 EP_LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm -pthread
+# musl gives a thread 128 KiB of stack unless the program asks for more. The demangler needs more.
+EP_LIBS += -Wl,-z,stack-size=8388608
 
 COMPILE = $(CC) $(EP_CPPFLAGS) $(CPPFLAGS) $(EP_CFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)

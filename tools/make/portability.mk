@@ -1,0 +1,30 @@
+# make test-current and make check-musl: the toolchains and libraries that Debian 12 does not have.
+
+# A conda-forge prefix with gcc_impl_linux-64 and elfutils. The other libraries are this machine's.
+CURRENT ?= $(abspath $(BUILD))/conda
+CURRENT_CC = $(wildcard $(CURRENT)/bin/*-conda-linux-gnu-gcc)
+MULTIARCH = $(shell $(CC) -print-multiarch)
+# conda-forge's libdebuginfod cannot download.
+SYMBOL_TESTS := $(addprefix tests/e2e/test_,names.py lines.py symbolize.py) -k "not debuginfod"
+
+.PHONY: test-current check-musl
+test-current:
+	$(if $(CURRENT_CC),,$(error $(CURRENT) has no gcc. See docs/contributing.md))
+	@PKG_CONFIG_PATH=$(CURRENT)/lib/pkgconfig $(MAKE) BUILD=$(BUILD)/current \
+		CC='$(CURRENT_CC) --sysroot=/ -B/usr/lib/$(MULTIARCH)' CFLAGS='-O2 -Werror' \
+		CPPFLAGS='-idirafter /usr/include/$(MULTIARCH)' \
+		LDFLAGS='-Wl,-rpath,$(CURRENT)/lib,-rpath-link,/usr/lib/$(MULTIARCH)' WITHOUT=ncursesw \
+		test-e2e TESTS='$(SYMBOL_TESTS)'
+
+# Debian builds no libraries for musl, so this compiles without linking. The headers are musl's, the
+# kernel's and those of our libraries: all of /usr/include would let glibc's fill musl's gaps.
+MUSL_HEADERS := $(abspath $(BUILD))/musl/include
+LIBRARY_HEADERS = linux asm-generic $(MULTIARCH)/asm elfutils dwarf.h gelf.h libelf.h libiberty \
+	zstd*.h xxhash.h zlib.h zconf.h lzma lzma.h jansson*.h protobuf-c traceevent capstone \
+	*curses*.h unctrl.h perfmon
+
+check-musl:
+	@mkdir -p $(MUSL_HEADERS)
+	@ln -sf $(wildcard $(addprefix /usr/include/,$(LIBRARY_HEADERS))) $(MUSL_HEADERS)
+	@$(MAKE) BUILD=$(BUILD)/musl CC=musl-gcc CFLAGS='-O0 -Werror' CPPFLAGS='-isystem $(MUSL_HEADERS)' \
+		$(patsubst %.c,$(BUILD)/musl/obj/%.o,$(SOURCES) tools/evprof.c)
