@@ -114,6 +114,7 @@ static struct ep_reader *open_on(struct ep_input input, struct ep_catalog *catal
 		ep_vec_resize(&recording->runs, 1);
 	ep_vec_resize(&recording->totals, recording->evlist.evsels.count);
 	reader->losses = ep_alloc_zeroed(recording->totals.count, sizeof(*reader->losses));
+	ep_catalog_label_overloads(catalog);
 	ep_progress_begin(options->progress, "Reading", recording->size);
 	return reader;
 }
@@ -212,6 +213,7 @@ static void finish(struct ep_reader *reader)
 	reader->recording.skipped_records += ep_resolver_rejected(reader->resolver);
 	ep_resolver_finish_frames(reader->resolver, reader->options.lines,
 				  reader->options.progress);
+	ep_catalog_label_overloads(reader->context.catalog);
 }
 
 static void note_broken_records(struct ep_reader *reader)

@@ -261,6 +261,7 @@ class Function(NamedTuple):
     name: int
     start: int
     size: int
+    parameters: int
 
 
 class Frame(NamedTuple):
@@ -275,6 +276,7 @@ class Location(NamedTuple):
     name: int
     file: int
     line: int
+    parameters: int
 
 
 class Tables:
@@ -297,14 +299,14 @@ class Tables:
 
     def load_section(self, cursor: Cursor) -> None:
         kind, first, count, width = (cursor.varint() for _ in range(4))
-        columns = [Cursor(cursor.blob()) for _ in range(width)] + [Cursor()] * 4
+        columns = [Cursor(cursor.blob()) for _ in range(width)] + [Cursor()] * 5
         for number in range(first, first + count) if 1 <= kind <= 10 else ():
             previous = self.functions.get(number - 1) if number > first else None
-            self.load_entry(kind, number, previous.start if previous else 0, *columns[:4])
+            self.load_entry(kind, number, previous.start if previous else 0, columns)
 
-    def load_entry(
-        self, kind: int, number: int, start: int, a: Cursor, b: Cursor, c: Cursor, d: Cursor
-    ) -> None:
+    def load_entry(self, kind: int, number: int, start: int, columns: list[Cursor]) -> None:
+        a, b, c, d, e = columns[:5]
+        parameters = e.reference() if kind in (3, 6) and e else 0
         match kind:
             case 1:
                 self.strings[number] = a.string()
@@ -320,11 +322,11 @@ class Tables:
                     "problem": self.string(a.varint()),
                 }
             case 3:
-                entry = Function(a.varint(), b.reference(), c.delta(start), d.varint())
+                entry = Function(a.varint(), b.reference(), c.delta(start), d.varint(), parameters)
                 self.functions[number] = entry
             case 4:
                 function, offset, is_return = a.reference(), b.varint(), c.varint()
-                owner, _, base, _ = self.functions.get(function, (0, 0, 0, 0))
+                owner, _, base, _, _ = self.functions.get(function, (0, 0, 0, 0, 0))
                 self.frames[number] = Frame(function, (base + offset) & WORD, is_return, owner)
             case 5:
                 parent = a.link(number)
@@ -332,7 +334,9 @@ class Tables:
                     raise Malformed("a node comes before its parent")
                 self.nodes[number] = (parent, b.reference())
             case 6:
-                location = Location(a.link(number), b.reference(), c.reference(), d.varint())
+                location = Location(
+                    a.link(number), b.reference(), c.reference(), d.varint(), parameters
+                )
                 if location.caller >= number:
                     raise Malformed("a location comes before its caller")
                 self.locations[number] = location
@@ -367,9 +371,19 @@ class Tables:
         while location:
             name, file = self.string(location.name), self.string(location.file)
             lines.append({"inlined": name or None, "file": file, "line": location.line})
+            if location.parameters:
+                lines[-1]["parameters"] = self.string(location.parameters)
             location = self.locations.get(location.caller)
         symbol = self.string(function.name) or unnamed
-        return {"dso": owner["name"], "symbol": symbol, "address": frame.address, "lines": lines}
+        described = {
+            "dso": owner["name"],
+            "symbol": symbol,
+            "address": frame.address,
+            "lines": lines,
+        }
+        if function.parameters:
+            described["parameters"] = self.string(function.parameters)
+        return described
 
     def stack(self, node: int) -> tuple[list[int], str]:
         """A node's frames, innermost first, and its state."""

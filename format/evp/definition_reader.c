@@ -83,11 +83,18 @@ static uint32_t take_parent(struct section *s, size_t column, enum ep_section ta
 					 (code ? code : s->number) - 1);
 }
 
+static uint32_t take_parameters(struct section *s)
+{
+	return s->columns[EP_PARAMETERS_COLUMN].left
+		       ? take_reference(s, EP_PARAMETERS_COLUMN, EP_SECTION_STRINGS)
+		       : 0;
+}
+
 /* Whether every value of the entry at hand was there. */
 static bool is_whole(const struct section *s)
 {
 	return !(s->columns[0].overrun | s->columns[1].overrun | s->columns[2].overrun |
-		 s->columns[3].overrun);
+		 s->columns[3].overrun | s->columns[4].overrun);
 }
 
 static bool load_string(struct section *s)
@@ -131,9 +138,12 @@ static bool load_function(struct section *s)
 	uint32_t name = take_reference(s, 1, EP_SECTION_STRINGS);
 	uint64_t start = s->state[2] += ep_cursor_delta(&s->columns[2]);
 	uint64_t size = ep_cursor_varint(&s->columns[3]);
-	return is_whole(s) &&
-	       define(s, EP_SECTION_FUNCTIONS,
-		      ep_catalog_add_function(s->catalog, object, name, start, size));
+	uint32_t parameters = take_parameters(s);
+	if (!is_whole(s))
+		return false;
+	uint32_t number = ep_catalog_add_function(s->catalog, object, name, start, size);
+	s->catalog->functions.items[number].parameters = parameters;
+	return define(s, EP_SECTION_FUNCTIONS, number);
 }
 
 static bool load_frame(struct section *s)
@@ -214,6 +224,7 @@ static bool load_location(struct section *s)
 	location.function = take_reference(s, 1, EP_SECTION_STRINGS);
 	location.file = take_reference(s, 2, EP_SECTION_STRINGS);
 	location.line = (uint32_t)ep_cursor_varint(&s->columns[3]);
+	location.parameters = take_parameters(s);
 	/* Without its caller, an inlined line would pass for one of the frame's own function. */
 	if (location.function && !location.caller)
 		location = (struct ep_location){ 0 };

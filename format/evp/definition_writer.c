@@ -58,6 +58,7 @@ static void use_function(struct ep_definition_writer *writer, uint32_t number)
 		ep_vec_push(&writer->object_states, object_state(object));
 	}
 	use_string(writer, function->name);
+	use_string(writer, function->parameters);
 }
 
 uint32_t ep_definition_writer_frame(struct ep_definition_writer *writer, uint32_t frame)
@@ -88,6 +89,7 @@ static void use_location(struct ep_definition_writer *writer, uint32_t number)
 	const struct ep_location *location = &writer->catalog->locations.items[number];
 	use_location(writer, location->caller);
 	use_string(writer, location->function);
+	use_string(writer, location->parameters);
 	use_string(writer, location->file);
 	assign(writer, EP_SECTION_LOCATIONS, number);
 }
@@ -162,6 +164,7 @@ static void put_function(struct section *s, uint32_t entry)
 	put_reference(s, 1, EP_SECTION_STRINGS, function->name);
 	put_difference(s, 2, function->start);
 	ep_buffer_varint(&s->columns[3], function->size);
+	put_reference(s, EP_PARAMETERS_COLUMN, EP_SECTION_STRINGS, function->parameters);
 }
 
 static void put_frame(struct section *s, uint32_t entry)
@@ -187,6 +190,7 @@ static void put_location(struct section *s, uint32_t entry)
 	put_reference(s, 1, EP_SECTION_STRINGS, location->function);
 	put_reference(s, 2, EP_SECTION_STRINGS, location->file);
 	ep_buffer_varint(&s->columns[3], location->line);
+	put_reference(s, EP_PARAMETERS_COLUMN, EP_SECTION_STRINGS, location->parameters);
 }
 
 static void put_line(struct section *s, uint32_t entry)
@@ -263,9 +267,11 @@ static int put_sections(struct ep_definition_writer *writer, struct ep_payload *
 		ep_buffer_varint(&payload->bytes, kind);
 		ep_buffer_varint(&payload->bytes, ep_first_number(kind) + from);
 		ep_buffer_varint(&payload->bytes, to - from);
-		ep_buffer_varint(&payload->bytes, layouts[kind].columns);
-		for (size_t i = 0; i < layouts[kind].columns; i++) {
-			ep_payload_column(payload, &s.columns[i]);
+		size_t columns = layouts[kind].columns + (s.state[EP_PARAMETERS_COLUMN] != 0);
+		ep_buffer_varint(&payload->bytes, columns);
+		for (size_t i = 0; i < EP_MAX_SECTION_COLUMNS; i++) {
+			if (i < columns)
+				ep_payload_column(payload, &s.columns[i]);
 			ep_buffer_free(&s.columns[i]);
 		}
 		if (payload->bytes.count >= EP_FULL_BLOCK_SIZE &&

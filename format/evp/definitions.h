@@ -6,7 +6,9 @@
 
 #define EP_MAX_STRING_SIZE (64 * EP_KIB) /* Longer ones are cut. */
 #define EP_MAX_NODE_DEPTH 32768
-#define EP_MAX_SECTION_COLUMNS 4
+#define EP_MAX_SECTION_COLUMNS 5
+/* Of functions and locations. It is left out where no entry has parameters. */
+#define EP_PARAMETERS_COLUMN 4
 
 /* Stored in files: never renumber. The first six define the entries of a table. */
 enum ep_section {

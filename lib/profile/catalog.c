@@ -27,6 +27,7 @@ void ep_catalog_free(struct ep_catalog *catalog)
 	ep_vec_free(&catalog->nodes);
 	ep_vec_free(&catalog->attachments);
 	ep_arena_free(&catalog->attached_bytes);
+	ep_map_free(&catalog->overloads);
 }
 
 size_t ep_catalog_bytes(const struct ep_catalog *catalog)
@@ -78,8 +79,49 @@ uint32_t ep_catalog_add_function(struct ep_catalog *catalog, uint32_t object, ui
 				 uint64_t start, uint64_t size)
 {
 	uint32_t label = name ? name : label_for_unnamed(catalog, object, start);
-	ep_vec_push(&catalog->functions, { object, name, label, start, size });
+	ep_vec_push(&catalog->functions, { object, name, label, 0, start, size });
 	return (uint32_t)catalog->functions.count - 1;
+}
+
+#define SEVERAL_LISTS UINT32_MAX
+
+/* lists is by name: its one list of parameters, or SEVERAL_LISTS. */
+static void note_parameters(uint32_t *lists, uint32_t name, uint32_t parameters)
+{
+	if (name && parameters)
+		lists[name] =
+			!lists[name] || lists[name] == parameters ? parameters : SEVERAL_LISTS;
+}
+
+static void label_overload(struct ep_catalog *catalog, const uint32_t *lists, uint32_t name,
+			   uint32_t parameters)
+{
+	if (!parameters || lists[name] != SEVERAL_LISTS)
+		return;
+	uint64_t *label = ep_map_at(&catalog->overloads, ep_map_key(name, parameters));
+	if (*label)
+		return;
+	EP_AUTO_FREE char *text = ep_format("%s%s", ep_catalog_string(catalog, name),
+					    ep_catalog_string(catalog, parameters));
+	*label = ep_pool_add_string(&catalog->strings, text);
+}
+
+void ep_catalog_label_overloads(struct ep_catalog *catalog)
+{
+	EP_AUTO_FREE uint32_t *lists =
+		ep_alloc_zeroed(ep_pool_count(&catalog->strings), sizeof(*lists));
+	ep_vec_for(function, &catalog->functions)
+		note_parameters(lists, function->name, function->parameters);
+	ep_vec_for(location, &catalog->locations)
+		note_parameters(lists, location->function, location->parameters);
+	ep_vec_for(location, &catalog->locations)
+		label_overload(catalog, lists, location->function, location->parameters);
+	ep_vec_for(function, &catalog->functions) {
+		label_overload(catalog, lists, function->name, function->parameters);
+		if (function->name)
+			function->label =
+				ep_catalog_label(catalog, function->name, function->parameters);
+	}
 }
 
 uint32_t ep_catalog_add_node(struct ep_catalog *catalog, uint32_t parent, uint32_t frame)
@@ -118,9 +160,13 @@ void ep_catalog_expand_frame(const struct ep_catalog *catalog, uint32_t frame, b
 	const struct ep_location *at = &catalog->locations.items[held->location];
 	for (; at->caller; at = &catalog->locations.items[at->caller])
 		if (with_inlined)
-			ep_vec_push(entries, { frame, at->function, at->file, at->line, true });
+			ep_vec_push(entries,
+				    { frame,
+				      ep_catalog_label(catalog, at->function, at->parameters),
+				      at->file, at->line, true, at->function, at->parameters });
+	const struct ep_function *own = ep_frame_function(catalog, held);
 	ep_vec_push(entries,
-		    { frame, ep_frame_function(catalog, held)->label, at->file, at->line, false });
+		    { frame, own->label, at->file, at->line, false, own->name, own->parameters });
 }
 
 void ep_catalog_expand_stack(const struct ep_catalog *catalog, uint32_t node, bool with_inlined,

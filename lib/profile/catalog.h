@@ -1,8 +1,8 @@
 /* Everything that samples refer to by number: stacks, frames, functions, objects, source lines and
  * strings. The resolver or a file's reader appends to it; numbers never change.
  *
- * Equal strings have equal numbers. Other entries may repeat (several files can share a catalog),
- * so compare functions by their object's name and their label. */
+ * Equal strings have equal numbers. Other entries may repeat, so compare functions by their
+ * struct ep_function_id. */
 #pragma once
 #include "lib/base/buffer.h"
 #include "lib/base/pool.h"
@@ -19,18 +19,22 @@ struct ep_object {
 
 struct ep_function {
 	uint32_t object;
-	uint32_t name;	/* A string; 0 if it is unknown. */
-	uint32_t label; /* What to show: the name, or else "libz.so+0x1a40" or "[unknown]". */
-	uint64_t start; /* If not even the range is known, the frame's own address, */
-	uint64_t size;	/* and 0. */
+	uint32_t name; /* A string; 0 if it is unknown. */
+	/* What to show: the name, with the parameters if it is overloaded. Without a name,
+	 * "libz.so+0x1a40" or "[unknown]". */
+	uint32_t label;
+	uint32_t parameters; /* A string: "(int) const" in C++; otherwise 0. */
+	uint64_t start;	     /* If not even the range is known, the frame's own address, */
+	uint64_t size;	     /* and 0. */
 };
 
 /* A source line, and the calls that were inlined to get there. */
 struct ep_location {
 	uint32_t caller; /* The location that this was inlined at; 0 in the frame's own function. */
-	uint32_t function; /* A string: the inlined function. 0 in the frame's own function. */
-	uint32_t file;	   /* A string; 0 if unknown. */
-	uint32_t line;	   /* 0 if unknown. */
+	uint32_t function;   /* A string: the inlined function. 0 in the frame's own function. */
+	uint32_t file;	     /* A string; 0 if unknown. */
+	uint32_t line;	     /* 0 if unknown. */
+	uint32_t parameters; /* A string: those of the inlined function. */
 };
 
 struct ep_frame {
@@ -78,6 +82,7 @@ struct ep_catalog {
 	EP_VEC(struct ep_node) nodes;
 	EP_VEC(struct ep_attachment) attachments;
 	struct ep_arena attached_bytes;
+	struct ep_map overloads; /* Their labels, by name and parameters. */
 };
 
 void ep_catalog_init(struct ep_catalog *catalog);
@@ -92,6 +97,18 @@ uint32_t ep_catalog_add_function(struct ep_catalog *catalog, uint32_t object, ui
 uint32_t ep_catalog_add_node(struct ep_catalog *catalog, uint32_t parent, uint32_t frame);
 /* Copies the bytes. False if there are more than EP_MAX_ATTACHMENT_SIZE. */
 bool ep_catalog_attach(struct ep_catalog *catalog, struct ep_attachment attachment);
+
+/* Finds the names that have several lists of parameters, and puts those into their labels. Call it
+ * after adding functions or locations. */
+void ep_catalog_label_overloads(struct ep_catalog *catalog);
+
+static inline uint32_t ep_catalog_label(const struct ep_catalog *catalog, uint32_t name,
+					uint32_t parameters)
+{
+	uint64_t label =
+		parameters ? ep_map_get(&catalog->overloads, ep_map_key(name, parameters)) : 0;
+	return label ? (uint32_t)label : name;
+}
 
 /* The inverse of ep_catalog_add_object(). The strings are the catalog's. */
 struct ep_dso_info ep_catalog_object_info(const struct ep_catalog *catalog, uint32_t object);
@@ -140,7 +157,22 @@ struct ep_stack_entry {
 	uint32_t label; /* A string: the function's. */
 	uint32_t file, line;
 	bool inlined;
+	uint32_t name, parameters; /* Strings: what the label was made of. */
 };
+
+/* Two entries are the same function if these two strings are equal. So a function is one whether it
+ * was inlined or not, in every process, and in every build of its object. */
+struct ep_function_id {
+	uint32_t label, object;
+};
+
+static inline struct ep_function_id ep_entry_function_id(const struct ep_catalog *catalog,
+							 const struct ep_stack_entry *entry)
+{
+	return (struct ep_function_id){
+		entry->label, ep_frame_object(catalog, &catalog->frames.items[entry->frame])->name
+	};
+}
 
 typedef EP_VEC(struct ep_stack_entry) ep_stack_entries;
 

@@ -13,8 +13,11 @@ uint32_t ep_namer_function(struct ep_namer *namer, uint32_t object, struct ep_ds
 	uint64_t key[] = { ep_map_key(object, name), symbol.start, symbol.size };
 	uint32_t *known =
 		ep_vec_at(&namer->functions, ep_pool_add(&namer->function_keys, key, sizeof(key)));
-	if (!*known)
+	if (!*known) {
 		*known = ep_catalog_add_function(catalog, object, name, symbol.start, symbol.size);
+		ep_vec_last(&catalog->functions)->parameters =
+			ep_pool_add_string(&catalog->strings, symbol.parameters);
+	}
 	return *known;
 }
 
@@ -25,6 +28,7 @@ static uint32_t add_location(struct ep_namer *namer, uint32_t caller,
 	struct ep_location location = { .caller = caller, .line = place->line };
 	const char *inlined = place->function && *place->function ? place->function : "[unknown]";
 	location.function = caller ? ep_pool_add_string(&catalog->strings, inlined) : 0;
+	location.parameters = caller ? ep_pool_add_string(&catalog->strings, place->parameters) : 0;
 	location.file = ep_pool_add_string(&catalog->strings, place->file);
 	uint32_t *known = ep_vec_at(
 		&namer->locations, ep_pool_add(&namer->location_keys, &location, sizeof(location)));

@@ -104,11 +104,13 @@ bool ep_dso_describe(struct ep_dso *dso, const struct ep_symtab_entry *entry,
 		return false;
 	*symbol = (struct ep_symbol){ entry->start, entry->end - entry->start };
 	if (entry->name) {
-		ep_buffer *name = &dso->set->name;
-		name->count = 0;
+		ep_buffer *name = &dso->set->name, *parameters = &dso->set->parameters;
+		name->count = parameters->count = 0;
 		ep_demangle(name, entry->name);
 		ep_buffer_text(name, entry->plt ? "@plt" : "");
 		symbol->name = ep_buffer_string(name);
+		ep_demangle_parameters(parameters, entry->name, symbol->name);
+		symbol->parameters = ep_buffer_string(parameters);
 	}
 	return true;
 }

@@ -30,8 +30,9 @@ uint64_t ep_dso_address(struct ep_dso *dso, uint64_t address, uint64_t file_offs
 
 struct ep_symbol {
 	uint64_t start, size;
-	const char
-		*name; /* Demangled; NULL if only the range is known. Lasts until the next call. */
+	/* Both last until the next call. */
+	const char *name;	/* Demangled; NULL if only the range is known. */
+	const char *parameters; /* Of a C++ function; otherwise empty or NULL. */
 };
 
 /* The function that holds the address. False if not even its range is known. */
@@ -41,9 +42,10 @@ bool ep_dso_refresh(struct ep_dso *dso);
 
 /* One level of an address's inline chain. */
 struct ep_source_place {
-	const char *function; /* Demangled. Not used for the outermost level. */
-	const char *file;     /* NULL if unknown. */
-	uint32_t line;	      /* 0 if unknown. An outer level has the line of its call. */
+	const char *function;	/* Demangled. Not used for the outermost level. */
+	const char *file;	/* NULL if unknown. */
+	uint32_t line;		/* 0 if unknown. An outer level has the line of its call. */
+	const char *parameters; /* As in struct ep_symbol. */
 };
 
 /* places[0] is the function that holds the address, places[depth - 1] the innermost inlined one.

@@ -66,6 +66,7 @@ void ep_dsos_free(struct ep_dsos *dsos)
 	ep_vec_free(&dsos->by_key);
 	ep_vec_free(&dsos->holders);
 	ep_buffer_free(&dsos->name);
+	ep_buffer_free(&dsos->parameters);
 	ep_buffer_free(&dsos->code);
 	free(dsos);
 }

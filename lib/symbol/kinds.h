@@ -51,7 +51,7 @@ struct ep_dsos {
 
 	struct ep_dso *kernel; /* The latest. */
 	struct ep_kallsyms *running_kallsyms;
-	ep_buffer name, code; /* What ep_dso_function() and ep_dso_code() last gave. */
+	ep_buffer name, parameters, code; /* What ep_dso_function() and ep_dso_code() last gave. */
 };
 
 /* Adds a zeroed object of `size` bytes to the set. Copies the strings of info. */

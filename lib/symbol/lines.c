@@ -12,7 +12,7 @@ struct scope {
 	Dwarf_Die die;
 	uint32_t parent; /* 1 + its index; 0 for a function. */
 	bool described;
-	const char *name;
+	const char *name, *parameters;
 	struct ep_source_place call;
 };
 
@@ -155,17 +155,22 @@ static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *value)
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), value) == 0;
 }
 
-static const char *function_name(struct lookup *lookup, Dwarf_Die *die)
+static void name_scope(struct lookup *lookup, struct scope *scope)
 {
+	Dwarf_Die *die = &scope->die;
 	const char *mangled = string_of(die, DW_AT_linkage_name);
 	if (!mangled)
 		mangled = string_of(die, DW_AT_MIPS_linkage_name);
 	const char *plain = string_of(die, DW_AT_name);
 	/* In C a linkage name is an assembler alias, such as glibc's __GI_memcpy. */
-	if (!mangled || (plain && !ep_is_mangled(mangled)))
-		return plain ? plain : "[unknown]";
+	if (!mangled || (plain && !ep_is_mangled(mangled))) {
+		scope->name = plain ? plain : "[unknown]";
+		return;
+	}
 	ep_demangle(&lookup->text, mangled);
-	return keep_text(lookup);
+	scope->name = keep_text(lookup);
+	ep_demangle_parameters(&lookup->text, mangled, scope->name);
+	scope->parameters = keep_text(lookup);
 }
 
 static void describe(struct lookup *lookup, struct scope *scope)
@@ -173,7 +178,7 @@ static void describe(struct lookup *lookup, struct scope *scope)
 	if (scope->described)
 		return;
 	scope->described = true;
-	scope->name = function_name(lookup, &scope->die);
+	name_scope(lookup, scope);
 	Dwarf_Word file, line;
 	Dwarf_Files *files;
 	if (number_of(&scope->die, DW_AT_call_line, &line))
@@ -208,6 +213,7 @@ static void answer(struct lookup *lookup, size_t index)
 		struct scope *scope = &lookup->scopes.items[number - 1];
 		describe(lookup, scope);
 		place.function = scope->name;
+		place.parameters = scope->parameters;
 		lookup->places.items[--level] = place;
 		place = scope->call;
 		number = scope->parent;
