@@ -194,6 +194,18 @@ static Elf *binary_elf(struct ep_dso *dso)
 	return file ? file->elf : NULL;
 }
 
+static struct ep_bytes binary_extra_eh_frame(struct ep_dso *dso, uint64_t address,
+					     uint64_t *loaded_at)
+{
+	const struct ep_elf *file = ep_binary_file(settled(dso));
+	GElf_Shdr header = { 0 };
+	struct ep_bytes table = { 0 };
+	if (file)
+		table = ep_elf_section_bytes(file, EP_BOLT_ORIGINAL_EH_FRAME, &header);
+	*loaded_at = header.sh_addr;
+	return table;
+}
+
 uint64_t ep_binary_symbol_address(struct ep_dso *dso, const char *name)
 {
 	const struct ep_elf *file = ep_binary_debug_file(settled(dso));
@@ -232,6 +244,7 @@ const struct ep_dso_ops ep_binary_ops = {
 	.code = binary_code,
 	.elf = binary_elf,
 	.dwarf = binary_dwarf,
+	.extra_eh_frame = binary_extra_eh_frame,
 	.release = binary_release,
 	.destroy = binary_destroy,
 };

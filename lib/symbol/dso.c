@@ -43,6 +43,12 @@ Dwarf *ep_dso_dwarf(struct ep_dso *dso)
 	return dso->ops->dwarf ? dso->ops->dwarf(dso) : NULL;
 }
 
+struct ep_bytes ep_dso_extra_eh_frame(struct ep_dso *dso, uint64_t address, uint64_t *loaded_at)
+{
+	return dso->ops->extra_eh_frame ? dso->ops->extra_eh_frame(dso, address, loaded_at)
+					: (struct ep_bytes){ 0 };
+}
+
 static const char *keep(struct ep_dsos *set, const char *text)
 {
 	return ep_pool_string(&set->strings, ep_pool_add_string(&set->strings, text));

@@ -64,3 +64,7 @@ struct ep_bytes ep_dso_code(struct ep_dso *dso, uint64_t address, size_t size);
  * slow, so ask for it only where .eh_frame has no answer. */
 Elf *ep_dso_elf(struct ep_dso *dso);
 Dwarf *ep_dso_dwarf(struct ep_dso *dso);
+/* Unwind tables for the address that are not in the object's .eh_frame, and where they are loaded:
+ * those that BOLT has set aside, which are the same for all addresses and last as long as the Elf,
+ * or those from a jitdump, which last until the next call. Empty if there are none. */
+struct ep_bytes ep_dso_extra_eh_frame(struct ep_dso *dso, uint64_t address, uint64_t *loaded_at);

@@ -9,6 +9,8 @@
 #include "lib/symbol/object.h"
 
 #define EP_SYSTEM_DEBUG_DIR "/usr/lib/debug"
+/* BOLT's .eh_frame describes only the functions that it has moved. This has the others. */
+#define EP_BOLT_ORIGINAL_EH_FRAME ".bolt.org.eh_frame"
 
 struct ep_elf {
 	Elf *elf;

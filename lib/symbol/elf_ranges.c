@@ -54,10 +54,10 @@ static void add_range(struct ep_symtab *symtab, const Dwarf_FDE *fde, uint64_t f
 		ep_symtab_add(symtab, (struct ep_symtab_entry){ start, start + size });
 }
 
-void ep_elf_add_frame_ranges(const struct ep_elf *file, struct ep_symtab *symtab)
+static void add_ranges_in(const struct ep_elf *file, const char *section, struct ep_symtab *symtab)
 {
 	GElf_Shdr header;
-	Elf_Data *data = elf_rawdata(ep_elf_section(file, ".eh_frame", &header), NULL);
+	Elf_Data *data = elf_rawdata(ep_elf_section(file, section, &header), NULL);
 	const uint8_t *ident = file->header.e_ident;
 	if (!data || !data->d_buf || ident[EI_DATA] != ELFDATA2LSB)
 		return;
@@ -75,4 +75,10 @@ void ep_elf_add_frame_ranges(const struct ep_elf *file, struct ep_symtab *symtab
 			  (uint8_t)ep_map_get(&encodings, entry.fde.CIE_pointer), pointer_size);
 	}
 	ep_map_free(&encodings);
+}
+
+void ep_elf_add_frame_ranges(const struct ep_elf *file, struct ep_symtab *symtab)
+{
+	add_ranges_in(file, ".eh_frame", symtab);
+	add_ranges_in(file, EP_BOLT_ORIGINAL_EH_FRAME, symtab);
 }

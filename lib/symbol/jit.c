@@ -199,6 +199,24 @@ static bool jit_function(struct ep_dso *dso, uint64_t inner_address, struct ep_s
 			       symbol);
 }
 
+/* While the jitdump lags, its last word on the address is still a better rule than a guess. */
+static struct ep_bytes jit_extra_eh_frame(struct ep_dso *dso, uint64_t inner_address,
+					  uint64_t *loaded_at)
+{
+	const struct jit *jit = (struct jit *)dso;
+	const struct version *version = version_at(jit, inner_address);
+	uint64_t address = ep_jit_sampled_address(inner_address);
+	struct ep_jit_code code = { 0 };
+	if (version)
+		code = version->code.name ? version->code : find(jit, address, version->first_time);
+	const struct ep_jit_unwind_table *table = code.unwind_table;
+	if (!table)
+		return (struct ep_bytes){ 0 };
+	*loaded_at =
+		inner_address - (address - code.start) + (code.size + 7) / 8 * 8 + table->offset;
+	return (struct ep_bytes){ table->eh_frame, table->size };
+}
+
 static bool jit_refresh(struct ep_dso *dso)
 {
 	struct jit *jit = (struct jit *)dso;
@@ -242,6 +260,7 @@ static struct jit *new_jit(struct ep_dsos *set, uint32_t pid)
 		.address = jit_address,
 		.function = jit_function,
 		.refresh = jit_refresh,
+		.extra_eh_frame = jit_extra_eh_frame,
 		.release = jit_release,
 		.destroy = jit_destroy,
 	};

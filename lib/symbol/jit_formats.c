@@ -1,5 +1,6 @@
 #include "lib/symbol/jit_formats.h"
 
+#include "lib/base/buffer.h"
 #include "lib/symbol/text_scan.h"
 
 #define MAX_LINE EP_MIB
@@ -9,10 +10,12 @@
 #define JITDUMP_HEADER_SIZE 40
 #define JITDUMP_ARCH_TIMESTAMP 1
 #define RECORD_HEADER_SIZE 16
+#define EH_FRAME_HDR_VERSION 1
 
 enum record_type {
 	CODE_LOAD,
-	CODE_MOVE
+	CODE_MOVE,
+	CODE_UNWINDING_INFO = 4,
 };
 
 static void blame(struct ep_jit_log *log, const char *fault)
@@ -81,6 +84,37 @@ static size_t parse_header(struct ep_jit_log *log, struct ep_cursor c)
 	return log->has_header ? size : 0;
 }
 
+/* Returns its number, or 0. */
+static uint32_t add_code(struct ep_jit_log *log, struct ep_jit_code code)
+{
+	struct ep_bytes name = { (const uint8_t *)code.name, strlen(code.name) };
+	uint32_t number = ep_jit_table_add(&log->table, code.start, code.size, code.time, name);
+	if (number)
+		log->table.codes.items[number - 1].unwind_table = code.unwind_table;
+	return number;
+}
+
+/* The specification puts .eh_frame_hdr before .eh_frame, and the runtimes put it after. The length
+ * that starts .eh_frame is a multiple of 4, so the first byte tells which. */
+static void parse_unwinding_info(struct ep_jit_log *log, struct ep_cursor *body)
+{
+	uint64_t size = read_u64(log, body), header_size = read_u64(log, body);
+	ep_cursor_u64(body); /* How much of it is in memory. */
+	struct ep_bytes data = ep_cursor_bytes(body, size);
+	log->unwind_table = NULL;
+	if (header_size >= data.size || log->swapped)
+		return;
+	struct ep_jit_unwind_table table = {
+		.offset = data.data[0] == EH_FRAME_HDR_VERSION ? (uint32_t)header_size : 0,
+		.size = (uint32_t)(size - header_size),
+	};
+	EP_AUTO_BUFFER ep_buffer stored = { 0 };
+	ep_buffer_put(&stored, &table, sizeof(table));
+	ep_buffer_put(&stored, data.data + table.offset, table.size);
+	uint32_t number = ep_pool_add(&log->table.names, stored.items, stored.count);
+	log->unwind_table = (const void *)ep_pool_get(&log->table.names, number).data;
+}
+
 static void parse_load(struct ep_jit_log *log, struct ep_cursor *body, uint64_t time)
 {
 	ep_cursor_take(body, 1, 16); /* Process, thread, and the address a first time. */
@@ -88,9 +122,9 @@ static void parse_load(struct ep_jit_log *log, struct ep_cursor *body, uint64_t 
 	uint64_t index = read_u64(log, body);
 	const char *name = ep_cursor_string(body);
 	if (!body->overrun)
-		*ep_map_at(&log->loads, index) =
-			ep_jit_table_add(&log->table, start, size, time,
-					 (struct ep_bytes){ (const uint8_t *)name, strlen(name) });
+		*ep_map_at(&log->loads, index) = add_code(
+			log, (struct ep_jit_code){ start, size, time, name, log->unwind_table });
+	log->unwind_table = NULL;
 }
 
 static void parse_move(struct ep_jit_log *log, struct ep_cursor *body, uint64_t time)
@@ -100,9 +134,8 @@ static void parse_move(struct ep_jit_log *log, struct ep_cursor *body, uint64_t 
 	uint64_t number = ep_map_get(&log->loads, read_u64(log, body));
 	if (body->overrun || !number)
 		return;
-	const char *name = log->table.codes.items[number - 1].name;
-	ep_jit_table_add(&log->table, start, size, time,
-			 (struct ep_bytes){ (const uint8_t *)name, strlen(name) });
+	struct ep_jit_code moved = log->table.codes.items[number - 1];
+	add_code(log, (struct ep_jit_code){ start, size, time, moved.name, moved.unwind_table });
 }
 
 static size_t parse_record(struct ep_jit_log *log, struct ep_cursor c)
@@ -122,6 +155,8 @@ static size_t parse_record(struct ep_jit_log *log, struct ep_cursor c)
 		parse_load(log, &body, log->untimed ? 0 : time);
 	else if (type == CODE_MOVE)
 		parse_move(log, &body, log->untimed ? 0 : time);
+	else if (type == CODE_UNWINDING_INFO)
+		parse_unwinding_info(log, &body);
 	if (body.overrun)
 		blame(log, "has a record that is too short");
 	return size;

@@ -5,15 +5,22 @@
 
 #define EP_MAX_JIT_NAME 4096 /* Longer names are cut. */
 
+struct ep_jit_unwind_table {
+	uint32_t offset; /* From the end of the code, once that is rounded up to 8 bytes. */
+	uint32_t size;
+	uint8_t eh_frame[];
+};
+
 struct ep_jit_code {
 	uint64_t start, size;
 	uint64_t time;	  /* From when it was there; 0 if that is not known. */
 	const char *name; /* Lasts as long as the table. */
+	const struct ep_jit_unwind_table *unwind_table; /* The same; NULL if it came with none. */
 };
 
 struct ep_jit_table {
 	EP_VEC(struct ep_jit_code) codes; /* Code number n is codes.items[n - 1]. */
-	struct ep_pool names;
+	struct ep_pool names;		  /* And unwind tables. */
 	/* Memory is cut into cells at several scales. Code is listed in the one or two cells that
 	 * it touches at the scale of its own size. */
 	EP_VEC(ep_u32_vec) cells;

@@ -14,6 +14,7 @@ struct ep_dso_ops {
 	typeof(ep_dso_code) *code;
 	typeof(ep_dso_elf) *elf;
 	typeof(ep_dso_dwarf) *dwarf;
+	typeof(ep_dso_extra_eh_frame) *extra_eh_frame;
 	void (*release)(struct ep_dso *dso); /* Closes its descriptors. */
 	void (*destroy)(struct ep_dso *dso); /* Frees what it owns, but not itself. */
 };

@@ -14,6 +14,7 @@ enum {
 };
 
 #define INSTRUCTION_SIZE 4
+#define NOP 0xd503201f
 #define PLT_HEADER_PUSH 0xa9bf7bf0 /* stp x16, x30, [sp, #-16]! */
 
 static unsigned field(uint32_t word, unsigned low, unsigned bits)
@@ -96,7 +97,7 @@ static void decode_effects(uint32_t word, struct ep_instruction *out)
 	} else if ((word & 0xff800000) == 0xf9000000) { /* ldr, str with a scaled offset */
 		transfer(word, 1, true, 0, (int64_t)field(word, 10, 12) * EP_WORD_SIZE, out);
 	} else if (to == SP && ((word & 0xbfe00000) == 0x8b200000 || word >> 23 == 0x124)) {
-		ep_instruction_add(out, EP_EFFECT_SPOIL, SP, 0, 0); /* add, sub a register; and */
+		ep_instruction_add(out, EP_EFFECT_CLOBBER, SP, 0, 0); /* add, sub a register; and */
 	}
 }
 
@@ -127,7 +128,7 @@ static bool decode(struct ep_bytes code, size_t at, struct ep_instruction *out)
 	if (code.size < at + INSTRUCTION_SIZE)
 		return false;
 	uint32_t word = (uint32_t)ep_load(code.data + at, INSTRUCTION_SIZE);
-	*out = (struct ep_instruction){ .size = INSTRUCTION_SIZE };
+	*out = (struct ep_instruction){ .size = INSTRUCTION_SIZE, .is_nop = word == NOP };
 	if (!decode_flow(word, out) && !decode_large_step(code, at, word, out))
 		decode_effects(word, out);
 	else if (out->flow == EP_FLOW_RETURN && ends_plt_header(code, at))

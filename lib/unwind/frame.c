@@ -9,7 +9,7 @@ static enum ep_outcome read_word(const struct ep_step_context *context, uint64_t
 }
 
 static inline enum ep_outcome fetch(const struct ep_step_context *context,
-				    struct ep_whereabouts location,
+				    struct ep_value_rule location,
 				    const struct ep_frame_state *frame, uint64_t cfa,
 				    uint64_t *value)
 {
@@ -40,7 +40,7 @@ static inline enum ep_outcome fetch(const struct ep_step_context *context,
 
 /* Compilers do not say when an epilogue has popped a register, so its rule goes on naming a slot
  * that is no longer part of the frame. */
-static bool was_restored(const struct ep_step_context *context, struct ep_whereabouts location,
+static bool was_restored(const struct ep_step_context *context, struct ep_value_rule location,
 			 const struct ep_frame_state *frame, uint64_t cfa)
 {
 	uint64_t sp = frame->registers[context->arch->sp];
@@ -54,7 +54,7 @@ static bool was_restored(const struct ep_step_context *context, struct ep_wherea
 }
 
 static inline bool is_unchanged(const struct ep_step_context *context, const struct ep_rule *rule,
-				struct ep_whereabouts location, const struct ep_frame_state *frame,
+				struct ep_value_rule location, const struct ep_frame_state *frame,
 				uint64_t cfa)
 {
 	if (location.kind == EP_AT_CFA_IF_LINKED)
@@ -68,7 +68,7 @@ enum ep_outcome ep_frame_cfa(const struct ep_step_context *context, const struct
 			     const struct ep_frame_state *frame, uint64_t *cfa)
 {
 	const struct ep_arch *arch = context->arch;
-	if (!frame->sp_is_bound || rule->cfa.kind != EP_IS_REGISTER || rule->cfa.base != arch->sp)
+	if (!frame->sp_is_minimum || rule->cfa.kind != EP_IS_REGISTER || rule->cfa.base != arch->sp)
 		return fetch(context, rule->cfa, frame, 0, cfa);
 
 	/* Without a stack pointer, work back from where the rule puts the frame record. */
@@ -78,8 +78,8 @@ enum ep_outcome ep_frame_cfa(const struct ep_step_context *context, const struct
 	return EP_FOUND;
 }
 
-/* Callers lie at higher addresses, which is what ends a walk through nonsense. Only a function that
- * is not in a call can have an empty frame. */
+/* A caller's frame lies at a higher address, so a walk through garbage cannot loop. Only a function
+ * that is not in a call can have an empty frame. */
 static bool moves_outwards(const struct ep_rule *rule, const struct ep_frame_state *frame,
 			   uint64_t sp, uint64_t caller_sp)
 {
@@ -101,7 +101,7 @@ enum ep_outcome ep_frame_step(const struct ep_step_context *context, const struc
 	uint64_t values[EP_MAX_REGISTERS], caller_sp = cfa;
 	uint32_t known = frame->known & arch->callee_saved;
 	for (uint32_t i = 0; i < rule->count; i++) {
-		struct ep_whereabouts location = rule->saved[i];
+		struct ep_value_rule location = rule->saved[i];
 		uint32_t bit = EP_REGISTER_BIT(location.target);
 		values[i] = frame->registers[location.target];
 		if (location.target == arch->sp) {
@@ -124,8 +124,8 @@ enum ep_outcome ep_frame_step(const struct ep_step_context *context, const struc
 		frame->registers[rule->saved[i].target] = values[i];
 	if (rule->flags & EP_RULE_ONLY_RECORD)
 		known &= EP_REGISTER_BIT(arch->fp);
-	frame->sp_is_bound = rule->flags & EP_RULE_ONLY_RECORD && !arch->record_is_at_top;
-	frame->known = frame->sp_is_bound ? known : known | EP_REGISTER_BIT(arch->sp);
+	frame->sp_is_minimum = rule->flags & EP_RULE_ONLY_RECORD && !arch->record_is_at_top;
+	frame->known = frame->sp_is_minimum ? known : known | EP_REGISTER_BIT(arch->sp);
 	frame->registers[arch->sp] = caller_sp;
 	frame->pc = pc;
 	frame->is_return = !(rule->flags & EP_RULE_SIGNAL);

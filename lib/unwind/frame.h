@@ -23,8 +23,9 @@ static inline bool ep_stack_dump_read(const struct ep_stack_dump *dump, uint64_t
 struct ep_frame_state {
 	uint64_t pc;
 	bool is_return;
-	bool sp_is_bound; /* The stack pointer is not known, only that it is no lower than this. */
-	uint32_t known;	  /* A bit for each register. */
+	bool sp_is_minimum; /* The stack pointer is not known, only that it is no lower than this.
+			     */
+	uint32_t known;	    /* A bit for each register. */
 	uint64_t registers[EP_MAX_REGISTERS];
 };
 

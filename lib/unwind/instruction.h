@@ -3,6 +3,7 @@
 #include "lib/base/util.h"
 
 #define EP_MAX_INSTRUCTION_SIZE 15
+#define EP_CALL_ALIGNMENT 16 /* Of the stack pointer at every call, and so of the CFA. */
 
 enum ep_flow {
 	EP_FLOW_NEXT,
@@ -13,11 +14,16 @@ enum ep_flow {
 	EP_FLOW_UNKNOWN, /* A trap, or a jump that cannot be followed. */
 };
 
+static inline bool ep_falls_through(enum ep_flow flow)
+{
+	return flow == EP_FLOW_NEXT || flow == EP_FLOW_BRANCH || flow == EP_FLOW_CALL;
+}
+
 enum ep_effect_kind {
-	EP_EFFECT_SET,	 /* reg = base + offset */
-	EP_EFFECT_LOAD,	 /* reg = memory[base + offset] */
-	EP_EFFECT_STORE, /* memory[base + offset] = reg */
-	EP_EFFECT_SPOIL, /* reg = something unknown */
+	EP_EFFECT_SET,	   /* reg = base + offset */
+	EP_EFFECT_LOAD,	   /* reg = memory[base + offset] */
+	EP_EFFECT_STORE,   /* memory[base + offset] = reg */
+	EP_EFFECT_CLOBBER, /* reg = something unknown */
 };
 
 /* Stands for any value that is not followed. */
@@ -32,6 +38,7 @@ struct ep_effect {
 struct ep_instruction {
 	size_t size;
 	enum ep_flow flow;
+	bool is_nop;
 	int64_t target; /* From the instruction's start. */
 	size_t effect_count;
 	struct ep_effect effects[3]; /* In order. */

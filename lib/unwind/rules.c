@@ -3,28 +3,31 @@
 #include <gelf.h>
 
 #include "lib/unwind/cfi.h"
+#include "lib/unwind/cpython.h"
 #include "lib/unwind/golang.h"
+#include "lib/unwind/prologue.h"
 #include "lib/unwind/scan.h"
-
-/* In instructions. */
-#define STUB_BUDGET 8
-#define FUNCTION_BUDGET 2000
 
 struct ep_object_rules {
 	struct ep_dso *dso;
 	Elf *elf; /* NULL if there is none for this architecture. */
 	uint64_t entry;
 	Dwarf_CFI *eh_frame;
+	struct ep_extra_cfi bolt_eh_frame;
 	struct ep_go_table go;
+	struct ep_scanner scanner;
+	struct ep_prologues prologues;
+	struct ep_trampolines trampolines;
 	const struct ep_rule *by_frame_pointer;
-	struct ep_map found[2]; /* By is_return, then by address. */
+	struct ep_map found[2];	  /* By is_return, then by address. */
+	struct ep_map has_record; /* By address. */
 };
 
 /* On aarch64 gcc counts the CFA from the stack pointer even in a frame that has a record, so there
  * the saved pair is all that shows one. */
 static bool shows_record(const struct ep_arch *arch, const struct ep_rule *rule)
 {
-	const struct ep_whereabouts *fp = ep_rule_find(rule, arch->fp);
+	const struct ep_value_rule *fp = ep_rule_find(rule, arch->fp);
 	if (!fp || fp->kind != EP_AT_CFA || rule->return_address.kind != EP_AT_CFA ||
 	    (int64_t)fp->operand + EP_WORD_SIZE != rule->return_address.operand ||
 	    rule->cfa.kind != EP_IS_REGISTER || rule->flags & EP_RULE_SIGNAL)
@@ -38,8 +41,7 @@ static const struct ep_rule *keep(struct ep_rules *rules, struct ep_rule rule)
 {
 	if (shows_record(rules->arch, &rule))
 		rule.flags |= EP_RULE_HAS_RECORD;
-	uint32_t number = ep_pool_add(&rules->distinct, &rule, ep_rule_size(&rule));
-	return (const void *)ep_pool_get(&rules->distinct, number).data;
+	return ep_rule_at(&rules->distinct, ep_rule_store(&rules->distinct, &rule));
 }
 
 static struct ep_object_rules *open_object(struct ep_rules *rules, struct ep_dso *dso)
@@ -54,6 +56,7 @@ static struct ep_object_rules *open_object(struct ep_rules *rules, struct ep_dso
 	object->elf = elf;
 	object->entry = header.e_entry;
 	object->eh_frame = dwarf_getcfi_elf(elf);
+	object->bolt_eh_frame = ep_extra_cfi_open(rules->arch, dso, 0);
 	object->go = ep_go_table_open(elf);
 	return object;
 }
@@ -64,69 +67,133 @@ static Dwarf_CFI *debug_frame(const struct ep_object_rules *object)
 	return dwarf ? dwarf_getcfi(dwarf) : NULL;
 }
 
-/* makecontext() makes the first function "return" to the start of another. */
-static bool is_planted(struct ep_rules *rules, const struct ep_object_rules *object, uint64_t pc)
+static bool eh_frame_rule(struct ep_rules *rules, const struct ep_object_rules *object,
+			  uint64_t address, struct ep_rule *rule, uint64_t *row_end)
 {
-	struct ep_rule rule;
-	return ep_cfi_rule(rules->arch, object->eh_frame, pc, &rules->expressions, &rule) &&
-	       !ep_code_follows_call((struct ep_code){ rules->arch, object->dso }, pc);
+	struct ep_pool *expressions = &rules->expressions;
+	return ep_cfi_rule(rules->arch, object->eh_frame, address, expressions, rule, row_end) ||
+	       ep_cfi_rule(rules->arch, object->bolt_eh_frame.cfi, address, expressions, rule,
+			   row_end);
 }
 
-static struct ep_rule without_tables(struct ep_rules *rules, const struct ep_object_rules *object,
-				     uint64_t pc, bool is_return)
+/* A coroutine library makes the first function "return" to code that no call precedes: the start of
+ * a function, as makecontext() does, or a few instructions that exit, as Boost.Context does. */
+static bool starts_coroutine(struct ep_rules *rules, struct ep_object_rules *object,
+			     struct ep_code *code, uint64_t pc)
 {
-	struct ep_code code = { rules->arch, object->dso };
+	struct ep_instruction first;
 	struct ep_rule rule;
-	if (is_return && is_planted(rules, object, pc))
-		return (struct ep_rule){ .flags = EP_RULE_OUTERMOST | EP_RULE_NOT_CALLED };
-	if (ep_scan_rule(code, pc, is_return, FUNCTION_BUDGET, &rule))
+	return ep_code_decode(code, pc, &first) && !ep_code_follows_call(code, pc) &&
+	       !ep_code_is_sigreturn(code, pc) &&
+	       (eh_frame_rule(rules, object, pc, &rule, NULL) ||
+		!ep_scan_rule(&object->scanner, code, pc, false, &rule));
+}
+
+static struct ep_rule without_tables(struct ep_rules *rules, struct ep_object_rules *object,
+				     struct ep_code *code, uint64_t pc, bool is_return)
+{
+	struct ep_rule rule;
+	if (is_return && starts_coroutine(rules, object, code, pc))
+		return (struct ep_rule){ .flags = EP_RULE_COROUTINE_START };
+	if (ep_scan_rule(&object->scanner, code, pc, is_return, &rule))
 		return rule;
 	if (object->entry && ep_code_runs_into(code, object->entry, pc))
 		return (struct ep_rule){ .flags = EP_RULE_OUTERMOST };
-	rule = ep_frame_pointer_rule(rules->arch);
-	if (ep_code_follows_cleared_fp(code, pc))
+	bool follows_cleared_fp = ep_code_follows_cleared_fp(code, pc);
+	if (!ep_prologue_rule(&object->prologues, code, pc, is_return, &rule))
+		rule = ep_frame_pointer_rule(rules->arch);
+	if (follows_cleared_fp)
 		rule.flags |= EP_RULE_AFTER_CLEARED_FP;
 	return rule;
 }
 
-static struct ep_rule derive(struct ep_rules *rules, const struct ep_object_rules *object,
-			     uint64_t address, bool is_return)
+static struct ep_rule derive_in_file(struct ep_rules *rules, struct ep_object_rules *object,
+				     uint64_t address, bool is_return)
 {
 	const struct ep_arch *arch = rules->arch;
 	struct ep_code code = { arch, object->dso };
-	uint64_t pc = address + is_return;
+	uint64_t pc = address + is_return, row_end;
 	struct ep_rule rule;
-	if (ep_cfi_rule(arch, object->eh_frame, address, &rules->expressions, &rule) ||
-	    ep_go_rule(arch, &object->go, address, is_return, &rule))
+	if (eh_frame_rule(rules, object, address, &rule, &row_end)) {
+		/* The byte before the start of a function may be the last of another. */
+		if (is_return && row_end == pc && !rule.flags &&
+		    starts_coroutine(rules, object, &code, pc))
+			return (struct ep_rule){ .flags = EP_RULE_COROUTINE_START };
 		return rule;
-	if (ep_code_is_sigreturn(code, pc))
+	}
+	if (ep_go_rule(arch, &object->go, address, is_return, &rule))
+		return rule;
+	if (ep_code_is_sigreturn(&code, pc))
 		return ep_signal_rule(arch);
 	/* A sample in a PLT is no reason to find and unpack a debug file. */
-	bool is_stub = !is_return && ep_scan_rule(code, pc, false, STUB_BUDGET, &rule);
+	bool is_stub = !is_return && ep_scan_stub(&code, pc, &rule);
 	if (!is_stub &&
-	    !ep_cfi_rule(arch, debug_frame(object), address, &rules->expressions, &rule))
-		rule = without_tables(rules, object, pc, is_return);
-	if (!is_return && ep_code_follows_clone(code, pc))
+	    !ep_cfi_rule(arch, debug_frame(object), address, &rules->expressions, &rule, NULL))
+		rule = without_tables(rules, object, &code, pc, is_return);
+	if (!is_return && ep_code_follows_clone(&code, pc))
 		rule.flags |= EP_RULE_AFTER_CLONE;
 	return rule;
 }
 
-const struct ep_rule *ep_rules_find(struct ep_rules *rules, struct ep_dso *dso, uint64_t address,
-				    bool is_return)
+static struct ep_rule derive_in_jit(struct ep_rules *rules, struct ep_object_rules *object,
+				    const struct ep_code_place *place, bool is_return,
+				    const struct ep_code_place *callee)
 {
-	struct ep_object_rules **slot = ep_vec_at(&rules->objects, ep_dso_info(dso)->serial);
+	const struct ep_arch *arch = rules->arch;
+	struct ep_rule rule;
+	if (ep_cpython_rule(arch, &object->trampolines, place, is_return, callee, &rule))
+		return rule;
+	EP_CLEANUP(ep_extra_cfi_close)
+	struct ep_extra_cfi table = ep_extra_cfi_open(arch, place->dso, place->address);
+	if (ep_cfi_rule(arch, table.cfi, place->address, &rules->expressions, &rule, NULL))
+		return rule;
+	return ep_frame_pointer_rule(arch);
+}
+
+const struct ep_rule *ep_rules_find(struct ep_rules *rules, const struct ep_code_place *place,
+				    bool is_return, const struct ep_code_place *callee)
+{
+	const struct ep_dso_info *info = ep_dso_info(place->dso);
+	struct ep_object_rules **slot = ep_vec_at(&rules->objects, info->serial);
 	if (!*slot)
-		*slot = open_object(rules, dso);
+		*slot = open_object(rules, place->dso);
 	struct ep_object_rules *object = *slot;
-	if (!object->elf)
+	if (!object->elf && info->kind != EP_OBJECT_JIT)
 		return object->by_frame_pointer;
 
-	const struct ep_rule *rule = ep_map_get_pointer(&object->found[is_return], address);
+	const struct ep_rule *rule = ep_map_get_pointer(&object->found[is_return], place->address);
 	if (!rule) {
-		rule = keep(rules, derive(rules, object, address, is_return));
-		ep_map_set_pointer(&object->found[is_return], address, rule);
+		rule = keep(rules,
+			    object->elf ? derive_in_file(rules, object, place->address, is_return)
+					: derive_in_jit(rules, object, place, is_return, callee));
+		ep_map_set_pointer(&object->found[is_return], place->address, rule);
 	}
 	return rule;
+}
+
+bool ep_rules_has_record(struct ep_rules *rules, const struct ep_code_place *place)
+{
+	enum {
+		UNKNOWN,
+		NO,
+		YES
+	};
+	uint32_t flags = place->rules[true]->flags;
+	struct ep_object_rules *object = rules->objects.items[ep_dso_info(place->dso)->serial];
+	if (flags || !object->elf)
+		return flags & EP_RULE_HAS_RECORD;
+	uint64_t *known = ep_map_at(&object->has_record, place->address);
+	if (*known == UNKNOWN) {
+		struct ep_code code = { rules->arch, place->dso };
+		struct ep_rule rule;
+		bool found = ep_prologue_rule(&object->prologues, &code, place->address + 1, true,
+					      &rule);
+		*known = found && rule.cfa.base == rules->arch->fp &&
+					 shows_record(rules->arch, &rule)
+				 ? YES
+				 : NO;
+	}
+	return *known == YES;
 }
 
 static void close_object(struct ep_object_rules *object)
@@ -134,6 +201,11 @@ static void close_object(struct ep_object_rules *object)
 	if (!object)
 		return;
 	dwarf_cfi_end(object->eh_frame);
+	ep_extra_cfi_close(&object->bolt_eh_frame);
+	ep_scanner_free(&object->scanner);
+	ep_prologues_free(&object->prologues);
+	ep_map_free(&object->trampolines.pages);
+	ep_map_free(&object->has_record);
 	ep_map_free(&object->found[false]);
 	ep_map_free(&object->found[true]);
 	free(object);

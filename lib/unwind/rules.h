@@ -3,6 +3,7 @@
 #include "lib/base/pool.h"
 #include "lib/symbol/dso.h"
 #include "lib/unwind/arch.h"
+#include "lib/unwind/unwind.h"
 
 struct ep_object_rules;
 
@@ -14,8 +15,12 @@ struct ep_rules {
 	struct ep_pool expressions;
 };
 
-/* Never NULL: the last resort is the frame pointer. For a return address, pass the address before
- * it, which is still in the calling function. The rule lasts as long as the set. */
-const struct ep_rule *ep_rules_find(struct ep_rules *rules, struct ep_dso *dso, uint64_t address,
-				    bool is_return);
+/* Never NULL: the last resort is the frame pointer. For a return address, the place is the address
+ * before it, which is still in the calling function. callee is the place of the frame before, with
+ * no dso if there is none. The rule lasts as long as the set. */
+const struct ep_rule *ep_rules_find(struct ep_rules *rules, const struct ep_code_place *place,
+				    bool is_return, const struct ep_code_place *callee);
+/* For a return address that has been given to ep_rules_find(): whether its function has a frame
+ * record there. Some tables, such as OCaml's, do not say so, and then the prologue is read. */
+bool ep_rules_has_record(struct ep_rules *rules, const struct ep_code_place *place);
 void ep_rules_free(struct ep_rules *rules);

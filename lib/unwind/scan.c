@@ -1,208 +1,233 @@
+/* A depth-first search finds a path to a return, where the rule is trivial. The path is then walked
+ * backwards, and each instruction turns the rule after it into the rule before it. */
 #include "lib/unwind/scan.h"
 
-#include "lib/base/map.h"
-#include "lib/base/vec.h"
+/* In instructions. */
+#define MAX_STUB_SIZE 8
+#define MAX_SEARCH_SIZE (1 << 19)
 
-#define MAX_STORES 24
-#define CALL_ALIGNMENT 16
+/* A result is this, or the number of a rule. An instruction has it from the start of its own
+ * search, which keeps that search from going round a loop. */
+#define NO_RULE UINT32_MAX
 
-/* In terms of the registers and memory as they are where the scan starts. */
-struct value {
-	uint8_t base;	/* EP_OTHER_VALUE if it is unknown. */
-	bool is_loaded; /* It is the word at base + offset, not that sum. */
-	int64_t offset;
+/* The caller's CFA and registers, in terms of the present ones. */
+struct state {
+	struct ep_value_rule cfa, registers[EP_MAX_REGISTERS];
 };
 
-struct store {
-	struct value address, value;
-};
-
-struct path {
+struct path_step {
 	uint64_t pc;
-	struct value registers[EP_OTHER_VALUE + 1];
-	struct store stores[MAX_STORES];
-	size_t store_count;
-	struct value sp_at_call;
+	uint32_t successors_tried;
+	uint32_t visited_before; /* The size of `visited` when it was reached. */
 };
 
-struct scan {
-	struct ep_code code;
+struct search {
+	struct ep_scanner *scanner;
+	struct ep_code *code;
 	unsigned budget;
-	struct ep_map seen;
-	EP_VEC(struct path) untried;
+	EP_VEC(struct path_step) path;
+	ep_u64_vec visited; /* The instructions that have NO_RULE so far. */
 };
 
-static const struct value unknown = { EP_OTHER_VALUE };
-
-static bool is_sum(struct value value)
+static struct state state_at_return(const struct ep_arch *arch)
 {
-	return value.base != EP_OTHER_VALUE && !value.is_loaded;
+	struct state state = { .cfa = ep_location(EP_IS_REGISTER, arch->sp, 0) };
+	for (unsigned i = 0; i < EP_MAX_REGISTERS; i++)
+		if (arch->callee_saved & EP_REGISTER_BIT(i) || i == arch->link)
+			state.registers[i] = ep_location(EP_IS_REGISTER, i, 0);
+	return state;
 }
 
-static struct value add(struct value value, int64_t offset)
+static struct state state_of(const struct ep_arch *arch, const struct ep_rule *rule)
 {
-	return is_sum(value) ? (struct value){ value.base, false, value.offset + offset } : unknown;
+	struct state state = state_at_return(arch);
+	state.cfa = rule->cfa;
+	state.registers[arch->link] = rule->return_address;
+	for (uint32_t i = 0; i < rule->count; i++)
+		state.registers[rule->saved[i].target] = rule->saved[i];
+	return state;
 }
 
-static size_t find_store(const struct path *path, struct value address)
+/* Where a value is before the effect, given where it is after it. */
+static struct ep_value_rule undo(const struct ep_effect *effect, struct ep_value_rule cfa,
+				 struct ep_value_rule value)
 {
-	size_t i = 0;
-	while (i < path->store_count && (path->stores[i].address.base != address.base ||
-					 path->stores[i].address.offset != address.offset))
-		i++;
-	return i;
+	const struct ep_value_rule lost = { EP_LOST };
+	bool is_in_frame = effect->base == cfa.base && effect->offset < cfa.operand;
+	int64_t slot = effect->offset - cfa.operand;
+	if (effect->kind == EP_EFFECT_STORE) {
+		if (value.kind != EP_AT_CFA || !is_in_frame || value.operand != slot)
+			return value;
+		return effect->reg == EP_OTHER_VALUE ? lost
+						     : ep_location(EP_IS_REGISTER, effect->reg, 0);
+	}
+	if (value.kind != EP_IS_REGISTER || value.base != effect->reg)
+		return value;
+	if (effect->kind == EP_EFFECT_SET && effect->base != EP_OTHER_VALUE)
+		return ep_location(EP_IS_REGISTER, effect->base, value.operand + effect->offset);
+	if (effect->kind == EP_EFFECT_LOAD && is_in_frame && !value.operand)
+		return ep_at_cfa(slot);
+	return lost;
 }
 
-static struct value load(const struct path *path, struct value address)
+static bool undo_effect(const struct ep_effect *effect, struct state *state)
 {
-	if (!is_sum(address))
-		return unknown;
-	size_t i = find_store(path, address);
-	return i < path->store_count ? path->stores[i].value
-				     : (struct value){ address.base, true, address.offset };
+	for (unsigned i = 0; i < EP_MAX_REGISTERS; i++)
+		state->registers[i] = undo(effect, state->cfa, state->registers[i]);
+	state->cfa = undo(effect, state->cfa, state->cfa);
+	return state->cfa.kind == EP_IS_REGISTER;
 }
 
-static bool store(struct path *path, struct value address, struct value value)
+static bool is_in_scratch_register(const struct ep_arch *arch, struct ep_value_rule value)
 {
-	if (!is_sum(address))
-		return true;
-	size_t i = find_store(path, address);
-	if (i == MAX_STORES)
-		return false;
-	path->stores[i] = (struct store){ address, value };
-	path->store_count += i == path->store_count;
-	return true;
-}
-
-static bool apply(struct path *path, const struct ep_effect *effect)
-{
-	struct value sum = add(path->registers[effect->base], effect->offset);
-	if (effect->kind == EP_EFFECT_STORE)
-		return store(path, sum, path->registers[effect->reg]);
-	if (effect->reg != EP_OTHER_VALUE)
-		path->registers[effect->reg] = effect->kind == EP_EFFECT_SET	? sum
-					       : effect->kind == EP_EFFECT_LOAD ? load(path, sum)
-										: unknown;
-	return true;
+	return value.kind == EP_IS_REGISTER && value.base != arch->sp &&
+	       !(arch->callee_saved & EP_REGISTER_BIT(value.base));
 }
 
 /* A call that never returns is followed by some other function, whose return says nothing of this
- * one. It gives itself away: the stack is aligned at every call and at the CFA, but not on entry.
- */
-static bool agrees_with_calls(const struct ep_arch *arch, const struct path *path)
+ * one. That shows, because the stack is aligned at every call but not on entry to a function. */
+static bool undo_call(const struct ep_arch *arch, struct state *state)
 {
-	struct value sp = path->registers[arch->sp];
-	return !is_sum(sp) || sp.base != path->sp_at_call.base ||
-	       (sp.offset - path->sp_at_call.offset) % CALL_ALIGNMENT == 0;
-}
-
-static bool pass_call(const struct ep_arch *arch, struct path *path)
-{
-	if (!agrees_with_calls(arch, path))
-		return false;
-	if (is_sum(path->registers[arch->sp]))
-		path->sp_at_call = path->registers[arch->sp];
 	for (unsigned i = 0; i < EP_MAX_REGISTERS; i++)
-		if (i != arch->sp && !(arch->callee_saved & EP_REGISTER_BIT(i)))
-			path->registers[i] = unknown;
-	return true;
-}
-
-static struct ep_whereabouts locate(struct value value, struct value cfa)
-{
-	if (is_sum(value))
-		return ep_location(EP_IS_REGISTER, value.base, value.offset);
-	if (value.base == cfa.base && value.offset < cfa.offset)
-		return ep_at_cfa(value.offset - cfa.offset);
-	return (struct ep_whereabouts){ EP_LOST };
+		if (is_in_scratch_register(arch, state->registers[i]))
+			state->registers[i] = (struct ep_value_rule){ EP_LOST };
+	return !is_in_scratch_register(arch, state->cfa) &&
+	       (state->cfa.base != arch->sp || state->cfa.operand % EP_CALL_ALIGNMENT == 0);
 }
 
 /* Runtimes have paths that shift the return address or drop frames. Those describe no frame. */
 static bool is_conventional(const struct ep_arch *arch, const struct ep_rule *rule)
 {
-	const struct ep_whereabouts *fp = ep_rule_find(rule, arch->fp);
-	struct ep_whereabouts return_address = rule->return_address;
-	if (fp && fp->kind != EP_AT_CFA)
+	const struct ep_value_rule *fp = ep_rule_find(rule, arch->fp);
+	struct ep_value_rule return_address = rule->return_address;
+	if (rule->cfa.operand < 0 || (fp && fp->kind != EP_AT_CFA))
 		return false;
 	if (arch->has_link_register)
 		return return_address.kind != EP_LOST;
 	return return_address.kind == EP_AT_CFA && return_address.operand == -EP_WORD_SIZE;
 }
 
-static bool make_rule(const struct ep_arch *arch, const struct path *path, struct ep_rule *rule)
+static bool make_rule(const struct ep_arch *arch, const struct state *state, struct ep_rule *rule)
 {
-	struct value cfa = path->registers[arch->sp];
-	if (!is_sum(cfa) || cfa.offset < 0 || !agrees_with_calls(arch, path))
-		return false;
-	*rule = (struct ep_rule){
-		.cfa = locate(cfa, cfa),
-		.return_address = locate(path->registers[arch->link], cfa),
-	};
+	*rule = (struct ep_rule){ .cfa = state->cfa,
+				  .return_address = state->registers[arch->link] };
 	for (unsigned i = 0; i < arch->register_count; i++) {
-		struct value value = path->registers[i];
-		bool is_same = is_sum(value) && value.base == i && !value.offset;
+		struct ep_value_rule value = state->registers[i];
+		bool is_same = value.kind == EP_IS_REGISTER && value.base == i && !value.operand;
 		if (arch->callee_saved & EP_REGISTER_BIT(i) && !is_same)
-			ep_rule_save(rule, i, locate(value, cfa));
+			ep_rule_save(rule, i, value);
 	}
 	return is_conventional(arch, rule);
 }
 
-static bool is_new(struct scan *scan, uint64_t pc)
+/* The result before an instruction, given the one after it. A return has none after it. */
+static uint32_t step_back(const struct search *search, const struct ep_instruction *instruction,
+			  uint32_t after)
 {
-	return (*ep_map_at(&scan->seen, pc))++ == 0;
+	const struct ep_arch *arch = search->code->arch;
+	struct ep_pool *rules = &search->scanner->rules;
+	bool is_call = instruction->flow == EP_FLOW_CALL;
+	if (after == NO_RULE || (after && !instruction->effect_count && !is_call))
+		return after;
+	struct state state =
+		after ? state_of(arch, ep_rule_at(rules, after)) : state_at_return(arch);
+	if (is_call && !undo_call(arch, &state))
+		return NO_RULE;
+	for (size_t i = instruction->effect_count; i--;)
+		if (!undo_effect(&instruction->effects[i], &state))
+			return NO_RULE;
+	struct ep_rule rule;
+	return make_rule(arch, &state, &rule) ? ep_rule_store(rules, &rule) : NO_RULE;
 }
 
-/* True if the path ends in a return. The branches that it does not take are left for later. */
-static bool follow(struct scan *scan, struct path *path)
+static void visit(struct search *search, uint64_t pc)
 {
+	search->budget--;
+	ep_vec_push(&search->path, { pc, 0, (uint32_t)search->visited.count });
+	ep_vec_push(&search->visited, pc);
+	*ep_map_at(&search->scanner->results, pc) = NO_RULE;
+}
+
+/* The result at the end of the path, or 0 if the path had to be extended first. */
+static uint32_t try_successors(struct search *search)
+{
+	struct path_step *step = ep_vec_last(&search->path);
 	struct ep_instruction instruction;
-	while (scan->budget && is_new(scan, path->pc) &&
-	       ep_code_decode(scan->code, path->pc, &instruction)) {
-		scan->budget--;
-		for (size_t i = 0; i < instruction.effect_count; i++)
-			if (!apply(path, &instruction.effects[i]))
-				return false;
-		uint64_t target = path->pc + (uint64_t)instruction.target;
-		path->pc += instruction.size;
-		switch (instruction.flow) {
-		case EP_FLOW_NEXT:
-			break;
-		case EP_FLOW_BRANCH:
-			ep_vec_push(&scan->untried, *path)->pc = target;
-			break;
-		case EP_FLOW_JUMP:
-			path->pc = target;
-			break;
-		case EP_FLOW_CALL:
-			if (!pass_call(scan->code.arch, path))
-				return false;
-			break;
-		case EP_FLOW_RETURN:
-			return true;
-		case EP_FLOW_UNKNOWN:
-			return false;
+	if (!ep_code_decode(search->code, step->pc, &instruction))
+		return NO_RULE;
+	if (instruction.flow == EP_FLOW_RETURN)
+		return step_back(search, &instruction, 0);
+
+	uint64_t successors[2];
+	size_t count = 0;
+	if (ep_falls_through(instruction.flow))
+		successors[count++] = step->pc + instruction.size;
+	if (instruction.flow == EP_FLOW_BRANCH || instruction.flow == EP_FLOW_JUMP)
+		successors[count++] = step->pc + (uint64_t)instruction.target;
+	for (; step->successors_tried < count; step->successors_tried++) {
+		uint64_t next = successors[step->successors_tried];
+		uint32_t after = (uint32_t)ep_map_get(&search->scanner->results, next);
+		if (!after && search->budget) {
+			visit(search, next);
+			return 0;
 		}
+		uint32_t result = after ? step_back(search, &instruction, after) : NO_RULE;
+		if (result != NO_RULE)
+			return result;
 	}
-	return false;
+	return NO_RULE;
 }
 
-bool ep_scan_rule(struct ep_code code, uint64_t pc, bool is_return, unsigned budget,
+static void run_search(struct search *search, uint64_t pc)
+{
+	struct ep_map *results = &search->scanner->results;
+	visit(search, pc);
+	while (search->path.count) {
+		uint32_t result = try_successors(search);
+		if (!result)
+			continue;
+		struct path_step step = search->path.items[--search->path.count];
+		if (result == NO_RULE)
+			continue;
+		/* The dead ends that were met since may have been loops back to here. */
+		while (search->visited.count > step.visited_before)
+			ep_map_remove(results, search->visited.items[--search->visited.count]);
+		*ep_map_at(results, step.pc) = result;
+	}
+	ep_vec_free(&search->path);
+	ep_vec_free(&search->visited);
+}
+
+static bool find_rule(struct search *search, uint64_t pc, bool is_return, struct ep_rule *rule)
+{
+	struct ep_scanner *scanner = search->scanner;
+	if (!ep_map_get(&scanner->results, pc))
+		run_search(search, pc);
+	uint32_t result = (uint32_t)ep_map_get(&scanner->results, pc);
+	if (is_return)
+		result =
+			step_back(search, &(struct ep_instruction){ .flow = EP_FLOW_CALL }, result);
+	if (result != NO_RULE)
+		ep_rule_copy(rule, ep_rule_at(&scanner->rules, result));
+	return result != NO_RULE;
+}
+
+bool ep_scan_rule(struct ep_scanner *scanner, struct ep_code *code, uint64_t pc, bool is_return,
 		  struct ep_rule *rule)
 {
-	struct path path = { .pc = pc, .sp_at_call = unknown };
-	for (unsigned i = 0; i <= EP_OTHER_VALUE; i++)
-		path.registers[i].base = (uint8_t)i;
-	if (is_return)
-		pass_call(code.arch, &path);
+	if (scanner->results.used > 2 * MAX_SEARCH_SIZE)
+		ep_scanner_free(scanner);
+	return find_rule(&(struct search){ scanner, code, MAX_SEARCH_SIZE }, pc, is_return, rule);
+}
 
-	struct scan scan = { .code = code, .budget = budget };
-	ep_vec_push(&scan.untried, path);
-	bool found = false;
-	while (!found && scan.untried.count) {
-		path = scan.untried.items[--scan.untried.count];
-		found = follow(&scan, &path) && make_rule(code.arch, &path, rule);
-	}
-	ep_vec_free(&scan.untried);
-	ep_map_free(&scan.seen);
-	return found;
+bool ep_scan_stub(struct ep_code *code, uint64_t pc, struct ep_rule *rule)
+{
+	EP_CLEANUP(ep_scanner_free) struct ep_scanner scanner = { 0 };
+	return find_rule(&(struct search){ &scanner, code, MAX_STUB_SIZE }, pc, false, rule);
+}
+
+void ep_scanner_free(struct ep_scanner *scanner)
+{
+	ep_map_free(&scanner->results);
+	ep_pool_free(&scanner->rules);
 }

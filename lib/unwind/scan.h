@@ -3,6 +3,16 @@
 #pragma once
 #include "lib/unwind/code.h"
 
-/* False if no return can be followed to within that many instructions. */
-bool ep_scan_rule(struct ep_code code, uint64_t pc, bool is_return, unsigned budget,
+/* Remembers the rule at each instruction that it passes in one object, so that a function is read
+ * once however many of its addresses are asked for. Zero is empty. */
+struct ep_scanner {
+	struct ep_map results; /* By address. */
+	struct ep_pool rules;
+};
+
+/* False if no path leads to a return. */
+bool ep_scan_rule(struct ep_scanner *scanner, struct ep_code *code, uint64_t pc, bool is_return,
 		  struct ep_rule *rule);
+/* The same for an interrupted stub, which returns or jumps away within a few instructions. */
+bool ep_scan_stub(struct ep_code *code, uint64_t pc, struct ep_rule *rule);
+void ep_scanner_free(struct ep_scanner *scanner); /* Leaves it empty and usable. */

@@ -13,7 +13,9 @@ struct walk {
 	struct ep_step_context context;
 	uint64_t sampled_fp;
 	struct ep_frame_state frame;
-	const struct ep_rule *rule; /* The frame's. */
+	struct ep_code_place place; /* The frame's code, */
+	const struct ep_rule *rule; /* and its rule. */
+	struct ep_code_place callee;
 	struct ep_unwound_frame *frames;
 	size_t count;
 };
@@ -44,7 +46,9 @@ static bool enter(struct walk *walk, uint64_t pc, bool is_return)
 			continue;
 		if (!place->rules[is_return])
 			place->rules[is_return] =
-				ep_rules_find(walk->rules, place->dso, place->address, is_return);
+				ep_rules_find(walk->rules, place, is_return, &walk->place);
+		walk->callee = walk->place;
+		walk->place = *place;
 		walk->rule = place->rules[is_return];
 		walk->frames[walk->count++] = (struct ep_unwound_frame){
 			address, is_return && !(walk->rule->flags & EP_RULE_NOT_CALLED)
@@ -103,13 +107,13 @@ static enum ep_stack_state follow_chain(struct walk *walk, enum ep_stack_state o
 			return otherwise;
 		if (walk->rule->flags & EP_RULE_OUTERMOST)
 			return EP_STACK_COMPLETE;
-		if (!(walk->rule->flags & EP_RULE_HAS_RECORD))
+		if (!ep_rules_has_record(walk->rules, &walk->place))
 			break;
 	}
 	return EP_STACK_TRUNCATED;
 }
 
-/* A frame pointer that points outside the dump may as well be no pointer at all. */
+/* A frame pointer that is nowhere near the stack is no pointer, so nothing was cut off. */
 static enum ep_stack_state leave_dump(struct walk *walk)
 {
 	const uint64_t largest_stack = 1024 * EP_MIB;
@@ -140,17 +144,23 @@ static enum ep_stack_state walk_callers(struct walk *walk)
 	while (!is_outermost(walk)) {
 		if (walk->count == EP_MAX_STACK_DEPTH)
 			return EP_STACK_TRUNCATED;
-		bool is_exact = !(walk->rule->flags & EP_RULE_ONLY_RECORD);
+		bool is_exact = !(walk->rule->flags & (EP_RULE_ONLY_RECORD | EP_RULE_INFERRED));
 		enum ep_outcome outcome = ep_frame_step(&walk->context, walk->rule, frame);
 		if (outcome == EP_OUTSIDE_DUMP)
 			return leave_dump(walk);
 		if (outcome != EP_FOUND)
 			return follow_chain(walk, EP_STACK_BROKEN);
-		/* Hand-made stacks end in zeros. One zero alone is too easily met by mistake. */
+		/* Many coroutine libraries start a stack with zeros. A zero return address alone
+		 * is no evidence, since a wrong rule often reads one. */
 		if (!frame->pc && is_exact && is_zero(frame, walk->context.arch->fp))
 			return EP_STACK_COMPLETE;
 		if (!enter(walk, frame->pc, frame->is_return))
 			return EP_STACK_BROKEN;
+		/* A wrong guess reads some function pointer, which looks just like this. */
+		if (!is_exact && walk->rule->flags == EP_RULE_COROUTINE_START) {
+			walk->count--;
+			return EP_STACK_BROKEN;
+		}
 	}
 	return EP_STACK_COMPLETE;
 }
@@ -168,6 +178,16 @@ static void load_registers(struct walk *walk)
 	walk->context.dump = (struct ep_stack_dump){ frame->registers[arch->sp], input->stack };
 }
 
+/* OCaml 5 runs a program in a fiber. The tables lead on from its first frame, by an expression, to
+ * the runtime's start-up code on a stack that was not copied. */
+static bool is_at_ocaml_start(const struct walk *walk)
+{
+	struct ep_symbol callee;
+	return walk->rule->cfa.kind == EP_IS_EXPRESSION && walk->callee.dso &&
+	       ep_dso_function(walk->callee.dso, walk->callee.address, &callee) && callee.name &&
+	       strcmp(callee.name, "caml_program") == 0;
+}
+
 static enum ep_stack_state walk_stack(struct walk *walk)
 {
 	const struct ep_arch *arch = walk->context.arch;
@@ -177,8 +197,11 @@ static enum ep_stack_state walk_stack(struct walk *walk)
 		return EP_STACK_ABSENT;
 	load_registers(walk);
 	if (input->registers.abi == PERF_SAMPLE_REGS_ABI_64 &&
-	    frame->known & EP_REGISTER_BIT(arch->sp) && enter(walk, frame->pc, false))
-		return walk_callers(walk);
+	    frame->known & EP_REGISTER_BIT(arch->sp) && enter(walk, frame->pc, false)) {
+		enum ep_stack_state state = walk_callers(walk);
+		return state == EP_STACK_TRUNCATED && is_at_ocaml_start(walk) ? EP_STACK_COMPLETE
+									      : state;
+	}
 	/* In execve the registers are still the old program's, whose code and stack are gone. */
 	if (input->registers.abi == PERF_SAMPLE_REGS_ABI_64 && !input->stack.size)
 		return EP_STACK_TRUNCATED;

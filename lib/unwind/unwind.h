@@ -26,8 +26,7 @@ uint64_t ep_arch_register_mask(const struct ep_arch *arch);
 struct ep_code_place {
 	struct ep_dso *dso;
 	uint64_t address; /* Inside it. */
-	/* By is_return. NULL at first; the unwinder fills them in, for a finder that keeps places.
-	 */
+	/* The unwinder's cache, indexed by is_return. NULL in a new place. */
 	const struct ep_rule *rules[2];
 };
 

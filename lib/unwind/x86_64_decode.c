@@ -188,10 +188,10 @@ static bool is_followed(unsigned reg)
 	return reg == EP_RSP || reg == EP_RBP;
 }
 
-static void spoil(struct ep_instruction *out, unsigned reg)
+static void clobber(struct ep_instruction *out, unsigned reg)
 {
 	if (is_followed(reg))
-		ep_instruction_add(out, EP_EFFECT_SPOIL, reg, 0, 0);
+		ep_instruction_add(out, EP_EFFECT_CLOBBER, reg, 0, 0);
 }
 
 static void set(const struct fields *f, unsigned to, unsigned from, int64_t offset,
@@ -200,7 +200,7 @@ static void set(const struct fields *f, unsigned to, unsigned from, int64_t offs
 	if (f->rex & REX_W && is_followed(to) && is_followed(from))
 		ep_instruction_add(out, EP_EFFECT_SET, to, from, offset);
 	else
-		spoil(out, to);
+		clobber(out, to);
 }
 
 static void move(const struct fields *f, bool to_reg, struct ep_instruction *out)
@@ -223,7 +223,7 @@ static void arithmetic(const struct fields *f, struct ep_instruction *out)
 	if (f->extension == ADD || f->extension == SUB)
 		set(f, f->rm, f->rm, f->extension == ADD ? f->immediate : -f->immediate, out);
 	else if (f->extension != CMP)
-		spoil(out, f->rm);
+		clobber(out, f->rm);
 }
 
 /* The PLT's header ends in push x(%rip); jmp *y(%rip). The resolver pops that word and the index
@@ -244,7 +244,7 @@ static void indirect(const struct fields *f, bool in_plt_header, struct ep_instr
 		PUSH = 6
 	};
 	if (f->extension <= DEC) {
-		spoil(out, f->rm);
+		clobber(out, f->rm);
 	} else if (f->extension == CALL) {
 		out->flow = EP_FLOW_CALL;
 	} else if (f->extension == PUSH) {
@@ -288,7 +288,7 @@ static void find_effects(const struct fields *f, struct ep_instruction *out)
 	switch (f->map << 8 | f->opcode) {
 	case 0x00 ... 0x37: /* Arithmetic; the odd opcodes work on whole registers. */
 		if ((f->opcode & 5) == 1)
-			spoil(out, f->opcode & 2 ? f->reg : f->rm);
+			clobber(out, f->opcode & 2 ? f->reg : f->rm);
 		break;
 	case 0x50 ... 0x57:
 		push(out, in_opcode);
@@ -325,14 +325,14 @@ static void find_effects(const struct fields *f, struct ep_instruction *out)
 		set(f, f->reg, f->base, f->displacement, out);
 		break;
 	case 0x87: /* xchg */
-		spoil(out, f->rm);
+		clobber(out, f->rm);
 		__attribute__((fallthrough));
 	case 0x140 ... 0x14f: /* cmov */
-		spoil(out, f->reg);
+		clobber(out, f->reg);
 		break;
 	case 0x91 ... 0x97: /* xchg */
 	case 0xb8 ... 0xbf: /* mov */
-		spoil(out, in_opcode);
+		clobber(out, in_opcode);
 		break;
 	}
 }
@@ -348,6 +348,7 @@ bool ep_x86_64_decode(struct ep_bytes code, size_t at, struct ep_instruction *ou
 	if (f.is_vector)
 		return true;
 	out->flow = flow_of(&f);
+	out->is_nop = f.opcode == (f.map == MAP_0F ? 0x1f : 0x90) && f.map <= MAP_0F;
 	out->target = (int64_t)(out->size + (uint64_t)f.immediate);
 	if (f.map == MAP_ONE_BYTE && f.opcode == 0xff)
 		indirect(&f, ends_plt_header(code, at), out);

@@ -1,6 +1,7 @@
 """Names for code that is made at run time, from perf maps and jitdump files."""
 
 import os
+import platform
 import re
 import signal
 from pathlib import Path
@@ -11,6 +12,7 @@ from naming import EACH_FAULT, FILE, assert_faults, await_open, record_faults
 from recording import finish, hear, recorder, until
 
 UNNAMED = r"main;\[JIT\] tid \d+\+0x[0-9a-f]{1,12}"
+only_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the code is x86-64")
 
 
 @pytest.fixture
@@ -45,6 +47,32 @@ def test_jitdump_tells_apart_the_code_that_had_one_address(compiles, steps, opti
     assert_faults("main;old;first", "main;new;second")
     script = evprof("script", "-F", "ip,sym", FILE).stdout
     assert len(set(re.findall(r"(\w+) (?:old|new)$", script, re.M))) == 1
+
+
+@only_x86
+@pytest.mark.parametrize("options", [[], ["--raw"]], ids=["packed", "raw"])
+@pytest.mark.parametrize("table", ["table", "header-first"])
+def test_a_jitdumps_unwind_table_serves_the_next_load_only(compiles, table, options):
+    steps = f"frameless {table} dump old first dump new second"
+    record_faults(compiles, *steps.split(), options=options)
+    assert_faults("main;old;first")
+    assert_faults("second", root=r"\[(broken|truncated)\]")
+
+
+@only_x86
+def test_cpythons_trampoline_is_known_by_its_name(compiles, map_of):
+    map_of(record_faults(compiles, *"frameless map py::f:a.py first".split()).stdout)
+    assert_faults(r"main;py::f:a\.py;first")
+
+
+@only_x86
+def test_cpythons_trampoline_is_known_by_its_callee_while_the_jitdump_is_buffered(compiles):
+    steps = "frameless later py::f:a.py interpreter wait".split()
+    with recorder(*EACH_FAULT, compiles, *steps) as job:
+        hear(job.stdout, "ready")
+        until(lambda: "_PyEval" in evprof("report", FILE, status=None).stdout)
+        finish(job)
+    assert_faults(r"main;py::f:a\.py;_PyEval_EvalFrameDefault")
 
 
 def test_one_callchain_has_the_names_of_its_time(build):

@@ -24,6 +24,7 @@ CALLERS = {
     "realigned": f"{MAIN};realigned;realign",
     "prologue": f"{MAIN};prologue",
     "noreturn": f"{MAIN};noreturn;ends_in_call",
+    "hidden_frame": f"{MAIN};hidden_frame;hide_frame",
     "in_signal": f"{MAIN};in_signal;_*kill;[^;]+;handler",
     "altstack": f"{CUT};_*kill;[^;]+;handler",
     "coroutine": ANY,
@@ -86,8 +87,8 @@ def test_frame_pointers_lead_on_where_the_dump_ends(build):
 @pytest.mark.parametrize(
     "compiler, flags, cases",
     [
-        ("gcc", ("-g", *NO_TABLES), ["realigned", "prologue", "noreturn"]),
-        ("gcc", NO_TABLES, ["frame_20k", "prologue", "recursion"]),
+        ("gcc", ("-g", *NO_TABLES), ["realigned", "prologue", "hidden_frame"]),
+        ("gcc", NO_TABLES, ["frame_20k", "prologue", "recursion", "noreturn"]),
         ("gcc", NO_TABLES + FRAME_POINTERS, ["frame_20k", "prologue", "noreturn"]),
         ("gcc", ("-static",), ["in_signal", "thread"]),
         ("clang", (), ["realigned", "prologue", "noreturn"]),
@@ -104,13 +105,42 @@ def test_tables_in_a_separate_debug_file(build):
     shutil.copy(build("stacks.c", "-g", *NO_TABLES), "program")
     run("objcopy", "--only-keep-debug", "--compress-debug-sections", "program", "program.debug")
     run("objcopy", "--strip-all", "--add-gnu-debuglink=program.debug", "program")
-    # Nothing but tables can unwind a function that never returns.
-    assert_case(profile("./program", SECONDS, "noreturn"), "noreturn")
+    assert_case(profile("./program", SECONDS, "hidden_frame"), "hidden_frame")
 
 
 def test_a_frame_with_no_rule_is_marked(build):
-    folded = profile(build("stacks.c", *NO_TABLES), SECONDS, "noreturn")
-    assert_case(folded, "noreturn", r"\[(broken|truncated)\](;ends_in_call)?")
+    folded = profile(build("stacks.c", *NO_TABLES), SECONDS, "hidden_frame")
+    assert_case(folded, "hidden_frame", r"\[(broken|truncated)\];hide_frame")
+
+
+@pytest.mark.parametrize("flags", [(), ("-s",)], ids=["symbols", "stripped"])
+def test_a_long_function_without_tables(build, flags):
+    folded = profile(build("long_function.c", *NO_TABLES, *flags))
+    assert_whole(folded)
+    assert share(folded, lambda s: re.fullmatch(f"({ANY};){{4}}{ANY}", s)) > 80, folded
+
+
+@pytest.mark.parametrize("flags", [(), ("-static",)], ids=["dynamic", "static"])
+def test_musl(build, flags):
+    program = build("stacks.c", *flags, compiler="musl-gcc")
+    folded = profile(program, SECONDS, "noreturn", "thread", "in_signal", "in_memcpy")
+    assert_case(folded, "noreturn", f"_start;{ANY};main;noreturn;ends_in_call")
+    assert_case(folded, "thread")
+    assert_case(folded, "in_signal", f"_start;{ANY};main;in_signal;kill;[^;]+;handler")
+    assert_callers(folded, "in_memcpy", f"_start;{ANY};main")
+    assert_whole(folded)
+
+
+@pytest.mark.parametrize("lite", [0, 1])
+def test_a_program_that_bolt_has_rewritten(build, lite):
+    bolt = shutil.which("llvm-bolt") or "llvm-bolt-16"
+    need(bolt)
+    Path("counts").write_text("no_lbr\n1 hot_noreturn 0 1000\n1 realigned 0 10\n")
+    original = build("stacks.c", "-Wl,--emit-relocs", "-fno-reorder-blocks-and-partition")
+    run(bolt, original, "-o", "program", "-data=counts", f"-lite={lite}")
+    folded = profile("./program", SECONDS, "noreturn", "hidden_frame")
+    assert_case(folded, "noreturn")
+    assert_case(folded, "hidden_frame")
 
 
 @pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])

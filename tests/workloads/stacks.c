@@ -107,6 +107,26 @@ KEEP void noreturn(void)
 		ends_in_call();
 }
 
+/* Needs tables: its call lies between two jumps to computed addresses. */
+HOT(hidden_frame)
+KEEP void hide_frame(void)
+{
+	static void *volatile target;
+	target = &&call;
+	goto *target;
+call:
+	hot_hidden_frame();
+	target = &&end;
+	goto *target;
+end:
+	USE(target);
+}
+
+KEEP void hidden_frame(void)
+{
+	hide_frame();
+}
+
 HOT(signal)
 HOT(altstack)
 KEEP void handler(int number)
@@ -131,12 +151,14 @@ KEEP void altstack(void)
 HOT(coroutine)
 KEEP void coroutine(void)
 {
+#ifdef __GLIBC__ /* musl has no makecontext(). */
 	ucontext_t back, context;
 	getcontext(&context);
 	context.uc_stack = (stack_t){ .ss_sp = other_stack, .ss_size = sizeof(other_stack) };
 	context.uc_link = &back;
 	makecontext(&context, hot_coroutine, 0);
 	swapcontext(&back, &context);
+#endif
 }
 
 HOT(thread)
@@ -209,10 +231,10 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } cases[] = {
-	CASE(frame_20k), CASE(frame_48k), CASE(frame_100k), CASE(recursion),
-	CASE(realigned), CASE(prologue),  CASE(noreturn),   CASE(in_signal),
-	CASE(altstack),	 CASE(coroutine), CASE(thread),	    CASE(jit),
-	CASE(in_vdso),	 CASE(in_memcpy), CASE(in_syscall), CASE(in_loader),
+	CASE(frame_20k), CASE(frame_48k),    CASE(frame_100k), CASE(recursion), CASE(realigned),
+	CASE(prologue),	 CASE(noreturn),     CASE(in_signal),  CASE(altstack),	CASE(coroutine),
+	CASE(thread),	 CASE(jit),	     CASE(in_vdso),    CASE(in_memcpy), CASE(in_syscall),
+	CASE(in_loader), CASE(hidden_frame),
 };
 
 KEEP int main(int argc, char **argv)

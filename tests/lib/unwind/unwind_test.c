@@ -36,6 +36,7 @@ struct tracee {
 	struct ep_code_place found;
 	EP_VEC(struct call) calls;
 	struct ep_map visits;
+	EP_VEC(struct ep_scanner) scanners;
 	size_t checked, scanned;
 };
 
@@ -149,8 +150,9 @@ static void check_scan(struct tracee *tracee, struct ep_dso *dso, uint64_t addre
 		       const char *place)
 {
 	struct ep_rule rule;
-	if (!tracee->calls.count ||
-	    !ep_scan_rule((struct ep_code){ &ep_arch_x86_64, dso }, address, false, 2000, &rule))
+	struct ep_scanner *scanner = ep_vec_at(&tracee->scanners, ep_dso_info(dso)->serial);
+	struct ep_code code = { &ep_arch_x86_64, dso };
+	if (!tracee->calls.count || !ep_scan_rule(scanner, &code, address, false, &rule))
 		return;
 	uint64_t base = rule.cfa.base == EP_RSP ? tracee->regs.rsp : tracee->regs.rbp;
 	uint64_t slot = base + (uint64_t)(rule.cfa.operand + rule.return_address.operand);
@@ -188,6 +190,9 @@ EP_TEST(every_instruction_of_a_real_program_has_its_true_callers)
 	ep_vec_free(&tracee.mappings);
 	ep_vec_free(&tracee.calls);
 	ep_map_free(&tracee.visits);
+	ep_vec_for(scanner, &tracee.scanners)
+		ep_scanner_free(scanner);
+	ep_vec_free(&tracee.scanners);
 	close(tracee.memory);
 }
 #endif

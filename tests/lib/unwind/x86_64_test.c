@@ -18,7 +18,10 @@ EP_TEST(a_call_at_the_very_end_of_a_function_uses_that_function_s_rule)
 {
 	struct ep_rig rig = { "x86_64" };
 	rig.pc = ep_rig_add(&rig, FRAMELESS);
-	rig.stack[0] = ep_rig_add(&rig, CFI(DW_CFA_def_cfa_offset, 32)) + EP_RIG_FUNCTION_SIZE;
+	const uint8_t code[EP_RIG_FUNCTION_SIZE] = { [EP_RIG_FUNCTION_SIZE - CALL_SIZE] = 0xe8 };
+	struct ep_rig_function caller = CFI(DW_CFA_def_cfa_offset, 32);
+	caller.code = (struct ep_bytes){ code, sizeof(code) };
+	rig.stack[0] = ep_rig_add(&rig, caller) + EP_RIG_FUNCTION_SIZE;
 	rig.stack[4] = ep_rig_add(&rig, OUTERMOST) + 9;
 	ep_assert_unwinds(&rig, EP_STACK_COMPLETE, rig.pc, rig.stack[0], rig.stack[4]);
 	ck_assert(!rig.frames[0].is_return && rig.frames[1].is_return);
@@ -147,6 +150,23 @@ EP_TEST(the_kernel_s_chain_is_followed_only_where_it_must_be_right)
 	ep_assert_unwinds(&rig, EP_STACK_TRUNCATED, linked, unlinked);
 }
 
+EP_TEST(a_frame_record_that_the_tables_omit_is_found_in_the_prologue)
+{
+	struct ep_rig rig = { "x86_64" };
+	struct ep_rig_function function = CFI(DW_CFA_def_cfa_offset, 16);
+	function.code = CODE("\x55\x48\x89\xe5" CALL).code; /* push %rbp; mov %rsp, %rbp */
+	rig.pc = ep_rig_add(&rig, WITH_RECORD) + 1;
+	uint64_t linked = ep_rig_add(&rig, function) + 4 + CALL_SIZE;
+	function.code = CODE("\x55\x48\x89\xfd" CALL).code; /* push %rbp; mov %rdi, %rbp */
+	uint64_t unlinked = ep_rig_add(&rig, function) + 4 + CALL_SIZE;
+	uint64_t start = ep_rig_add(&rig, OUTERMOST) + 1;
+	rig.registers[EP_RBP] = ep_rig_slot(9000);
+	memcpy(rig.chain, (uint64_t[]){ rig.pc, linked, start }, 24);
+	ep_assert_unwinds(&rig, EP_STACK_COMPLETE, rig.pc, linked, start);
+	rig.chain[1] = unlinked;
+	ep_assert_unwinds(&rig, EP_STACK_TRUNCATED, rig.pc, unlinked);
+}
+
 EP_TEST(jit_code_is_stepped_by_frame_pointer)
 {
 	struct ep_rig rig = { "x86_64" };
@@ -211,6 +231,52 @@ EP_TEST(a_stack_without_tables_ends_only_on_evidence)
 	ep_assert_unwinds(&rig, EP_STACK_COMPLETE, rig.pc, rig.stack[0]);
 	rig.registers[EP_RBP] = 1;
 	ep_assert_unwinds(&rig, EP_STACK_BROKEN, rig.pc, rig.stack[0]);
+}
+
+EP_TEST(a_function_that_never_returns_is_read_from_its_start)
+{
+	struct ep_rig rig = { "x86_64" };
+	rig.pc = ep_rig_add(&rig, FRAMELESS);
+	/* push %rbp; push %rbx; sub $8, %rsp */
+	rig.stack[0] = ep_rig_add(&rig, CODE("\x55\x53\x48\x83\xec\x08" CALL)) + 6 + CALL_SIZE;
+	rig.stack[3] = ep_rig_slot(8);
+	rig.stack[4] = ep_rig_add(&rig, WITH_RECORD) + 1;
+	rig.stack[9] = ep_rig_add(&rig, OUTERMOST) + 1;
+	ep_assert_unwinds(&rig, EP_STACK_COMPLETE, rig.pc, rig.stack[0], rig.stack[4],
+			  rig.stack[9]);
+}
+
+EP_TEST(a_coroutine_starts_at_a_return_address_that_follows_no_call)
+{
+	struct ep_rig rig = { "x86_64" };
+	rig.pc = ep_rig_add(&rig, FRAMELESS);
+	uint64_t function = ep_rig_add(&rig, FRAMELESS); /* With no padding before it. */
+	uint64_t exits = ep_rig_add(&rig, CODE("\xff\xe3\x31\xff" CALL "\xf4")) + 2;
+	rig.stack[0] = function;
+	ep_assert_unwinds(&rig, EP_STACK_COMPLETE, rig.pc, function);
+	rig.stack[0] = exits;
+	ep_assert_unwinds(&rig, EP_STACK_COMPLETE, rig.pc, exits);
+
+	/* A register that is only assumed to be a frame pointer leads to a function pointer. */
+	rig.pc = EP_RIG_JIT;
+	rig.registers[EP_RBP] = ep_rig_slot(2);
+	rig.stack[3] = function;
+	ep_assert_unwinds(&rig, EP_STACK_BROKEN, rig.pc);
+}
+
+EP_TEST(a_loop_is_left_from_any_of_its_instructions)
+{
+	struct ep_rig rig = { "x86_64" };
+	/* call; 1: jz 2f; call; jmp 1b; 2: pop %rbx; ret. The search from the first call passes the
+	 * second.
+	 */
+	uint64_t loop = ep_rig_add(&rig, CODE(CALL "\x74\x07" CALL "\xeb\xf7\x5b\xc3"));
+	rig.pc = ep_rig_add(&rig, FRAMELESS);
+	rig.stack[0] = loop + CALL_SIZE;
+	rig.stack[2] = loop + 2 * CALL_SIZE + 2;
+	rig.stack[4] = ep_rig_add(&rig, OUTERMOST) + 1;
+	ep_assert_unwinds(&rig, EP_STACK_COMPLETE, rig.pc, rig.stack[0], rig.stack[2],
+			  rig.stack[4]);
 }
 
 EP_TEST(clone_has_a_caller_in_the_parent_and_none_in_the_child)

@@ -1,0 +1,174 @@
+#include "lib/unwind/prologue.h"
+
+#define MAX_FUNCTION_SIZE (2 * EP_MIB)
+#define MAX_REMEMBERED (1 << 20) /* Instructions. */
+#define MAX_UNNAMED_SIZE 256	 /* From the start of a function without a symbol to its call. */
+#define UNKNOWN INT32_MAX
+
+/* A frame, as far as it has been built. All are offsets from the CFA. */
+struct layout {
+	int32_t sp, fp;			 /* Or UNKNOWN. */
+	int32_t saved[EP_MAX_REGISTERS]; /* Where the caller's value is; 0 if in the register. */
+};
+
+struct pending {
+	uint64_t pc;
+	struct layout layout;
+};
+
+static struct layout layout_on_entry(const struct ep_arch *arch)
+{
+	struct layout layout = { .fp = UNKNOWN };
+	if (!arch->has_link_register)
+		layout.sp = layout.saved[arch->link] = -EP_WORD_SIZE;
+	return layout;
+}
+
+static int32_t address_of(const struct ep_arch *arch, const struct layout *layout,
+			  const struct ep_effect *effect)
+{
+	int32_t base = effect->base == arch->sp	  ? layout->sp
+		       : effect->base == arch->fp ? layout->fp
+						  : UNKNOWN;
+	int64_t address = base + effect->offset;
+	return base != UNKNOWN && address <= 0 && address > INT32_MIN ? (int32_t)address : UNKNOWN;
+}
+
+static void apply(const struct ep_arch *arch, const struct ep_effect *effect, struct layout *layout)
+{
+	unsigned reg = effect->reg;
+	if (reg == EP_OTHER_VALUE)
+		return;
+	int32_t address = address_of(arch, layout, effect);
+	if (effect->kind == EP_EFFECT_STORE) {
+		/* A function saves a register before it uses it, so the first store is that. */
+		bool is_preserved = arch->callee_saved & EP_REGISTER_BIT(reg) || reg == arch->link;
+		if (is_preserved && !layout->saved[reg] && address != UNKNOWN)
+			layout->saved[reg] = address;
+		return;
+	}
+	if (effect->kind == EP_EFFECT_LOAD && address == layout->saved[reg])
+		layout->saved[reg] = 0;
+	if (effect->kind != EP_EFFECT_SET)
+		address = UNKNOWN;
+	if (reg == arch->sp)
+		layout->sp = address;
+	else if (reg == arch->fp) /* Anywhere but at a frame record, it is an ordinary pointer. */
+		layout->fp = address == layout->saved[reg] ? address : UNKNOWN;
+}
+
+static void execute(const struct ep_arch *arch, const struct ep_instruction *instruction,
+		    struct layout *layout)
+{
+	for (size_t i = 0; i < instruction->effect_count; i++)
+		apply(arch, &instruction->effects[i], layout);
+}
+
+/* Code that saves nothing may belong to a runtime that jumps to its functions, as Haskell's does.
+ */
+static bool make_rule(const struct ep_arch *arch, const struct layout *layout, struct ep_rule *rule)
+{
+	if (!layout->saved[arch->link] || (layout->fp == UNKNOWN && layout->sp == UNKNOWN) ||
+	    layout->sp == layout_on_entry(arch).sp)
+		return false;
+	*rule = (struct ep_rule){
+		.flags = EP_RULE_INFERRED,
+		.cfa = layout->fp != UNKNOWN ? ep_location(EP_IS_REGISTER, arch->fp, -layout->fp)
+					     : ep_location(EP_IS_REGISTER, arch->sp, -layout->sp),
+		.return_address = ep_at_cfa(layout->saved[arch->link]),
+	};
+	for (unsigned i = 0; i < arch->register_count; i++)
+		if (layout->saved[i] && i != arch->link)
+			ep_rule_save(rule, i, ep_at_cfa(layout->saved[i]));
+	return true;
+}
+
+/* Keeps the rule at each instruction that can be reached. A call may never return, and then what
+ * follows it has another layout, so that path waits until all the others are done. */
+static void read_function(struct ep_prologues *prologues, struct ep_code *code, uint64_t start,
+			  uint64_t size)
+{
+	const struct ep_arch *arch = code->arch;
+	EP_CLEANUP(ep_map_free) struct ep_map seen = { 0 };
+	EP_VEC(struct pending) sure = { 0 }, after_calls = { 0 };
+	ep_vec_push(&sure, { start, layout_on_entry(arch) });
+	while (sure.count || after_calls.count) {
+		struct pending at = sure.count ? sure.items[--sure.count]
+					       : after_calls.items[--after_calls.count];
+		struct ep_instruction instruction;
+		if (at.pc - start >= size || (*ep_map_at(&seen, at.pc))++ ||
+		    !ep_code_decode(code, at.pc, &instruction))
+			continue;
+		struct ep_rule rule;
+		if (make_rule(arch, &at.layout, &rule)) {
+			uint32_t number = ep_rule_store(&prologues->rules, &rule);
+			*ep_map_at(&prologues->results, at.pc) = number;
+			if (instruction.flow == EP_FLOW_CALL) /* What a return address asks for. */
+				*ep_map_at(&prologues->results, at.pc + instruction.size - 1) =
+					number;
+		}
+		execute(arch, &instruction, &at.layout);
+		if (instruction.flow == EP_FLOW_BRANCH || instruction.flow == EP_FLOW_JUMP)
+			ep_vec_push(&sure, { at.pc + (uint64_t)instruction.target, at.layout });
+		at.pc += instruction.size;
+		if (instruction.flow == EP_FLOW_CALL)
+			ep_vec_push(&after_calls, at);
+		else if (ep_falls_through(instruction.flow))
+			ep_vec_push(&sure, at);
+	}
+	ep_vec_free(&sure);
+	ep_vec_free(&after_calls);
+}
+
+/* Whether a function that started there would run straight into the call before pc, with the stack
+ * aligned at each call. Code from the middle of a function fails that, or saves no return address.
+ */
+static bool rule_from_start(struct ep_code *code, uint64_t start, uint64_t pc, struct ep_rule *rule)
+{
+	struct layout layout = layout_on_entry(code->arch);
+	struct ep_instruction instruction = { 0 };
+	uint64_t at = start;
+	for (; at < pc; at += instruction.size) {
+		if (!ep_code_decode(code, at, &instruction) ||
+		    !ep_falls_through(instruction.flow) ||
+		    (instruction.flow == EP_FLOW_CALL && layout.sp % EP_CALL_ALIGNMENT))
+			return false;
+		execute(code->arch, &instruction, &layout);
+	}
+	return at == pc && instruction.flow == EP_FLOW_CALL && make_rule(code->arch, &layout, rule);
+}
+
+static bool rule_without_symbol(struct ep_code *code, uint64_t pc, struct ep_rule *rule)
+{
+	for (uint64_t size = 1; size <= MAX_UNNAMED_SIZE && size < pc; size++)
+		if (rule_from_start(code, pc - size, pc, rule) &&
+		    ep_code_follows_gap(code, pc - size))
+			return true;
+	return false;
+}
+
+bool ep_prologue_rule(struct ep_prologues *prologues, struct ep_code *code, uint64_t pc,
+		      bool is_return, struct ep_rule *rule)
+{
+	struct ep_symbol function;
+	if (!ep_dso_function(code->dso, pc - is_return, &function))
+		return is_return && rule_without_symbol(code, pc, rule);
+	/* The cold part of a function is entered by a jump, with the frame already built. */
+	if (function.size > MAX_FUNCTION_SIZE || (function.name && strstr(function.name, ".cold")))
+		return false;
+	if (prologues->results.used > MAX_REMEMBERED)
+		ep_prologues_free(prologues);
+	if (!(*ep_map_at(&prologues->functions, function.start))++)
+		read_function(prologues, code, function.start, function.size);
+	uint32_t number = (uint32_t)ep_map_get(&prologues->results, pc - is_return);
+	if (number)
+		ep_rule_copy(rule, ep_rule_at(&prologues->rules, number));
+	return number;
+}
+
+void ep_prologues_free(struct ep_prologues *prologues)
+{
+	ep_map_free(&prologues->functions);
+	ep_map_free(&prologues->results);
+	ep_pool_free(&prologues->rules);
+}

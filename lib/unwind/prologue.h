@@ -1,0 +1,16 @@
+/* Derives a rule by following the code from the start of a function to an address in it. This is
+ * for functions without tables that never return, such as the one in musl that calls main(). */
+#pragma once
+#include "lib/unwind/code.h"
+
+/* Remembers the functions of one object that it has read. Zero is empty. */
+struct ep_prologues {
+	struct ep_map functions; /* By start. */
+	struct ep_map results;	 /* The number of a rule, by address. */
+	struct ep_pool rules;
+};
+
+/* False if no path from the function's start is known to lead to pc and to build a frame. */
+bool ep_prologue_rule(struct ep_prologues *prologues, struct ep_code *code, uint64_t pc,
+		      bool is_return, struct ep_rule *rule);
+void ep_prologues_free(struct ep_prologues *prologues); /* Leaves it empty and usable. */
