@@ -21,7 +21,8 @@ static const struct ep_command command = {
 	.usage = "[OPTIONS]",
 	.description = "Says what this machine lets you profile, and how to get the rest. It opens "
 		       "a few events to find out, and changes nothing.\n"
-		       "Exits with 1 if you cannot even profile your own programs.",
+		       "Exits with 1 if you cannot even profile your own programs, by perf events "
+		       "or by ptrace.",
 	.examples = "evprof doctor\nsudo evprof doctor\nevprof doctor --format json",
 	.groups = (const struct ep_option_group[]){ { "Options", options }, { 0 } },
 };
@@ -41,7 +42,7 @@ static int examine(const struct settings *settings, const char *argument, struct
 		ep_checks_print_text(&checks, out.stream);
 	if (ep_output_commit(&out, err) < 0)
 		return -1;
-	return checks.items[0].state == EP_CHECK_OK ? EP_EXIT_OK : EP_EXIT_FAILED;
+	return checks.items[0].state == EP_CHECK_MISSING ? EP_EXIT_FAILED : EP_EXIT_OK;
 }
 
 int main(int argc, char **argv)

@@ -140,6 +140,9 @@ static const struct ep_option output_options[] = {
 };
 
 static const struct ep_option control_options[] = {
+	{ 0, "sampler", "auto|perf|ptrace", ep_set_choice, FIELD(sampler),
+	  "how to take samples (default: auto, which is perf events, or ptrace where they are "
+	  "refused)" },
 	{ 'D', "delay", "MS", ep_set_millis, FIELD(delay_ns), "begin sampling after this long" },
 	{ 0, "duration", "SECONDS", set_duration, FIELD(duration_ns), "stop after this long" },
 	{ 0, "repeat", "N", ep_set_positive, FIELD(repeat),

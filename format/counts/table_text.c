@@ -141,6 +141,8 @@ static void put_title(const struct ep_counts_table *table, ep_buffer *out)
 	}
 	if (ep_counts_table_has_repeats(table))
 		ep_buffer_printf(out, " (%" PRIu64 " runs)", table->figures->elapsed.count);
+	if (strcmp(ep_header_sampler(header), "accounting") == 0)
+		ep_buffer_text(out, ", from the kernel's accounting");
 	ep_buffer_text(out, ":\n\n");
 }
 

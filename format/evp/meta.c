@@ -32,7 +32,7 @@ static const struct field header_fields[] = {
 	HEADER(U64, big_endian),       HEADER(U64, started_wall_ns),
 	HEADER(U64, started_clock_ns), HEADER(U64, counts_only),
 	HEADER(U64, interval_ns),      HEADER(TEXT, aggregation),
-	HEADER(TEXTS, notes),
+	HEADER(TEXTS, notes),	       HEADER(TEXT, sampler),
 };
 
 #define EVSEL(kind, member)                             \

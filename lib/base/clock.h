@@ -1,5 +1,6 @@
 #pragma once
 #include <stdint.h>
+#include <sys/time.h>
 #include <time.h>
 
 #define EP_NS_PER_US UINT64_C(1000)
@@ -11,6 +12,11 @@ static inline uint64_t ep_clock_ns(clockid_t clock)
 	struct timespec now = { 0 };
 	clock_gettime(clock, &now);
 	return (uint64_t)now.tv_sec * EP_NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t ep_timeval_ns(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * EP_NS_PER_SECOND + (uint64_t)time.tv_usec * EP_NS_PER_US;
 }
 
 static inline uint64_t ep_now_ns(void)

@@ -181,8 +181,8 @@ static void put_arrays(ep_buffer *out, const struct perf_event_attr *attr,
 	}
 }
 
-bool ep_build_sample(ep_buffer *out, const struct perf_event_attr *attr,
-		     const struct ep_sample *sample)
+static size_t put_sample(ep_buffer *out, const struct perf_event_attr *attr,
+			 const struct ep_sample *sample)
 {
 	const uint64_t has = attr->sample_type;
 	size_t start = put_header(out, PERF_RECORD_SAMPLE, sample->misc);
@@ -209,5 +209,21 @@ bool ep_build_sample(ep_buffer *out, const struct perf_event_attr *attr,
 		ep_buffer_u64(out, EP_ALIGN8(sample->aux.size));
 		put_padded(out, sample->aux, EP_ALIGN8(sample->aux.size));
 	}
-	return set_size(out, start);
+	return start;
+}
+
+bool ep_build_sample(ep_buffer *out, const struct perf_event_attr *attr,
+		     const struct ep_sample *sample)
+{
+	return set_size(out, put_sample(out, attr, sample));
+}
+
+void ep_build_long_sample(ep_buffer *out, const struct perf_event_attr *attr,
+			  const struct ep_sample *sample)
+{
+	size_t start = put_sample(out, attr, sample), size = out->count - start;
+	uint32_t type = (uint32_t)EP_LONG_SAMPLE_MARK << 16 | (uint32_t)(size >> 16);
+	if (size > UINT16_MAX)
+		memcpy(out->items + start, &type, sizeof(type));
+	memcpy(out->items + start + SIZE_OFFSET, &(uint16_t){ (uint16_t)size }, sizeof(uint16_t));
 }

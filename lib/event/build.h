@@ -29,3 +29,6 @@ void ep_build_round(ep_buffer *out);
 /* The inverse of ep_sample_parse(). The sample's arrays must fit the attr's masks and formats. */
 bool ep_build_sample(ep_buffer *out, const struct perf_event_attr *attr,
 		     const struct ep_sample *sample);
+/* The same, but it may pass 64 KiB: see EP_LONG_SAMPLE_MARK. */
+void ep_build_long_sample(ep_buffer *out, const struct perf_event_attr *attr,
+			  const struct ep_sample *sample);

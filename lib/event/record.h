@@ -5,12 +5,15 @@
 #include "lib/event/evlist.h"
 
 #define EP_MAX_BUILD_ID_SIZE 20
+/* A sample of 64 KiB or more has this in the high half of its type, and the high half of its size
+ * in the low half. Only the ptrace source makes them, and they are never stored. */
+#define EP_LONG_SAMPLE_MARK 0xe59a
 
 /* A whole record, header included, in bytes that belong to someone else. */
 struct ep_record {
 	uint32_t type;
 	uint16_t misc;
-	uint16_t size;
+	uint32_t size;
 	const uint8_t *data;
 };
 
@@ -29,6 +32,10 @@ static inline bool ep_record_next(struct ep_cursor *c, struct ep_record *record)
 	record->type = ep_cursor_u32(c);
 	record->misc = ep_cursor_u16(c);
 	record->size = ep_cursor_u16(c);
+	if (record->type >> 16 == EP_LONG_SAMPLE_MARK) {
+		record->size |= record->type << 16;
+		record->type = PERF_RECORD_SAMPLE;
+	}
 	/* A size below the header's wraps, and so overruns. */
 	return ep_cursor_take(c, (uint64_t)record->size - EP_RECORD_HEADER_SIZE, 1) && !c->overrun;
 }

@@ -7,7 +7,7 @@ void ep_header_free(struct ep_header *header)
 {
 	char *strings[] = { header->recorder,	    header->target,  header->hostname,
 			    header->kernel_release, header->machine, header->cpu_model,
-			    header->aggregation };
+			    header->aggregation,    header->sampler };
 	for (size_t i = 0; i < EP_ARRAY_LEN(strings); i++)
 		free(strings[i]);
 	ep_string_vec_free(&header->recorder_command);

@@ -12,6 +12,7 @@ struct ep_header {
 	ep_string_vec recorder_command; /* How the recorder was called. */
 	ep_string_vec command;		/* What it ran; empty if it attached. */
 	char *target;			/* What it attached to: "pid 12", "all CPUs". */
+	char *sampler;			/* Read it with ep_header_sampler(). */
 	char *hostname, *kernel_release, *machine, *cpu_model;
 	uint64_t memory_bytes;
 	uint64_t max_callchain;	    /* kernel.perf_event_max_stack */
@@ -27,6 +28,12 @@ struct ep_header {
 };
 
 void ep_header_free(struct ep_header *header);
+
+/* Where the numbers came from: "perf", "ptrace", or for counts "accounting". */
+static inline const char *ep_header_sampler(const struct ep_header *header)
+{
+	return header->sampler ? header->sampler : "perf";
+}
 
 /* How one run of the command ended. A file has several after --repeat. */
 struct ep_run {

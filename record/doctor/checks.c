@@ -11,6 +11,8 @@
 #include "record/doctor/probe.h"
 #include "record/events/diagnose.h"
 #include "record/events/tracefs.h"
+#include "record/source/ptrace/attach.h"
+#include "record/source/source.h"
 
 /* A ring of this size and its control page hold the largest stack dumps at the default rate. */
 #define AMPLE_RING (4 * EP_MIB)
@@ -43,7 +45,33 @@ static struct ep_check try_event(const struct machine *m, const char *event, boo
 
 static struct ep_check check_programs(const struct machine *m)
 {
-	return try_event(m, "cpu-clock:u", false, "you can profile your own programs");
+	struct ep_error why;
+	switch (ep_sampler_choose(m->system, &why)) {
+	case EP_SAMPLER_PERF:
+		return try_event(m, "cpu-clock:u", false,
+				 "you can profile your own programs, by perf events");
+	case EP_SAMPLER_PTRACE:
+		return verdict(
+			EP_CHECK_LIMITED,
+			ep_format("you can profile your own programs, by ptrace, as %s", why.cause),
+			why.remedy);
+	default:
+		return verdict(EP_CHECK_MISSING, ep_strdup(why.cause), why.remedy);
+	}
+}
+
+static struct ep_check check_ptrace(const struct machine *m)
+{
+	struct ep_error err;
+	if (ep_attach_probe(&err) < 0)
+		return verdict(EP_CHECK_MISSING, ep_strdup(err.cause), err.remedy);
+	if (ep_read_number(0, "%s/proc/sys/kernel/yama/ptrace_scope", m->system->root) && getuid())
+		return verdict(
+			EP_CHECK_LIMITED,
+			ep_strdup(
+				"--sampler ptrace works on a command, but Yama forbids it with -p"),
+			"run as root");
+	return verdict(EP_CHECK_OK, ep_strdup("--sampler ptrace works"), NULL);
 }
 
 static struct ep_check check_kernel(const struct machine *m)
@@ -82,7 +110,7 @@ static struct ep_check check_seccomp(const struct machine *m)
 	if (!m->access.has_seccomp_filter)
 		return verdict(EP_CHECK_OK, ep_strdup("there is no filter"), NULL);
 	return m->access.blocked_with
-		       ? check_programs(m)
+		       ? try_event(m, "cpu-clock:u", false, "")
 		       : verdict(EP_CHECK_OK, ep_strdup("the filter allows perf_event_open"), NULL);
 }
 
@@ -163,11 +191,17 @@ ep_checks ep_checks_run(const struct ep_system *system)
 		const char *name;
 		struct ep_check (*run)(const struct machine *m);
 	} all[] = {
-		{ "own programs", check_programs },	    { "kernel samples", check_kernel },
-		{ "whole machine", check_machine },	    { "PMU", check_pmu },
-		{ "paranoid level", check_paranoid },	    { "seccomp", check_seccomp },
-		{ "locked memory", check_locked_memory },   { "tracefs", check_tracefs },
-		{ "kernel symbols", check_kernel_symbols }, { "sample rate", check_rate },
+		{ "own programs", check_programs },
+		{ "kernel samples", check_kernel },
+		{ "whole machine", check_machine },
+		{ "PMU", check_pmu },
+		{ "paranoid level", check_paranoid },
+		{ "seccomp", check_seccomp },
+		{ "locked memory", check_locked_memory },
+		{ "tracefs", check_tracefs },
+		{ "kernel symbols", check_kernel_symbols },
+		{ "sample rate", check_rate },
+		{ "ptrace", check_ptrace },
 	};
 	const struct machine machine = { system, ep_access_read(system) };
 	ep_checks checks = { 0 };
@@ -220,5 +254,10 @@ void ep_checks_print_json(const ep_checks *checks, FILE *out)
 						       "state", states[check->state].word,
 						       "finding", ep_json_text(check->finding),
 						       "remedy", ep_json_text(check->remedy)));
-	ep_json_print(json_pack("{s:o}", "checks", array), out);
+	static const char *const samplers[] = {
+		[EP_CHECK_OK] = "perf", [EP_CHECK_LIMITED] = "ptrace", [EP_CHECK_MISSING] = NULL
+	};
+	ep_json_print(json_pack("{s:s?, s:o}", "sampler", samplers[checks->items[0].state],
+				"checks", array),
+		      out);
 }

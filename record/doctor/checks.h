@@ -15,7 +15,7 @@ struct ep_check {
 	char *remedy; /* NULL if there is nothing to gain. */
 };
 
-/* The first check says whether anything can be profiled at all. */
+/* The first check says whether anything can be profiled at all: "limited" is by ptrace. */
 typedef EP_VEC(struct ep_check) ep_checks;
 
 ep_checks ep_checks_run(const struct ep_system *system);

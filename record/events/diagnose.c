@@ -223,6 +223,19 @@ static int explain(const struct attempt *a, struct ep_error *err)
 	}
 }
 
+int ep_check_perf_events(const struct ep_system *system, struct ep_error *err)
+{
+	if (!refuses_everything(system))
+		return 0;
+	const struct perf_event_attr with_kernel = { .type = PERF_TYPE_SOFTWARE };
+	struct attempt attempt = { system, &with_kernel, { 0, -1 }, .os_errno = errno };
+	attempt.access = ep_access_read(system);
+	/* A want of descriptors or memory is for the real attempt to report. */
+	if (attempt.os_errno == EMFILE || attempt.os_errno == ENFILE || attempt.os_errno == ENOMEM)
+		return 0;
+	return explain(&attempt, err);
+}
+
 int ep_diagnose_open(const struct ep_system *system, const char *event_name,
 		     const struct perf_event_attr *attr, struct ep_place place, int os_errno,
 		     struct ep_error *err)

@@ -15,6 +15,8 @@ struct ep_access {
 
 struct ep_access ep_access_read(const struct ep_system *system);
 
+/* Fails if this process is refused every perf event. */
+int ep_check_perf_events(const struct ep_system *system, struct ep_error *err);
 /* Fills *err for an open that failed with os_errno, and returns -1. */
 int ep_diagnose_open(const struct ep_system *system, const char *event_name,
 		     const struct perf_event_attr *attr, struct ep_place place, int os_errno,

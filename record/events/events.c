@@ -88,6 +88,16 @@ bool ep_events_have_cgroup(const struct ep_events *events)
 	return false;
 }
 
+bool ep_events_is_plain_clock(const struct ep_events *events, const struct ep_evsel *evsel)
+{
+	const struct ep_selector *selector = &events->selectors.items[evsel->index];
+	const struct ep_event_terms *terms = &selector->terms;
+	return ep_evsel_counts_time(evsel) && !(evsel->flags & EP_EVSEL_TOOL) &&
+	       !evsel->attr.exclude_user && !evsel->filter && !selector->reads_in_samples &&
+	       !terms->branch_filter && terms->call_graph != EP_CALL_GRAPH_LBR &&
+	       terms->overwrite != EP_ON && !terms->inherit;
+}
+
 struct ep_evlist *ep_events_evlist(struct ep_events *events)
 {
 	return &events->evlist;

@@ -90,6 +90,9 @@ void ep_events_free(struct ep_events *events); /* Accepts NULL. */
  * list is as it was. */
 int ep_events_add(struct ep_events *events, const char *text, struct ep_error *err);
 bool ep_events_have_cgroup(const struct ep_events *events);
+/* Whether it is cpu-clock or task-clock, on user code, and asks for no more than a rate and stacks.
+ */
+bool ep_events_is_plain_clock(const struct ep_events *events, const struct ep_evsel *evsel);
 
 /* Sets each attr for sampling. Every event gets IDENTIFIER, sample_id_all, FORMAT_LOST, and
  * CLOCK_MONOTONIC unless -k says otherwise. One event per ring carries the task and mapping

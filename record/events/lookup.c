@@ -19,7 +19,8 @@
 #define EXECUTE_LENGTH sizeof(long)
 #endif
 
-const char *const ep_tool_events[] = { "duration_time", "user_time", "system_time", NULL };
+const char *const ep_tool_events[] = { "duration_time", "user_time", "system_time", "peak_memory",
+				       NULL };
 
 /* One typed event. Each find_ function returns 1 if the event is of its kind, 0 if not, or -1. */
 struct query {
@@ -109,7 +110,7 @@ static int find_tool_event(struct query *q)
 		selector->evsel->attr.type = PERF_TYPE_SOFTWARE;
 		selector->evsel->attr.config = PERF_COUNT_SW_DUMMY;
 		selector->evsel->flags = EP_EVSEL_TOOL;
-		selector->evsel->unit = ep_strdup("ns");
+		selector->evsel->unit = ep_strdup(ep_ends_with(*name, "_time") ? "ns" : "bytes");
 		return finish(q, selector, NULL);
 	}
 	return 0;

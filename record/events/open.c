@@ -114,7 +114,7 @@ static void refuse(const struct opener *o, struct ep_selector *selector, int os_
 		err->kind == EP_ERR_PERMISSION ? EP_EVSEL_NOT_PERMITTED : EP_EVSEL_NOT_SUPPORTED;
 	if (selector->role == EP_ROLE_OFF_CPU_SWITCHES)
 		ep_note(o->events->notes, "off-CPU time is per thread, without stacks: those need "
-					  "kernel.perf_event_paranoid 1 or root");
+					  "--sampler ptrace, kernel.perf_event_paranoid 1 or root");
 	else if (os_errno != ENOENT) /* That a machine lacks an event needs no more words. */
 		ep_note(o->events->notes, "%s; %s", err->cause, err->remedy);
 }

@@ -6,7 +6,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 
 static int is_visible(const struct dirent *entry)
@@ -48,16 +50,45 @@ long ep_status_number(pid_t tid, const char *key)
 	return value ? strtol(value, NULL, 10) : -1;
 }
 
+bool ep_parse_thread_stat(const char *line, struct ep_thread_stat *stat)
+{
+	/* As proc(5) numbers them. */
+	enum {
+		PPID = 4,
+		MINFLT = 10,
+		CMINFLT,
+		MAJFLT,
+		CMAJFLT,
+		UTIME,
+		STIME,
+		CUTIME,
+		CSTIME,
+		PROCESSOR = 39
+	};
+	/* The name is in parentheses, and may hold any byte, those too. */
+	const char *open = strchr(line, '('), *close = open ? strrchr(open, ')') : NULL;
+	if (!close || !close[1] || !close[2])
+		return false;
+	uint64_t field[PROCESSOR + 1], tick_ns = EP_NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+	char *rest = (char *)close + strlen(") R");
+	for (size_t i = PPID; i <= PROCESSOR; i++)
+		field[i] = strtoull(rest, &rest, 10);
+	*stat = (struct ep_thread_stat){
+		.state = close[2],
+		.parent = (int)field[PPID],
+		.cpu = (uint32_t)field[PROCESSOR],
+		.own = { field[MINFLT], field[MAJFLT], (field[UTIME] + field[STIME]) * tick_ns },
+		.children = { field[CMINFLT], field[CMAJFLT],
+			      (field[CUTIME] + field[CSTIME]) * tick_ns },
+	};
+	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
+	return true;
+}
+
 bool ep_thread_stat_read(struct ep_thread_id thread, struct ep_thread_stat *stat)
 {
 	EP_AUTO_FREE char *line = ep_read_line("/proc/%d/task/%d/stat", thread.pid, thread.tid);
-	/* The name is in parentheses, and may hold any byte, those too. */
-	const char *open = line ? strchr(line, '(') : NULL,
-		   *close = open ? strrchr(open, ')') : NULL;
-	if (!close || sscanf(close, ") %c %d", &stat->state, &stat->parent) != 2)
-		return false;
-	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
-	return true;
+	return line && ep_parse_thread_stat(line, stat);
 }
 
 bool ep_thread_is_blocked(struct ep_thread_id thread)

@@ -15,12 +15,21 @@ const char *ep_status_value(const char *status, const char *key);
 /* The first number on that line of /proc/TID/status, or -1. */
 long ep_status_number(pid_t tid, const char *key);
 
+struct ep_task_totals {
+	uint64_t minor_faults, major_faults;
+	uint64_t cpu_ns; /* In steps of a clock tick. */
+};
+
 struct ep_thread_stat {
 	char name[16];
 	char state;
 	int parent;
+	uint32_t cpu;			     /* Where it last ran. */
+	struct ep_task_totals own, children; /* Those that were waited for. */
 };
 
+/* Reads the line of a thread's or a process's stat file. */
+bool ep_parse_thread_stat(const char *line, struct ep_thread_stat *stat);
 /* False if the thread has gone. */
 bool ep_thread_stat_read(struct ep_thread_id thread, struct ep_thread_stat *stat);
 /* Whether the thread is waiting for anything but a CPU. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -63,8 +64,12 @@ static _Noreturn void hold_then_exec(int channel, char *const *argv,
 				     const struct ep_inherited_state *inherited)
 {
 	char word;
+	/* Yama lets a process trace only its descendants, and the tracer is a sibling. */
+	prctl(PR_SET_PTRACER, getppid());
+	send(channel, "", 1, MSG_NOSIGNAL);
 	if (TEMP_FAILURE_RETRY(read(channel, &word, 1)) != 1)
 		_exit(EP_EXIT_OWN_FAILURE);
+	prctl(PR_SET_PTRACER, 0);
 	restore(inherited);
 	execvp(argv[0], argv);
 	int cause = errno;
@@ -100,6 +105,8 @@ int ep_workload_prepare(struct ep_workload *workload, char *const *argv,
 			       "check the limits on processes and open files (ulimit -a)",
 			       "cannot start a process for %s", argv[0]);
 	}
+	char is_ready;
+	TEMP_FAILURE_RETRY(read(ends[0], &is_ready, 1));
 	workload->pid = pid;
 	workload->channel = ends[0];
 	workload->forked_bytes = resident_bytes(pid);
@@ -143,11 +150,6 @@ void ep_workload_cancel(struct ep_workload *workload)
 	workload->pid = 0;
 }
 
-static uint64_t to_ns(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * EP_NS_PER_SECOND + (uint64_t)time.tv_usec * EP_NS_PER_US;
-}
-
 /* The kernel's figure includes the copy of evprof that the command replaced. Where that copy is
  * what set it, the command's own peak is unknown. */
 static uint64_t peak_memory(const struct ep_workload *workload, const struct rusage *usage)
@@ -164,13 +166,14 @@ bool ep_workload_wait(struct ep_workload *workload, bool block, struct ep_run *r
 	    TEMP_FAILURE_RETRY(wait4(workload->pid, &status, block ? 0 : WNOHANG, &usage)) <= 0)
 		return false;
 	workload->pid = 0;
+	workload->usage = usage;
 	*run = (struct ep_run){
 		.ended = true,
 		.has_status = true,
 		.exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
 		.wall_ns = ep_now_ns() - workload->started_ns,
-		.user_ns = to_ns(usage.ru_utime),
-		.system_ns = to_ns(usage.ru_stime),
+		.user_ns = ep_timeval_ns(usage.ru_utime),
+		.system_ns = ep_timeval_ns(usage.ru_stime),
 		.peak_memory_bytes = peak_memory(workload, &usage),
 	};
 	return true;

@@ -3,6 +3,7 @@
  * was given, whatever evprof has done to its own since. */
 #pragma once
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "lib/profile/recording.h"
@@ -13,6 +14,7 @@ struct ep_workload {
 	int channel; /* Releases it, and brings back a failed exec's errno. -1 once it runs. */
 	uint64_t started_ns;
 	uint64_t forked_bytes; /* Its resident size while it was still a copy of evprof. */
+	struct rusage usage;   /* Once it has ended. */
 };
 
 /* The state that a command inherits, for a caller that starts several (--repeat). */

@@ -113,6 +113,7 @@ static int start_storing(struct session *s, struct ep_error *err)
 	const struct ep_record_settings *settings = s->settings;
 	ep_host_describe(&s->header, "record", settings->argv, settings->command, sample_clock(s));
 	s->header.target = s->target.description ? ep_strdup(s->target.description) : NULL;
+	s->header.sampler = ep_strdup(s->source->ops->name);
 	ep_header_add_notes(&s->header, &s->notes);
 	s->pipeline = ep_pipeline_new(
 		&(struct ep_pipeline_context){ .options = &settings->store,
@@ -267,14 +268,16 @@ int ep_record(const struct ep_record_settings *settings, const struct ep_inherit
 	size_t backlog_limit = settings->backlog_limit
 				       ? settings->backlog_limit
 				       : EP_MIN(MAX_BACKLOG, ep_host_memory() / SHARE_OF_MEMORY);
-	s.source = ep_source_new(settings->sampler,
-				 &(struct ep_source_options){ .events = &settings->events,
-							      .sampling = &settings->sampling,
-							      .target = &settings->target,
-							      .notes = &s.notes,
-							      .ring_size = settings->ring_size,
-							      .backlog_limit = backlog_limit },
-				 err);
+	s.source =
+		ep_source_new(settings->sampler,
+			      &(struct ep_source_options){ .events = &settings->events,
+							   .sampling = &settings->sampling,
+							   .target = &settings->target,
+							   .notes = &s.notes,
+							   .ring_size = settings->ring_size,
+							   .backlog_limit = backlog_limit,
+							   .stores_records = settings->store.raw },
+			      err);
 	/* A FIFO waits for its reader, so it is opened while Ctrl-C still ends the program. */
 	if (!s.source || ep_destination_open(&s.destination, settings->output, err) < 0 ||
 	    ep_signals_open(&s.signals, inherited, err) < 0)

@@ -19,6 +19,7 @@ struct ep_source_options {
 	struct ep_notes *notes;
 	size_t ring_size;     /* As the user chose it; else 0. */
 	size_t backlog_limit; /* Samples are dropped while this many bytes wait to be stored. */
+	bool stores_records;  /* So each must fit the kernel's 64 KiB. */
 };
 
 struct ep_source {
@@ -47,6 +48,9 @@ struct ep_source_ops {
 	void (*close)(struct ep_source *source);
 };
 
+/* The source for a recording of time. *why says why that is not perf events, or with
+ * EP_SAMPLER_AUTO why it is neither. */
+enum ep_sampler ep_sampler_choose(const struct ep_system *system, struct ep_error *why);
 /* Parses the events, and chooses the source. On failure returns NULL and fills *err. */
 struct ep_source *ep_source_new(enum ep_sampler sampler, const struct ep_source_options *options,
 				struct ep_error *err);

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "record/events/diagnose.h"
+
 static const char *const details[] = {
 	"L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
 	("L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,"
@@ -17,7 +19,7 @@ static bool cpu_has(const struct ep_stat_settings *settings, const char *event)
 	return access(path, F_OK) == 0;
 }
 
-static char *usual_events(const struct ep_stat_settings *settings)
+static char *usual_events(const struct ep_stat_settings *settings, bool accounts)
 {
 	const struct ep_target_options *target = &settings->target;
 	if (settings->no_events)
@@ -28,10 +30,11 @@ static char *usual_events(const struct ep_stat_settings *settings)
 			target->per_thread || !(target->all_cpus || target->cpus);
 	return ep_format(
 		"%s,context-switches,cpu-migrations,page-faults,cycles,%s%s"
-		"instructions,branches,branch-misses",
+		"instructions,branches,branch-misses%s",
 		of_tasks ? "task-clock" : "cpu-clock",
 		cpu_has(settings, "stalled-cycles-frontend") ? "stalled-cycles-frontend," : "",
-		cpu_has(settings, "stalled-cycles-backend") ? "stalled-cycles-backend," : "");
+		cpu_has(settings, "stalled-cycles-backend") ? "stalled-cycles-backend," : "",
+		accounts && settings->command && !settings->interval_ns ? ",peak_memory" : "");
 }
 
 static int add_transactions(const struct ep_stat_settings *settings, struct ep_events *events,
@@ -49,10 +52,33 @@ static int add_transactions(const struct ep_stat_settings *settings, struct ep_e
 	return ep_events_add(events, group, err);
 }
 
-struct ep_events *ep_stat_choose_events(const struct ep_stat_settings *settings,
+bool ep_stat_must_account(const struct ep_stat_settings *settings, struct ep_notes *notes)
+{
+	const struct ep_target_options *target = &settings->target;
+	enum ep_aggregation aggregation = settings->counts.aggregation;
+	bool wants_parts = target->all_cpus || target->cpus || target->user || target->per_thread ||
+			   (target->no_inherit && !target->tids.count) ||
+			   aggregation > EP_AGGREGATE_GLOBAL;
+	ep_vec_for(argument, &settings->events.arguments)
+		wants_parts |= argument->kind == EP_ARGUMENT_CGROUPS;
+	struct ep_error why;
+	if (wants_parts ||
+	    ep_check_perf_events(settings->events.system ?: &ep_this_system, &why) == 0)
+		return false;
+	ep_note(notes,
+		"counting by the kernel's accounting, which has only time, faults and context "
+		"switches, as %s; for other events, %s",
+		why.cause, why.remedy);
+	if (!settings->command || settings->interval_ns || settings->delay_ns ||
+	    settings->timeout_ns)
+		ep_note(notes, "a child process counts only once it has ended and been waited for");
+	return true;
+}
+
+struct ep_events *ep_stat_choose_events(const struct ep_stat_settings *settings, bool accounts,
 					struct ep_notes *notes, struct ep_error *err)
 {
-	EP_AUTO_FREE char *usual = usual_events(settings);
+	EP_AUTO_FREE char *usual = usual_events(settings, accounts);
 	struct ep_events *events = ep_events_parse(&settings->events, usual, notes, err);
 	bool failed =
 		!events || (settings->transactions && add_transactions(settings, events, err) < 0);

@@ -18,12 +18,28 @@ static void forget_ids(struct ep_evlist *evlist)
 		(*evsel)->ids.count = 0;
 }
 
+static void mark_unaccounted(struct ep_evlist *evlist)
+{
+	uint64_t count;
+	ep_vec_for(evsel, &evlist->evsels)
+		if (!((*evsel)->flags & EP_EVSEL_TOOL) &&
+		    !ep_usage_count(&(struct ep_usage){ 0 }, *evsel, &count))
+			(*evsel)->flags |= EP_EVSEL_NOT_SUPPORTED;
+}
+
 int ep_counters_open(struct ep_counters *counters, const struct ep_target *target,
-		     const char *command, bool start_disabled, struct ep_error *err)
+		     const struct ep_workload *workload, bool start_disabled, struct ep_error *err)
 {
 	struct ep_evlist *evlist = ep_events_evlist(counters->events);
 	if (!counters->buffer.count)
 		ep_events_configure_counting(counters->events, target, start_disabled);
+	counters->target = target;
+	counters->workload = workload;
+	counters->at_start = counters->latest = (struct ep_usage){ 0 };
+	if (counters->accounts) {
+		mark_unaccounted(evlist);
+		return ep_evlist_settle(evlist, err);
+	}
 	ep_events_close(counters->events);
 	forget_ids(evlist);
 	if (ep_events_open(counters->events, target, err) < 0)
@@ -37,12 +53,30 @@ int ep_counters_open(struct ep_counters *counters, const struct ep_target *targe
 					  descriptor->tid };
 		EP_AUTO_FREE char *comm = NULL;
 		if (count.tid >= 0)
-			comm = target->is_command ? ep_strdup(ep_basename(command))
+			comm = target->is_command ? ep_strdup(ep_basename(workload->name))
 						  : ep_read_line("/proc/%d/comm", count.tid);
 		snprintf(count.comm, sizeof(count.comm), "%s", comm ?: "");
 		ep_vec_push(&counters->all, count);
 	}
 	return 0;
+}
+
+void ep_counters_keep_up(struct ep_counters *counters)
+{
+	if (!counters->accounts)
+		return;
+	if (counters->target->is_command && !counters->workload->pid)
+		counters->latest = ep_usage_from(&counters->workload->usage);
+	else
+		ep_usage_read(counters->target, counters->whole_processes, &counters->latest);
+}
+
+int ep_counters_enable(struct ep_counters *counters, enum ep_event_selection which,
+		       struct ep_error *err)
+{
+	ep_counters_keep_up(counters);
+	counters->at_start = counters->latest;
+	return ep_events_enable(counters->events, which, err);
 }
 
 static ssize_t read_patiently(int fd, ep_u64_vec *buffer)
@@ -93,8 +127,23 @@ static void add_tool_count(const struct ep_evsel *evsel, const struct ep_run *ru
 		if (!run)
 			return;
 		count.value = is_user ? run->user_ns : run->system_ns;
+	} else if (ep_starts_with(evsel->name, "peak_memory")) {
+		if (!run || !run->peak_memory_bytes)
+			return;
+		count.value = run->peak_memory_bytes;
 	}
 	ep_vec_push(&counts->values, count);
+}
+
+static void add_accounted_count(const struct ep_counters *counters, const struct ep_evsel *evsel,
+				struct ep_counts *counts)
+{
+	uint64_t before, now;
+	if (ep_usage_count(&counters->at_start, evsel, &before) &&
+	    ep_usage_count(&counters->latest, evsel, &now))
+		ep_vec_push(&counts->values,
+			    { evsel->index, -1, -1, .value = now - EP_MIN(before, now),
+			      .enabled = counts->elapsed_ns, .running = counts->elapsed_ns });
 }
 
 int ep_counters_read(struct ep_counters *counters, const struct ep_run *run,
@@ -110,9 +159,12 @@ int ep_counters_read(struct ep_counters *counters, const struct ep_run *run,
 	ep_vec_for(count, &counters->all)
 		if (count->enabled || !counters->omit_idle)
 			ep_vec_push(&counts->values, *count);
+	ep_counters_keep_up(counters);
 	ep_vec_for(evsel, &ep_events_evlist(counters->events)->evsels)
 		if ((*evsel)->flags & EP_EVSEL_TOOL)
 			add_tool_count(*evsel, run, counts);
+		else if (counters->accounts)
+			add_accounted_count(counters, *evsel, counts);
 	return 0;
 }
 

@@ -93,12 +93,14 @@ static int watch_until_end(struct watching *w, struct ep_counts *counts, struct 
 	const struct ep_stat_run *run = w->run;
 	for (;;) {
 		sleep_until_due(w);
+		if (follows_target(run))
+			ep_counters_keep_up(run->counters);
 		if (has_ended(w, ending))
 			return 0;
 		uint64_t now = ep_now_ns();
 		if (!w->counting && now >= w->count_at_ns) {
 			begin_counting(w, now);
-			if (ep_events_enable(run->counters->events, EP_ALL_EVENTS, err) < 0)
+			if (ep_counters_enable(run->counters, EP_ALL_EVENTS, err) < 0)
 				return -1;
 		}
 		if (now >= w->stop_at_ns)

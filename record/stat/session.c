@@ -41,6 +41,7 @@ static void describe(struct session *s)
 	ep_host_describe(&s->header, "stat", settings->argv, settings->command, CLOCK_MONOTONIC);
 	s->header.target = s->target.description ? ep_strdup(s->target.description) : NULL;
 	s->header.counts_only = 1;
+	s->header.sampler = ep_strdup(s->counters.accounts ? "accounting" : "perf");
 	s->header.interval_ns = settings->interval_ns;
 	s->header.aggregation = aggregation ? ep_strdup(aggregation) : NULL;
 	ep_header_add_notes(&s->header, &s->notes);
@@ -69,8 +70,7 @@ static int prepare_run(struct session *s, struct ep_error *err)
 		return -1;
 	if (ep_target_resolve(&s->target, &settings->target, s->workload.pid,
 			      ep_events_have_cgroup(s->counters.events), err) < 0 ||
-	    ep_counters_open(&s->counters, &s->target, s->workload.name, settings->delay_ns, err) <
-		    0)
+	    ep_counters_open(&s->counters, &s->target, &s->workload, settings->delay_ns, err) < 0)
 		return -1;
 	if (s->has_begun)
 		return 0;
@@ -120,7 +120,7 @@ static int count_run(struct session *s, struct ep_error *err)
 	struct ep_stat_run run = { s->settings, &s->target,  &s->counters, &s->workload,
 				   &s->signals, &s->results, ep_now_ns() };
 	if (!s->settings->delay_ns &&
-	    ep_events_enable(s->counters.events, EP_EVENTS_NOT_STARTED_BY_EXEC, err) < 0)
+	    ep_counters_enable(&s->counters, EP_EVENTS_NOT_STARTED_BY_EXEC, err) < 0)
 		return EP_EXIT_OWN_FAILURE;
 	int status = s->workload.pid ? ep_workload_start(&s->workload, err) : 0;
 	if (status)
@@ -190,7 +190,9 @@ int ep_stat(const struct ep_stat_settings *settings, const struct ep_inherited_s
 {
 	EP_CLEANUP(free_session)
 	struct session s = { .settings = settings, .inherited = inherited, .signals.fd = -1 };
-	s.counters.events = ep_stat_choose_events(settings, &s.notes, err);
+	s.counters.accounts = ep_stat_must_account(settings, &s.notes);
+	s.counters.whole_processes = !settings->target.tids.count;
+	s.counters.events = ep_stat_choose_events(settings, s.counters.accounts, &s.notes, err);
 	/* A FIFO waits for its reader, so it is opened while Ctrl-C still ends the program. */
 	if (!s.counters.events ||
 	    ep_stat_results_open(&s.results, settings, &s.header,

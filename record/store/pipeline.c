@@ -151,7 +151,8 @@ static void begin_run(struct ep_pipeline *p)
 	if (p->runs++)
 		WRITE(p, ep_writer_update_events);
 	EP_AUTO_BUFFER ep_buffer records = { 0 };
-	ep_existing_system(context->evlist, &records);
+	if (strcmp(ep_header_sampler(context->header), "perf") == 0) /* No other sees the kernel. */
+		ep_existing_system(context->evlist, &records);
 	if (!context->target->is_command)
 		ep_existing_tasks(context->evlist, context->target, &records, context->notes);
 	take_records(p, &records);

@@ -28,6 +28,11 @@ static void put_kernel(ep_buffer *out, const struct ep_recording *recording)
 	put_known(out, recording->header.kernel_release);
 }
 
+static void put_sampler(ep_buffer *out, const struct ep_recording *recording)
+{
+	ep_buffer_text(out, ep_header_sampler(&recording->header));
+}
+
 static const struct circumstance {
 	const char *plural;
 	void (*put)(ep_buffer *out, const struct ep_recording *recording); /* Nothing if unknown. */
@@ -36,6 +41,7 @@ static const struct circumstance {
 	{ "hosts", put_host, true },
 	{ "CPUs", put_cpu, true },
 	{ "kernels", put_kernel, false },
+	{ "samplers", put_sampler, false },
 	{ "commands", ep_summary_subject, false },
 };
 

@@ -153,6 +153,7 @@ json_t *ep_facts_json(const struct ep_profile *profile)
 	set(facts, "exit_status", overall_status(recording));
 	set(facts, "runs", runs_json(recording));
 	set(facts, "recorder", ep_json_text(header->recorder));
+	set(facts, "sampler", ep_json_text(ep_header_sampler(header)));
 	set(facts, "recorder_command", ep_json_texts(&header->recorder_command));
 	set(facts, "notes", ep_json_texts(&header->notes));
 	set(facts, "started_unix_ns",

@@ -60,6 +60,7 @@ static void print_recording(struct sheet *sheet, const struct ep_recording *reco
 	print_text(sheet, "Memory",
 		   header->memory_bytes ? ep_show_size(header->memory_bytes).text : NULL);
 	print_text(sheet, "Recorder", header->recorder);
+	print_text(sheet, "Sampler", ep_header_sampler(header));
 	ep_text_shell_words(value, header->recorder_command.items, header->recorder_command.count);
 	print_fact(sheet, "Called as");
 	ep_vec_for(note, &header->notes)

@@ -1,0 +1,12 @@
+/* No mapping records come to a tracer. It makes them from /proc/PID/maps, and as that is slow to
+ * read, reads it again only on a sign that what a sample touches has changed. */
+#pragma once
+#include "record/source/ptrace/tracer.h"
+
+/* Records the code that is new since the last time. */
+void ep_mappings_read(struct ep_tracer *tracer, const struct ep_tracee *tracee);
+/* Makes sure that the records are true for the pc, and for the return addresses among the words. */
+void ep_mappings_check(struct ep_tracer *tracer, const struct ep_tracee *tracee, uint64_t pc,
+		       struct ep_words stack);
+/* NULL if the address is in none. */
+struct ep_region *ep_region_find(const ep_region_vec *regions, uint64_t address);
