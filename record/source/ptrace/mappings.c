@@ -11,6 +11,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/base/text.h"
 #include "lib/symbol/elf_file.h"
 
 /* The fault that gives a change away may be that of an idle thread, which is seldom looked at. */
@@ -39,14 +40,10 @@ static uint64_t identity_of(pid_t tid, const char *path)
 	       1;
 }
 
-/* All that is mapped but for private data: it changes with each library that comes or goes. */
-static uint64_t code_pages(pid_t tid)
+/* It changes with each library that comes or goes, unless another of its size takes its place. */
+static uint64_t code_size(pid_t tid)
 {
-	EP_AUTO_FREE char *line = ep_read_line("/proc/%d/statm", tid);
-	uint64_t size = 0, data = 0;
-	if (line)
-		sscanf(line, "%" SCNu64 " %*u %*u %*u %*u %" SCNu64, &size, &data);
-	return size - data;
+	return (uint64_t)ep_status_number(tid, "VmLib");
 }
 
 static void read_whole(int fd, ep_buffer *text)
@@ -68,6 +65,16 @@ static void read_maps(const struct ep_tracee *tracee, ep_buffer *text)
 	read_whole(fd, text);
 }
 
+/* The program, its loader and the C library stay, and are in nearly every stack. */
+static bool can_be_unloaded(pid_t tid, const char *path)
+{
+	char link[32], program[PATH_MAX] = "";
+	snprintf(link, sizeof(link), "/proc/%d/exe", tid);
+	const char *name = ep_basename(path);
+	return !ep_starts_with(name, "libc.so") && !ep_starts_with(name, "ld-") &&
+	       (readlink(link, program, sizeof(program) - 1) < 0 || strcmp(path, program) != 0);
+}
+
 static void add_code(struct ep_tracer *tracer, const struct ep_tracee *tracee,
 		     struct ep_mmap_record *mapping, ep_region_vec *code)
 {
@@ -80,7 +87,8 @@ static void add_code(struct ep_tracer *tracer, const struct ep_tracee *tracee,
 		ep_vec_push(code, *old);
 		return;
 	}
-	region.identity = region.inode ? identity_of(tracee->tid, mapping->path) : 0;
+	if (region.inode && can_be_unloaded(tracee->tid, mapping->path))
+		region.identity = identity_of(tracee->tid, mapping->path);
 	region.checked = process->changes;
 	ep_vec_push(code, region);
 	struct ep_record_builder b = ep_tracer_builder(tracer, tracee);
@@ -93,7 +101,7 @@ void ep_mappings_read(struct ep_tracer *tracer, const struct ep_tracee *tracee)
 {
 	struct ep_traced_process *process = tracee->process;
 	EP_AUTO_BUFFER ep_buffer text = { 0 };
-	process->code_pages = code_pages(tracee->tid);
+	process->code_size = code_size(tracee->tid);
 	read_maps(tracee, &text);
 	ep_region_vec code = { 0 };
 	process->stacks.count = 0;
@@ -113,12 +121,18 @@ void ep_mappings_read(struct ep_tracer *tracer, const struct ep_tracee *tracee)
 	}
 	ep_vec_free(&process->code);
 	process->code = code;
+	memset(process->has_code, 0, sizeof(process->has_code));
+	ep_vec_for(region, &code)
+		for (size_t slot = ep_code_filter_slot(region->start),
+			    left = (region->end - region->start) / EP_CODE_FILTER_STEP + 2;
+		     left--; slot++)
+			process->has_code[slot % EP_CODE_FILTER_SIZE] = true;
 }
 
 /* Forgets the region if its file is another by now, so that the next reading records it anew. */
 static bool still_holds(const struct ep_tracee *tracee, struct ep_region *region)
 {
-	if (!region || !region->identity || region->checked == tracee->process->changes)
+	if (!region->identity || region->checked == tracee->process->changes)
 		return true;
 	char link[80], path[PATH_MAX];
 	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tracee->tid,
@@ -140,14 +154,16 @@ static bool are_current(const struct ep_tracee *tracee, uint64_t pc, struct ep_w
 	uint64_t now = ep_now_ns();
 	process->changes += now - process->checked_ns > LONGEST_UNCHECKED_NS;
 	struct ep_region *leaf = ep_region_find(&process->code, pc);
-	bool current = still_holds(tracee, leaf) && leaf;
-	for (size_t i = 0; i < stack.count; i++)
-		current &= still_holds(tracee, ep_region_find(&process->code, ep_word(stack, i)));
+	bool current = leaf && still_holds(tracee, leaf);
+	for (size_t i = 0; i < stack.count; i++) {
+		struct ep_region *caller = ep_code_find(process, ep_word(stack, i));
+		current &= !caller || still_holds(tracee, caller);
+	}
 	if (process->changes == process->changes_seen)
 		return current;
 	process->changes_seen = process->changes;
 	process->checked_ns = now;
-	return current && code_pages(tracee->tid) == process->code_pages;
+	return current && code_size(tracee->tid) == process->code_size;
 }
 
 void ep_mappings_check(struct ep_tracer *tracer, const struct ep_tracee *tracee, uint64_t pc,

@@ -10,3 +10,15 @@ void ep_mappings_check(struct ep_tracer *tracer, const struct ep_tracee *tracee,
 		       struct ep_words stack);
 /* NULL if the address is in none. */
 struct ep_region *ep_region_find(const ep_region_vec *regions, uint64_t address);
+
+static inline size_t ep_code_filter_slot(uint64_t address)
+{
+	return address / EP_CODE_FILTER_STEP % EP_CODE_FILTER_SIZE;
+}
+
+/* The same for code. Quick for most words of a stack, which point nowhere near any. */
+static inline struct ep_region *ep_code_find(const struct ep_traced_process *process, uint64_t word)
+{
+	return process->has_code[ep_code_filter_slot(word)] ? ep_region_find(&process->code, word)
+							    : NULL;
+}

@@ -13,9 +13,10 @@
 static uint64_t depth_of(const struct ep_tracee *tracee, uint64_t sp)
 {
 	const struct ep_region *region = ep_region_find(&tracee->process->stacks, sp);
-	uint64_t top = tracee->stack_top ? tracee->stack_top : region ? region->end : 0;
-	if (tracee->stack_top && region && (top <= region->start || top > region->end + 8))
-		return 0;
+	uint64_t top = tracee->stack_top;
+	/* A fiber's, perhaps. The region may be out of date, so its end is no limit. */
+	if (region && (top <= region->start || top > region->end + EP_ABOVE_FIRST_SP))
+		top = top ? EP_MAX(region->end, sp + BLIND_DUMP_SIZE) : region->end;
 	return sp < top && top - sp <= EP_LARGEST_STACK ? top - sp : 0;
 }
 

@@ -14,8 +14,6 @@
 #include "record/source/ptrace/waits.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
-/* A new thread's first frame may lie a few words above the stack pointer that it starts with. */
-#define ABOVE_FIRST_SP 64
 
 struct stop {
 	struct ep_tracer *tracer;
@@ -55,7 +53,8 @@ static void inherit(struct ep_tracee *child, const struct ep_tracee *parent)
 	child->stack_top = parent->stack_top;
 	process->is_guarded = from->is_guarded;
 	process->is_leaving = from->is_leaving;
-	process->code_pages = from->code_pages;
+	process->code_size = from->code_size;
+	memcpy(process->has_code, from->has_code, sizeof(process->has_code));
 	process->changes = from->changes + 1;
 	ep_vec_for(region, &from->code)
 		ep_vec_push(&process->code, *region);
@@ -158,7 +157,7 @@ static void on_exec(struct stop *stop, bool has_regs)
 	ep_tracee_forget_waits(tracee);
 	ep_traced_process_open(tracee->process, tracee->tid);
 	tracee->restart = (struct ep_restart){ 0 };
-	tracee->stack_top = has_regs ? ep_regs_sp(&stop->regs) + ABOVE_FIRST_SP : 0;
+	tracee->stack_top = has_regs ? ep_regs_sp(&stop->regs) + EP_ABOVE_FIRST_SP : 0;
 	ep_tracee_read_stat(tracee, &tracee->stat);
 	struct ep_record_builder b = ep_tracer_builder(tracer, tracee);
 	ep_build_comm(&b, &(struct ep_comm_record){ b.trailer.pid, b.trailer.tid, tracee->stat.name,
@@ -249,27 +248,23 @@ static void on_first_stop(struct stop *stop)
 {
 	struct ep_tracee *tracee = stop->tracee;
 	if (tracee->tid != tracee->process->pid)
-		tracee->stack_top = ep_regs_sp(&stop->regs) + ABOVE_FIRST_SP;
+		tracee->stack_top = ep_regs_sp(&stop->regs) + EP_ABOVE_FIRST_SP;
 	tracee->is_new = false;
 }
 
-/* Any stop answers a request, as the kernel then forgets the interrupt. */
-static void answer(struct stop *stop, enum ep_request request)
+/* Any stop answers a request, as the kernel then forgets the interrupt. Returns the weight of the
+ * sample that it has copied, or 0. */
+static uint64_t answer(struct stop *stop, enum ep_request request)
 {
 	struct ep_tracer *tracer = stop->tracer;
 	struct ep_tracee *tracee = stop->tracee;
-	if (!tracer->is_sampling)
-		return;
-	if (request == EP_REQUEST_WAIT &&
-	    (!tracee->wait_sp || ep_regs_sp(&stop->regs) == tracee->wait_sp))
+	if (request == EP_REQUEST_WAIT && (!tracee->wait_sp || stop->caller.sp == tracee->wait_sp))
 		ep_waits_learn(tracer, tracee, &stop->regs);
 	uint64_t weight =
 		request == EP_REQUEST_SAMPLE ? ep_ticks_weigh(tracer, tracee, &stop->regs) : 0;
-	if (!weight)
-		return;
-	ep_sample_copy_stack(tracer, tracee, tracer->options.clock, &stop->regs);
-	tracer->lost +=
-		!ep_sample_record(tracer, tracee, tracer->options.clock, &stop->regs, weight);
+	if (weight)
+		ep_sample_copy_stack(tracer, tracee, tracer->options.clock, &stop->regs);
+	return weight;
 }
 
 static void on_stop(struct ep_tracer *tracer, struct ep_tracee *tracee, int event, int signal)
@@ -300,12 +295,14 @@ static void on_stop(struct ep_tracer *tracer, struct ep_tracee *tracee, int even
 	enum ep_request request = tracee->request;
 	tracee->request = EP_REQUEST_NONE;
 	tracee->was_interrupted &= !is_out_of_call;
-	if (has_regs && request)
-		answer(&stop, request);
+	bool is_wanted = has_regs && tracer->is_sampling && !tracee->process->is_leaving;
+	uint64_t weight = is_wanted ? answer(&stop, request) : 0;
 	if (request == EP_REQUEST_SAMPLE)
 		ep_ticks_add_cost(tracer, ep_now_ns() - began_ns);
 	if (!tracee->held_for)
 		resume(tracer, tracee, stop.signal);
+	if (weight && !ep_sample_record(tracer, tracee, tracer->options.clock, &stop.regs, weight))
+		tracer->lost++;
 }
 
 bool ep_stops_take(struct ep_tracer *tracer, pid_t tid)

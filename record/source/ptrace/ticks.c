@@ -1,5 +1,6 @@
 #include "record/source/ptrace/ticks.h"
 
+#include <math.h>
 #include <sched.h>
 
 #include "lib/base/clock.h"
@@ -17,6 +18,7 @@
 #define SCAN_PERCENT 6
 #define MOST_PERCENT 50
 #define LONGEST_INTERVAL_NS (100 * EP_NS_PER_MS)
+#define SMOOTHING 8 /* In samples. */
 /* The kernel's run-queue clock and ours are read a moment apart. */
 #define CLOCK_SLACK_NS (30 * EP_NS_PER_US)
 
@@ -42,6 +44,7 @@ static uint64_t usual_cost(const struct ep_costs *costs)
 void ep_ticks_add_cost(struct ep_tracer *tracer, uint64_t ns)
 {
 	add_cost(&tracer->sample_costs, ns);
+	tracer->ticks_at_last_sample = tracer->ticks;
 }
 
 static uint64_t affordable_interval(const struct ep_tracer *tracer, const struct ep_costs *costs,
@@ -53,14 +56,15 @@ static uint64_t affordable_interval(const struct ep_tracer *tracer, const struct
 	return EP_MIN(interval, LONGEST_INTERVAL_NS);
 }
 
-/* At random within the interval, so that no rhythm of the program's keeps step. */
+/* The gaps are exponential, so that a tick is as likely at any moment. No rhythm of the program's
+ * can keep step, nor can the scheduler, which tends to switch threads just after a tick. */
 static void schedule(struct ep_tracer *tracer, uint64_t now)
 {
 	uint64_t for_samples = affordable_interval(tracer, &tracer->sample_costs, SAMPLE_PERCENT);
 	uint64_t for_scans = affordable_interval(tracer, &tracer->scan_costs, SCAN_PERCENT);
 	uint64_t interval = EP_MAX(tracer->asked_interval_ns, EP_MAX(for_samples, for_scans));
 	uint64_t from = now - tracer->next_tick_ns < interval / 2 ? tracer->next_tick_ns : now;
-	tracer->next_tick_ns = from + interval / 2 + (uint64_t)(drand48() * (double)interval);
+	tracer->next_tick_ns = from + (uint64_t)(-log(1 - drand48()) * (double)interval);
 	tracer->interval_ns = interval;
 }
 
@@ -75,11 +79,12 @@ void ep_ticks_start(struct ep_tracer *tracer)
 		tracee->looked_ns = 0; /* So that the first look counts as news. */
 	}
 	tracer->is_sampling = true;
+	tracer->cpu_per_interval = 1;
 	tracer->asked_interval_ns =
 		attr->freq ? EP_NS_PER_SECOND / attr->sample_freq : attr->sample_period;
-	tracer->next_tick_ns = tracer->last_tick_ns = ep_now_ns();
-	srand48((long)tracer->last_tick_ns);
-	schedule(tracer, tracer->last_tick_ns);
+	tracer->next_tick_ns = ep_now_ns();
+	srand48((long)tracer->next_tick_ns);
+	schedule(tracer, tracer->next_tick_ns);
 }
 
 static void look_at_waits(struct ep_tracer *tracer, struct ep_tracee *tracee,
@@ -127,8 +132,7 @@ void ep_tick(struct ep_tracer *tracer)
 	uint64_t now = ep_now_ns(), cpu_ns = ep_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	int own_cpu = sched_getcpu();
 	tracer->ticks++;
-	tracer->ticking_ns += now - tracer->last_tick_ns;
-	tracer->last_tick_ns = now;
+	tracer->ticking_ns += tracer->interval_ns;
 	/* Backwards, as a look may move the last thread into the place of this one. */
 	for (size_t i = tracer->active.count; i--;)
 		look(tracer, tracer->active.items[i], now, own_cpu);
@@ -139,6 +143,8 @@ void ep_tick(struct ep_tracer *tracer)
 		look(tracer, tracer->idle.items[tracer->next_idle], now, own_cpu);
 	}
 	add_cost(&tracer->scan_costs, ep_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+	if (tracer->ticks - tracer->ticks_at_last_sample > EP_RECENT_COSTS)
+		add_cost(&tracer->sample_costs, 0); /* Or an old cost would hold the rate down. */
 	schedule(tracer, now);
 }
 
@@ -161,8 +167,32 @@ static bool was_on_cpu(struct ep_tracee *tracee, const struct ep_account *at_tic
 	if (at_stop->timeslices == at_tick->timeslices)
 		return true;
 	uint64_t queued_at_ns = ep_now_ns() - (at_stop->queued_ns - at_tick->queued_ns);
+	/* Timers that are nearly due fire with the tick's, so it may have been woken just then. */
+	bool may_have_slept = (in_call || tracee->was_in_call) && !was_preempted(tracee) && in_call;
+	tracee->was_in_call |= in_call;
 	return tracee->shares_cpu && queued_at_ns + CLOCK_SLACK_NS >= tracee->tick_ns &&
-	       (!in_call || was_preempted(tracee));
+	       !may_have_slept;
+}
+
+/* To weigh a sample by the CPU time since the last would favour the end of each burst. So it weighs
+ * what samples usually stand for, and a little of what its thread's samples are off by. */
+static uint64_t weigh(struct ep_tracer *tracer, struct ep_tracee *tracee)
+{
+	double interval = (double)tracer->interval_ns, most_owed = SMOOTHING * interval;
+	double fresh = (double)(tracee->account.cpu_ns - tracee->sampled_ns);
+	double usual = tracer->cpu_per_interval * interval;
+	if (!tracee->has_sample) /* For the time that will follow its last. */
+		fresh += interval;
+	tracer->cpu_per_interval +=
+		(EP_MIN(fresh / interval, SMOOTHING) - tracer->cpu_per_interval) /
+		(SMOOTHING * SMOOTHING);
+	double owed = tracee->owed_ns + fresh - usual;
+	double weight = usual + EP_MAX(owed / SMOOTHING, owed - most_owed);
+	weight = EP_MAX(weight, usual / SMOOTHING);
+	tracee->owed_ns += fresh - weight;
+	tracee->sampled_ns = tracee->account.cpu_ns;
+	tracee->has_sample = true;
+	return (uint64_t)weight;
 }
 
 uint64_t ep_ticks_weigh(struct ep_tracer *tracer, struct ep_tracee *tracee,
@@ -173,12 +203,7 @@ uint64_t ep_ticks_weigh(struct ep_tracer *tracer, struct ep_tracee *tracee,
 	if (!ep_tracee_read_account(tracee, &tracee->account) ||
 	    !was_on_cpu(tracee, &at_tick, regs, in_call))
 		return 0;
-	uint64_t weight = tracee->account.cpu_ns - tracee->sampled_ns;
-	/* The first also stands for the time after the last, and for threads too brief for any. */
-	if (!tracee->has_sample && ep_has_schedstat())
-		weight = EP_MAX(weight, tracer->interval_ns);
-	tracee->has_sample = true;
-	tracee->sampled_ns = tracee->account.cpu_ns;
+	uint64_t weight = weigh(tracer, tracee);
 	return in_call && tracer->options.clock->attr.exclude_kernel ? 0 : weight;
 }
 

@@ -5,10 +5,13 @@
 #include "record/process/procfs.h"
 #include "record/source/ptrace/restart.h"
 
+#define EP_CODE_FILTER_SIZE 1024
+#define EP_CODE_FILTER_STEP (4 * EP_MIB)
+
 /* A line of /proc/PID/maps that holds code, or may hold a thread's stack. */
 struct ep_region {
 	uint64_t start, end, offset, inode;
-	uint64_t identity; /* A hash of a file's path and status; 0 for anything else. */
+	uint64_t identity; /* A hash of a file's path and status; 0 if it needs no check. */
 	uint64_t checked;  /* The process's `changes` when the identity last held. */
 };
 
@@ -19,9 +22,10 @@ struct ep_traced_process {
 	size_t threads;
 	/* Opened early, as they stay readable if the process makes itself undumpable. */
 	int memory_fd, maps_fd;
-	ep_region_vec code, stacks; /* By address. */
-	uint64_t changes;	    /* Counts the signs that the mappings may have changed. */
-	uint64_t changes_seen, checked_ns, code_pages;
+	ep_region_vec code, stacks;	       /* By address. */
+	uint8_t has_code[EP_CODE_FILTER_SIZE]; /* By ep_code_filter_slot(). */
+	uint64_t changes; /* Counts the signs that the mappings may have changed. */
+	uint64_t changes_seen, checked_ns, code_size;
 	bool is_guarded; /* It may use ptrace itself, so each of its system calls is looked at. */
 	bool is_leaving; /* Each thread is let go at its next stop. */
 };
@@ -57,12 +61,14 @@ struct ep_tracee {
 	bool was_interrupted; /* Since its last return to the program. */
 	struct ep_restart restart;
 
-	bool is_new;	     /* Its first stop is yet to come. */
-	bool is_stopped;     /* By job control. */
-	bool was_stopped;    /* And the SIGCONT may be yet to come. */
-	pid_t held_for;	     /* It is kept at a system call until this process has been let go. */
-	uint64_t sampled_ns; /* The CPU time that its samples account for. */
-	uint64_t preemptions;
+	bool is_new;	      /* Its first stop is yet to come. */
+	bool is_stopped;      /* By job control. */
+	bool was_stopped;     /* And the SIGCONT may be yet to come. */
+	pid_t held_for;	      /* It is kept at a system call until this process has been let go. */
+	uint64_t sampled_ns;  /* Its CPU time at the last sample. */
+	double owed_ns;	      /* How much of that its samples do not account for. */
+	uint64_t preemptions; /* Kept up only once it has been found in a system call. */
+	bool was_in_call;
 	bool has_sample;
 
 	bool is_waiting; /* As far as the records say. */

@@ -6,6 +6,8 @@
 #include "record/source/ptrace/tracee.h"
 
 #define EP_RECENT_COSTS 15
+/* A new thread's first frame may lie a few words above the stack pointer that it starts with. */
+#define EP_ABOVE_FIRST_SP 64
 #define EP_LARGEST_STACK (8 * EP_MIB)
 
 /* All borrowed. */
@@ -36,8 +38,10 @@ struct ep_tracer {
 	bool has_command_started, is_sampling;
 
 	uint64_t asked_interval_ns, interval_ns;
-	uint64_t last_tick_ns, next_tick_ns, ticks, ticking_ns;
+	uint64_t next_tick_ns, ticks, ticking_ns;
 	struct ep_costs sample_costs, scan_costs;
+	uint64_t ticks_at_last_sample;
+	double cpu_per_interval; /* What a sample usually stands for. */
 
 	ep_buffer stack; /* The latest sample's dump and callchain. */
 	ep_u64_vec chain;

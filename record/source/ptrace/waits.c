@@ -34,7 +34,7 @@ static uint64_t hash_of_place(const struct ep_tracer *tracer, const struct ep_tr
 	struct ep_words stack = ep_sample_stack_words(tracer);
 	uint64_t hash = sp;
 	for (size_t i = 0; i < stack.count; i++)
-		if (ep_region_find(&tracee->process->code, ep_word(stack, i)))
+		if (ep_code_find(tracee->process, ep_word(stack, i)))
 			hash = XXH3_64bits_withSeed(stack.data + 8 * i, 8, hash + i);
 	return hash;
 }
