@@ -65,6 +65,11 @@ bool ep_usage_count(const struct ep_usage *usage, const struct ep_evsel *evsel, 
 	const struct perf_event_attr *attr = &evsel->attr;
 	if (attr->type != PERF_TYPE_SOFTWARE || attr->exclude_user || attr->exclude_kernel)
 		return false;
+	/* This process has had faults by now. gVisor shows none, and no switches either. */
+	struct rusage own = { 0 };
+	getrusage(RUSAGE_SELF, &own);
+	if (!own.ru_minflt && !ep_evsel_counts_time(evsel))
+		return false;
 	switch (attr->config) {
 	case PERF_COUNT_SW_CPU_CLOCK:
 	case PERF_COUNT_SW_TASK_CLOCK:

@@ -21,6 +21,8 @@
 #define URING_EXTENDED_ARGUMENT 8
 #define URING_OTHER_TIMEOUTS (32 | 64) /* Absolute, or in registered memory. */
 
+#define MAX_TABLE_SIZE (64 * EP_MIB)
+
 #define RED_ZONE 128
 #define LARGEST_TRANSFER 0x7ffff000 /* The kernel's MAX_RW_COUNT. */
 #define MEMORY_DEVICES 1	    /* The major number of /dev/zero and /dev/urandom. */
@@ -41,7 +43,7 @@ static bool put_below_stack(struct ep_caller *caller, const void *bytes, size_t 
 {
 	caller->sp = (caller->sp - size) & ~UINT64_C(15);
 	uint64_t place = caller->sp - RED_ZONE;
-	if (pwrite(caller->memory_fd, bytes, size, (off_t)place) != (ssize_t)size)
+	if (!ep_write_memory(caller->tid, place, bytes, size))
 		return false;
 	*address = place;
 	return true;
@@ -177,13 +179,33 @@ static bool never_blocks(pid_t tid, const struct ep_syscall *call)
 	return flags && strtoul(flags + strlen("flags:"), NULL, 8) & O_NONBLOCK;
 }
 
+/* Whether a table of /proc/net has the socket, as a stream. */
+static bool is_listed(pid_t tid, const char *table, ino_t socket)
+{
+	EP_AUTO_FREE char *path = ep_format("/proc/%d/net/%s", tid, table);
+	EP_AUTO_FREE char *text = ep_read_file(path, MAX_TABLE_SIZE, NULL);
+	unsigned long inode;
+	for (char *rest = text, *row; (row = strsep(&rest, "\n"));)
+		if ((strcmp(table, "unix") == 0
+			     ? sscanf(row, "%*s %*s %*s %*s 0001 %*s %lu", &inode)
+			     : sscanf(row, "%*s %*s %*s %*s %*s %*s %*s %*s %*s %lu", &inode)) ==
+			    1 &&
+		    inode == socket)
+			return true;
+	return false;
+}
+
 /* MSG_WAITALL means nothing to a socket that keeps messages apart. */
-static bool is_stream(const struct descriptor *socket)
+static bool is_stream(pid_t tid, const struct descriptor *socket)
 {
 	char name[32] = "";
 	getxattr(socket->path, "system.sockprotoname", name, sizeof(name) - 1);
-	return ep_starts_with(name, "TCP") || ep_starts_with(name, "MPTCP") ||
-	       strcmp(name, "UNIX-STREAM") == 0;
+	if (*name && strcmp(name, "UNIX") != 0)
+		return strstr(name, "TCP") || strcmp(name, "UNIX-STREAM") == 0;
+	/* Before Linux 5.15 the name does not tell, and gVisor gives none. */
+	ino_t inode = socket->status.st_ino;
+	return is_listed(tid, "unix", inode) ||
+	       (!*name && (is_listed(tid, "tcp", inode) || is_listed(tid, "tcp6", inode)));
 }
 
 static bool would_have_finished(pid_t tid, const struct transfer *transfer,
@@ -200,7 +222,7 @@ static bool would_have_finished(pid_t tid, const struct transfer *transfer,
 	if (transfer->direction == IN && !transfer->flags)
 		return S_ISCHR(mode) && major(file.status.st_rdev) == MEMORY_DEVICES;
 	if (transfer->direction == IN)
-		return is_stream(&file) && !never_blocks(tid, call);
+		return is_stream(tid, &file) && !never_blocks(tid, call);
 	/* sendfile fills a pipe once, and only a fatal signal ends a write to a file. */
 	bool is_exempt =
 		transfer->layout == COUNT ? S_ISFIFO(mode) : S_ISREG(mode) || S_ISBLK(mode);

@@ -43,7 +43,8 @@ static uint64_t identity_of(pid_t tid, const char *path)
 /* It changes with each library that comes or goes, unless another of its size takes its place. */
 static uint64_t code_size(pid_t tid)
 {
-	return (uint64_t)ep_status_number(tid, "VmLib");
+	long size = ep_status_number(tid, "VmLib");
+	return (uint64_t)(size < 0 ? ep_status_number(tid, "VmSize") : size);
 }
 
 static void read_whole(int fd, ep_buffer *text)
@@ -105,12 +106,18 @@ void ep_mappings_read(struct ep_tracer *tracer, const struct ep_tracee *tracee)
 	read_maps(tracee, &text);
 	ep_region_vec code = { 0 };
 	process->stacks.count = 0;
-	uint64_t guard_end = 0;
+	uint64_t guard_end = 0, vvar_end = 0;
 	for (char *rest = ep_buffer_string(&text), *line; (line = strsep(&rest, "\n"));) {
 		struct ep_mmap_record mapping;
 		if (!ep_parse_maps_line(line, &mapping))
 			continue;
 		uint64_t end = mapping.start + mapping.length;
+		if (mapping.start == vvar_end && mapping.executable &&
+		    !mapping.inode) { /* gVisor leaves it unnamed. */
+			mapping.path = "[vdso]";
+			mapping.offset = 0;
+		}
+		vvar_end = strcmp(mapping.path, "[vvar]") == 0 ? end : 0;
 		if (mapping.executable)
 			add_code(tracer, tracee, &mapping, &code);
 		if (!mapping.protection)

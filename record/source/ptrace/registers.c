@@ -263,6 +263,18 @@ void ep_regs_repeat_call(struct ep_user_regs *regs, const struct ep_syscall *cal
 		regs->words[argument_words[i]] = call->args[i];
 }
 
+/* gVisor and hardened kernels let nobody write to /proc/PID/mem. */
+bool ep_write_memory(pid_t tid, uint64_t address, const void *bytes, size_t size)
+{
+	for (size_t at = 0; at < size; at += sizeof(long)) {
+		long word = 0;
+		memcpy(&word, (const char *)bytes + at, EP_MIN(size - at, sizeof(word)));
+		if (ptrace(PTRACE_POKEDATA, tid, address + at, word) < 0)
+			return false;
+	}
+	return true;
+}
+
 bool ep_blocked_call(pid_t tid, struct ep_syscall *call, uint64_t *sp, uint64_t *pc)
 {
 	EP_AUTO_FREE char *line = ep_read_line("/proc/%d/task/%d/syscall", tid, tid);

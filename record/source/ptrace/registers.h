@@ -58,6 +58,9 @@ void ep_regs_repeat_call(struct ep_user_regs *regs, const struct ep_syscall *cal
 struct ep_bytes ep_regs_prepare_exec(struct ep_user_regs *regs, uint64_t path, uint64_t argv,
 				     uint64_t envp);
 
+/* To a stopped thread, code included. Zeros fill the last word. */
+bool ep_write_memory(pid_t tid, uint64_t address, const void *bytes, size_t size);
+
 /* Reads /proc/TID/syscall. False unless the thread is off the CPU; the number is -1 if it is in no
  * call. */
 bool ep_blocked_call(pid_t tid, struct ep_syscall *call, uint64_t *sp, uint64_t *pc);

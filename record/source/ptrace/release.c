@@ -90,13 +90,13 @@ static bool arrange_second_exec(const struct ep_tracee *tracee, struct ep_user_r
 	uint64_t sp = ep_regs_sp(regs), name = given_name(tracee, file), argc;
 	if (!name) {
 		name = sp - EP_ALIGN8(sizeof(self));
-		if (pwrite(memory_fd, self, sizeof(self), (off_t)name) != sizeof(self))
+		if (!ep_write_memory(tracee->tid, name, self, sizeof(self)))
 			return false;
 	}
 	if (ep_pread_full(memory_fd, &argc, sizeof(argc), sp) != sizeof(argc))
 		return false;
 	struct ep_bytes code = ep_regs_prepare_exec(regs, name, sp + 8, sp + 8 * (argc + 2));
-	if (pwrite(memory_fd, code.data, code.size, (off_t)ep_regs_pc(regs)) != (ssize_t)code.size)
+	if (!ep_write_memory(tracee->tid, ep_regs_pc(regs), code.data, code.size))
 		return false;
 	ep_regs_set(tracee->tid, regs);
 	return true;

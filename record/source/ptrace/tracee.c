@@ -12,11 +12,11 @@
 /* Left for the files that are needed, and not only faster to keep open. */
 #define SPARE_DESCRIPTORS 256
 
-static int open_file(pid_t tid, const char *name, int flags)
+static int open_file(pid_t tid, const char *name)
 {
 	char path[64];
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", tid, tid, name);
-	return open(path, flags | O_CLOEXEC);
+	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
 static int open_if_spare(pid_t tid, const char *name)
@@ -24,7 +24,7 @@ static int open_if_spare(pid_t tid, const char *name)
 	static struct rlimit limit;
 	if (!limit.rlim_cur)
 		getrlimit(RLIMIT_NOFILE, &limit);
-	int fd = open_file(tid, name, O_RDONLY);
+	int fd = open_file(tid, name);
 	if (fd >= 0 && (rlim_t)fd + SPARE_DESCRIPTORS > limit.rlim_cur / 2)
 		ep_close(&fd);
 	return fd;
@@ -48,8 +48,8 @@ static void close_process(struct ep_traced_process *process)
 void ep_traced_process_open(struct ep_traced_process *process, pid_t tid)
 {
 	close_process(process);
-	process->memory_fd = open_file(tid, "mem", O_RDWR);
-	process->maps_fd = open_file(tid, "maps", O_RDONLY);
+	process->memory_fd = open_file(tid, "mem");
+	process->maps_fd = open_file(tid, "maps");
 }
 
 struct ep_tracee *ep_tracee_new(struct ep_traced_process *process, pid_t tid)
@@ -84,7 +84,7 @@ void ep_tracee_free(struct ep_tracee *tracee)
 
 static bool read_text(pid_t tid, int fd, const char *name, char *text, size_t room)
 {
-	EP_AUTO_CLOSE int opened = fd < 0 ? open_file(tid, name, O_RDONLY) : -1;
+	EP_AUTO_CLOSE int opened = fd < 0 ? open_file(tid, name) : -1;
 	ssize_t size = pread(fd < 0 ? opened : fd, text, room - 1, 0);
 	text[EP_MAX(size, 0)] = '\0';
 	return size > 0;

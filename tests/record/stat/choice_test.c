@@ -11,7 +11,7 @@ static void assert_chooses(const char *pmu, struct ep_stat_settings settings, co
 	struct ep_made_machine *m = ep_made_machine_new((struct ep_made_kernel){ .counters = 8 });
 	ep_made_pmu("cpu", pmu);
 	settings.events.system = &m->system;
-	m->events = ep_stat_choose_events(&settings, &m->notes, &m->err);
+	m->events = ep_stat_choose_events(&settings, false, &m->notes, &m->err);
 	ck_assert_msg(m->events, "%s", m->err.cause);
 	ck_assert_str_eq(ep_made_names(m), names);
 	ep_made_machine_free(m);
