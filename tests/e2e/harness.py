@@ -1,8 +1,10 @@
 """Runs the built evprof, builds workloads, and reads reports, for the end-to-end tests."""
 
+import functools
 import json
 import os
 import pwd
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -21,6 +23,8 @@ def run(*argv, status=0, **options):
     """Runs a program. Its exit status must be `status`, unless that is None."""
     options = {"capture_output": True, "text": True, "timeout": TIMEOUT, **options}
     done = subprocess.run([str(word) for word in argv], **options)
+    if done.returncode and re.search("needs perf events|cannot open '", str(done.stderr)):
+        need_perf_events()
     assert status in (None, done.returncode), f"{argv} exited {done.returncode}: {done.stderr}"
     return done
 
@@ -34,6 +38,21 @@ def need(*programs):
     for program in programs:
         if not shutil.which(program):
             pytest.skip(f"{program} is not installed")
+
+
+@functools.cache
+def doctor():
+    return json.loads(evprof("doctor", "--format", "json", status=None).stdout)
+
+
+def need_perf_events():
+    if doctor()["sampler"] != "perf":
+        pytest.skip("perf events are refused here")
+
+
+def need_ptrace():
+    if any((c["name"], c["state"]) == ("ptrace", "missing") for c in doctor()["checks"]):
+        pytest.skip("ptrace is refused here")
 
 
 def need_perf():
@@ -60,9 +79,14 @@ def paranoid_level():
 
 
 def as_nobody():
-    """Options for run() that drop every privilege."""
+    """Options for run() that drop every privilege, where that leaves perf events."""
+    need_perf_events()
     if paranoid_level() > 2:
         pytest.skip("kernel.perf_event_paranoid allows nothing without privilege")
+    return as_plain_user()
+
+
+def as_plain_user():
     if os.geteuid() != 0:
         return {}
     # Locked memory is counted by user, so tests that run side by side must not share one.

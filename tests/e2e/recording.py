@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import EVPROF, TIMEOUT, evprof, need, need_root, run, samples_by
+from harness import EVPROF, TIMEOUT, evprof, need, need_perf_events, need_root, run, samples_by
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 EVERY_FAULT = ("-e", "page-faults/period=1/")
@@ -31,6 +31,8 @@ def running(*argv, **options):
 
 
 def recorder(*argv, **options):
+    if {"-e", "-a", "-m", "--overwrite"} & set(argv):
+        need_perf_events()
     return running(EVPROF, "record", *argv, **options)
 
 

@@ -1,5 +1,5 @@
-/* blocking_calls KIND: makes calls that any signal would end early, and prints how many were. A
- * sampler that stops threads must leave all the counts at 0. */
+/* blocking_calls KIND [ROUNDS]: makes calls that any signal would end early, and prints how many
+ * were. A sampler that stops threads must leave all the counts at 0. */
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -16,10 +16,9 @@
 #include <unistd.h>
 
 #define SIZE (1 << 20)
-#define ROUNDS 300
 
 static unsigned char sent[SIZE], received[SIZE];
-static int ends[2], failed, short_ones, wrong, early, late;
+static int rounds, ends[2], failed, short_ones, wrong, early, late;
 static const char *kind;
 
 static int is(const char *name)
@@ -71,7 +70,7 @@ static void transfer(void)
 	judge(is("pipe") ? pipe(ends) : socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
 	pthread_t receiver;
 	pthread_create(&receiver, NULL, receive_all, NULL);
-	for (int i = 0; i < 3 * ROUNDS; i++)
+	for (int i = 0; i < 3 * rounds; i++)
 		judge(is("writev") ? writev(ends[1], parts, 4)
 		      : is("sendmsg")
 			      ? sendmsg(ends[1],
@@ -86,7 +85,7 @@ static void transfer(void)
 static void read_devices(void)
 {
 	int zero = open("/dev/zero", O_RDONLY);
-	for (int i = 0; i < ROUNDS / 3; i++) {
+	for (int i = 0; i < rounds / 3; i++) {
 		judge(getrandom(received, SIZE, 0), SIZE);
 		for (int j = 0; j < 20; j++)
 			judge(read(zero, received, SIZE), SIZE);
@@ -140,7 +139,7 @@ static void wait_for_alarms(int poller)
 	sigemptyset(&alarm);
 	sigaddset(&alarm, SIGALRM);
 	sigprocmask(SIG_BLOCK, &alarm, NULL);
-	for (int i = 0; i < 10 * ROUNDS; i++) {
+	for (int i = 0; i < 10 * rounds; i++) {
 		ualarm(100, 0);
 		late += epoll_pwait(poller, &(struct epoll_event){ 0 }, 1, 5000, &none) != -1;
 	}
@@ -149,6 +148,7 @@ static void wait_for_alarms(int poller)
 int main(int argc, char **argv)
 {
 	kind = argv[1];
+	rounds = argc > 2 ? atoi(argv[2]) : 300;
 	for (size_t i = 0; i < SIZE; i++)
 		sent[i] = (unsigned char)(i % 251);
 	int poller = epoll_create1(0);
@@ -160,7 +160,7 @@ int main(int argc, char **argv)
 		wait_for_alarms(poller);
 	else if (!is("waits"))
 		transfer();
-	for (int i = 0; is("waits") && i < 3 * ROUNDS; i++)
+	for (int i = 0; is("waits") && i < 3 * rounds; i++)
 		wait_for(i % 2 ? poller : -1, 1, 10);
 	printf("%d failed, %d short, %d wrong, %d early, %d late\n", failed, short_ones, wrong,
 	       early, late);

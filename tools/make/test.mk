@@ -19,3 +19,13 @@ test-unit: $(UNIT_RUNNER)
 	$(run_unit_tests)
 test-e2e: all
 	$(run_e2e_tests)
+
+# The same in a container that refuses perf events: `record` samples by ptrace, and the tests that
+# need more are skipped.
+$(BUILD)/tests/confine: tests/workloads/confine.c
+	$(call show,CC) $(CC) $< -o $@
+
+.PHONY: test-confined
+test-confined: all $(UNIT_RUNNER) $(BUILD)/tests/confine
+	$(BUILD)/tests/confine 1 env $(run_unit_tests)
+	$(BUILD)/tests/confine 1 env $(run_e2e_tests)

@@ -10,6 +10,8 @@ from machine import COMPILER, QEMU, booted  # noqa: E402
 # What the guest can run, by name.
 WORKLOADS = {
     "split": ("split.c", "-g"),
+    "blocking_calls": ("blocking_calls.c",),
+    "lifecycle": ("lifecycle.c",),
     "faults": ("faults.c",),
     "stacks": ("stacks.c",),
     "stacks-no-tables": ("stacks.c", *NO_TABLES),

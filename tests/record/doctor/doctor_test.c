@@ -1,5 +1,6 @@
 #include "record/doctor/checks.h"
 #include "record/doctor/listing.h"
+#include "record/source/ptrace/attach.h"
 #include "tests/support/made_machine.h"
 #include "tests/support/unit.h"
 
@@ -22,13 +23,17 @@ static void expect_check(const struct ep_made_machine *m, const char *name,
 EP_TEST(each_paranoid_level_takes_one_thing_away)
 {
 	const char *const abilities[] = { "whole machine", "kernel samples", "own programs" };
+	bool can_trace = ep_attach_probe(&(struct ep_error){ 0 }) == 0;
 	for (int level = 0; level <= 3; level++) {
 		struct ep_made_machine *m = ep_made_machine_new((struct ep_made_kernel){
 			.unprivileged = true, .paranoid = level, .forbids_all_from = 3 });
 		for (int needed = 0; needed <= 2; needed++) {
-			EP_AUTO_FREE char *remedy = ep_format("perf_event_paranoid=%d'", needed);
+			EP_AUTO_FREE char *remedy =
+				ep_format("perf_event_paranoid=%d'", EP_MIN(needed, 1));
 			bool allowed = level <= needed;
-			expect_check(m, abilities[needed], allowed ? EP_CHECK_OK : EP_CHECK_MISSING,
+			enum ep_check_state refused =
+				needed == 2 && can_trace ? EP_CHECK_LIMITED : EP_CHECK_MISSING;
+			expect_check(m, abilities[needed], allowed ? EP_CHECK_OK : refused,
 				     allowed ? "" : remedy);
 		}
 		ep_made_machine_free(m);
