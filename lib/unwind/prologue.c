@@ -120,22 +120,30 @@ static void read_function(struct ep_prologues *prologues, struct ep_code *code, 
 	ep_vec_free(&after_calls);
 }
 
-/* Whether a function that started there would run straight into the call before pc, with the stack
+/* Whether a function that started there would run forwards into the call before pc, with the stack
  * aligned at each call. Code from the middle of a function fails that, or saves no return address.
  */
 static bool rule_from_start(struct ep_code *code, uint64_t start, uint64_t pc, struct ep_rule *rule)
 {
-	struct layout layout = layout_on_entry(code->arch);
+	struct pending at = { start, layout_on_entry(code->arch) }, branch = { 0 };
 	struct ep_instruction instruction = { 0 };
-	uint64_t at = start;
-	for (; at < pc; at += instruction.size) {
-		if (!ep_code_decode(code, at, &instruction) ||
-		    !ep_falls_through(instruction.flow) ||
-		    (instruction.flow == EP_FLOW_CALL && layout.sp % EP_CALL_ALIGNMENT))
+	while (at.pc < pc) {
+		if (!ep_code_decode(code, at.pc, &instruction) ||
+		    (instruction.flow == EP_FLOW_CALL && at.layout.sp % EP_CALL_ALIGNMENT))
 			return false;
-		execute(code->arch, &instruction, &layout);
+		execute(code->arch, &instruction, &at.layout);
+		uint64_t target = at.pc + (uint64_t)instruction.target;
+		if (instruction.flow == EP_FLOW_BRANCH && target > branch.pc && target < pc)
+			branch = (struct pending){ target, at.layout };
+		if (ep_falls_through(instruction.flow))
+			at.pc += instruction.size;
+		else if (branch.pc > at.pc) /* A branch leads past this dead end. */
+			at = branch;
+		else
+			return false;
 	}
-	return at == pc && instruction.flow == EP_FLOW_CALL && make_rule(code->arch, &layout, rule);
+	return at.pc == pc && instruction.flow == EP_FLOW_CALL &&
+	       make_rule(code->arch, &at.layout, rule);
 }
 
 static bool rule_without_symbol(struct ep_code *code, uint64_t pc, struct ep_rule *rule)

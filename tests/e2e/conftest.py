@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("harness")
-from harness import BUILD, HOSTILE, WORKLOADS, need, record, run  # noqa: E402
+from harness import BUILD, HOSTILE, WORKLOADS, need, need_perf_events, record, run  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -38,6 +38,11 @@ def here(scratch, monkeypatch):
     monkeypatch.setenv("EVPROF_PAGER", "")
     yield directory
     shutil.rmtree(directory, ignore_errors=True)
+
+
+@pytest.fixture
+def perf_events():
+    need_perf_events()
 
 
 @pytest.fixture(scope="session")

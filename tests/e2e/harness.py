@@ -57,6 +57,7 @@ def need_ptrace():
 
 def need_perf():
     need("perf")
+    need_perf_events()
     if run("perf", "stat", "-e", "cpu-clock", "true", status=None).returncode:
         pytest.skip("perf cannot open events here")
 

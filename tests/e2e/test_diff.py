@@ -260,6 +260,7 @@ def test_the_picture_shows_both_sides(faults):
     assert widths[0] / widths[1] == pytest.approx(5, rel=0.01)
 
 
+@pytest.mark.usefixtures("perf_events")
 def test_counts_are_compared_event_by_event(build, faults):
     def counted(name, pages, runs, events="page-faults:u,task-clock:u,duration_time"):
         options = "-o", name, "-r", runs, "-e", events

@@ -32,6 +32,7 @@ def test_the_readme(checkout):
     assert (checkout / "run.html").stat().st_size and (checkout / "new.evp").stat().st_size
 
 
+@pytest.mark.usefixtures("perf_events")
 def test_getting_started(checkout):
     output = run("sh", "-ec", examples("docs/getting-started.md"), env=WITH_EVPROF).stdout
     assert re.search(r"Callers of \S*strcmp.*\n.*% find\n", output)

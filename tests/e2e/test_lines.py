@@ -46,19 +46,26 @@ def symbols_of(binary):
     return [(int(start, 16), int(size, 16), name) for start, size, name in listed]
 
 
+def is_called(name, bare):
+    """An overload is shown with its parameters."""
+    return name == bare or bool(bare) and name.startswith(bare + "(")
+
+
 def compare_function(address, name, their_name, symbols):
-    if name == their_name:
+    if is_called(name, their_name):
         return "same"
     if not their_name and re.fullmatch(r".+\+0x[0-9a-f]+", name):
         return "in no function"  # Padding. We show the address, and they show nothing.
     there = {alias for start, size, alias in symbols if 0 <= address - start < size}
     # One function with several names: they take the table's last, and we the most public.
-    return "alias" if {name, their_name} <= there else f"{address:#x}: {name}, not {their_name}"
+    is_alias = their_name in there and any(is_called(name, alias) for alias in there)
+    return "alias" if is_alias else f"{address:#x}: {name}, not {their_name}"
 
 
 def compare_source(address, found, levels, spelled):
     functions, (file, line), lines = found
-    if functions[1:] != [spelled[level["FunctionName"]] for level in levels[1:]]:
+    inlined = [spelled[level["FunctionName"]] for level in levels[1:]]
+    if len(functions) != len(levels) or not all(map(is_called, functions[1:], inlined)):
         return f"{address:#x}: inlined {functions}, not {levels}"
     if not file and not any(level["Line"] for level in levels):
         return "no line"  # They may still take a file's name from the symbol table.

@@ -66,7 +66,8 @@ def test_shares_and_time(build, kind):
 @pytest.mark.parametrize("rebuilt", [False, True], ids=["two files", "one name"])
 def test_no_name_comes_from_an_unloaded_library(rebuilt):
     for name in ("old", "new"):
-        source = f"KEEP void {name}_code(void) {{ SPIN(0.2); }} KEEP void entry(void) {{ {name}_code(); }}"
+        source = f"KEEP void {name}_code(void) {{ SPIN(0.2); }}\n"
+        source += f"KEEP void entry(void) {{ {name}_code(); }}"
         Path(f"{name}.c").write_text(f'#include "{WORKLOADS}/spin.h"\n{source}')
         run("gcc", "-O2", "-shared", "-fPIC", f"{name}.c", "-o", f"{name}.so")
     script = f"""if True:

@@ -18,6 +18,7 @@ from harness import (
     evprof,
     info,
     need,
+    need_perf,
     need_root,
     record,
     report,
@@ -82,6 +83,7 @@ def test_rings_shrink_to_the_locked_memory(build, public_evprof):
     assert_split("evprof.evp")
 
 
+@pytest.mark.usefixtures("perf_events")
 def test_a_chosen_dump_that_no_ring_can_hold_is_refused():
     done = evprof("record", "-m", 2, "--call-graph", "dwarf,16384", "--", "true", status=125)
     assert "do not fit in rings of" in done.stderr
@@ -137,7 +139,7 @@ def perf_samples_by_symbol(path):
 
 @pytest.mark.parametrize("command", [PYTHON, COMPILER], ids=["python", "g++"])
 def test_top_functions_agree_with_perf(real, command):
-    need("perf")
+    need_perf()
     path, perf_data = real(command)
     ours = collections.Counter()
     for symbol, samples in samples_by("symbol", path).items():

@@ -24,13 +24,14 @@ def listed(*evprof_words, patterns=(), **options):
 @pytest.mark.parametrize("code", [errno.EPERM, errno.EACCES, errno.ENOSYS])
 def test_a_seccomp_filter_is_named(build, code):
     confined = (build("confine.c"), code, EVPROF)
-    errors = run(*confined, "record", "--", "touch", "ran", status=125).stderr
+    errors = run(*confined, "record", "--sampler", "perf", "touch", "ran", status=125).stderr
     assert "a seccomp filter blocks perf_event_open" in errors and "--cap-add" in errors
     assert os.listdir() == []
-    assert checks(*confined, status=1)["seccomp"]["state"] == "missing"
+    assert checks(*confined)["seccomp"]["state"] == "missing"
     assert "seccomp" in listed(*confined)["cpu-clock"]["cause"]
 
 
+@pytest.mark.usefixtures("perf_events")
 def test_a_seccomp_filter_that_allows_the_call_is_not_blamed(build):
     confined = (build("confine.c"), 0, EVPROF)
     assert checks(*confined)["seccomp"]["state"] == "ok"
@@ -72,6 +73,7 @@ def limit(which, soft, hard):
     return lambda: resource.setrlimit(which, (soft, hard))
 
 
+@pytest.mark.usefixtures("perf_events")
 def test_the_descriptor_limit_is_raised_or_named(build):
     with running(build("crowd.c"), 50, 0) as crowd:
         hear(crowd.stdout, "ready")
@@ -125,7 +127,10 @@ def test_list_says_what_opens_for_this_user(public_evprof, nobody):
     "patterns, names",
     [
         (["CLOCK"], "cpu-clock task-clock"),
-        (["m??or-*", "tool"], "minor-faults major-faults duration_time user_time system_time"),
+        (
+            ["m??or-*", "tool"],
+            "minor-faults major-faults duration_time user_time system_time peak_memory",
+        ),
         (["idle-cycles-b"], "stalled-cycles-backend"),
     ],
 )
@@ -138,6 +143,7 @@ def test_list_suggests_the_nearest_name():
     assert "did you mean 'task-clock'?" in evprof("list", "task-clok", status=1).stderr
 
 
+@pytest.mark.usefixtures("perf_events")
 def test_list_has_the_events_of_sysfs_and_tracefs():
     events = listed(*with_tracefs(), EVPROF)
     for path in Path("/sys/bus/event_source/devices").glob("*/events/*"):

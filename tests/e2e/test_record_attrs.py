@@ -9,7 +9,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from harness import EVPROF, need, need_root, run
+from harness import EVPROF, need_perf, need_root, run
 from recording import with_tracefs
 
 # Each line or word costs a run of perf, so events that open anywhere share one.
@@ -132,7 +132,7 @@ def assert_same(ours, theirs, case):
 
 
 def compare(case, prefix=()):
-    need("perf")
+    need_perf()
     need_root()
     if len(list(Path("/sys/bus/event_source/devices").glob("*/cpus"))) > 1:
         pytest.skip("perf's versions differ on hybrid CPUs")
@@ -147,6 +147,7 @@ def compare(case, prefix=()):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.usefixtures("perf_events")
 def test_the_attr_is_perfs(case):
     compare(case)
 

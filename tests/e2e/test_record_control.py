@@ -77,6 +77,7 @@ def test_records_the_whole_machine(build):
 
 
 @pytest.mark.parametrize("loaded", ["before", "meanwhile"])
+@pytest.mark.usefixtures("perf_events")
 def test_names_a_bpf_program(build, loaded):
     need_root()
     setting = Path("/proc/sys/net/core/bpf_jit_enable")

@@ -8,7 +8,18 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import EVPROF, evprof, info, need, need_root, record, report, run, samples_by, stacks
+from harness import (
+    EVPROF,
+    evprof,
+    info,
+    need_perf,
+    need_root,
+    record,
+    report,
+    run,
+    samples_by,
+    stacks,
+)
 from recording import EVERY_FAULT, await_start, finish, hear, recorder, running, step, steps_in
 from recording import in_own_mounts, on_one_cpu, with_tracefs
 
@@ -113,7 +124,7 @@ def test_samples_keep_their_names_when_times_are_declined(build):
 
 def as_perf_sees(path, *argv):
     """The lines of `perf script`, on a conversion of the file."""
-    need("perf")
+    need_perf()
     evprof("convert", path, "-o", "perf.data")
     return run("perf", "script", "-f", "-i", "perf.data", *argv).stdout.splitlines()
 
@@ -145,7 +156,7 @@ def test_registers_hold_the_arguments(watched, option, field):
 )
 def test_other_records_are_kept(option, kind):
     need_root()
-    need("perf")
+    need_perf()
     evprof("convert", record(option, "--", "sh", "-c", "sleep .01; true"), "-o", "perf.data")
     statistics = run("perf", "report", "-f", "--stats", "-i", "perf.data").stdout
     assert re.search(rf"^ +{kind} events: +[1-9]", statistics, re.MULTILINE)
@@ -304,7 +315,7 @@ def test_only_the_chosen_cgroup_is_sampled(build, cgroup):
     directory, name = cgroup
     flags = ("--all-cgroups", "-G", name)
     record_one_of_two(build, flags, preexec_fn=lambda: (directory / "cgroup.procs").write_text("0"))
-    need("perf")
+    need_perf()
     evprof("convert", "evprof.evp", "-o", "perf.data")
     rows = run("perf", "report", "-f", "--stdio", "-q", "--sort", "cgroup", "-i", "perf.data")
     assert rows.stdout.split() == ["100.00%", name]
@@ -333,6 +344,7 @@ def test_only_the_chosen_cgroup_is_sampled(build, cgroup):
         ("-u no-such-user", "there is no user"),
     ],
 )
+@pytest.mark.usefixtures("perf_events")
 def test_an_obstacle_is_named_in_one_line(flags, words):
     done = evprof("record", *flags.split(), "--", "touch", "ran", status=125)
     assert words in done.stderr and done.stderr.count("\n") == 1

@@ -91,6 +91,7 @@ def test_a_limit_on_file_size(build):
     assert state("evprof.evp") == "truncated"
 
 
+@pytest.mark.usefixtures("perf_events")
 def test_a_full_disk(build):
     os.mkdir("disk")
     small_disk = in_own_mounts("mount -t tmpfs -o size=16k none disk")

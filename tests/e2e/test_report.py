@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import evprof, need, record, report, run, samples_by, share, stacks
+from harness import evprof, need_perf, record, report, run, samples_by, share, stacks
 
 ONLY_WORK = ("--symbols", "work")
 
@@ -208,7 +208,7 @@ def test_hostile_names_stay_text(hostile):
 
 
 def test_top_functions_agree_with_perf(build):
-    need("perf")
+    need_perf()
     recorder = ["perf", "record", "--no-bpf-event", "-N", "-e", "cpu-clock", "-o", "perf.data"]
     run(*recorder, "--", build("split.c"), "0.3")
     lines = run(

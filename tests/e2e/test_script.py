@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import evprof, info, need, need_perf, record, run, stacks
+from harness import evprof, info, need_perf, record, run, stacks
 from recording import with_tracefs
 
 PERF_RECORD = ("perf", "record", "--quiet", "--no-bpf-event", "--no-buildid", "--no-buildid-cache")
@@ -18,12 +18,12 @@ def ours(path, *argv, **options):
 
 
 def perfs(path, *argv):
-    need("perf")
+    need_perf()
     return run("perf", "script", "-f", "-i", path, *argv).stdout.splitlines()
 
 
 def perf_record(path, *argv):
-    need("perf")
+    need_perf()
     run(*PERF_RECORD, "-o", path, *argv)
     return path
 

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import WORKLOADS, need, record, run, share, stacks
+from harness import WORKLOADS, doctor, need, record, run, share, stacks
 
 SECONDS = 0.08
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
@@ -49,6 +49,8 @@ def assert_callers(folded, function, callers):
 
 
 def assert_case(folded, case, callers=None):
+    if case == "frame_100k" and doctor()["sampler"] == "ptrace":
+        callers = f"{MAIN};frame_100k"
     assert_callers(folded, "hot_" + case.removeprefix("in_"), callers or CALLERS[case])
 
 

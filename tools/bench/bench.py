@@ -17,7 +17,7 @@ from lines import measure_lines
 from diff_rates import print_diff_rates
 from measure import Command, Cost, compare, in_turn, measure, measure_recorder, print_row, spread
 from page import has_browser, print_page_costs
-from slowdown import print_slowdowns
+from slowdown import print_idle_cost, print_slowdowns
 from workloads import CORES, PERF_RECORD, Workloads, run
 
 MIB = 1 << 20
@@ -176,6 +176,13 @@ class Bench:
         recorders = [self.record(), self.perf_record("-F", 999, "--call-graph", "dwarf")]
         print_slowdowns(self.work, recorders, 6 * self.rounds)
 
+    def ptrace(self) -> None:
+        heading("The workload's slowdown under ptrace", "", "evprof", "perf, dwarf at 999 Hz")
+        ours = self.record("--sampler", "ptrace")
+        peer = self.perf_record("-F", 999, "--call-graph", "dwarf")
+        print_slowdowns(self.work, [ours, peer], 6 * self.rounds)
+        print_idle_cost(self.work, [ours, peer], self.rounds)
+
     def loss(self) -> None:
         heading(
             f"Samples lost with all {CORES} cores busy, over all rounds",
@@ -245,6 +252,7 @@ TABLES = (
     "recording",
     "start",
     "slowdown",
+    "ptrace",
     "loss",
     "reading",
     "graphs",

@@ -3,10 +3,13 @@ short runs, and a measure that the noise does not reach."""
 
 import math
 import statistics
+import subprocess
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
-from measure import Command, in_turn, measure, print_row
+from measure import Command, in_turn, measure, own_cpu_seconds, print_row, spread
 from workloads import CORES, SOURCES, Workloads
 
 
@@ -41,3 +44,26 @@ def print_slowdowns(work: Workloads, recorders: Sequence[Command], runs: int) ->
         alone, *under = in_turn(count, *(partial(cost, r, program) for r in ([], *recorders)))
         changes = ([100 * (b / a - 1) for a, b in zip(alone, costs)] for costs in under)
         print_row(name, *map(median_and_interval, changes))
+
+
+def idle_percent(recorder: Command, crowd: Path) -> float:
+    """The share of a core that a recorder and its children take while 1,000 threads sleep."""
+    words = [*map(str, recorder), str(crowd), "1000", "0"]
+    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+    with subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=nowhere) as process:
+        assert process.stdout
+        process.stdout.readline()
+        time.sleep(1)
+        children = subprocess.check_output(["pgrep", "-P", str(process.pid)]).split()
+        pids = [process.pid, *map(int, children)]
+        before = sum(map(own_cpu_seconds, pids))
+        time.sleep(2)
+        return 100 * (sum(map(own_cpu_seconds, pids)) - before) / 2
+
+
+def print_idle_cost(work: Workloads, recorders: Sequence[Command], rounds: int) -> None:
+    crowd = work.made("crowd", ["gcc", "-O2", "-pthread", "-D_GNU_SOURCE", SOURCES / "crowd.c"])
+    costs = in_turn(rounds, *(partial(idle_percent, recorder, crowd) for recorder in recorders))
+    print_row(
+        "1,000 idle threads: the recorder's share of a core", *(spread(c, "%") for c in costs)
+    )

@@ -16,6 +16,9 @@
 
 /* The fault that gives a change away may be that of an idle thread, which is seldom looked at. */
 #define LONGEST_UNCHECKED_NS (100 * EP_NS_PER_MS)
+/* Generated code that is only ever a caller gives no other sign, so the maps are read after any
+ * page fault too, while that takes under 1% of the time. */
+#define READ_COST_RATIO 100
 #define READ_SIZE (64 * EP_KIB)
 
 struct ep_region *ep_region_find(const ep_region_vec *regions, uint64_t address)
@@ -43,8 +46,12 @@ static uint64_t identity_of(pid_t tid, const char *path)
 /* It changes with each library that comes or goes, unless another of its size takes its place. */
 static uint64_t code_size(pid_t tid)
 {
-	long size = ep_status_number(tid, "VmLib");
-	return (uint64_t)(size < 0 ? ep_status_number(tid, "VmSize") : size);
+	EP_AUTO_FREE char *status = ep_read_line("/proc/%d/status", tid);
+	const char *program = ep_status_value(status, "VmExe"),
+		   *rest = ep_status_value(status, "VmLib");
+	if (!rest) /* gVisor */
+		rest = ep_status_value(status, "VmSize");
+	return strtoull(program ?: "", NULL, 10) + strtoull(rest ?: "", NULL, 10);
 }
 
 static void read_whole(int fd, ep_buffer *text)
@@ -102,6 +109,7 @@ void ep_mappings_read(struct ep_tracer *tracer, const struct ep_tracee *tracee)
 {
 	struct ep_traced_process *process = tracee->process;
 	EP_AUTO_BUFFER ep_buffer text = { 0 };
+	uint64_t began_ns = ep_now_ns();
 	process->code_size = code_size(tracee->tid);
 	read_maps(tracee, &text);
 	ep_region_vec code = { 0 };
@@ -134,6 +142,8 @@ void ep_mappings_read(struct ep_tracer *tracer, const struct ep_tracee *tracee)
 			    left = (region->end - region->start) / EP_CODE_FILTER_STEP + 2;
 		     left--; slot++)
 			process->has_code[slot % EP_CODE_FILTER_SIZE] = true;
+	process->changes_read = process->changes;
+	process->next_read_ns = began_ns + READ_COST_RATIO * (ep_now_ns() - began_ns);
 }
 
 /* Forgets the region if its file is another by now, so that the next reading records it anew. */
@@ -160,6 +170,8 @@ static bool are_current(const struct ep_tracee *tracee, uint64_t pc, struct ep_w
 	struct ep_traced_process *process = tracee->process;
 	uint64_t now = ep_now_ns();
 	process->changes += now - process->checked_ns > LONGEST_UNCHECKED_NS;
+	if (process->changes != process->changes_read && now > process->next_read_ns)
+		return false;
 	struct ep_region *leaf = ep_region_find(&process->code, pc);
 	bool current = leaf && still_holds(tracee, leaf);
 	for (size_t i = 0; i < stack.count; i++) {

@@ -20,15 +20,13 @@ static uint64_t depth_of(const struct ep_tracee *tracee, uint64_t sp)
 	return sp < top && top - sp <= EP_LARGEST_STACK ? top - sp : 0;
 }
 
-/* Returns whether the copy reaches the top. */
-static bool copy_stack(struct ep_tracer *tracer, const struct ep_tracee *tracee, uint64_t sp)
+static void copy_stack(struct ep_tracer *tracer, const struct ep_tracee *tracee, uint64_t sp)
 {
 	uint64_t depth = depth_of(tracee, sp);
 	size_t size = EP_MIN(depth ? depth : BLIND_DUMP_SIZE, tracer->options.largest_dump);
 	ep_vec_reserve(&tracer->stack, size);
 	ssize_t copied = pread(tracee->process->memory_fd, tracer->stack.items, size, (off_t)sp);
 	tracer->stack.count = (size_t)EP_MAX(copied, 0);
-	return depth && tracer->stack.count == depth;
 }
 
 static void follow_frame_pointers(struct ep_tracer *tracer, const struct ep_tracee *tracee,
@@ -53,14 +51,14 @@ void ep_sample_copy_stack(struct ep_tracer *tracer, const struct ep_tracee *trac
 			  const struct ep_evsel *evsel, const struct ep_user_regs *regs)
 {
 	const struct perf_event_attr *attr = &evsel->attr;
-	bool has_dump = attr->sample_type & PERF_SAMPLE_STACK_USER;
 	uint64_t pc = ep_regs_pc(regs);
 	if (!tracee->process->code.count)
 		ep_mappings_read(tracer, tracee);
 	tracer->stack.count = tracer->chain.count = 0;
-	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN &&
-	    (!copy_stack(tracer, tracee, ep_regs_sp(regs)) || !has_dump))
+	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN) {
+		copy_stack(tracer, tracee, ep_regs_sp(regs));
 		follow_frame_pointers(tracer, tracee, regs, attr->sample_max_stack);
+	}
 	ep_mappings_check(tracer, tracee, pc, ep_sample_stack_words(tracer));
 	if (tracer->chain.count)
 		ep_mappings_check(

@@ -10,6 +10,7 @@
 
 /* A thread that has not run for this long takes turns with the other idle ones. */
 #define ACTIVE_NS (250 * EP_NS_PER_MS)
+#define TICKS_PER_WINDOW 6
 #define IDLE_PER_TICK 16
 #define IDLE_PER_MS 16
 /* At the default rate: the most that samples may take from a thread, and ticks from a core. A
@@ -56,16 +57,29 @@ static uint64_t affordable_interval(const struct ep_tracer *tracer, const struct
 	return EP_MIN(interval, LONGEST_INTERVAL_NS);
 }
 
-/* The gaps are exponential, so that a tick is as likely at any moment. No rhythm of the program's
- * can keep step, nor can the scheduler, which tends to switch threads just after a tick. */
-static void schedule(struct ep_tracer *tracer, uint64_t now)
+static uint64_t choose_interval(const struct ep_tracer *tracer)
 {
 	uint64_t for_samples = affordable_interval(tracer, &tracer->sample_costs, SAMPLE_PERCENT);
 	uint64_t for_scans = affordable_interval(tracer, &tracer->scan_costs, SCAN_PERCENT);
-	uint64_t interval = EP_MAX(tracer->asked_interval_ns, EP_MAX(for_samples, for_scans));
-	uint64_t from = now - tracer->next_tick_ns < interval / 2 ? tracer->next_tick_ns : now;
-	tracer->next_tick_ns = from + (uint64_t)(-log(1 - drand48()) * (double)interval);
-	tracer->interval_ns = interval;
+	return EP_MAX(tracer->asked_interval_ns, EP_MAX(for_samples, for_scans));
+}
+
+/* A few ticks fall at random within as many intervals, so that one is about as likely at any
+ * moment. No rhythm of the program's can keep step, nor can the scheduler, which tends to switch
+ * threads just after a tick. Yet a longer stretch gets just its share. */
+static void schedule(struct ep_tracer *tracer, uint64_t now)
+{
+	bool is_late = now > tracer->window_end_ns + tracer->interval_ns;
+	if (!tracer->ticks_left || is_late) {
+		tracer->interval_ns = choose_interval(tracer);
+		tracer->next_tick_ns = is_late ? now : tracer->window_end_ns;
+		tracer->window_end_ns =
+			tracer->next_tick_ns + TICKS_PER_WINDOW * tracer->interval_ns;
+		tracer->ticks_left = TICKS_PER_WINDOW;
+	}
+	double earliest = 1 - pow(drand48(), 1.0 / tracer->ticks_left--);
+	tracer->next_tick_ns +=
+		(uint64_t)(earliest * (double)(tracer->window_end_ns - tracer->next_tick_ns));
 }
 
 void ep_ticks_start(struct ep_tracer *tracer)

@@ -26,6 +26,7 @@ struct ep_traced_process {
 	uint8_t has_code[EP_CODE_FILTER_SIZE]; /* By ep_code_filter_slot(). */
 	uint64_t changes; /* Counts the signs that the mappings may have changed. */
 	uint64_t changes_seen, checked_ns, code_size;
+	uint64_t changes_read, next_read_ns;
 	bool is_guarded; /* It may use ptrace itself, so each of its system calls is looked at. */
 	bool is_leaving; /* Each thread is let go at its next stop. */
 };

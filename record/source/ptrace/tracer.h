@@ -38,7 +38,8 @@ struct ep_tracer {
 	bool has_command_started, is_sampling;
 
 	uint64_t asked_interval_ns, interval_ns;
-	uint64_t next_tick_ns, ticks, ticking_ns;
+	uint64_t next_tick_ns, window_end_ns, ticks, ticking_ns;
+	unsigned ticks_left; /* In the window. */
 	struct ep_costs sample_costs, scan_costs;
 	uint64_t ticks_at_last_sample;
 	double cpu_per_interval; /* What a sample usually stands for. */

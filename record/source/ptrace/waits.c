@@ -63,7 +63,7 @@ void ep_waits_begin(struct ep_tracer *tracer, struct ep_tracee *tracee, uint64_t
 		   tracee->stat.state == 'R') {
 		return;
 	}
-	if (known && tracer->chain.count)
+	if (known) /* Now with the frame pointer. */
 		ep_sample_copy_stack(tracer, tracee, switches, known);
 	bool may_stop = !known && tracee->stat.state == 'S' && !tracee->restart.state &&
 			(age_ns < YOUNG_NS || ep_call_keeps_deadline(tracee->tid, &call));
