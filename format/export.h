@@ -3,15 +3,19 @@
 #include <stdio.h>
 
 #include "format/reader.h"
+#include "lib/profile/profile.h"
 
-/* All borrowed. The caller opened the reader with `records` and `lines`, and commits the output. */
+/* All borrowed. The caller commits the output. */
 struct ep_export {
+	/* A format that sums samples gets a profile. One that lists them gets the other two. */
+	const struct ep_profile *profile;
 	struct ep_reader *reader;
 	struct ep_catalog *catalog;
 	FILE *out; /* Failed writes need no check: the commit finds them. */
 	const char *out_name;
 	const bool *events; /* By index: whether the event was asked for. NULL for all. */
-	int level;	    /* Of compression; 0 for the format's default. */
+	enum ep_weighing weighing;
+	int level; /* Of compression; 0 for the format's default. */
 	struct ep_notes *notes;
 };
 

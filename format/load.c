@@ -1,6 +1,8 @@
+#include "format/load.h"
+
 #include "lib/base/clock.h"
 #include "lib/event/tracepoint.h"
-#include "lib/profile/cells.h"
+#include "lib/profile/merge.h"
 
 #define USUAL_MOST_BUCKETS 30
 
@@ -12,36 +14,30 @@ struct traced_event {
 };
 
 struct loading {
-	struct ep_profile *profile;
 	struct ep_inputs *inputs;
 	const struct ep_profile_options *options;
 	uint64_t fields; /* That the sort keys need. */
-	struct ep_cell_index index;
-	struct ep_pool event_names;
+	uint64_t time_quantum_ns;
+	uint32_t runs; /* In the files so far. */
 	bool fields_found[EP_MAX_SORT_KEYS];
 
 	/* Of the file at hand: */
+	struct ep_profile *profile;
 	struct ep_profile_file *file;
+	struct ep_cell_index index;
 	struct ep_map cgroups; /* Their paths as strings, by ID. */
 	EP_VEC(struct traced_event) traced;
 	ep_buffer text;
 };
 
-/* The nth event of a name in one file is the nth of that name in another. */
-static void match_events(struct loading *loading)
+static void add_events(struct loading *loading)
 {
-	struct ep_profile *profile = loading->profile;
-	struct ep_map seen = { 0 };
 	ep_vec_for(evsel, &loading->file->recording->evlist.evsels) {
-		uint32_t name = ep_pool_add_string(&profile->catalog.strings, (*evsel)->name);
-		uint64_t key[] = { name, (*ep_map_at(&seen, name))++ };
-		uint32_t event = ep_pool_add(&loading->event_names, key, sizeof(key)) - 1;
 		bool wanted = ep_filter_wants_event(&loading->inputs->filter, *evsel);
-		if (event == profile->events.count)
-			ep_vec_push(&profile->events, { .evsel = *evsel, .filtered_out = !wanted });
-		ep_vec_push(&loading->file->events, event);
+		ep_vec_push(&loading->profile->events,
+			    { .evsel = *evsel, .filtered_out = !wanted });
+		ep_vec_push(&loading->file->events, (*evsel)->index);
 	}
-	ep_map_free(&seen);
 }
 
 static void find_trace_fields(struct loading *loading)
@@ -76,7 +72,7 @@ static uint32_t field_text(struct loading *loading, const struct ep_sample *samp
 /* 1, 2 or 5 times a power of ten, from a millisecond up. */
 static int choose_quantum(struct loading *loading, struct ep_error *err)
 {
-	if (ep_reader_find_span(loading->file->reader, err) < 0)
+	if (ep_reader_find_span(loading->inputs->reader, err) < 0)
 		return -1;
 	const struct ep_recording *recording = loading->file->recording;
 	uint64_t most = loading->options->most_buckets ? loading->options->most_buckets
@@ -85,28 +81,28 @@ static int choose_quantum(struct loading *loading, struct ep_error *err)
 		 quantum = EP_NS_PER_MS;
 	for (unsigned step = 0; quantum < least; step++)
 		quantum = step % 3 == 1 ? quantum / 2 * 5 : quantum * 2;
-	loading->profile->time_quantum_ns = quantum;
+	loading->time_quantum_ns = loading->profile->time_quantum_ns = quantum;
 	return 0;
 }
 
-static uint32_t context_of(struct loading *loading, struct ep_sortable *sortable)
+static uint32_t context_of(struct loading *loading, struct ep_sort_input *input)
 {
-	const struct ep_sample *sample = sortable->sample;
+	const struct ep_sample *sample = input->sample;
 	const struct ep_sort *sort = &loading->profile->sort;
 	struct ep_context context;
 	context.event = loading->file->events.items[sample->evsel->index];
 	for (size_t i = 0; i < sort->count; i++) {
 		const struct ep_sort_key *key = sort->keys[i];
 		if (key == &ep_tracepoint_field_key)
-			sortable->field_text = field_text(loading, sample, i);
-		context.values[i] = key->of_sample ? key->of_sample(sortable) : 0;
+			input->field_text = field_text(loading, sample, i);
+		context.values[i] = key->of_sample ? key->of_sample(input) : 0;
 	}
 	return ep_cell_index_context(&loading->index, &context);
 }
 
-static void add_one(struct loading *loading, struct ep_sortable *sortable, uint64_t period)
+static void add_one(struct loading *loading, struct ep_sort_input *input, uint64_t period)
 {
-	ep_cell_index_add(&loading->index, context_of(loading, sortable), sortable->sample->stack,
+	ep_cell_index_add(&loading->index, context_of(loading, input), input->sample->stack,
 			  (struct ep_weight){ 1, period });
 }
 
@@ -115,32 +111,37 @@ static void add_bundle(struct loading *loading, const struct ep_bundle *bundle)
 	EP_AUTO_FREE uint32_t *contexts = ep_alloc_zeroed(bundle->patterns.count, sizeof(uint32_t));
 	for (size_t i = 0; i < bundle->patterns.count; i++) {
 		const struct ep_sample *pattern = &bundle->patterns.items[i];
-		struct ep_sortable sortable = { pattern, &loading->profile->catalog,
-						loading->file->first_run + pattern->run };
+		struct ep_sort_input input = { pattern, &loading->profile->catalog,
+					       loading->file->first_run + pattern->run };
 		if (pattern->evsel)
-			contexts[i] = context_of(loading, &sortable);
+			contexts[i] = context_of(loading, &input);
 	}
 	ep_cell_index_add_bundle(&loading->index, bundle, contexts);
 }
 
 static void add_sample(struct loading *loading, const struct ep_sample *sample)
 {
-	const struct ep_profile *profile = loading->profile;
-	struct ep_sortable sortable = { sample, &profile->catalog,
-					loading->file->first_run + sample->run };
+	struct ep_profile *profile = loading->profile;
+	if (loading->options->span) {
+		if (!profile->first_time || sample->time < profile->first_time)
+			profile->first_time = sample->time;
+		profile->last_time = EP_MAX(profile->last_time, sample->time);
+	}
+	struct ep_sort_input input = { sample, &profile->catalog,
+				       loading->file->first_run + sample->run };
 	if (loading->fields & PERF_SAMPLE_TIME) {
 		uint64_t since =
 			sample->time - EP_MIN(sample->time, loading->file->recording->first_time);
-		sortable.bucket_ns = since - since % profile->time_quantum_ns;
+		input.bucket_ns = since - since % profile->time_quantum_ns;
 	}
 	if (loading->fields & PERF_SAMPLE_CGROUP)
-		sortable.cgroup = (uint32_t)ep_map_get(&loading->cgroups, sample->cgroup);
+		input.cgroup = (uint32_t)ep_map_get(&loading->cgroups, sample->cgroup);
 	if (!profile->by_branch) {
-		add_one(loading, &sortable, sample->period);
+		add_one(loading, &input, sample->period);
 		return;
 	}
-	for (; sortable.branch < sample->branches.count / EP_WORDS_PER_BRANCH; sortable.branch++)
-		add_one(loading, &sortable, 1);
+	for (; input.branch < sample->branches.count / EP_WORDS_PER_BRANCH; input.branch++)
+		add_one(loading, &input, 1);
 }
 
 static void keep_counts(struct ep_profile_file *file, const struct ep_counts *counts)
@@ -155,13 +156,14 @@ static int read_items(struct loading *loading, struct ep_error *err)
 {
 	struct ep_cgroup_record cgroup;
 	int got;
-	for (struct ep_item item; (got = ep_reader_next(loading->file->reader, &item, err)) > 0;) {
+	for (struct ep_item item;
+	     (got = ep_reader_next(loading->inputs->reader, &item, err)) > 0;) {
 		if (item.kind == EP_ITEM_SAMPLE)
 			add_sample(loading, item.sample);
 		else if (item.kind == EP_ITEM_BUNDLE)
 			add_bundle(loading, item.bundle);
 		else if (item.kind == EP_ITEM_COUNTS && item.counts->final)
-			keep_counts(ep_vec_last(&loading->profile->files), item.counts);
+			keep_counts(loading->file, item.counts);
 		else if (item.kind == EP_ITEM_RECORD && item.record.type == PERF_RECORD_CGROUP &&
 			 ep_parse_cgroup(&item.record, &cgroup))
 			*ep_map_at(&loading->cgroups, cgroup.id) =
@@ -172,15 +174,14 @@ static int read_items(struct loading *loading, struct ep_error *err)
 
 static void end_file(struct loading *loading)
 {
-	const struct ep_profile_file *file = loading->file;
-	for (size_t i = 0; i < file->events.count; i++) {
-		struct ep_quality *quality =
-			&loading->profile->events.items[file->events.items[i]].quality;
-		const struct ep_event_totals *totals = &file->recording->totals.items[i];
-		quality->lost = ep_add_saturating(quality->lost, totals->lost);
-		quality->throttles += totals->throttles;
-		quality->recorded += totals->samples;
+	ep_vec_for(event, &loading->profile->events) {
+		const struct ep_event_totals *totals =
+			&loading->file->recording->totals.items[event->evsel->index];
+		event->quality = (struct ep_quality){ .lost = totals->lost,
+						      .throttles = totals->throttles,
+						      .recorded = totals->samples };
 	}
+	ep_cell_index_finish(&loading->index);
 	ep_map_free(&loading->cgroups);
 	ep_vec_for(event, &loading->traced)
 		ep_tracepoint_free(&event->tracepoint);
@@ -188,34 +189,40 @@ static void end_file(struct loading *loading)
 	ep_buffer_free(&loading->text);
 }
 
-static int load_file(struct loading *loading, const char *path, struct ep_error *err)
+static int load_file(struct loading *loading, const char *path, struct ep_profile *profile,
+		     struct ep_error *err)
 {
-	struct ep_profile *profile = loading->profile;
+	const struct ep_profile_options *options = loading->options;
+	struct ep_inputs *inputs = loading->inputs;
+	*profile = (struct ep_profile){ .sort = options->sort,
+					.time_quantum_ns = loading->time_quantum_ns,
+					.by_branch = loading->fields & PERF_SAMPLE_BRANCH_STACK };
+	ep_catalog_init(&profile->catalog);
+	uint64_t fields = loading->fields | (options->span ? PERF_SAMPLE_TIME : 0);
 	struct ep_reader_options reading = {
-		.records = loading->fields & PERF_SAMPLE_CGROUP,
-		.lines = loading->options->lines || ep_sort_needs_lines(&profile->sort),
-		.unused_fields = loading->options->all_fields ? 0 : ~loading->fields,
+		.records = fields & PERF_SAMPLE_CGROUP,
+		.lines = options->lines || ep_sort_needs_lines(&profile->sort),
+		.unused_fields = options->all_fields ? 0 : ~fields,
 		.bundles = true,
 	};
-	struct ep_reader *reader =
-		ep_inputs_open(loading->inputs, path, &profile->catalog, reading, err);
-	if (!reader)
+	if (!ep_inputs_open(inputs, path, &profile->catalog, reading, err))
 		return -1;
-	const struct ep_profile_file *before =
-		profile->files.count ? ep_vec_last(&profile->files) : NULL;
-	uint32_t first_run =
-		before ? before->first_run + (uint32_t)before->recording->runs.count : 0;
-	loading->file = ep_vec_push(&profile->files,
-				    { path, reader, ep_reader_recording(reader), first_run });
-	match_events(loading);
-	if (loading->options->leave_counts && loading->file->recording->header.counts_only)
+	struct ep_recording *recording = ep_reader_take_recording(inputs->reader);
+	loading->profile = profile;
+	loading->index = (struct ep_cell_index){ profile };
+	loading->file = ep_vec_push(&profile->files, { path, recording, loading->runs });
+	add_events(loading);
+	if (options->leave_counts && recording->header.counts_only && inputs->paths.count == 1)
 		return 0;
-	if (loading->fields & PERF_SAMPLE_RAW)
+	if (fields & PERF_SAMPLE_RAW)
 		find_trace_fields(loading);
 	bool needs_quantum = loading->fields & PERF_SAMPLE_TIME && !profile->time_quantum_ns;
 	int status =
 		needs_quantum && choose_quantum(loading, err) < 0 ? -1 : read_items(loading, err);
 	end_file(loading);
+	loading->runs += (uint32_t)recording->runs.count;
+	ep_inputs_note_omissions(inputs, path);
+	ep_inputs_close(inputs);
 	return status;
 }
 
@@ -240,16 +247,23 @@ static int check_keys(const struct loading *loading, struct ep_error *err)
 int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
 		    const struct ep_profile_options *options, struct ep_error *err)
 {
-	uint64_t fields = ep_sort_fields(&options->sort);
-	*profile = (struct ep_profile){ .sort = options->sort,
-					.time_quantum_ns = options->time_quantum_ns,
-					.by_branch = fields & PERF_SAMPLE_BRANCH_STACK };
-	ep_catalog_init(&profile->catalog);
-	struct loading loading = { profile, inputs, options, fields, { profile } };
+	struct loading loading = { inputs, options, ep_sort_fields(&options->sort),
+				   options->time_quantum_ns };
+	struct ep_merger merger = { profile };
+	*profile = (struct ep_profile){ 0 };
 	int status = 0;
-	for (size_t i = 0; status == 0 && i < inputs->paths.count; i++)
-		status = load_file(&loading, inputs->paths.items[i], err);
-	ep_cell_index_finish(&loading.index);
-	ep_pool_free(&loading.event_names);
+	for (size_t i = 0; status == 0 && i < inputs->paths.count; i++) {
+		struct ep_profile file;
+		status = load_file(&loading, inputs->paths.items[i], &file, err);
+		if (status == 0 && options->each_file)
+			options->each_file(options->context, &file);
+		ep_merger_add(&merger, &file);
+	}
+	ep_merger_finish(&merger);
+	if (!options->as_recorded)
+		ep_profile_join_kinds_of_core(profile, false);
+	if (options->weighing == EP_WEIGH_SAMPLES)
+		ep_profile_weigh_samples(profile);
+	loading.profile = profile;
 	return status < 0 ? -1 : check_keys(&loading, err);
 }

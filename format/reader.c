@@ -17,8 +17,8 @@ struct losses {
 struct ep_reader {
 	struct ep_reader_options options;
 	struct ep_input input;
-	bool owns_input;
-	struct ep_recording recording;
+	bool owns_input, owns_recording;
+	struct ep_recording *recording;
 	struct ep_source_context context;
 	const struct ep_source_format *format;
 	void *source;
@@ -74,7 +74,7 @@ static void choose_symbol_paths(struct ep_reader *reader)
 
 static void start_resolving(struct ep_reader *reader)
 {
-	const struct ep_header *header = &reader->recording.header;
+	const struct ep_header *header = &reader->recording->header;
 	choose_symbol_paths(reader);
 	reader->dsos = ep_dsos_new(&(struct ep_dsos_options){
 		.paths = &reader->symbol_paths,
@@ -86,7 +86,7 @@ static void start_resolving(struct ep_reader *reader)
 	if (reader->format->describe_objects)
 		reader->format->describe_objects(reader->source, reader->dsos);
 	reader->resolver = ep_resolver_new(&(struct ep_resolver_options){
-		.evlist = &reader->recording.evlist,
+		.evlist = &reader->recording->evlist,
 		.catalog = reader->context.catalog,
 		.dsos = reader->dsos,
 		.machine = header->machine,
@@ -98,7 +98,8 @@ static struct ep_reader *open_on(struct ep_input input, struct ep_catalog *catal
 				 const struct ep_reader_options *options, struct ep_error *err)
 {
 	struct ep_reader *reader = ep_new(struct ep_reader);
-	struct ep_recording *recording = &reader->recording;
+	struct ep_recording *recording = reader->recording = ep_new(struct ep_recording);
+	reader->owns_recording = true;
 	reader->input = input;
 	reader->options = *options;
 	reader->context =
@@ -167,7 +168,7 @@ static uint32_t event_of(const struct ep_evlist *evlist, uint64_t id)
 
 static void count_record(struct ep_reader *reader, const struct ep_record *record)
 {
-	const struct ep_evlist *evlist = &reader->recording.evlist;
+	const struct ep_evlist *evlist = &reader->recording->evlist;
 	bool in_ring = record->type == PERF_RECORD_LOST;
 	bool of_samples = record->type == PERF_RECORD_LOST_SAMPLES &&
 			  !(record->misc & EP_MISC_LOST_SAMPLES_BPF);
@@ -175,7 +176,7 @@ static void count_record(struct ep_reader *reader, const struct ep_record *recor
 	if (record->type == PERF_RECORD_THROTTLE) {
 		struct ep_cursor c = ep_record_body(record);
 		ep_cursor_u64(&c); /* The time. */
-		reader->recording.totals.items[event_of(evlist, ep_cursor_u64(&c))].throttles++;
+		reader->recording->totals.items[event_of(evlist, ep_cursor_u64(&c))].throttles++;
 	} else if ((in_ring || of_samples) && ep_parse_lost(evlist, record, &lost)) {
 		struct losses *losses = &reader->losses[event_of(evlist, lost.id)];
 		uint64_t *sum = in_ring ? &losses->in_rings : &losses->of_samples;
@@ -185,9 +186,9 @@ static void count_record(struct ep_reader *reader, const struct ep_record *recor
 	}
 }
 
-static void settle_losses(struct ep_reader *reader)
+static void count_losses(struct ep_reader *reader)
 {
-	struct ep_recording *recording = &reader->recording;
+	struct ep_recording *recording = reader->recording;
 	struct losses all = { 0 };
 	for (size_t i = 0; i < recording->totals.count; i++) {
 		all.in_rings = ep_add_saturating(all.in_rings, reader->losses[i].in_rings);
@@ -206,11 +207,11 @@ static void finish(struct ep_reader *reader)
 {
 	reader->ended = true;
 	ep_progress_end(reader->options.progress);
-	settle_losses(reader);
-	reader->recording.skipped_records += reader->unknown_records;
+	count_losses(reader);
+	reader->recording->skipped_records += reader->unknown_records;
 	if (!reader->resolver)
 		return;
-	reader->recording.skipped_records += ep_resolver_rejected(reader->resolver);
+	reader->recording->skipped_records += ep_resolver_rejected(reader->resolver);
 	ep_resolver_finish_frames(reader->resolver, reader->options.lines,
 				  reader->options.progress);
 	ep_catalog_label_overloads(reader->context.catalog);
@@ -219,7 +220,7 @@ static void finish(struct ep_reader *reader)
 static void note_broken_records(struct ep_reader *reader)
 {
 	struct ep_damage damage = { .offset = reader->piece.item.offset, .holds_samples = true };
-	ep_recording_add_damage(&reader->recording, EP_FILE_DAMAGED, damage,
+	ep_recording_add_damage(reader->recording, EP_FILE_DAMAGED, damage,
 				"a record has an impossible size");
 }
 
@@ -238,9 +239,9 @@ static bool next_unresolved(struct ep_reader *reader, struct ep_item *item)
 	if (item->record.type != PERF_RECORD_SAMPLE)
 		return true;
 	struct ep_sample sample;
-	const struct ep_evsel *evsel = ep_record_evsel(&reader->recording.evlist, &item->record);
+	const struct ep_evsel *evsel = ep_record_evsel(&reader->recording->evlist, &item->record);
 	if (evsel && ep_sample_parse(evsel, &item->record, &sample))
-		count_sample(&reader->recording, &sample);
+		count_sample(reader->recording, &sample);
 	return true;
 }
 
@@ -322,9 +323,9 @@ int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_err
 			break;
 		}
 		if (item->kind == EP_ITEM_SAMPLE)
-			count_sample(&reader->recording, item->sample);
+			count_sample(reader->recording, item->sample);
 		else if (item->kind == EP_ITEM_BUNDLE)
-			count_bundle(&reader->recording, item->bundle);
+			count_bundle(reader->recording, item->bundle);
 		else if (item->kind == EP_ITEM_RECORD)
 			count_record(reader, &item->record);
 		bool wanted = item->kind != EP_ITEM_RECORD || reader->options.records ||
@@ -344,20 +345,20 @@ void ep_reader_filter(struct ep_reader *reader, bool (*keep)(void *, const struc
 
 int ep_reader_find_span(struct ep_reader *reader, struct ep_error *err)
 {
-	if (reader->recording.last_time)
+	if (reader->recording->last_time)
 		return 0;
 	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
 	ep_catalog_init(&catalog);
-	struct ep_reader *scout = open_on(reader->input, &catalog,
-					  &(struct ep_reader_options){ .unresolved = true }, err);
-	if (!scout)
+	struct ep_reader *first_pass = open_on(
+		reader->input, &catalog, &(struct ep_reader_options){ .unresolved = true }, err);
+	if (!first_pass)
 		return -1;
 	int got;
-	for (struct ep_item item; (got = ep_reader_next(scout, &item, err)) > 0;)
+	for (struct ep_item item; (got = ep_reader_next(first_pass, &item, err)) > 0;)
 		continue;
-	reader->recording.first_time = scout->recording.first_time;
-	reader->recording.last_time = scout->recording.last_time;
-	ep_reader_free(scout);
+	reader->recording->first_time = first_pass->recording->first_time;
+	reader->recording->last_time = first_pass->recording->last_time;
+	ep_reader_free(first_pass);
 	return got;
 }
 
@@ -370,7 +371,13 @@ void ep_reader_add_lines(struct ep_reader *reader)
 
 const struct ep_recording *ep_reader_recording(const struct ep_reader *reader)
 {
-	return &reader->recording;
+	return reader->recording;
+}
+
+struct ep_recording *ep_reader_take_recording(struct ep_reader *reader)
+{
+	reader->owns_recording = false;
+	return reader->recording;
 }
 
 void ep_reader_free(struct ep_reader *reader)
@@ -382,7 +389,10 @@ void ep_reader_free(struct ep_reader *reader)
 	if (reader->source)
 		reader->format->free(reader->source);
 	ep_buffer_free(&reader->piece.records);
-	ep_recording_free(&reader->recording);
+	if (reader->owns_recording) {
+		ep_recording_free(reader->recording);
+		free(reader->recording);
+	}
 	if (reader->owns_input)
 		ep_input_close(&reader->input);
 	free(reader->own_kallsyms);

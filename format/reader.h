@@ -3,6 +3,7 @@
 #include "lib/base/progress.h"
 #include "lib/event/counts.h"
 #include "lib/event/sample.h"
+#include "lib/profile/bundle.h"
 #include "lib/profile/catalog.h"
 #include "lib/profile/recording.h"
 #include "lib/symbol/dsos.h"
@@ -30,18 +31,6 @@ enum ep_item_kind {
 	EP_ITEM_BUNDLE,
 };
 
-struct ep_bundled {
-	uint32_t pattern, stack;
-	uint64_t period;
-};
-
-/* Many samples at once, in no order with the records around them. Each is one of a few patterns,
- * with a stack and a period of its own. It has no time, address or optional field. */
-struct ep_bundle {
-	EP_VEC(struct ep_sample) patterns; /* One that no sample has may lack an event. */
-	EP_VEC(struct ep_bundled) samples;
-};
-
 struct ep_item {
 	enum ep_item_kind kind;
 	uint32_t run;
@@ -55,9 +44,9 @@ struct ep_item {
 
 struct ep_reader; /* Use it from one thread at a time. */
 
-/* Tells the format by content. "-" is stdin. Stacks and names are appended to the catalog, which
- * several readers may share: all at once for packed input, and as samples are read for verbatim
- * input. Borrows the path and the catalog. On failure returns NULL and fills *err. */
+/* Tells the format by content. "-" is stdin. Stacks and names are appended to the catalog: all at
+ * once for packed input, and as samples are read for verbatim input. Borrows the path and the
+ * catalog. On failure returns NULL and fills *err. */
 struct ep_reader *ep_reader_open(const char *path, struct ep_catalog *catalog,
 				 const struct ep_reader_options *options, struct ep_error *err);
 /* Returns 1 with an item, 0 at the end, or -1 with *err filled. What the item points to lasts until
@@ -75,4 +64,7 @@ int ep_reader_find_span(struct ep_reader *reader, struct ep_error *err);
 void ep_reader_add_lines(struct ep_reader *reader);
 /* Lasts as long as the reader. */
 const struct ep_recording *ep_reader_recording(const struct ep_reader *reader);
+/* The same, but it is the caller's to free, with ep_recording_free() and free(), once the reader
+ * has been read for the last time. */
+struct ep_recording *ep_reader_take_recording(struct ep_reader *reader);
 void ep_reader_free(struct ep_reader *reader); /* Accepts NULL. */

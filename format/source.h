@@ -29,7 +29,7 @@ struct ep_piece {
 struct ep_source_format {
 	/* Given the first 16 bytes, or all of a shorter file. */
 	bool (*recognizes)(struct ep_bytes start);
-	/* Reads all that describes the recording, and settles its evlist. NULL on failure. */
+	/* Reads all that describes the recording, and finishes its evlist. NULL on failure. */
 	void *(*open)(const struct ep_source_context *context, struct ep_error *err);
 	/* Optional. Called once before next(), for verbatim input: passes on build IDs and symbols.
 	 */

@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 #include "report/annotate/selection.h"
+#include "report/cli/inputs.h"
 #include "report/cli/printout.h"
 
 struct settings {

@@ -18,6 +18,9 @@ static const struct ep_option options[] = {
 	  "write to this file, or - for standard output (the default with --format)" },
 	{ 0, "format", EP_EXPORT_FORMAT_NAMES, set_format, AT(format),
 	  "what to write (default: as the output's name ends)" },
+	{ 0, "weight", EP_WEIGHINGS, ep_set_choice, AT(weighing),
+	  "what a sample weighs: 1, or its period (default: its period, but folded and firefox "
+	  "count the samples of clocks and of fixed periods)" },
 	{ 'z', "compression-level", "N", ep_set_positive, AT(level),
 	  "1 to 22 for .evp, 1 to 9 for gzip (default: 6)" },
 	{ 0 },

@@ -1,5 +1,6 @@
 #include "lib/base/number.h"
 #include "lib/base/output.h"
+#include "report/cli/inputs.h"
 #include "report/diff/views.h"
 #include "report/diff/wording.h"
 
@@ -12,6 +13,7 @@ enum format {
 };
 
 struct settings {
+	struct ep_run_costs costs[EP_SIDES];
 	struct ep_inputs inputs;
 	ep_string_vec paths[EP_SIDES];
 	struct ep_diff_options diff;
@@ -137,11 +139,14 @@ static void repeat_side_options(ep_string_vec *words, char **argv)
 static int load(struct settings *settings, struct ep_profile profiles[EP_SIDES],
 		struct ep_error *err)
 {
-	struct ep_profile_options loading = { 0 };
-	int status = ep_sort_parse(&loading.sort, EP_DIFF_SORT, err);
+	struct ep_profile_options loading = { .each_file = ep_run_costs_add };
+	int status = ep_sort_parse(&loading.sort, EP_RUN_COSTS_SORT, err);
 	for (int side = 0; side < EP_SIDES && status == 0; side++) {
 		settings->inputs.paths = settings->paths[side];
-		if (ep_inputs_spare(&settings->inputs, settings->output, err) < 0 ||
+		settings->costs[side] =
+			(struct ep_run_costs){ settings->diff.children, settings->diff.normalize };
+		loading.context = &settings->costs[side];
+		if (ep_inputs_check_output(&settings->inputs, settings->output, err) < 0 ||
 		    ep_profile_load(&profiles[side], &settings->inputs, &loading, err) < 0)
 			status = -1;
 		settings->inputs.paths = (ep_string_vec){ 0 };
@@ -177,8 +182,8 @@ static int compare(struct settings *settings, struct ep_profile profiles[EP_SIDE
 		   struct ep_error *err)
 {
 	EP_CLEANUP(ep_comparison_free) struct ep_comparison comparison = { 0 };
-	bool failed = ep_compare(&comparison, profiles, &settings->diff, &settings->inputs.filter,
-				 err) < 0 ||
+	bool failed = ep_compare(&comparison, profiles, settings->costs, &settings->diff,
+				 &settings->inputs.filter, err) < 0 ||
 		      print(&comparison, settings, err) < 0;
 	bool recovered = false;
 	for (int side = 0; side < EP_SIDES; side++)
@@ -210,6 +215,7 @@ int main(int argc, char **argv)
 	int status = failed ? -1 : compare(&settings, profiles, &err);
 	for (int side = 0; side < EP_SIDES; side++) {
 		ep_profile_free(&profiles[side]);
+		ep_run_costs_free(&settings.costs[side]);
 		ep_string_vec_free(&settings.paths[side]);
 	}
 	ep_inputs_free(&settings.inputs);

@@ -1,4 +1,5 @@
 #include "lib/base/output.h"
+#include "report/cli/inputs.h"
 #include "report/info/facts.h"
 
 struct settings {
@@ -54,10 +55,11 @@ int main(int argc, char **argv)
 
 	struct ep_error err;
 	struct ep_profile profile = { 0 };
-	bool failed = ep_inputs_choose(&settings.inputs, argv + first, false, &err) < 0 ||
-		      ep_profile_load(&profile, &settings.inputs, &(struct ep_profile_options){ 0 },
-				      &err) < 0 ||
-		      print(&profile, &settings, &err) < 0;
+	bool failed =
+		ep_inputs_choose(&settings.inputs, argv + first, false, &err) < 0 ||
+		ep_profile_load(&profile, &settings.inputs,
+				&(struct ep_profile_options){ .as_recorded = true }, &err) < 0 ||
+		print(&profile, &settings, &err) < 0;
 	int status = failed ? ep_command_fail(&command, &err)
 			    : ep_profile_conclude(&profile, &settings.inputs);
 	ep_profile_free(&profile);

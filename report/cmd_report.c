@@ -109,10 +109,10 @@ static int show_counts(struct settings *settings, const struct ep_profile *profi
 	struct ep_terminal terminal = ep_terminal_of(out);
 	if (settings->header && settings->request.format == EP_REPORT_TEXT)
 		ep_facts_print(profile, &terminal, out);
-	if (ep_report_counts(profile, &settings->inputs, &settings->request, settings->counts, out,
-			     err) < 0)
-		return -1;
-	return ep_profile_conclude(profile, &settings->inputs);
+	int status = ep_report_counts(profile, &settings->inputs, &settings->request,
+				      settings->counts, out, err);
+	ep_inputs_close(&settings->inputs);
+	return status < 0 ? -1 : ep_profile_conclude(profile, &settings->inputs);
 }
 
 static int browse(struct settings *settings, struct ep_error *err)
@@ -143,6 +143,7 @@ static int report(struct settings *settings, FILE *out, struct ep_error *err)
 	if (settings->stats)
 		return ep_stats_print(&settings->inputs, settings->inputs.paths.items[0], out, err);
 	EP_CLEANUP(ep_profile_free) struct ep_profile profile = { 0 };
+	settings->request.loading.as_recorded = settings->header_only;
 	settings->request.loading.leave_counts = !settings->header_only;
 	if (ep_profile_load(&profile, &settings->inputs, &settings->request.loading, err) < 0)
 		return -1;
@@ -159,9 +160,9 @@ static int run(struct settings *settings, char **arguments, struct ep_error *err
 	struct ep_request *request = &settings->request;
 	arguments = take_graph_value(request, arguments);
 	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
-	if (ep_request_settle(request, err) < 0 ||
+	if (ep_request_complete(request, err) < 0 ||
 	    ep_inputs_choose(&settings->inputs, arguments, !settings->stats, err) < 0 ||
-	    ep_inputs_spare(&settings->inputs, request->output, err) < 0)
+	    ep_inputs_check_output(&settings->inputs, request->output, err) < 0)
 		return -1;
 	if (settings->dump)
 		return ep_dump_records(&settings->inputs, request->output, err);

@@ -1,6 +1,7 @@
 #include "format/json.h"
 #include "lib/base/number.h"
 #include "lib/base/output.h"
+#include "report/cli/inputs.h"
 #include "report/info/verify.h"
 
 struct settings {
@@ -61,7 +62,8 @@ static int verify(struct settings *settings, char **arguments, struct ep_error *
 	EP_CLEANUP(ep_profile_free) struct ep_profile profile = { 0 };
 	if (ep_inputs_choose(&settings->inputs, arguments, false, err) < 0 ||
 	    ep_profile_load(&profile, &settings->inputs,
-			    &(struct ep_profile_options){ .all_fields = true }, err) < 0 ||
+			    &(struct ep_profile_options){ .all_fields = true, .as_recorded = true },
+			    err) < 0 ||
 	    ep_output_open(&out, NULL, 0, err) < 0)
 		return -1;
 	ep_notes_print(&settings->inputs.notes);

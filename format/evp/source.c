@@ -112,7 +112,7 @@ static int load_all_but_samples(struct source *source, struct ep_error *err)
 				       ? "%s is cut off before its event table"
 				       : "%s is damaged, and has no sound event table",
 			       source->input->name);
-	if (ep_evlist_settle(&recording->evlist, err) < 0)
+	if (ep_evlist_finish(&recording->evlist, err) < 0)
 		return ep_error_prefix(err, "%s", source->input->name);
 
 	ep_vec_for(block, &source->blocks) {
@@ -167,8 +167,8 @@ static void *open_source(const struct ep_source_context *context, struct ep_erro
 static void check_totals(struct source *source)
 {
 	struct ep_recording *recording = source->recording;
-	recording->skipped_records += source->unpacker.strays;
-	bool differ = source->unpacker.strays;
+	recording->skipped_records += source->unpacker.of_unknown_events;
+	bool differ = source->unpacker.of_unknown_events;
 	for (size_t i = 0;
 	     source->has_ending && !recording->verbatim && i < recording->totals.count; i++) {
 		const struct ep_event_totals *read = &recording->totals.items[i],

@@ -231,13 +231,13 @@ static size_t bundle_periods(struct ep_unpacker *unpacker, struct ep_bundled *sa
 	return count;
 }
 
-static void drop_strays(struct ep_unpacker *unpacker, struct ep_bundle *bundle)
+static void drop_unknown_events(struct ep_unpacker *unpacker, struct ep_bundle *bundle)
 {
 	size_t kept = 0;
 	ep_vec_for(sample, &bundle->samples)
 		if (bundle->patterns.items[sample->pattern].evsel)
 			bundle->samples.items[kept++] = *sample;
-	unpacker->strays += bundle->samples.count - kept;
+	unpacker->of_unknown_events += bundle->samples.count - kept;
 	bundle->samples.count = kept;
 }
 
@@ -252,15 +252,15 @@ static void take_bundle(struct ep_unpacker *unpacker, struct ep_bundle *bundle)
 	unpacker->malformed = bundle->samples.count < unpacker->samples_left;
 	unpacker->samples_left = 0;
 
-	bool has_strays = false;
+	bool has_unknown_events = false;
 	bundle->patterns.count = 0;
 	ep_vec_for(context, &unpacker->contexts) {
 		apply_context(ep_vec_push(&bundle->patterns, { .run = unpacker->sample.run }),
 			      context);
-		has_strays |= !context->evsel;
+		has_unknown_events |= !context->evsel;
 	}
-	if (has_strays)
-		drop_strays(unpacker, bundle);
+	if (has_unknown_events)
+		drop_unknown_events(unpacker, bundle);
 }
 
 static bool take_record(struct ep_unpacker *unpacker, struct ep_record *record)
@@ -298,7 +298,7 @@ bool ep_unpacker_next(struct ep_unpacker *unpacker, struct ep_item *item)
 			item->sample = &unpacker->sample;
 			return true;
 		}
-		unpacker->strays += !unpacker->malformed;
+		unpacker->of_unknown_events += !unpacker->malformed;
 	}
 	return false;
 }

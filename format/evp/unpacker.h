@@ -18,7 +18,7 @@ struct ep_unpacker {
 	bool may_bundle;
 
 	bool malformed;
-	uint64_t strays; /* Samples of no event, over all blocks. */
+	uint64_t of_unknown_events; /* Samples of no event, over all blocks. */
 	uint32_t generation;
 	uint64_t samples_left, samples_until_record;
 	struct ep_cursor columns[EP_COLUMNS];

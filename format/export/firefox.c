@@ -16,6 +16,7 @@
 struct writer {
 	FILE *out;
 	struct ep_catalog *catalog;
+	enum ep_weighing weighing;
 	struct ep_tracks tracks;
 	struct ep_firefox_libs libs;
 	struct ep_firefox_tables tables; /* Of the thread that is being printed. */
@@ -68,16 +69,24 @@ static int print_column(struct writer *w, const struct ep_track *track, const ch
 	return status;
 }
 
-/* A wait is one sample however long it was, so waits are weighed by their time. */
+static void print_period(void *context, const struct ep_point *point)
+{
+	fprintf(((struct writer *)context)->out, "%" PRIu64, point->period);
+}
+
 static int print_samples(struct writer *w, const struct ep_track *track, struct ep_error *err)
 {
-	bool waits = track->evsel->flags & EP_EVSEL_OFF_CPU;
+	bool weighted = ep_shows_period(track->evsel, w->weighing),
+	     is_time = ep_evsel_counts_time(track->evsel);
 	fprintf(w->out, ",\n\"samples\":{\"length\":%" PRIu64 ",\"weightType\":%s", track->samples,
-		waits ? "\"tracing-ms\"" : "\"samples\",\"weight\":null");
+		!weighted ? "\"samples\",\"weight\":null"
+		: is_time ? "\"tracing-ms\""
+			  : "\"samples\"");
 	int status = 0;
-	if (waits)
-		status = print_column(w, track, "weight", print_period_in_ms, err);
-	else if (ep_evsel_counts_time(track->evsel))
+	if (weighted)
+		status = print_column(w, track, "weight",
+				      is_time ? print_period_in_ms : print_period, err);
+	else if (is_time && !(track->evsel->flags & EP_EVSEL_OFF_CPU))
 		status = print_column(w, track, "threadCPUDelta", print_period_in_us, err);
 	if (status < 0 || print_column(w, track, "stack", print_stack, err) < 0 ||
 	    print_column(w, track, "time", print_time, err) < 0)
@@ -216,7 +225,7 @@ static int print_file(struct writer *w, const struct ep_header *header, struct e
 
 int ep_export_firefox(struct ep_export *job, struct ep_error *err)
 {
-	struct writer w = { job->out, job->catalog };
+	struct writer w = { job->out, job->catalog, job->weighing };
 	int status = ep_tracks_load(&w.tracks, job->reader, err);
 	if (status == 0)
 		status = print_file(&w, &ep_reader_recording(job->reader)->header, err);

@@ -2,12 +2,11 @@
 
 #include <inttypes.h>
 
-#include "format/export/tally.h"
 #include "lib/base/text.h"
 
-struct ep_folded_line {
+struct line {
 	const char *stack;
-	uint64_t samples;
+	struct ep_weight weight;
 };
 
 void ep_folded_put_name(ep_buffer *line, const char *name)
@@ -28,56 +27,59 @@ void ep_folded_put_stack(ep_buffer *line, const struct ep_catalog *catalog, uint
 		ep_folded_put_name(line, ep_catalog_string(catalog, entries->items[i].label));
 }
 
-void ep_folded_add(struct ep_folded *folded, ep_buffer *line, uint32_t node, uint64_t samples)
+static void put_context(ep_buffer *line, const struct ep_profile *profile,
+			const struct ep_context *context)
 {
-	ep_folded_put_stack(line, folded->catalog, node, &folded->entries);
-	if (!line->count)
-		ep_folded_put_name(line, "[unknown]");
-	uint32_t number = ep_pool_add(&folded->stacks, line->items, line->count);
-	struct ep_folded_line *sum = ep_vec_at(&folded->lines, number - 1);
-	sum->stack = ep_pool_string(&folded->stacks, number);
-	sum->samples += samples;
+	EP_AUTO_BUFFER ep_buffer value = { 0 };
+	for (size_t i = 0; i < profile->sort.count; i++) {
+		if (!profile->sort.keys[i]->of_sample)
+			continue;
+		value.count = 0;
+		ep_sort_key_show(profile->sort.keys[i], &value, &profile->catalog,
+				 context->values[i]);
+		ep_folded_put_name(line, ep_buffer_string(&value));
+	}
 }
 
 static int compare_lines(const void *left, const void *right)
 {
-	const struct ep_folded_line *a = left, *b = right;
-	return strcmp(a->stack, b->stack);
+	return strcmp(((const struct line *)left)->stack, ((const struct line *)right)->stack);
 }
 
-void ep_folded_finish(struct ep_folded *folded, FILE *out)
+void ep_folded_print(const struct ep_profile *profile, enum ep_weighing weighing,
+		     struct ep_notes *notes, FILE *out)
 {
-	ep_vec_sort(&folded->lines, compare_lines);
-	ep_vec_for(line, &folded->lines)
-		fprintf(out, "%s %" PRIu64 "\n", line->stack, line->samples);
-	ep_vec_free(&folded->entries);
-	ep_vec_free(&folded->lines);
-	ep_pool_free(&folded->stacks);
-}
-
-void ep_folded_note_event(struct ep_notes *notes, const struct ep_evsel *evsel)
-{
-	ep_note(notes, "folded stacks hold one event, here %s; choose another with --event",
-		evsel->name);
+	size_t event = ep_profile_choose_event(profile, "folded stacks hold", notes);
+	EP_CLEANUP(ep_pool_free) struct ep_pool stacks = { 0 };
+	EP_AUTO_BUFFER ep_buffer text = { 0 };
+	EP_VEC(struct line) lines = { 0 };
+	ep_stack_entries entries = { 0 };
+	ep_vec_for(cell, &profile->cells) {
+		const struct ep_context *context = &profile->contexts.items[cell->context];
+		if (context->event != event)
+			continue;
+		text.count = 0;
+		put_context(&text, profile, context);
+		ep_folded_put_stack(&text, &profile->catalog, cell->node, &entries);
+		if (!text.count)
+			ep_folded_put_name(&text, "[unknown]");
+		uint32_t number = ep_pool_add(&stacks, text.items, text.count);
+		struct line *line = ep_vec_at(&lines, number - 1);
+		line->stack = ep_pool_string(&stacks, number);
+		ep_weight_add(&line->weight, cell->weight);
+	}
+	const struct ep_profile_event *shown = &profile->events.items[event];
+	bool by_period = shown->weight.period && ep_shows_period(shown->evsel, weighing);
+	ep_vec_sort(&lines, compare_lines);
+	ep_vec_for(line, &lines)
+		fprintf(out, "%s %" PRIu64 "\n", line->stack,
+			by_period ? line->weight.period : line->weight.samples);
+	ep_vec_free(&entries);
+	ep_vec_free(&lines);
 }
 
 int ep_export_folded(struct ep_export *job, struct ep_error *err)
 {
-	EP_CLEANUP(ep_tally_free) struct ep_tally tally = { 0 };
-	if (ep_tally_load(&tally, job->reader, false, err) < 0)
-		return -1;
-	if (tally.events.count > 1)
-		ep_folded_note_event(job->notes, tally.events.items[0].evsel);
-	struct ep_folded folded = { job->catalog };
-	EP_AUTO_BUFFER ep_buffer line = { 0 };
-	ep_vec_for(cell, &tally.cells) {
-		const struct ep_tally_source *source = &tally.sources.items[cell->source];
-		if (source->event != 0)
-			continue;
-		line.count = 0;
-		ep_folded_put_name(&line, ep_catalog_string(job->catalog, source->comm));
-		ep_folded_add(&folded, &line, cell->node, cell->samples);
-	}
-	ep_folded_finish(&folded, job->out);
+	ep_folded_print(job->profile, job->weighing, job->notes, job->out);
 	return 0;
 }

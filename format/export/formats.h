@@ -9,6 +9,8 @@ enum ep_export_trait {
 	EP_EXPORT_COUNTS = 1 << 1,    /* It can hold what `stat` counted. */
 	EP_EXPORT_LINES = 1 << 2,     /* It has source lines or inlined calls. */
 	EP_EXPORT_GZIP = 1 << 3,      /* Always gzipped. */
+	EP_EXPORT_WEIGHT =
+		1 << 4, /* It has one weight, or a default one, for --weight to choose. */
 };
 
 struct ep_export_format {
@@ -16,6 +18,7 @@ struct ep_export_format {
 	const char *endings[5]; /* Of file names. */
 	unsigned traits;
 	int (*write)(struct ep_export *job, struct ep_error *err);
+	const char *sort; /* The keys of the profile that it takes; NULL if it takes the reader. */
 };
 
 /* These ignore letter case, and return NULL with a usage error if there is no such format. */

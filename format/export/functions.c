@@ -4,8 +4,7 @@ uint32_t ep_export_function_of(struct ep_export_functions *functions,
 			       const struct ep_catalog *catalog, const struct ep_stack_entry *entry)
 {
 	uint32_t object = ep_frame_function(catalog, &catalog->frames.items[entry->frame])->object;
-	uint64_t *number = ep_map_at(&functions->numbers,
-				     ep_map_key(catalog->objects.items[object].name, entry->label));
+	uint64_t *number = ep_map_at(&functions->numbers, ep_function_identity(catalog, entry));
 	if (!*number) {
 		ep_vec_push(&functions->all, { .label = entry->label, .object = object });
 		*number = functions->all.count;

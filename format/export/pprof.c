@@ -3,7 +3,6 @@
 #include "format/export/pprof.h"
 
 #include "format/export/facts.h"
-#include "format/export/tally.h"
 #include "lib/base/text.h"
 #include "pprof.pb-c.h"
 
@@ -20,7 +19,8 @@ struct mapping {
 struct writer {
 	const struct ep_export *job;
 	const struct ep_catalog *catalog;
-	struct ep_tally tally;
+	EP_VEC(const struct ep_profile_event *) events; /* Those with samples. */
+	ep_u32_vec places;				/* Among those, by the profile's event. */
 	struct ep_pool strings, function_keys;
 	EP_VEC(struct mapping) mappings; /* By object. */
 	ep_u32_vec frame_locations;	 /* By frame; 0 until it is written. */
@@ -137,31 +137,36 @@ static void find_locations(struct writer *w, uint32_t leaf)
 	ep_vec_push(&w->stack, *location);
 }
 
-static void put_sample(struct writer *w, const struct ep_tally_cell *cell)
+static void put_sample(struct writer *w, const struct ep_cell *cell)
 {
-	const struct ep_tally_source *source = &w->tally.sources.items[cell->source];
+	enum {
+		COMM,
+		PID,
+		TID
+	};
+	const struct ep_context *context = &w->job->profile->contexts.items[cell->context];
 	find_locations(w, cell->node);
 	uint32_t leaf =
 		ep_frame_function(w->catalog, ep_node_frame(w->catalog, cell->node))->object;
-	ep_vec_at(&w->mappings, leaf)->samples += cell->samples;
+	ep_vec_at(&w->mappings, leaf)->samples += cell->weight.samples;
 	Pprof__Label comm = { MESSAGE(label), .key = text(w, "comm") };
-	comm.text = catalog_text(w, source->comm);
+	comm.text = catalog_text(w, (uint32_t)context->values[COMM]);
 	Pprof__Label pid = { MESSAGE(label), .key = text(w, "pid"),
-			     .number = (int32_t)source->pid };
+			     .number = (int32_t)context->values[PID] };
 	Pprof__Label tid = { MESSAGE(label), .key = text(w, "tid"),
-			     .number = (int32_t)source->tid };
+			     .number = (int32_t)context->values[TID] };
 	Pprof__Sample sample = {
 		MESSAGE(sample),
 		.n_locations = w->stack.count,
 		.locations = w->stack.items,
-		.n_values = 2 * w->tally.events.count,
+		.n_values = 2 * w->events.count,
 		.values = w->values,
 		.n_labels = 3,
 		.labels = (Pprof__Label *[]){ &comm, &pid, &tid },
 	};
-	int64_t *own = &w->values[2 * (size_t)source->event];
-	own[0] = to_signed(cell->samples);
-	own[1] = to_signed(cell->period);
+	int64_t *own = &w->values[2 * (size_t)w->places.items[context->event]];
+	own[0] = to_signed(cell->weight.samples);
+	own[1] = to_signed(cell->weight.period);
 	PUT(w, .n_samples = 1, .samples = (Pprof__Sample *[]){ &sample });
 	own[0] = own[1] = 0;
 }
@@ -225,31 +230,35 @@ static Pprof__Measure period_measure(struct writer *w, const struct ep_evsel *ev
 
 static void put_measures(struct writer *w)
 {
-	ep_vec_for(event, &w->tally.events) {
+	ep_vec_for(each, &w->events) {
+		const struct ep_profile_event *event = *each;
 		EP_AUTO_FREE char *own_name = ep_format("%s_samples", event->evsel->name);
 		Pprof__Measure samples =
-			measure(w, event == w->tally.events.items ? "samples" : own_name, "count");
+			measure(w, each == w->events.items ? "samples" : own_name, "count");
 		Pprof__Measure period = period_measure(w, event->evsel);
 		PUT(w, .n_measures = 2, .measures = (Pprof__Measure *[]){ &samples, &period });
 	}
-	if (!w->tally.events.count) { /* pprof refuses a profile with no measure. */
+	if (!w->events.count) { /* pprof refuses a profile with no measure. */
 		Pprof__Measure samples = measure(w, "samples", "count");
 		PUT(w, .n_measures = 1, .measures = (Pprof__Measure *[]){ &samples });
 		return;
 	}
-	const struct ep_tally_event *first = &w->tally.events.items[0];
+	const struct ep_profile_event *first = w->events.items[0];
 	Pprof__Measure period = period_measure(w, first->evsel);
-	PUT(w, .period_measure = &period, .period = to_signed(first->period / first->samples),
-	    .default_measure = period.name);
+	int64_t shown = w->job->weighing == EP_WEIGH_SAMPLES ? text(w, "samples") : period.name;
+	PUT(w, .period_measure = &period,
+	    .period = to_signed(first->weight.period / first->weight.samples),
+	    .default_measure = shown);
 }
 
 static void put_description(struct writer *w)
 {
-	const struct ep_header *header = &ep_reader_recording(w->job->reader)->header;
+	const struct ep_profile *profile = w->job->profile;
+	const struct ep_header *header = &profile->files.items[0].recording->header;
 	EP_AUTO_FREE char *title = ep_export_title(header);
 	int64_t comment = text(w, title);
-	PUT(w, .start_ns = to_signed(ep_export_wall_time(header, w->tally.first_time)),
-	    .duration_ns = to_signed(w->tally.last_time - w->tally.first_time), .n_comments = 1,
+	PUT(w, .start_ns = to_signed(ep_export_wall_time(header, profile->first_time)),
+	    .duration_ns = to_signed(profile->last_time - profile->first_time), .n_comments = 1,
 	    .comments = &comment);
 }
 
@@ -257,7 +266,7 @@ static void put_profile(struct writer *w)
 {
 	put_measures(w);
 	put_description(w);
-	ep_vec_for(cell, &w->tally.cells)
+	ep_vec_for(cell, &w->job->profile->cells)
 		put_sample(w, cell);
 	put_mappings(w);
 	for (uint32_t i = 0; i < ep_pool_count(&w->strings); i++)
@@ -267,16 +276,22 @@ static void put_profile(struct writer *w)
 
 int ep_export_pprof(struct ep_export *job, struct ep_error *err)
 {
-	struct writer w = { job, job->catalog };
-	int status = ep_tally_load(&w.tally, job->reader, true, err);
-	if (status == 0 && w.tally.events.count > MAX_EVENTS)
+	struct writer w = { job, &job->profile->catalog };
+	ep_vec_for(event, &job->profile->events) {
+		ep_vec_push(&w.places, (uint32_t)w.events.count);
+		if (event->weight.samples)
+			ep_vec_push(&w.events, event);
+	}
+	int status = 0;
+	if (w.events.count > MAX_EVENTS)
 		status = ep_fail(err, EP_ERR_LIMIT, 0, "choose some with --event",
 				 "%zu events have samples, and a pprof export takes %d",
-				 w.tally.events.count, MAX_EVENTS);
-	w.values = ep_alloc_zeroed(2 * w.tally.events.count, sizeof(*w.values));
+				 w.events.count, MAX_EVENTS);
+	w.values = ep_alloc_zeroed(2 * w.events.count, sizeof(*w.values));
 	if (status == 0)
 		put_profile(&w);
-	ep_tally_free(&w.tally);
+	ep_vec_free(&w.events);
+	ep_vec_free(&w.places);
 	ep_pool_free(&w.strings);
 	ep_pool_free(&w.function_keys);
 	ep_vec_free(&w.mappings);

@@ -14,6 +14,7 @@
 struct writer {
 	FILE *out;
 	struct ep_catalog *catalog;
+	bool counts_samples;
 	struct ep_tracks tracks;
 	struct ep_export_functions functions;
 	ep_stack_entries entries;
@@ -38,9 +39,10 @@ static void print_stack(void *context, const struct ep_point *point)
 	fwrite(w->text.items, 1, w->text.count, w->out);
 }
 
-static void print_weight(void *out, const struct ep_point *point)
+static void print_weight(void *context, const struct ep_point *point)
 {
-	fprintf(out, "%" PRIu64, point->period);
+	struct writer *w = context;
+	fprintf(w->out, "%" PRIu64, w->counts_samples ? 1 : point->period);
 }
 
 static int print_profile(struct writer *w, const struct ep_track *track, struct ep_error *err)
@@ -51,11 +53,12 @@ static int print_profile(struct writer *w, const struct ep_track *track, struct 
 	fputs("{\"type\":\"sampled\",\"name\":", w->out);
 	ep_json_write(ep_json_text(name), w->out);
 	fprintf(w->out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
-		ep_evsel_counts_time(track->evsel) ? "nanoseconds" : "none", track->period);
+		ep_evsel_counts_time(track->evsel) && !w->counts_samples ? "nanoseconds" : "none",
+		w->counts_samples ? track->samples : track->period);
 	if (ep_track_print(&w->tracks, track, w->out, print_stack, w, err) < 0)
 		return -1;
 	fputs("],\"weights\":[", w->out);
-	if (ep_track_print(&w->tracks, track, w->out, print_weight, w->out, err) < 0)
+	if (ep_track_print(&w->tracks, track, w->out, print_weight, w, err) < 0)
 		return -1;
 	fputs("]}", w->out);
 	return 0;
@@ -108,7 +111,7 @@ static int print_file(struct writer *w, const struct ep_header *header, struct e
 
 int ep_export_speedscope(struct ep_export *job, struct ep_error *err)
 {
-	struct writer w = { job->out, job->catalog };
+	struct writer w = { job->out, job->catalog, job->weighing == EP_WEIGH_SAMPLES };
 	int status = ep_tracks_load(&w.tracks, job->reader, err);
 	if (status == 0)
 		status = print_file(&w, &ep_reader_recording(job->reader)->header, err);

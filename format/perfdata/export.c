@@ -365,7 +365,7 @@ int ep_export_perfdata(struct ep_export *job, struct ep_error *err)
 	w.description = (struct ep_perf_description){ &w.recording->header, &w.evlist };
 	w.records.out = &w.pending;
 	w.space = (struct ep_perf_space){ job->catalog, &w.records };
-	int result = ep_evlist_settle(&w.evlist, err);
+	int result = ep_evlist_finish(&w.evlist, err);
 	if (result == 0)
 		result = can_seek_back(job->out) ? write_file(&w, err) : write_pipe(&w, err);
 

@@ -8,7 +8,7 @@
 
 struct ep_perf_parts;
 
-/* Borrows the file, whose evlist must be settled. Adds the other parts to the recording's size. */
+/* Borrows the file, whose evlist must be finished. Adds the other parts to the recording's size. */
 struct ep_perf_parts *ep_perf_parts_open(struct ep_perf_file *file, struct ep_error *err);
 /* As ep_perf_stream_next(). Bodies of the tool's records keep the writer's byte order. Notes in the
  * recording what was skipped, and where a part ends too soon. */

@@ -69,9 +69,9 @@ int ep_perf_readahead_next(struct ep_perf_readahead *ahead, struct ep_perf_block
 	int result = slot->result;
 	*progress = slot->progress;
 	if (result > 0) {
-		ep_buffer spare = block->records;
+		ep_buffer unused = block->records;
 		*block = slot->block;
-		slot->block.records = spare;
+		slot->block.records = unused;
 		/* Waking the thread for every block would cost more than a block does. */
 		if (ahead->filled - ++ahead->taken == SLOTS / 2)
 			pthread_cond_signal(&ahead->changed);

@@ -5,7 +5,7 @@
 struct ep_perf_readahead;
 
 /* Until ep_perf_readahead_next() has returned 0 or -1, or this is freed, the thread owns the parts,
- * and the recording's damage, state and skipped counts. NULL on failure. */
+ * and the recording's damage and skipped counts. NULL on failure. */
 struct ep_perf_readahead *ep_perf_readahead_start(struct ep_perf_parts *parts,
 						  struct ep_error *err);
 /* As ep_perf_parts_next(), and ep_perf_parts_progress() after it. */

@@ -79,7 +79,7 @@ static int describe(struct source *source, struct ep_error *err)
 	if (recording->header.counts_only)
 		ep_perf_stat_describe(&source->stat);
 	recording->verbatim = !recording->header.counts_only;
-	return ep_evlist_settle(&recording->evlist, err);
+	return ep_evlist_finish(&recording->evlist, err);
 }
 
 static void *open_source(const struct ep_source_context *context, struct ep_error *err)

@@ -88,7 +88,7 @@ static bool can_share_a_stream(const struct perf_event_attr *a, const struct per
 		ep_is_pos(a->sample_type) == ep_is_pos(b->sample_type));
 }
 
-int ep_evlist_settle(struct ep_evlist *evlist, struct ep_error *err)
+int ep_evlist_finish(struct ep_evlist *evlist, struct ep_error *err)
 {
 	if (!evlist->evsels.count)
 		return ep_fail(err, EP_ERR_FORMAT, 0, NULL, "there are no events");
@@ -125,6 +125,8 @@ void ep_evlist_free(struct ep_evlist *evlist)
 
 bool ep_evsel_counts_time(const struct ep_evsel *evsel)
 {
+	if (evsel->flags & EP_EVSEL_WEIGHS_ONE)
+		return false;
 	const struct perf_event_attr *attr = &evsel->attr;
 	return evsel->flags & EP_EVSEL_OFF_CPU ||
 	       (attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||

@@ -20,6 +20,7 @@ enum ep_evsel_flag {
 	EP_EVSEL_SNAPSHOT = 1 << 7,	  /* sysfs .snapshot */
 	EP_EVSEL_TOOL = 1 << 8,		  /* duration_time and its kin: has no descriptor. */
 	EP_EVSEL_HYBRID = 1 << 9,	  /* One core PMU's part of a generic event. */
+	EP_EVSEL_WEIGHS_ONE = 1 << 30,	  /* Never stored: a profile has set its periods to 1. */
 };
 
 /* One event. It owns its strings; all but the name may be NULL. */
@@ -46,7 +47,7 @@ struct ep_evsel {
 struct ep_evlist {
 	EP_VEC(struct ep_evsel *) evsels;
 	struct ep_map by_id;
-	/* Set by ep_evlist_settle(): */
+	/* Set by ep_evlist_finish(): */
 	int id_pos; /* A sample's ID is this word of its body, counted from 0. */
 	int is_pos; /* Any other record's is this word from its end, counted from 1. */
 };
@@ -60,7 +61,7 @@ struct ep_evsel *ep_evlist_add(struct ep_evlist *evlist, const char *name);
 struct ep_evsel *ep_evlist_add_copy(struct ep_evlist *evlist, const struct ep_evsel *original);
 void ep_evlist_add_id(struct ep_evlist *evlist, struct ep_evsel *evsel, uint64_t id);
 /* Call it once the attrs are final. Fails if their records could not be told apart or parsed. */
-int ep_evlist_settle(struct ep_evlist *evlist, struct ep_error *err);
+int ep_evlist_finish(struct ep_evlist *evlist, struct ep_error *err);
 void ep_evlist_free(struct ep_evlist *evlist); /* Leaves it empty and usable. */
 
 /* NULL if no event has the ID. ID 0, and any ID where there is only one event, is the first. */

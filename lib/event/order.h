@@ -11,7 +11,7 @@
 
 struct ep_order;
 
-/* Borrows the evlist, which must be settled before records are added. */
+/* Borrows the evlist, which must be finished before records are added. */
 struct ep_order *ep_order_new(const struct ep_evlist *evlist);
 /* Takes over a buffer of whole records, and leaves *records empty. Types made by tools are skipped,
  * but for FINISHED_ROUND. Returns false if the buffer ended in something that is not a record. */

@@ -1,8 +1,8 @@
 /* Everything that samples refer to by number: stacks, frames, functions, objects, source lines and
  * strings. The resolver or a file's reader appends to it; numbers never change.
  *
- * Equal strings have equal numbers. Other entries may repeat, so compare functions by their
- * struct ep_function_id. */
+ * Equal strings have equal numbers. Other entries may repeat, so compare functions by
+ * ep_function_identity(). */
 #pragma once
 #include "lib/base/buffer.h"
 #include "lib/base/pool.h"
@@ -160,18 +160,14 @@ struct ep_stack_entry {
 	uint32_t name, parameters; /* Strings: what the label was made of. */
 };
 
-/* Two entries are the same function if these two strings are equal. So a function is one whether it
- * was inlined or not, in every process, and in every build of its object. */
-struct ep_function_id {
-	uint32_t label, object;
-};
-
-static inline struct ep_function_id ep_entry_function_id(const struct ep_catalog *catalog,
-							 const struct ep_stack_entry *entry)
+/* Two entries are the same function if their labels and their objects' names are equal. So a
+ * function is one whether it was inlined or not, in every process, and in every build of its
+ * object. */
+static inline uint64_t ep_function_identity(const struct ep_catalog *catalog,
+					    const struct ep_stack_entry *entry)
 {
-	return (struct ep_function_id){
-		entry->label, ep_frame_object(catalog, &catalog->frames.items[entry->frame])->name
-	};
+	return ep_map_key(ep_frame_object(catalog, &catalog->frames.items[entry->frame])->name,
+			  entry->label);
 }
 
 typedef EP_VEC(struct ep_stack_entry) ep_stack_entries;

@@ -32,7 +32,7 @@ static struct ep_cell *other_cell(struct ep_cell_index *index, uint32_t context,
 	return &index->other_cells.items[*place - 1];
 }
 
-static inline void settle(struct ep_cell_index *index, struct ep_cell more)
+static inline void add_to_cell(struct ep_cell_index *index, struct ep_cell more)
 {
 	struct ep_cell *cell = &index->profile->cells.items[more.node];
 	cell->context = cell->weight.samples ? cell->context : more.context;
@@ -51,7 +51,7 @@ void ep_cell_index_add(struct ep_cell_index *index, uint32_t context, uint32_t n
 	__builtin_prefetch(&profile->cells.items[node].weight.period, 1);
 	struct ep_cell *oldest = &index->waiting[index->arrivals++ % EP_WAITING_CELLS];
 	if (oldest->weight.samples)
-		settle(index, *oldest);
+		add_to_cell(index, *oldest);
 	*oldest = (struct ep_cell){ context, node, weight };
 }
 
@@ -66,17 +66,33 @@ void ep_cell_index_add_bundle(struct ep_cell_index *index, const struct ep_bundl
 		uint32_t coming = samples[EP_MIN(i + EP_WAITING_CELLS, count - 1)].stack;
 		__builtin_prefetch(&cells[coming], 1);
 		__builtin_prefetch(&cells[coming].weight.period, 1);
-		settle(index, (struct ep_cell){ contexts[samples[i].pattern],
-						samples[i].stack,
-						{ 1, samples[i].period } });
+		add_to_cell(index, (struct ep_cell){ contexts[samples[i].pattern],
+						     samples[i].stack,
+						     { 1, samples[i].period } });
 	}
+}
+
+void ep_cell_index_reopen(struct ep_cell_index *index, struct ep_profile *profile)
+{
+	struct ep_profile old = *profile;
+	*index = (struct ep_cell_index){ profile };
+	profile->contexts = (typeof(old.contexts)){ 0 };
+	profile->cells = (typeof(old.cells)){ 0 };
+	ep_vec_for(context, &old.contexts)
+		ep_cell_index_context(index, context);
+	ep_vec_for(cell, &old.cells)
+		ep_cell_index_add(index,
+				  ep_cell_index_context(index, &old.contexts.items[cell->context]),
+				  cell->node, cell->weight);
+	ep_vec_free(&old.contexts);
+	ep_vec_free(&old.cells);
 }
 
 static void gather_cells(struct ep_cell_index *index)
 {
 	struct ep_profile *profile = index->profile;
 	for (size_t i = 0; i < EP_MIN(index->arrivals, EP_WAITING_CELLS); i++)
-		settle(index, index->waiting[i]);
+		add_to_cell(index, index->waiting[i]);
 	size_t kept = 0;
 	for (size_t node = 0; node < profile->cells.count; node++) {
 		struct ep_cell cell = profile->cells.items[node];
@@ -94,6 +110,12 @@ void ep_cell_index_finish(struct ep_cell_index *index)
 	struct ep_profile *profile = index->profile;
 	const struct ep_catalog *catalog = &profile->catalog;
 	gather_cells(index);
+	ep_vec_for(event, &profile->events) {
+		struct ep_quality whole = event->quality;
+		*event = (struct ep_profile_event){ event->evsel,
+						    .filtered_out = event->filtered_out };
+		ep_quality_add_losses(&event->quality, &whole);
+	}
 	ep_vec_for(cell, &profile->cells) {
 		struct ep_profile_event *event =
 			&profile->events.items[profile->contexts.items[cell->context].event];

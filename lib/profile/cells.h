@@ -1,5 +1,6 @@
 /* Finds a profile's contexts and cells, adding them if need be. Only its makers include this. */
 #pragma once
+#include "lib/profile/bundle.h"
 #include "lib/profile/profile.h"
 
 #define EP_RECENT_CONTEXTS 256
@@ -19,6 +20,9 @@ struct ep_cell_index {
 	size_t arrivals;
 };
 
+/* Starts an index on a profile that has cells already. Contexts that have become equal are joined.
+ */
+void ep_cell_index_reopen(struct ep_cell_index *index, struct ep_profile *profile);
 uint32_t ep_cell_index_context(struct ep_cell_index *index, const struct ep_context *context);
 void ep_cell_index_add(struct ep_cell_index *index, uint32_t context, uint32_t node,
 		       struct ep_weight weight);

@@ -1,8 +1,12 @@
 /* Each test is one bit. Names are tested once per string, frame or stack, not per sample. */
 #include "lib/profile/filter.h"
 
+#include <fnmatch.h>
+#include <strings.h>
+
 #include "lib/base/number.h"
 #include "lib/base/text.h"
+#include "lib/event/hybrid.h"
 #include "lib/profile/function_name.h"
 
 enum test {
@@ -25,15 +29,14 @@ static const char *const test_names[] = {
 	"--time",  "--dsos",  "--symbols", "--focus", "--ignore"
 };
 
-typedef EP_VEC(uint16_t) verdicts;
+typedef EP_VEC(uint16_t) test_results;
 
 struct ep_filter {
-	const struct ep_filter_options *options;
-	struct ep_reader *reader;
-	const struct ep_catalog *catalog;
+	struct ep_filter_context context;
+	ep_patterns inlined_symbols;
 	ep_intervals times;
 	/* The tests that are passed, but for IGNORE, which is set where a pattern matches. */
-	verdicts by_event, by_comm, by_frame, by_node;
+	test_results by_event, by_comm, by_frame, by_node;
 	ep_u32_vec path;
 	ep_stack_entries entries;
 	unsigned ever_passed;
@@ -59,63 +62,66 @@ static bool is_listed(const ep_string_vec *names, const char *name)
 static bool matches(const ep_patterns *patterns, const char *name)
 {
 	ep_vec_for(pattern, patterns)
-		if (regexec(*pattern, name, 0, NULL, 0) == 0)
+		if ((pattern->regex && regexec(pattern->regex, name, 0, NULL, 0) == 0) ||
+		    ep_function_is_called(name, pattern->text))
 			return true;
 	return false;
 }
 
 static unsigned test_frame(struct ep_filter *filter, uint32_t number)
 {
-	uint16_t *verdict = ep_vec_at(&filter->by_frame, number);
-	if (*verdict)
-		return *verdict;
-	const struct ep_filter_options *options = filter->options;
-	const struct ep_catalog *catalog = filter->catalog;
+	uint16_t *results = ep_vec_at(&filter->by_frame, number);
+	if (*results)
+		return *results;
+	const struct ep_filter_options *options = filter->context.options;
+	const struct ep_catalog *catalog = filter->context.catalog;
 	const struct ep_frame *frame = &catalog->frames.items[number];
 	const struct ep_object *object = ep_frame_object(catalog, frame);
 	const char *label = ep_catalog_string(catalog, ep_frame_function(catalog, frame)->label);
-	*verdict =
+	*results =
 		KNOWN | (options->symbols.count ? 0 : SYMBOL) | (options->focus.count ? 0 : FOCUS);
 	if (is_listed(&options->dsos, ep_catalog_string(catalog, object->name)) ||
 	    is_listed(&options->dsos, ep_catalog_string(catalog, object->path)))
-		*verdict |= DSO;
+		*results |= DSO;
 	ep_vec_for(name, &options->symbols)
-		*verdict |= ep_function_is_called(label, *name) ? SYMBOL : 0;
-	if (!options->focus.count && !options->ignore.count)
-		return *verdict;
+		*results |= ep_function_is_called(label, *name) ? SYMBOL : 0;
+	if (!options->focus.count && !options->ignore.count && !filter->inlined_symbols.count)
+		return *results;
 
-	ep_reader_add_lines(filter->reader);
+	filter->context.add_lines(filter->context.reader);
 	filter->entries.count = 0;
 	ep_catalog_expand_frame(catalog, number, true, &filter->entries);
 	ep_vec_for(entry, &filter->entries) {
 		const char *name = ep_catalog_string(catalog, entry->label);
-		*verdict |= (matches(&options->focus, name) ? FOCUS : 0) |
-			    (matches(&options->ignore, name) ? IGNORE : 0);
+		*results |= (matches(&options->focus, name) ? FOCUS : 0) |
+			    (matches(&options->ignore, name) ? IGNORE : 0) |
+			    (matches(&filter->inlined_symbols, name) ? SYMBOL : 0);
 	}
-	return *verdict;
+	return *results;
 }
 
 static unsigned test_stack(struct ep_filter *filter, uint32_t node)
 {
-	const struct ep_node *nodes = filter->catalog->nodes.items;
+	const struct ep_node *nodes = filter->context.catalog->nodes.items;
 	for (; !*ep_vec_at(&filter->by_node, node) && !ep_node_is_root(node);
 	     node = nodes[node].parent)
 		ep_vec_push(&filter->path, node);
-	unsigned verdict = filter->by_node.items[node];
+	unsigned results = filter->by_node.items[node];
 	while (filter->path.count) {
 		node = filter->path.items[--filter->path.count];
-		verdict = (verdict & (FOCUS | IGNORE)) | test_frame(filter, nodes[node].frame);
-		filter->by_node.items[node] = (uint16_t)verdict;
+		results = (results & (FOCUS | IGNORE)) | test_frame(filter, nodes[node].frame);
+		filter->by_node.items[node] = (uint16_t)results;
 	}
-	return (verdict ^ IGNORE) & ALL_TESTS;
+	return (results ^ IGNORE) & ALL_TESTS;
 }
 
-static bool keep_sample(struct ep_filter *filter, const struct ep_sample *sample)
+bool ep_filter_keeps_sample(struct ep_filter *filter, const struct ep_sample *sample)
 {
-	const struct ep_filter_options *options = filter->options;
+	const struct ep_filter_options *options = filter->context.options;
 	uint16_t *comm = ep_vec_at(&filter->by_comm, sample->comm);
 	if (!*comm)
-		*comm = is_listed(&options->comms, ep_catalog_string(filter->catalog, sample->comm))
+		*comm = is_listed(&options->comms,
+				  ep_catalog_string(filter->context.catalog, sample->comm))
 				? COMM
 				: KNOWN;
 	uint64_t cpu = sample->fields & PERF_SAMPLE_CPU ? sample->cpu : UINT64_MAX;
@@ -133,11 +139,12 @@ static bool keep_sample(struct ep_filter *filter, const struct ep_sample *sample
 
 /* Records that tell of a moment are cut like samples. Those that tell how things stand from then
  * on are kept, unless they are another process's. */
-static bool keep_record(const struct ep_filter *filter, const struct ep_record *record)
+bool ep_filter_keeps_record(const struct ep_filter *filter, const struct ep_record *record)
 {
-	const struct ep_filter_options *options = filter->options;
-	struct ep_trailer at =
-		ep_record_trailer(&ep_reader_recording(filter->reader)->evlist, record);
+	const struct ep_filter_options *options = filter->context.options;
+	if (record->type == PERF_RECORD_SAMPLE)
+		return true;
+	struct ep_trailer at = ep_record_trailer(&filter->context.recording->evlist, record);
 	struct ep_mmap_record mmap;
 	struct ep_comm_record comm;
 	struct ep_task_record task;
@@ -163,29 +170,33 @@ static bool keep_record(const struct ep_filter *filter, const struct ep_record *
 	}
 }
 
-static bool keep(void *filter, const struct ep_item *item)
+/* An inlined function has no samples of its own in a table by symbol, so --symbols looks at inlined
+ * calls only for a name that is no function's. */
+static bool names_only_inlined(const struct ep_filter_context *context, const char *typed)
 {
-	if (item->kind == EP_ITEM_SAMPLE)
-		return keep_sample(filter, item->sample);
-	return item->kind != EP_ITEM_RECORD || item->record.type == PERF_RECORD_SAMPLE ||
-	       keep_record(filter, &item->record);
+	if (context->recording->verbatim) /* Its functions are yet to come. */
+		return context->wants_lines;
+	ep_vec_for(function, &context->catalog->functions)
+		if (ep_function_is_called(ep_catalog_string(context->catalog, function->label),
+					  typed))
+			return false;
+	return true;
 }
 
-struct ep_filter *ep_filter_attach(const struct ep_filter_options *options,
-				   struct ep_reader *reader, const struct ep_catalog *catalog,
-				   struct ep_error *err)
+struct ep_filter *ep_filter_new(const struct ep_filter_context *context)
 {
-	if (ep_time_ranges_need_span(&options->times) && ep_reader_find_span(reader, err) < 0)
-		return NULL;
-	const struct ep_recording *recording = ep_reader_recording(reader);
+	const struct ep_filter_options *options = context->options;
+	const struct ep_recording *recording = context->recording;
 	struct ep_filter *filter = ep_new(struct ep_filter);
-	*filter = (struct ep_filter){ options, reader, catalog };
+	*filter = (struct ep_filter){ *context };
 	struct ep_interval span = { recording->first_time, recording->last_time };
 	ep_vec_for(range, &options->times)
 		ep_vec_push(&filter->times, ep_time_range_within(range, span));
 	ep_vec_for(evsel, &recording->evlist.evsels)
 		ep_vec_push(&filter->by_event, ep_filter_wants_event(options, *evsel) ? EVENT : 0);
-	ep_reader_filter(reader, keep, filter);
+	ep_vec_for(name, &options->symbols)
+		if (names_only_inlined(context, *name))
+			ep_vec_push(&filter->inlined_symbols, { *name });
 	return filter;
 }
 
@@ -234,7 +245,7 @@ void ep_filter_explain(const struct ep_filter *filter, const char *name, struct 
 		if (filter->ever_passed >> bit & 1)
 			continue;
 		EP_AUTO_BUFFER ep_buffer advice = { 0 };
-		advise(&advice, ep_reader_recording(filter->reader), 1u << bit);
+		advise(&advice, filter->context.recording, 1u << bit);
 		ep_note(notes, "no sample of the %s in %s %s %s; %s", seen.text, name,
 			1u << bit == IGNORE ? "is left by" : "matches", test_names[bit],
 			ep_buffer_string(&advice));
@@ -245,6 +256,7 @@ void ep_filter_free(struct ep_filter *filter)
 {
 	if (!filter)
 		return;
+	ep_vec_free(&filter->inlined_symbols);
 	ep_vec_free(&filter->times);
 	ep_vec_free(&filter->by_event);
 	ep_vec_free(&filter->by_comm);
@@ -253,4 +265,60 @@ void ep_filter_free(struct ep_filter *filter)
 	ep_vec_free(&filter->path);
 	ep_vec_free(&filter->entries);
 	free(filter);
+}
+
+bool ep_filter_is_set(const struct ep_filter_options *o)
+{
+	return o->events.count || o->comms.count || o->dsos.count || o->symbols.count ||
+	       o->focus.count || o->ignore.count || ep_filter_fields(o);
+}
+
+uint64_t ep_filter_fields(const struct ep_filter_options *options)
+{
+	return (options->pids.count || options->tids.count ? PERF_SAMPLE_TID : 0) |
+	       (options->cpus.count ? PERF_SAMPLE_CPU : 0) |
+	       (options->times.count ? PERF_SAMPLE_TIME : 0);
+}
+
+/* "cycles" also stands for cycles:u and cycles/period=9/. */
+static bool event_is_called(const char *name, const char *typed)
+{
+	size_t length = strlen(typed);
+	return (strncasecmp(typed, name, length) == 0 && strchr(":/", name[length])) ||
+	       fnmatch(typed, name, FNM_CASEFOLD) == 0;
+}
+
+bool ep_filter_wants_event(const struct ep_filter_options *options, const struct ep_evsel *evsel)
+{
+	EP_AUTO_FREE char *pmu = ep_evsel_core_pmu(evsel);
+	EP_AUTO_FREE char *on_any_core = pmu ? ep_evsel_name_without_pmu(evsel) : NULL;
+	ep_vec_for(name, &options->events)
+		if (event_is_called(evsel->name, *name) ||
+		    (pmu && event_is_called(on_any_core, *name)))
+			return true;
+	return !options->events.count;
+}
+
+static void free_patterns(ep_patterns *patterns)
+{
+	ep_vec_for(pattern, patterns) {
+		if (pattern->regex)
+			regfree(pattern->regex);
+		free(pattern->regex);
+	}
+	ep_vec_free(patterns);
+}
+
+void ep_filter_options_free(struct ep_filter_options *options)
+{
+	ep_string_vec_free(&options->events);
+	ep_string_vec_free(&options->comms);
+	ep_string_vec_free(&options->dsos);
+	ep_string_vec_free(&options->symbols);
+	ep_vec_free(&options->pids);
+	ep_vec_free(&options->tids);
+	ep_vec_free(&options->cpus);
+	ep_vec_free(&options->times);
+	free_patterns(&options->focus);
+	free_patterns(&options->ignore);
 }

@@ -2,12 +2,20 @@
 #pragma once
 #include <regex.h>
 
-#include "format/reader.h"
-#include "lib/base/options.h"
+#include "lib/event/sample.h"
+#include "lib/profile/catalog.h"
+#include "lib/profile/recording.h"
 #include "lib/profile/time_range.h"
 
 typedef EP_VEC(struct ep_interval) ep_intervals;
-typedef EP_VEC(regex_t *) ep_patterns;
+
+/* Matches as a regular expression, and as a function's name. */
+struct ep_pattern {
+	const char *text;
+	regex_t *regex; /* NULL if the text is only a name. */
+};
+
+typedef EP_VEC(struct ep_pattern) ep_patterns;
 
 /* Zero keeps everything. A sample must pass each filter, by any of that filter's items. */
 struct ep_filter_options {
@@ -17,8 +25,6 @@ struct ep_filter_options {
 	ep_patterns focus, ignore;
 };
 
-extern const struct ep_option ep_filter_option_table[];
-
 bool ep_filter_is_set(const struct ep_filter_options *options);
 /* The PERF_SAMPLE_ bits that it looks at. */
 uint64_t ep_filter_fields(const struct ep_filter_options *options);
@@ -27,10 +33,21 @@ void ep_filter_options_free(struct ep_filter_options *options);
 
 struct ep_filter; /* At work on one recording. */
 
-/* Makes the reader yield only what passes. Borrows all three. NULL on failure. */
-struct ep_filter *ep_filter_attach(const struct ep_filter_options *options,
-				   struct ep_reader *reader, const struct ep_catalog *catalog,
-				   struct ep_error *err);
-/* If so, notes which filter is to blame. Call it while the reader and the catalog last. */
+/* All borrowed. */
+struct ep_filter_context {
+	const struct ep_filter_options *options;
+	const struct ep_recording
+		*recording; /* With its first and last time, if those are needed. */
+	const struct ep_catalog *catalog;
+	bool wants_lines;
+	/* Gives the catalog's new frames their inlined calls. */
+	void (*add_lines)(void *reader);
+	void *reader;
+};
+
+struct ep_filter *ep_filter_new(const struct ep_filter_context *context);
+bool ep_filter_keeps_sample(struct ep_filter *filter, const struct ep_sample *sample);
+bool ep_filter_keeps_record(const struct ep_filter *filter, const struct ep_record *record);
+/* If nothing passed, notes which filter is to blame. */
 void ep_filter_explain(const struct ep_filter *filter, const char *name, struct ep_notes *notes);
 void ep_filter_free(struct ep_filter *filter); /* Accepts NULL. */

@@ -1,6 +1,9 @@
 #include "lib/profile/function_name.h"
 
+#include <fnmatch.h>
+
 #include "lib/base/text.h"
+#include "lib/profile/stem.h"
 
 #define ELLIPSIS "\u2026"
 #define OPERATOR "operator"
@@ -52,10 +55,40 @@ static void collapse(ep_buffer *out, const char *name, unsigned levels, const ch
 	}
 }
 
-bool ep_function_is_called(const char *name, const char *typed)
+/* Each ellipsis in `typed` stands for any text. */
+static bool is_shortened(const char *name, const char *typed)
 {
-	if (strcmp(name, typed) == 0)
-		return true;
+	EP_AUTO_BUFFER ep_buffer pattern = { 0 };
+	for (const char *c = typed; *c; c += ep_starts_with(c, ELLIPSIS) ? strlen(ELLIPSIS) : 1)
+		if (ep_starts_with(c, ELLIPSIS))
+			ep_buffer_u8(&pattern, '*');
+		else
+			ep_buffer_printf(&pattern, "%s%c", strchr("*?[\\", *c) ? "\\" : "", *c);
+	return fnmatch(ep_buffer_string(&pattern), name, 0) == 0;
+}
+
+/* As a terminal shows it, or a folded line. */
+static bool is_shown_as(const char *name, const char *typed)
+{
+	if (!strchr(typed, '\\') && !strstr(typed, ELLIPSIS))
+		return strcmp(name, typed) == 0;
+	EP_AUTO_BUFFER ep_buffer shown = { 0 }, folded = { 0 };
+	ep_text_escape(&shown, name, "");
+	ep_text_escape(&folded, name, ";");
+	return strcmp(name, typed) == 0 || strcmp(ep_buffer_string(&folded), typed) == 0 ||
+	       is_shortened(ep_buffer_string(&shown), typed);
+}
+
+static bool is_without_parameters(const char *name, const char *typed)
+{
+	size_t length = strlen(typed);
+	return strncmp(name, typed, length) == 0 && name[length] == '(' &&
+	       !ep_ends_with(typed, OPERATOR) && !ep_ends_with(typed, ".") &&
+	       !strstr(name + length, ")::");
+}
+
+static bool is_bare(const char *name, const char *typed)
+{
 	if (!strpbrk(name, "<("))
 		return false;
 	EP_AUTO_BUFFER ep_buffer bare = { 0 };
@@ -64,6 +97,16 @@ bool ep_function_is_called(const char *name, const char *typed)
 		bare.count -= strlen(" const");
 	const char *text = ep_buffer_string(&bare), *after_type = strrchr(text, ' ');
 	return strcmp(text, typed) == 0 || (after_type && strcmp(after_type + 1, typed) == 0);
+}
+
+enum ep_name_match ep_function_match(const char *name, const char *typed)
+{
+	if (is_shown_as(name, typed) || is_without_parameters(name, typed) || is_bare(name, typed))
+		return EP_MATCH_WHOLE;
+	size_t stem = ep_function_stem_length(name);
+	if (stem == strlen(typed) && strncmp(name, typed, stem) == 0)
+		return EP_MATCH_CLONE;
+	return strcasestr(name, typed) ? EP_MATCH_PART : EP_MATCH_NONE;
 }
 
 /* Keeps the longest end of the text that starts at a separator and fits; else the shortest. */

@@ -2,8 +2,22 @@
 #pragma once
 #include "lib/base/buffer.h"
 
-/* Whether `typed` is the name: whole, or without its template arguments and parameters. */
-bool ep_function_is_called(const char *name, const char *typed);
+/* How well a typed name fits a function's. A later one is better. */
+enum ep_name_match {
+	EP_MATCH_NONE,
+	EP_MATCH_PART,	/* In any letter case. */
+	EP_MATCH_CLONE, /* The name is the compiler's for a copy or a piece of what was typed. */
+	/* As any view shows it, shortened or escaped; or without parameters and template arguments.
+	 */
+	EP_MATCH_WHOLE,
+};
+
+enum ep_name_match ep_function_match(const char *name, const char *typed);
+
+static inline bool ep_function_is_called(const char *name, const char *typed)
+{
+	return ep_function_match(name, typed) > EP_MATCH_PART;
+}
 
 /* Appends safe text within width columns, giving up what tells least first: parameters, then
  * template arguments from the innermost out, then leading scopes. Returns the columns used. */

@@ -4,8 +4,8 @@
 
 #define ABOVE_THE_ROOT UINT32_MAX
 
-/* One entry of one of the tree's nodes. A branch's spots are mostly in the tree's order. */
-struct ep_tree_spot {
+/* One entry of one of the tree's nodes. A branch's positions are mostly in the tree's order. */
+struct ep_tree_position {
 	uint32_t node;
 	uint32_t entry;		   /* 0 is the innermost. */
 	uint32_t goal, goal_entry; /* Where a path is heading. */
@@ -103,51 +103,53 @@ static int compare_branches(const void *left, const void *right, void *catalog)
 	return order ? order : EP_COMPARE(a->callable.inlined, b->callable.inlined);
 }
 
-static void add_spot(struct ep_branch *branch, struct ep_tree_spot spot)
+static void add_position(struct ep_branch *branch, struct ep_tree_position position)
 {
-	ep_weight_add(&branch->weight, spot.weight);
-	struct ep_tree_spot *last = branch->spots.count ? ep_vec_last(&branch->spots) : NULL;
-	if (last && branch->kind < EP_GRAPH_CALLEES && last->node == spot.node &&
-	    last->entry == spot.entry)
-		ep_weight_add(&last->weight, spot.weight);
+	ep_weight_add(&branch->weight, position.weight);
+	struct ep_tree_position *last =
+		branch->positions.count ? ep_vec_last(&branch->positions) : NULL;
+	if (last && branch->kind < EP_GRAPH_CALLEES && last->node == position.node &&
+	    last->entry == position.entry)
+		ep_weight_add(&last->weight, position.weight);
 	else
-		ep_vec_push(&branch->spots, spot);
+		ep_vec_push(&branch->positions, position);
 }
 
-struct taker {
-	struct ep_branch *trunk; /* NULL if nobody asked for this function. */
-	uint32_t until;		 /* The end of the last subtree that it took. */
+struct collector {
+	struct ep_branch *root; /* NULL if nobody asked for this function. */
+	uint32_t until;		/* The end of the last subtree that it took. */
 };
 
-static void offer(struct ep_graph *graph, struct taker *taker, struct ep_tree_spot spot,
-		  bool innermost)
+static void collect(struct ep_graph *graph, struct collector *collector,
+		    struct ep_tree_position position, bool innermost)
 {
 	const struct ep_tree *tree = graph->tree;
-	struct ep_branch *trunk = taker->trunk;
-	if (!trunk)
+	struct ep_branch *root = collector->root;
+	if (!root)
 		return;
-	if (trunk->kind == EP_GRAPH_CALLERS || trunk->kind == EP_GRAPH_CALLEES) {
-		if (spot.node < taker->until)
+	if (root->kind == EP_GRAPH_CALLERS || root->kind == EP_GRAPH_CALLEES) {
+		if (position.node < collector->until)
 			return;
-		taker->until = tree->nodes[spot.node].end;
-		spot.weight = ep_tree_total(tree, spot.node);
-	} else if (innermost && ep_tree_has_self(tree, spot.node)) {
-		spot.weight = ep_tree_self(tree, spot.node);
+		collector->until = tree->nodes[position.node].end;
+		position.weight = ep_tree_total(tree, position.node);
+	} else if (innermost && ep_tree_has_self(tree, position.node)) {
+		position.weight = ep_tree_self(tree, position.node);
 	} else {
 		return;
 	}
-	if (!trunk->spots.count)
-		trunk->callable = *callable_at(graph, callable_of(graph, spot.node, spot.entry));
-	add_spot(trunk, spot);
+	if (!root->positions.count)
+		root->callable =
+			*callable_at(graph, callable_of(graph, position.node, position.entry));
+	add_position(root, position);
 }
 
-static void start_paths(const struct ep_tree *tree, uint32_t root, struct ep_branch *trunk)
+static void start_paths(const struct ep_tree *tree, uint32_t root, struct ep_branch *branch)
 {
-	ep_vec_for(spot, &trunk->spots) {
-		while (tree->nodes[root].end <= spot->node)
+	ep_vec_for(position, &branch->positions) {
+		while (tree->nodes[root].end <= position->node)
 			root = tree->nodes[root].end;
-		*spot = (struct ep_tree_spot){ root, ABOVE_THE_ROOT, spot->node, spot->entry,
-					       spot->weight };
+		*position = (struct ep_tree_position){ root, ABOVE_THE_ROOT, position->node,
+						       position->entry, position->weight };
 	}
 }
 
@@ -161,8 +163,8 @@ static int compare_wanted(const void *a, const void *b)
 			  ((const struct wanted_row *)b)->context);
 }
 
-static void offer_context(struct ep_graph *graph, const struct ep_histogram *histogram,
-			  uint32_t context, struct taker *takers)
+static void collect_context(struct ep_graph *graph, const struct ep_histogram *histogram,
+			    uint32_t context, struct collector *collectors)
 {
 	const struct ep_tree *tree = graph->tree;
 	for (uint32_t at = tree->context_starts[context]; at < tree->context_starts[context + 1];
@@ -171,56 +173,57 @@ static void offer_context(struct ep_graph *graph, const struct ep_histogram *his
 			continue;
 		struct ep_span span = histogram->frame_spans[tree->nodes[at].frame];
 		for (uint32_t i = span.count; i--;) {
-			struct taker *taker =
-				&takers[histogram->frame_values.items[span.start + i]];
-			if (!taker->trunk)
+			struct collector *collector =
+				&collectors[histogram->frame_values.items[span.start + i]];
+			if (!collector->root)
 				continue;
 			/* One of the two may leave out inlined calls; both end with the frame's
 			 * own. */
 			uint32_t count = entries_of(graph, at).count, outer = span.count - 1 - i;
-			offer(graph, taker,
-			      (struct ep_tree_spot){ at, outer < count ? count - 1 - outer : 0 },
-			      i == 0);
+			collect(graph, collector,
+				(struct ep_tree_position){ at,
+							   outer < count ? count - 1 - outer : 0 },
+				i == 0);
 		}
 	}
 }
 
 void ep_graph_from_rows(struct ep_graph *graph, const struct ep_histogram *histogram,
 			const struct ep_row *const *rows, size_t count, enum ep_graph_kind kind,
-			struct ep_branch *trunks)
+			struct ep_branch *roots)
 {
 	EP_AUTO_FREE struct wanted_row *wanted = ep_alloc_zeroed(count, sizeof(*wanted));
-	EP_AUTO_FREE struct taker *takers =
-		ep_alloc_zeroed(ep_pool_count(&histogram->entry_values), sizeof(*takers));
+	EP_AUTO_FREE struct collector *collectors =
+		ep_alloc_zeroed(ep_pool_count(&histogram->entry_values), sizeof(*collectors));
 	for (uint32_t i = 0; i < count; i++) {
 		wanted[i] = (struct wanted_row){ rows[i]->context, i };
-		trunks[i] = (struct ep_branch){ .kind = kind };
+		roots[i] = (struct ep_branch){ .kind = kind };
 	}
 	qsort(wanted, count, sizeof(*wanted), compare_wanted);
 	for (size_t start = 0, end = 0; start < count; start = end) {
 		uint32_t context = wanted[start].context;
 		for (; end < count && wanted[end].context == context; end++)
-			takers[rows[wanted[end].index]->entry_values].trunk =
-				&trunks[wanted[end].index];
-		offer_context(graph, histogram, context, takers);
+			collectors[rows[wanted[end].index]->entry_values].root =
+				&roots[wanted[end].index];
+		collect_context(graph, histogram, context, collectors);
 		for (size_t i = start; i < end; i++) {
-			takers[rows[wanted[i].index]->entry_values] = (struct taker){ 0 };
+			collectors[rows[wanted[i].index]->entry_values] = (struct collector){ 0 };
 			if (kind == EP_GRAPH_PATHS)
 				start_paths(graph->tree, graph->tree->context_starts[context],
-					    &trunks[wanted[i].index]);
+					    &roots[wanted[i].index]);
 		}
 	}
 }
 
 void ep_graph_from_functions(struct ep_graph *graph, size_t event, const ep_u32_vec *labels,
-			     enum ep_graph_kind kind, struct ep_branch *trunks)
+			     enum ep_graph_kind kind, struct ep_branch *roots)
 {
 	const struct ep_tree *tree = graph->tree;
-	EP_AUTO_FREE struct taker *takers =
-		ep_alloc_zeroed(ep_pool_count(&graph->catalog->strings), sizeof(*takers));
+	EP_AUTO_FREE struct collector *collectors =
+		ep_alloc_zeroed(ep_pool_count(&graph->catalog->strings), sizeof(*collectors));
 	for (size_t i = 0; i < labels->count; i++) {
-		trunks[i] = (struct ep_branch){ .kind = kind };
-		takers[labels->items[i]].trunk = &trunks[i];
+		roots[i] = (struct ep_branch){ .kind = kind };
+		collectors[labels->items[i]].root = &roots[i];
 	}
 	for (size_t context = 0; context < tree->profile->contexts.count; context++) {
 		if (tree->profile->contexts.items[context].event != event)
@@ -228,13 +231,14 @@ void ep_graph_from_functions(struct ep_graph *graph, size_t event, const ep_u32_
 		for (uint32_t at = tree->context_starts[context];
 		     at < tree->context_starts[context + 1]; at++)
 			for (uint32_t i = entries_of(graph, at).count; i--;)
-				offer(graph,
-				      &takers[callable_at(graph, callable_of(graph, at, i))->label],
-				      (struct ep_tree_spot){ at, i }, i == 0);
+				collect(graph,
+					&collectors[callable_at(graph, callable_of(graph, at, i))
+							    ->label],
+					(struct ep_tree_position){ at, i }, i == 0);
 	}
 	for (size_t i = 0; kind == EP_GRAPH_PATHS && i < labels->count; i++)
-		start_paths(tree, 0, &trunks[i]);
-	qsort_r(trunks, labels->count, sizeof(*trunks), compare_branches, (void *)graph->catalog);
+		start_paths(tree, 0, &roots[i]);
+	qsort_r(roots, labels->count, sizeof(*roots), compare_branches, (void *)graph->catalog);
 }
 
 void ep_graph_find(struct ep_graph *graph, const char *typed, ep_u32_vec *labels)
@@ -245,12 +249,11 @@ void ep_graph_find(struct ep_graph *graph, const char *typed, ep_u32_vec *labels
 	EP_AUTO_FREE bool *taken =
 		ep_alloc_zeroed(ep_pool_count(&graph->catalog->strings), sizeof(*taken));
 	taken[0] = true;
-	for (int in_part = 0; in_part < 2 && !labels->count; in_part++) {
+	for (enum ep_name_match least = EP_MATCH_WHOLE; least && !labels->count; least--) {
 		for (uint32_t number = 1; number < ep_pool_count(&graph->callables); number++) {
 			uint32_t label = callable_at(graph, number)->label;
 			const char *name = ep_catalog_string(graph->catalog, label);
-			if (taken[label] || !(in_part ? strcasestr(name, typed) != NULL
-						      : ep_function_is_called(name, typed)))
+			if (taken[label] || ep_function_match(name, typed) < least)
 				continue;
 			taken[label] = true;
 			ep_vec_push(labels, label);
@@ -258,107 +261,110 @@ void ep_graph_find(struct ep_graph *graph, const char *typed, ep_u32_vec *labels
 	}
 }
 
-/* Hands a spot that has taken its step to the branch for its function. */
-static void arrive(struct ep_graph *graph, struct ep_branch *from, struct ep_tree_spot spot)
+/* Hands a position that has taken its step to the branch for its function. */
+static void arrive(struct ep_graph *graph, struct ep_branch *from, struct ep_tree_position position)
 {
-	uint32_t number = callable_of(graph, spot.node, spot.entry);
+	uint32_t number = callable_of(graph, position.node, position.entry);
 	uint32_t *place = ep_vec_at(&graph->places, number);
 	if (!*place) {
 		ep_vec_push(&from->branches, { *callable_at(graph, number), from->kind });
 		*place = (uint32_t)from->branches.count;
 	}
-	add_spot(&from->branches.items[*place - 1], spot);
+	add_position(&from->branches.items[*place - 1], position);
 }
 
 /* Whether a step only led to the same function again, so that it should take another. */
-static bool recurs(struct ep_graph *graph, struct ep_branch *from, struct ep_tree_spot spot)
+static bool recurs(struct ep_graph *graph, struct ep_branch *from, struct ep_tree_position position)
 {
 	const struct ep_callable *reached =
-		callable_at(graph, callable_of(graph, spot.node, spot.entry));
+		callable_at(graph, callable_of(graph, position.node, position.entry));
 	bool same = reached->label && reached->label == from->callable.label &&
 		    reached->object == from->callable.object;
 	from->recursive |= same;
 	return same;
 }
 
-static void step_out(struct ep_graph *graph, struct ep_branch *from, struct ep_tree_spot spot)
+static void step_out(struct ep_graph *graph, struct ep_branch *from,
+		     struct ep_tree_position position)
 {
 	do {
-		for (spot.entry++; spot.entry >= entries_of(graph, spot.node).count;
-		     spot.entry = 0) {
-			spot.node = graph->tree->nodes[spot.node].parent;
-			if (spot.node == EP_NO_PARENT)
+		for (position.entry++; position.entry >= entries_of(graph, position.node).count;
+		     position.entry = 0) {
+			position.node = graph->tree->nodes[position.node].parent;
+			if (position.node == EP_NO_PARENT)
 				return;
 		}
-	} while (recurs(graph, from, spot));
-	arrive(graph, from, spot);
+	} while (recurs(graph, from, position));
+	arrive(graph, from, position);
 }
 
 /* Goes on from just outside an entry. True if the rest of the node is the function itself. */
 static bool passes_through(struct ep_graph *graph, struct ep_branch *from, uint32_t node,
 			   uint32_t outside)
 {
-	for (struct ep_tree_spot spot = { node, outside }; spot.entry--;) {
-		if (!recurs(graph, from, spot)) {
-			spot.weight = ep_tree_total(graph->tree, node);
-			arrive(graph, from, spot);
+	for (struct ep_tree_position position = { node, outside }; position.entry--;) {
+		if (!recurs(graph, from, position)) {
+			position.weight = ep_tree_total(graph->tree, node);
+			arrive(graph, from, position);
 			return false;
 		}
 	}
 	return true;
 }
 
-static void step_in(struct ep_graph *graph, struct ep_branch *from, struct ep_tree_spot spot)
+static void step_in(struct ep_graph *graph, struct ep_branch *from,
+		    struct ep_tree_position position)
 {
 	const struct ep_tree_node *nodes = graph->tree->nodes;
-	if (!passes_through(graph, from, spot.node, spot.entry))
+	if (!passes_through(graph, from, position.node, position.entry))
 		return;
-	for (uint32_t at = spot.node + 1; at < nodes[spot.node].end;)
+	for (uint32_t at = position.node + 1; at < nodes[position.node].end;)
 		at = passes_through(graph, from, at, entries_of(graph, at).count) ? at + 1
 										  : nodes[at].end;
 }
 
-/* *hint is the child that the last spot went to: most often this one's, or an earlier sibling. */
-static void step_along(struct ep_graph *graph, struct ep_branch *from, struct ep_tree_spot spot,
-		       uint32_t *hint)
+/* *hint is the child that the last position went to: most often this one's, or an earlier sibling.
+ */
+static void step_along(struct ep_graph *graph, struct ep_branch *from,
+		       struct ep_tree_position position, uint32_t *hint)
 {
 	const struct ep_tree_node *nodes = graph->tree->nodes;
-	bool starts = spot.entry == ABOVE_THE_ROOT;
+	bool starts = position.entry == ABOVE_THE_ROOT;
 	if (starts)
-		spot.entry = entries_of(graph, spot.node).count;
+		position.entry = entries_of(graph, position.node).count;
 	do {
-		if (spot.node == spot.goal && spot.entry == spot.goal_entry)
+		if (position.node == position.goal && position.entry == position.goal_entry)
 			return;
-		if (!spot.entry) {
-			bool helps = nodes[*hint].parent == spot.node && *hint <= spot.goal;
-			for (spot.node = helps ? *hint : spot.node + 1;
-			     nodes[spot.node].end <= spot.goal;)
-				spot.node = nodes[spot.node].end;
-			*hint = spot.node;
-			spot.entry = entries_of(graph, spot.node).count;
+		if (!position.entry) {
+			bool helps = nodes[*hint].parent == position.node && *hint <= position.goal;
+			for (position.node = helps ? *hint : position.node + 1;
+			     nodes[position.node].end <= position.goal;)
+				position.node = nodes[position.node].end;
+			*hint = position.node;
+			position.entry = entries_of(graph, position.node).count;
 		}
-		spot.entry--;
-	} while (!starts && recurs(graph, from, spot));
-	arrive(graph, from, spot);
+		position.entry--;
+	} while (!starts && recurs(graph, from, position));
+	arrive(graph, from, position);
 }
 
-void ep_branch_grow(struct ep_graph *graph, struct ep_branch *branch)
+void ep_branch_expand(struct ep_graph *graph, struct ep_branch *branch)
 {
-	if (!branch->spots.count)
+	if (!branch->positions.count)
 		return;
 	uint32_t hint = 0;
-	ep_vec_for(spot, &branch->spots) {
+	ep_vec_for(position, &branch->positions) {
 		if (branch->kind == EP_GRAPH_CALLEES)
-			step_in(graph, branch, *spot);
+			step_in(graph, branch, *position);
 		else if (branch->kind == EP_GRAPH_PATHS)
-			step_along(graph, branch, *spot, &hint);
+			step_along(graph, branch, *position, &hint);
 		else
-			step_out(graph, branch, *spot);
+			step_out(graph, branch, *position);
 	}
-	ep_vec_free(&branch->spots);
+	ep_vec_free(&branch->positions);
 	ep_vec_for(found, &branch->branches)
-		graph->places.items[callable_of(graph, found->spots.items->node,
-						found->spots.items->entry)] = 0;
+		graph->places.items[callable_of(graph, found->positions.items->node,
+						found->positions.items->entry)] = 0;
 	if (branch->branches.count > 1)
 		qsort_r(branch->branches.items, branch->branches.count, sizeof(*branch),
 			compare_branches, (void *)graph->catalog);
@@ -370,5 +376,5 @@ void ep_branch_free(struct ep_branch *branch)
 	ep_vec_for(next, &branch->branches)
 		ep_branch_free(next);
 	ep_vec_free(&branch->branches);
-	ep_vec_free(&branch->spots);
+	ep_vec_free(&branch->positions);
 }

@@ -34,16 +34,3 @@ void ep_histogram_of_tree(struct ep_histogram *histogram, const struct ep_tree *
 /* The row's value for the profile's sort key number `key`. */
 uint64_t ep_row_value(const struct ep_histogram *histogram, const struct ep_row *row, size_t key);
 void ep_histogram_free(struct ep_histogram *histogram);
-
-/* As a percentage of the event's period; of its samples if they have no period. */
-static inline double ep_weight_percent(struct ep_weight part, struct ep_weight whole)
-{
-	return whole.period ? ep_percent(part.period, whole.period)
-			    : ep_percent(part.samples, whole.samples);
-}
-
-static inline int ep_heavier_first(struct ep_weight a, struct ep_weight b)
-{
-	return a.period != b.period ? EP_COMPARE(b.period, a.period)
-				    : EP_COMPARE(b.samples, a.samples);
-}

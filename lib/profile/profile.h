@@ -2,18 +2,10 @@
  * context is an event and the values of the sort keys that belong to a sample, such as its thread.
  * After loading, nothing costs more for there having been more samples. */
 #pragma once
+#include "lib/event/counts.h"
+#include "lib/profile/recording.h"
 #include "lib/profile/sort.h"
-#include "report/cli/inputs.h"
-
-struct ep_weight {
-	uint64_t samples, period;
-};
-
-static inline void ep_weight_add(struct ep_weight *sum, struct ep_weight more)
-{
-	sum->samples += more.samples;
-	sum->period = ep_add_saturating(sum->period, more.period);
-}
+#include "lib/profile/weight.h"
 
 struct ep_cell {
 	uint32_t context, node;
@@ -43,21 +35,10 @@ struct ep_profile_event {
 
 struct ep_profile_file {
 	const char *path;
-	struct ep_reader *reader;
-	const struct ep_recording *recording;
+	struct ep_recording *recording;
 	uint32_t first_run;		       /* Runs are numbered on through the files. */
 	ep_u32_vec events;		       /* By the file's evsel index. */
 	EP_VEC(struct ep_counts) final_counts; /* From `stat`: each run's last reading. */
-};
-
-struct ep_profile_options {
-	struct ep_sort sort;
-	bool lines;	   /* A view needs lines and inlined calls, even if no sort key does. */
-	bool all_fields;   /* Decode even those that no sort key needs. */
-	bool leave_counts; /* Open a file that `stat` made, but leave its readings to the caller. */
-	/* For the sort key `time`. 0 takes the shortest round one that gives few enough buckets. */
-	uint64_t time_quantum_ns;
-	uint64_t most_buckets;
 };
 
 struct ep_profile {
@@ -69,13 +50,10 @@ struct ep_profile {
 	EP_VEC(struct ep_profile_event) events;
 	EP_VEC(struct ep_context) contexts;
 	EP_VEC(struct ep_cell) cells;
+	struct ep_evlist made_events;	/* Those of `events` that no file has. */
+	uint64_t first_time, last_time; /* Of its samples; 0 unless they were asked for. */
 };
 
-/* Reads and sums all the inputs, which it borrows. Free the profile even if this fails. */
-int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
-		    const struct ep_profile_options *options, struct ep_error *err);
-/* ep_inputs_conclude() for each file. */
-int ep_profile_conclude(const struct ep_profile *profile, struct ep_inputs *inputs);
 void ep_profile_free(struct ep_profile *profile); /* Accepts a zeroed one. */
 
 /* Makes a profile of the cells that keep() accepts, told apart by only the first key_count keys. It
@@ -85,9 +63,27 @@ void ep_profile_part(struct ep_profile *part, const struct ep_profile *whole, si
 		     const void *context);
 void ep_profile_part_free(struct ep_profile *part);
 
+/* Makes one event of those that are one event on several kinds of core, such as cpu_core/cycles/
+ * and cpu_atom/cycles/. Unless `always`, only where two of them have samples. */
+void ep_profile_join_kinds_of_core(struct ep_profile *profile, bool always);
+/* Sets each sample's period to 1. */
+void ep_profile_weigh_samples(struct ep_profile *profile);
+/* For an output that holds one event: the first that has samples. Notes how many that leaves out.
+ */
+size_t ep_profile_choose_event(const struct ep_profile *profile, const char *output_holds,
+			       struct ep_notes *notes);
+
 /* Over all events. */
 struct ep_quality ep_profile_quality(const struct ep_profile *profile);
 uint64_t ep_profile_samples(const struct ep_profile *profile);
+
+/* Adds what the cells do not tell. */
+static inline void ep_quality_add_losses(struct ep_quality *sum, const struct ep_quality *more)
+{
+	sum->lost = ep_add_saturating(sum->lost, more->lost);
+	sum->throttles += more->throttles;
+	sum->recorded += more->recorded;
+}
 
 /* The samples whose callers were recorded at all. */
 static inline uint64_t ep_quality_stacks(const struct ep_quality *quality)

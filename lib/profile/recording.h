@@ -78,7 +78,7 @@ struct ep_recording {
 	EP_VEC(struct ep_run) runs;	       /* At least one. */
 	EP_VEC(struct ep_event_totals) totals; /* By event: what has been read so far. */
 	uint64_t first_time, last_time;	       /* Of the samples; 0 until known. */
-	enum ep_file_state state;
+	_Atomic enum ep_file_state state; /* A thread that reads ahead may worsen it at any time. */
 	EP_VEC(struct ep_damage) damage;
 	/* What a file that this one was converted from lacked. It does not make this one unsound.
 	 */

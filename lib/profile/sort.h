@@ -9,7 +9,7 @@
 struct ep_sample;
 
 /* A sample, with what else it takes to find its values. */
-struct ep_sortable {
+struct ep_sort_input {
 	const struct ep_sample *sample;
 	const struct ep_catalog *catalog;
 	uint32_t run;	     /* Counted on through the files. */
@@ -36,7 +36,7 @@ struct ep_sort_key {
 	const char *title;
 	enum ep_value_kind kind;
 	bool needs_lines; /* And then inlined calls are entries too. */
-	uint64_t (*of_sample)(const struct ep_sortable *sortable);
+	uint64_t (*of_sample)(const struct ep_sort_input *input);
 	uint64_t (*of_entry)(const struct ep_catalog *catalog, const struct ep_stack_entry *entry);
 	/* Appends the value as text, not yet escaped. NULL for a number. */
 	void (*show)(ep_buffer *out, const struct ep_catalog *catalog, uint64_t value);
@@ -73,6 +73,8 @@ static inline const char *ep_sort_title(const struct ep_sort *sort, size_t key)
 	return sort->field_names[key][0] ? sort->field_names[key] : sort->keys[key]->title;
 }
 
+/* Whether a sample's value for the key is a string of the catalog. */
+bool ep_sort_key_is_string(const struct ep_sort_key *key);
 /* Appends the value as text, not yet escaped. */
 void ep_sort_key_show(const struct ep_sort_key *key, ep_buffer *out,
 		      const struct ep_catalog *catalog, uint64_t value);

@@ -14,20 +14,20 @@ static uint64_t widen(uint32_t number)
 	return (uint64_t)(int64_t)(int32_t)number;
 }
 
-static const struct ep_frame *branch_end(const struct ep_sortable *s, size_t end)
+static const struct ep_frame *branch_end(const struct ep_sort_input *s, size_t end)
 {
 	return &s->catalog->frames.items[s->sample->branch_frames[2 * s->branch + end]];
 }
 
-static uint64_t branch_flags(const struct ep_sortable *s)
+static uint64_t branch_flags(const struct ep_sort_input *s)
 {
 	return ep_word(s->sample->branches, s->branch * EP_WORDS_PER_BRANCH + 2);
 }
 
-#define OF_SAMPLE(name, value)                            \
-	static uint64_t name(const struct ep_sortable *s) \
-	{                                                 \
-		return value;                             \
+#define OF_SAMPLE(name, value)                              \
+	static uint64_t name(const struct ep_sort_input *s) \
+	{                                                   \
+		return value;                               \
 	}
 
 OF_SAMPLE(comm_of, s->sample->comm)
@@ -79,7 +79,7 @@ enum {
 
 /* The kernel has an older way to name a level, with one bit each, and a newer with a number. Both
  * become the newer. */
-static uint64_t memory_level_of(const struct ep_sortable *s)
+static uint64_t memory_level_of(const struct ep_sort_input *s)
 {
 	static const uint8_t by_bit[] = {
 		1,
@@ -121,6 +121,11 @@ OF_ENTRY(line_of, entry->file ? ep_map_key(entry->file, entry->line) : 0)
 static void show_string(ep_buffer *out, const struct ep_catalog *catalog, uint64_t string)
 {
 	ep_buffer_text(out, string ? ep_catalog_string(catalog, (uint32_t)string) : "[unknown]");
+}
+
+bool ep_sort_key_is_string(const struct ep_sort_key *key)
+{
+	return key->of_sample && key->show == show_string;
 }
 
 static void show_line(ep_buffer *out, const struct ep_catalog *catalog, uint64_t place)

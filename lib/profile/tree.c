@@ -3,21 +3,21 @@
 
 #define AHEAD 32 /* How many steps early a pass asks for what it will need. */
 
-struct seedling {
+struct unplaced_node {
 	uint32_t frame, parent;
 	uint32_t size; /* Of its subtree; then, once placed, where its next child goes. */
 	uint32_t cell; /* From 1; 0 if no stack ends here. */
 };
 
-struct nursery {
+struct builder {
 	const struct ep_node *stacks;
-	EP_VEC(struct seedling) seedlings; /* Parents before children. */
-	uint32_t *places;		   /* By the catalog's node; from 1. */
-	uint32_t context_start;		   /* Places up to this are of earlier contexts. */
+	EP_VEC(struct unplaced_node) unplaced; /* Parents before children. */
+	uint32_t *places;		       /* By the catalog's node; from 1. */
+	uint32_t context_start;		       /* Places up to this are of earlier contexts. */
 	ep_u32_vec path;
 };
 
-static uint32_t plant(struct nursery *n, uint32_t node)
+static uint32_t add_stack(struct builder *n, uint32_t node)
 {
 	uint32_t parent = EP_NO_PARENT;
 	for (;; node = n->stacks[node].parent) {
@@ -29,19 +29,19 @@ static uint32_t plant(struct nursery *n, uint32_t node)
 		if (ep_node_is_root(node))
 			break;
 	}
-	if (n->seedlings.count + n->path.count >= EP_NO_PARENT)
+	if (n->unplaced.count + n->path.count >= EP_NO_PARENT)
 		ep_out_of_memory();
 	while (n->path.count) {
 		node = n->path.items[--n->path.count];
-		ep_vec_push(&n->seedlings,
+		ep_vec_push(&n->unplaced,
 			    { ep_node_is_root(node) ? node : n->stacks[node].frame, parent, 1 });
-		n->places[node] = (uint32_t)n->seedlings.count;
+		n->places[node] = (uint32_t)n->unplaced.count;
 		parent = n->places[node] - 1;
 	}
 	return parent;
 }
 
-static void plant_all(struct ep_tree *tree, struct nursery *n)
+static void add_stacks(struct ep_tree *tree, struct builder *n)
 {
 	const struct ep_profile *profile = tree->profile;
 	const struct ep_cell *cells = profile->cells.items;
@@ -57,31 +57,32 @@ static void plant_all(struct ep_tree *tree, struct nursery *n)
 			if (cell + AHEAD <= profile->cells.count)
 				__builtin_prefetch(
 					&n->places[n->stacks[cells[cell + AHEAD - 1].node].parent]);
-			uint32_t leaf = plant(n, cells[cell - 1].node);
-			n->seedlings.items[leaf].cell = cell;
+			uint32_t leaf = add_stack(n, cells[cell - 1].node);
+			n->unplaced.items[leaf].cell = cell;
 		}
-		n->context_start = tree->context_starts[context + 1] = (uint32_t)n->seedlings.count;
+		n->context_start = tree->context_starts[context + 1] = (uint32_t)n->unplaced.count;
 	}
 }
 
 /* Where to prefetch: anywhere harmless if there is no such child, or no parent. */
-static const void *parent_of(const struct seedling *seedlings, uint32_t count, size_t child)
+static const void *parent_of(const struct unplaced_node *unplaced, uint32_t count, size_t child)
 {
-	uint32_t parent = child < count ? seedlings[child].parent : EP_NO_PARENT;
-	return &seedlings[parent == EP_NO_PARENT ? 0 : parent];
+	uint32_t parent = child < count ? unplaced[child].parent : EP_NO_PARENT;
+	return &unplaced[parent == EP_NO_PARENT ? 0 : parent];
 }
 
-static void lay_out(struct ep_tree *tree, struct seedling *seedlings, uint32_t count)
+static void lay_out(struct ep_tree *tree, struct unplaced_node *unplaced, uint32_t count)
 {
 	for (uint32_t i = count; i--;) {
-		__builtin_prefetch(parent_of(seedlings, count, (size_t)i - AHEAD), 1);
-		if (seedlings[i].parent != EP_NO_PARENT)
-			seedlings[seedlings[i].parent].size += seedlings[i].size;
+		__builtin_prefetch(parent_of(unplaced, count, (size_t)i - AHEAD), 1);
+		if (unplaced[i].parent != EP_NO_PARENT)
+			unplaced[unplaced[i].parent].size += unplaced[i].size;
 	}
 	uint32_t next_root = 0;
-	for (struct seedling *s = seedlings; s < seedlings + count; s++) {
-		__builtin_prefetch(parent_of(seedlings, count, (size_t)(s - seedlings) + AHEAD), 1);
-		struct seedling *parent = s->parent == EP_NO_PARENT ? NULL : &seedlings[s->parent];
+	for (struct unplaced_node *s = unplaced; s < unplaced + count; s++) {
+		__builtin_prefetch(parent_of(unplaced, count, (size_t)(s - unplaced) + AHEAD), 1);
+		struct unplaced_node *parent =
+			s->parent == EP_NO_PARENT ? NULL : &unplaced[s->parent];
 		uint32_t *next = parent ? &parent->size : &next_root, place = *next;
 		*next += s->size;
 		tree->nodes[place] =
@@ -114,17 +115,17 @@ void ep_tree_build(struct ep_tree *tree, const struct ep_profile *profile)
 {
 	*tree = (struct ep_tree){ profile };
 	tree->context_starts = ep_alloc_zeroed(profile->contexts.count + 1, sizeof(uint32_t));
-	struct nursery nursery = { profile->catalog.nodes.items };
-	nursery.places = ep_alloc_zeroed(profile->catalog.nodes.count, sizeof(uint32_t));
-	ep_vec_reserve(&nursery.seedlings, profile->catalog.nodes.count);
-	plant_all(tree, &nursery);
-	free(nursery.places);
-	ep_vec_free(&nursery.path);
+	struct builder builder = { profile->catalog.nodes.items };
+	builder.places = ep_alloc_zeroed(profile->catalog.nodes.count, sizeof(uint32_t));
+	ep_vec_reserve(&builder.unplaced, profile->catalog.nodes.count);
+	add_stacks(tree, &builder);
+	free(builder.places);
+	ep_vec_free(&builder.path);
 
-	uint32_t count = (uint32_t)nursery.seedlings.count;
+	uint32_t count = (uint32_t)builder.unplaced.count;
 	tree->nodes = ep_alloc_zeroed(count + 1, sizeof(*tree->nodes));
-	lay_out(tree, nursery.seedlings.items, count);
-	ep_vec_free(&nursery.seedlings);
+	lay_out(tree, builder.unplaced.items, count);
+	ep_vec_free(&builder.unplaced);
 	tree->sums = ep_alloc_zeroed(profile->cells.count + 1, sizeof(*tree->sums));
 	sum_cells(tree, count);
 }

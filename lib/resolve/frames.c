@@ -73,11 +73,11 @@ void ep_frames_enter(struct ep_frames *frames, const struct ep_space *space, uin
 }
 
 /* Versions are unique across all spaces, and 0 is an empty one. */
-uint64_t ep_frames_version(const struct ep_frames *frames, enum ep_realm realm)
+uint64_t ep_frames_version(const struct ep_frames *frames, enum ep_code_mode mode)
 {
-	return realm == EP_REALM_USER	  ? frames->space->version
-	       : realm == EP_REALM_KERNEL ? frames->machine->modules.version
-					  : 0;
+	return mode == EP_MODE_USER	? frames->space->version
+	       : mode == EP_MODE_KERNEL ? frames->machine->modules.version
+					: 0;
 }
 
 bool ep_frames_time_mattered(const struct ep_frames *frames)
@@ -85,12 +85,12 @@ bool ep_frames_time_mattered(const struct ep_frames *frames)
 	return frames->time_mattered;
 }
 
-static void fill_site(struct ep_frames *frames, struct site *site, enum ep_realm realm)
+static void fill_site(struct ep_frames *frames, struct site *site, enum ep_code_mode mode)
 {
 	const struct ep_mapping *mapping = NULL;
-	if (realm == EP_REALM_USER)
+	if (mode == EP_MODE_USER)
 		mapping = ep_space_find(frames->space, site->address);
-	else if (realm == EP_REALM_KERNEL)
+	else if (mode == EP_MODE_KERNEL)
 		mapping = ep_machine_find_kernel(frames->machine, site->address);
 	if (!mapping)
 		return;
@@ -110,20 +110,20 @@ static struct site *site_for(struct ep_frames *frames, uint64_t version, uint64_
 			      (64 - SITE_BITS)];
 }
 
-static struct site *find_site(struct ep_frames *frames, enum ep_realm realm, uint64_t address)
+static struct site *find_site(struct ep_frames *frames, enum ep_code_mode mode, uint64_t address)
 {
-	uint64_t version = ep_frames_version(frames, realm);
+	uint64_t version = ep_frames_version(frames, mode);
 	struct site *site = site_for(frames, version, address);
 	if (site->address != address || site->version != version) {
 		*site = (struct site){ version, address, .place.address = address };
-		fill_site(frames, site, realm);
+		fill_site(frames, site, mode);
 	}
 	return site;
 }
 
 struct ep_code_place *ep_frames_find_code(void *context, uint64_t address)
 {
-	struct site *site = find_site(context, EP_REALM_USER, address);
+	struct site *site = find_site(context, EP_MODE_USER, address);
 	return site->place.dso ? &site->place : NULL;
 }
 
@@ -156,11 +156,11 @@ static uint32_t add_frame(struct ep_frames *frames, struct known_object *object,
 	return *ep_vec_push(&frames->unfinished, (uint32_t)catalog->frames.count - 1);
 }
 
-uint32_t ep_frames_at(struct ep_frames *frames, enum ep_realm realm, uint64_t address,
+uint32_t ep_frames_at(struct ep_frames *frames, enum ep_code_mode mode, uint64_t address,
 		      bool is_return)
 {
 	/* A call can be a function's last instruction, so look inside it and not after it. */
-	struct site *site = find_site(frames, realm, address - is_return);
+	struct site *site = find_site(frames, mode, address - is_return);
 	if (site->frame[is_return])
 		return site->frame[is_return];
 
@@ -174,10 +174,10 @@ uint32_t ep_frames_at(struct ep_frames *frames, enum ep_realm realm, uint64_t ad
 	return site->frame[is_return] = (uint32_t)*known;
 }
 
-void ep_frames_append_callers(struct ep_frames *frames, enum ep_realm realm,
+void ep_frames_append_callers(struct ep_frames *frames, enum ep_code_mode mode,
 			      struct ep_words returns, ep_u32_vec *list)
 {
-	uint64_t version = ep_frames_version(frames, realm);
+	uint64_t version = ep_frames_version(frames, mode);
 	ep_vec_reserve(list, list->count + returns.count);
 	uint32_t *callers = list->items + list->count;
 	list->count += returns.count;
@@ -186,7 +186,7 @@ void ep_frames_append_callers(struct ep_frames *frames, enum ep_realm realm,
 		const struct site *site = site_for(frames, version, address - 1);
 		bool is_known =
 			site->address == address - 1 && site->version == version && site->frame[1];
-		callers[i] = is_known ? site->frame[1] : ep_frames_at(frames, realm, address, true);
+		callers[i] = is_known ? site->frame[1] : ep_frames_at(frames, mode, address, true);
 	}
 }
 

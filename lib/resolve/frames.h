@@ -4,10 +4,10 @@
 #include "lib/resolve/namer.h"
 
 /* Where an address is looked up, as a sample's mode or a callchain's marker says. */
-enum ep_realm {
-	EP_REALM_USER,
-	EP_REALM_KERNEL,
-	EP_REALM_ELSEWHERE
+enum ep_code_mode {
+	EP_MODE_USER,
+	EP_MODE_KERNEL,
+	EP_MODE_OTHER
 };
 
 struct ep_frames;
@@ -18,14 +18,14 @@ void ep_frames_free(struct ep_frames *frames); /* Accepts NULL. */
 
 /* Sets the process and the moment that the lookups below are for. */
 void ep_frames_enter(struct ep_frames *frames, const struct ep_space *space, uint64_t time);
-uint32_t ep_frames_at(struct ep_frames *frames, enum ep_realm realm, uint64_t address,
+uint32_t ep_frames_at(struct ep_frames *frames, enum ep_code_mode mode, uint64_t address,
 		      bool is_return);
-void ep_frames_append_callers(struct ep_frames *frames, enum ep_realm realm,
+void ep_frames_append_callers(struct ep_frames *frames, enum ep_code_mode mode,
 			      struct ep_words returns, ep_u32_vec *list);
 ep_code_finder ep_frames_find_code; /* Its context is the ep_frames. */
-/* An address keeps its frame while its realm keeps this version, unless the time mattered to some
+/* An address keeps its frame while its mode keeps this version, unless the time mattered to some
  * lookup since ep_frames_enter(), as it does in JIT code. */
-uint64_t ep_frames_version(const struct ep_frames *frames, enum ep_realm realm);
+uint64_t ep_frames_version(const struct ep_frames *frames, enum ep_code_mode mode);
 bool ep_frames_time_mattered(const struct ep_frames *frames);
 
 /* The node for a list of frames, innermost first. */

@@ -18,15 +18,15 @@ struct chain {
 	bool is_cut; /* It is as long as the kernel allows. */
 };
 
-static enum ep_realm realm_of(const struct ep_sample *sample)
+static enum ep_code_mode mode_of(const struct ep_sample *sample)
 {
 	switch (ep_sample_cpumode(sample)) {
 	case PERF_RECORD_MISC_USER:
-		return EP_REALM_USER;
+		return EP_MODE_USER;
 	case PERF_RECORD_MISC_KERNEL:
-		return EP_REALM_KERNEL;
+		return EP_MODE_KERNEL;
 	default:
-		return EP_REALM_ELSEWHERE;
+		return EP_MODE_OTHER;
 	}
 }
 
@@ -44,7 +44,7 @@ static struct chain split_chain(const struct ep_stack_builder *builder,
 {
 	struct chain chain = { .user = deferred };
 	struct ep_words elsewhere = { 0 }; /* A guest's or a hypervisor's, or the cookie. */
-	struct ep_words *part = realm_of(sample) == EP_REALM_KERNEL ? &chain.kernel : &chain.user;
+	struct ep_words *part = mode_of(sample) == EP_MODE_KERNEL ? &chain.kernel : &chain.user;
 	for (size_t start = 0, end; start < sample->callchain.count; start = end + 1) {
 		for (end = start; end < sample->callchain.count; end++)
 			if (ep_word(sample->callchain, end) >= (uint64_t)PERF_CONTEXT_MAX)
@@ -66,23 +66,23 @@ static struct chain split_chain(const struct ep_stack_builder *builder,
 	return chain;
 }
 
-static void push(struct ep_stack_builder *builder, enum ep_realm realm, uint64_t address,
+static void push(struct ep_stack_builder *builder, enum ep_code_mode mode, uint64_t address,
 		 bool is_return)
 {
-	ep_vec_push(&builder->list, ep_frames_at(builder->frames, realm, address, is_return));
+	ep_vec_push(&builder->list, ep_frames_at(builder->frames, mode, address, is_return));
 }
 
-/* A part starts where the code was interrupted. In the sample's own realm that is the leaf again,
+/* A part starts where the code was interrupted. In the sample's own mode that is the leaf again,
  * though a precise event's leaf lies a little before it. */
 static void push_part(struct ep_stack_builder *builder, const struct ep_sample *sample,
-		      enum ep_realm realm, struct ep_words part)
+		      enum ep_code_mode mode, struct ep_words part)
 {
 	if (!part.count)
 		return;
-	bool is_leafs = realm == realm_of(sample);
+	bool is_leafs = mode == mode_of(sample);
 	if (!is_leafs || (ep_word(part, 0) != sample->ip && !sample->evsel->attr.precise_ip))
-		push(builder, realm, ep_word(part, 0), is_leafs);
-	ep_frames_append_callers(builder->frames, realm,
+		push(builder, mode, ep_word(part, 0), is_leafs);
+	ep_frames_append_callers(builder->frames, mode,
 				 (struct ep_words){ part.data + 8, part.count - 1 },
 				 &builder->list);
 }
@@ -102,8 +102,8 @@ static enum ep_stack_state push_unwound(struct ep_stack_builder *builder,
 	};
 	size_t count = 0;
 	enum ep_stack_state state = ep_unwind(builder->unwinder, &input, builder->unwound, &count);
-	for (size_t i = realm_of(sample) == EP_REALM_USER; i < count; i++)
-		push(builder, EP_REALM_USER, builder->unwound[i].address,
+	for (size_t i = mode_of(sample) == EP_MODE_USER; i < count; i++)
+		push(builder, EP_MODE_USER, builder->unwound[i].address,
 		     builder->unwound[i].is_return);
 	return state;
 }
@@ -173,7 +173,7 @@ static enum ep_stack_state push_callers(struct ep_stack_builder *builder,
 	    !branches_are_calls(sample))
 		return EP_STACK_ABSENT;
 	struct chain chain = split_chain(builder, sample, deferred);
-	push_part(builder, sample, EP_REALM_KERNEL, chain.kernel);
+	push_part(builder, sample, EP_MODE_KERNEL, chain.kernel);
 	if (chain.is_cut && !chain.user.count)
 		return EP_STACK_TRUNCATED; /* Nothing joins the user's frames to these. */
 
@@ -182,19 +182,19 @@ static enum ep_stack_state push_callers(struct ep_stack_builder *builder,
 	if (has_dump && has_user_state && builder->unwinder)
 		return push_unwound(builder, sample, &chain);
 
-	bool in_user = realm_of(sample) == EP_REALM_USER;
+	bool in_user = mode_of(sample) == EP_MODE_USER;
 	size_t first_user_frame = in_user ? 0 : builder->list.count;
 	if (branches_are_calls(sample) && sample->branches.count) {
 		chain.user.count = EP_MIN(chain.user.count, 1);
-		push_part(builder, sample, EP_REALM_USER, chain.user);
+		push_part(builder, sample, EP_MODE_USER, chain.user);
 		for (size_t i = 0; i < sample->branches.count; i += EP_WORDS_PER_BRANCH)
-			push(builder, EP_REALM_USER, ep_word(sample->branches, i), false);
+			push(builder, EP_MODE_USER, ep_word(sample->branches, i), false);
 		return reaches_the_start(builder, first_user_frame) ? EP_STACK_COMPLETE
 								    : EP_STACK_TRUNCATED;
 	}
 	uint64_t cookie;
 	if (chain.user.count) {
-		push_part(builder, sample, EP_REALM_USER, chain.user);
+		push_part(builder, sample, EP_MODE_USER, chain.user);
 		if (chain.is_cut)
 			return EP_STACK_TRUNCATED;
 		return reaches_the_start(builder, first_user_frame) ? EP_STACK_COMPLETE
@@ -213,7 +213,7 @@ static enum ep_stack_state push_callers(struct ep_stack_builder *builder,
 static uint32_t branch_frame(struct ep_stack_builder *builder, uint64_t address)
 {
 	bool in_user = ep_frames_find_code(builder->frames, address);
-	return ep_frames_at(builder->frames, in_user ? EP_REALM_USER : EP_REALM_KERNEL, address,
+	return ep_frames_at(builder->frames, in_user ? EP_MODE_USER : EP_MODE_KERNEL, address,
 			    false);
 }
 
@@ -221,7 +221,7 @@ static uint32_t build_node(struct ep_stack_builder *builder, const struct ep_sam
 			   struct ep_words deferred)
 {
 	builder->list.count = 0;
-	push(builder, realm_of(sample), sample->ip, false);
+	push(builder, mode_of(sample), sample->ip, false);
 	enum ep_stack_state state = push_callers(builder, sample, deferred);
 	return ep_frames_stack(builder->frames, state, builder->list.items, builder->list.count);
 }
@@ -229,8 +229,8 @@ static uint32_t build_node(struct ep_stack_builder *builder, const struct ep_sam
 /* For a sample with nothing but a callchain. Most repeat a recent one, and so need no lookups. */
 static uint32_t recall_node(struct ep_stack_builder *builder, const struct ep_sample *sample)
 {
-	uint64_t setting[] = { ep_frames_version(builder->frames, EP_REALM_USER),
-			       ep_frames_version(builder->frames, EP_REALM_KERNEL), sample->ip,
+	uint64_t setting[] = { ep_frames_version(builder->frames, EP_MODE_USER),
+			       ep_frames_version(builder->frames, EP_MODE_KERNEL), sample->ip,
 			       ep_map_key(sample->evsel->index, ep_sample_cpumode(sample)) };
 	XXH128_hash_t hash =
 		XXH3_128bits_withSeed(sample->callchain.data, 8 * sample->callchain.count,

@@ -2,46 +2,11 @@
 
 #include "lib/base/pool.h"
 #include "lib/base/text.h"
-
-/* PMU/BODY/MODIFIERS */
-struct name_parts {
-	int pmu_length, body_length;
-	const char *body, *modifiers;
-};
-
-static bool split_name(const char *name, struct name_parts *parts)
-{
-	const char *first = strchr(name, '/'), *last = strrchr(name, '/');
-	if (first == last)
-		return false;
-	*parts = (struct name_parts){ (int)(first - name), (int)(last - first - 1), first + 1,
-				      last + 1 };
-	return true;
-}
-
-/* perf's files do not flag these, and nor is a raw event flagged; Intel's PMUs are cpu_KIND. */
-static char *core_pmu_of(const struct ep_evsel *evsel)
-{
-	struct name_parts parts;
-	if (evsel->pmu && (evsel->flags & EP_EVSEL_HYBRID || ep_starts_with(evsel->pmu, "cpu_")))
-		return ep_strdup(evsel->pmu);
-	if (ep_starts_with(evsel->name, "cpu_") && split_name(evsel->name, &parts))
-		return ep_strndup(evsel->name, (size_t)parts.pmu_length);
-	return NULL;
-}
-
-static char *name_without_pmu(const struct ep_evsel *evsel)
-{
-	struct name_parts parts;
-	if (!split_name(evsel->name, &parts))
-		return ep_strdup(evsel->name);
-	return ep_format("%.*s%s%s", parts.body_length, parts.body, *parts.modifiers ? ":" : "",
-			 parts.modifiers);
-}
+#include "lib/event/hybrid.h"
 
 static char *bare_name(const struct ep_evsel *evsel)
 {
-	char *name = name_without_pmu(evsel);
+	char *name = ep_evsel_name_without_pmu(evsel);
 	name[strcspn(name, ":,")] = '\0';
 	return name;
 }
@@ -82,11 +47,11 @@ static void free_sets(struct sets *sets)
 /* uncore_imc_1/reads/ for imc/reads/, and "reads [uncore_imc_1]" for reads. */
 static char *name_with_pmu(const struct ep_evsel *evsel)
 {
-	struct name_parts parts;
+	const char *slash = strchr(evsel->name, '/');
 	if (!evsel->pmu)
 		return ep_strdup(evsel->name);
-	if (split_name(evsel->name, &parts))
-		return ep_format("%s%s", evsel->pmu, evsel->name + parts.pmu_length);
+	if (slash != strrchr(evsel->name, '/'))
+		return ep_format("%s%s", evsel->pmu, slash);
 	return ep_format("%s [%s]", evsel->name, evsel->pmu);
 }
 
@@ -114,10 +79,10 @@ static uint32_t place_evsel(struct ep_merge *merge, const struct ep_evsel *evsel
 	if (merges && first != evsel->index)
 		return join_event(merge, evsel, first);
 	if (merges && hybrid)
-		return add_event(merge, evsel, name_without_pmu(evsel), NULL);
+		return add_event(merge, evsel, ep_evsel_name_without_pmu(evsel), NULL);
 	return add_event(merge, evsel,
 			 has_company && !merges ? name_with_pmu(evsel) : ep_strdup(evsel->name),
-			 core_pmu_of(evsel));
+			 ep_evsel_core_pmu(evsel));
 }
 
 void ep_merge_init(struct ep_merge *merge, const struct ep_evlist *evlist,
@@ -129,9 +94,9 @@ void ep_merge_init(struct ep_merge *merge, const struct ep_evlist *evlist,
 	ep_u32_vec firsts = { 0 };
 	ep_vec_for(each, &evlist->evsels) {
 		const struct ep_evsel *evsel = *each;
-		EP_AUTO_FREE char *core_pmu = core_pmu_of(evsel);
+		EP_AUTO_FREE char *core_pmu = ep_evsel_core_pmu(evsel);
 		EP_AUTO_FREE char *name =
-			core_pmu ? name_without_pmu(evsel) : ep_strdup(evsel->name);
+			core_pmu ? ep_evsel_name_without_pmu(evsel) : ep_strdup(evsel->name);
 		uint32_t first = evsel->index;
 		if (core_pmu || evsel->attr.type >= PERF_TYPE_MAX)
 			first = join_set(&sets, evsel, name, core_pmu ?: evsel->pmu);

@@ -136,8 +136,8 @@ static void free_presence(struct presence *presence)
 	ep_map_free(&presence->events);
 }
 
-static void survey(struct ep_counts_totals *totals, const struct ep_figures *figures,
-		   struct presence *found)
+static void inspect(struct ep_counts_totals *totals, const struct ep_figures *figures,
+		    struct presence *found)
 {
 	found->first_scope = NOWHERE;
 	ep_vec_for(figure, &figures->all) {
@@ -173,7 +173,7 @@ int ep_counts_totals_complete(struct ep_counts_totals *totals, struct ep_figures
 			      struct ep_error *err)
 {
 	EP_CLEANUP(free_presence) struct presence found = { 0 };
-	survey(totals, figures, &found);
+	inspect(totals, figures, &found);
 	for (uint32_t event = 0; event < totals->merge.events.count; event++) {
 		if (ep_map_get(&found.events, event))
 			continue;

@@ -7,16 +7,16 @@
 /* libdw drops a section that it cannot inflate, and does not say why. */
 #define UNREADABLE "its debug information is damaged, or too large for the memory left"
 
-static struct ep_binary *settled(struct ep_dso *dso)
+static struct ep_binary *loaded(struct ep_dso *dso)
 {
 	struct ep_binary *binary = (struct ep_binary *)dso;
-	ep_binary_settle(binary);
+	ep_binary_load(binary);
 	return binary;
 }
 
 static uint64_t binary_address(struct ep_dso *dso, uint64_t address, uint64_t offset, uint64_t time)
 {
-	const struct ep_binary *binary = settled(dso);
+	const struct ep_binary *binary = loaded(dso);
 	const struct ep_segment *found = NULL;
 	ep_vec_for(segment, &binary->segments)
 		if (offset - segment->offset < segment->size && (!found || segment->executable))
@@ -101,7 +101,7 @@ static bool go_function(struct ep_binary *binary, uint64_t address, struct ep_sy
 
 static bool binary_function(struct ep_dso *dso, uint64_t address, struct ep_symbol *symbol)
 {
-	struct ep_binary *binary = settled(dso);
+	struct ep_binary *binary = loaded(dso);
 	if (!binary->read_symbols)
 		read_symbols(binary);
 	const struct ep_symtab_entry *entry = ep_symtab_find(&binary->stubs, address);
@@ -149,7 +149,7 @@ static Dwarf *load_dwarf(struct ep_binary *binary)
 
 static Dwarf *binary_dwarf(struct ep_dso *dso)
 {
-	struct ep_binary *binary = settled(dso);
+	struct ep_binary *binary = loaded(dso);
 	binary->keeps_debug_info = true;
 	return load_dwarf(binary);
 }
@@ -157,7 +157,7 @@ static Dwarf *binary_dwarf(struct ep_dso *dso)
 static void binary_lines(struct ep_dso *dso, const uint64_t *addresses, size_t count,
 			 ep_lines_callback *callback, void *context)
 {
-	struct ep_binary *binary = settled(dso);
+	struct ep_binary *binary = loaded(dso);
 	Dwarf *dwarf = load_dwarf(binary);
 	if (dwarf && ep_elf_has_dwarf(binary->debug_info->file) &&
 	    !ep_dwarf_lines(dwarf, addresses, count, callback, context))
@@ -172,7 +172,7 @@ static void binary_lines(struct ep_dso *dso, const uint64_t *addresses, size_t c
 
 static struct ep_bytes binary_code(struct ep_dso *dso, uint64_t address, size_t size)
 {
-	struct ep_binary *binary = settled(dso);
+	struct ep_binary *binary = loaded(dso);
 	const struct ep_elf *file = ep_binary_file(binary);
 	ep_buffer *code = &dso->set->code;
 	ep_vec_for(segment, &binary->segments) {
@@ -190,14 +190,14 @@ static struct ep_bytes binary_code(struct ep_dso *dso, uint64_t address, size_t 
 
 static Elf *binary_elf(struct ep_dso *dso)
 {
-	const struct ep_elf *file = ep_binary_file(settled(dso));
+	const struct ep_elf *file = ep_binary_file(loaded(dso));
 	return file ? file->elf : NULL;
 }
 
 static struct ep_bytes binary_extra_eh_frame(struct ep_dso *dso, uint64_t address,
 					     uint64_t *loaded_at)
 {
-	const struct ep_elf *file = ep_binary_file(settled(dso));
+	const struct ep_elf *file = ep_binary_file(loaded(dso));
 	GElf_Shdr header = { 0 };
 	struct ep_bytes table = { 0 };
 	if (file)
@@ -208,7 +208,7 @@ static struct ep_bytes binary_extra_eh_frame(struct ep_dso *dso, uint64_t addres
 
 uint64_t ep_binary_symbol_address(struct ep_dso *dso, const char *name)
 {
-	const struct ep_elf *file = ep_binary_debug_file(settled(dso));
+	const struct ep_elf *file = ep_binary_debug_file(loaded(dso));
 	return file ? ep_elf_symbol_address(file, name) : 0;
 }
 

@@ -14,7 +14,7 @@ struct ep_binary {
 	bool saw_other_build;
 	bool quiet;
 
-	bool settled; /* Its ID, flags and segments are final. */
+	bool is_loaded; /* Its ID, flags and segments are final. */
 	ep_segments segments;
 	const struct ep_supplied *supplied;
 
@@ -32,7 +32,7 @@ struct ep_binary {
 extern const struct ep_dso_ops ep_binary_ops;
 
 /* Decides, once, which file it is. */
-void ep_binary_settle(struct ep_binary *binary);
+void ep_binary_load(struct ep_binary *binary);
 /* Each is open and unchanged as of now, or NULL. The second may be the same as the first. */
 struct ep_elf *ep_binary_file(struct ep_binary *binary);
 struct ep_elf *ep_binary_debug_file(struct ep_binary *binary);

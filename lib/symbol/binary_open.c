@@ -112,7 +112,7 @@ static struct ep_binary *open_running(struct ep_dsos *set, const struct ep_mmap_
 	if (!file && known && !known->file)
 		return known;
 	/* One that an earlier process could not lead us to may be reached through this one. */
-	bool reusable = known && !known->settled && !known->file && id->size;
+	bool reusable = known && !known->is_loaded && !known->file && id->size;
 	struct ep_binary *binary = reusable ? known : new_for_mapping(set, mapping, id);
 	binary->open_errno = cause;
 	if (!reusable) {
@@ -283,11 +283,11 @@ static uint64_t load_bias(const struct ep_binary *binary)
 				: 0;
 }
 
-void ep_binary_settle(struct ep_binary *binary)
+void ep_binary_load(struct ep_binary *binary)
 {
-	if (binary->settled)
+	if (binary->is_loaded)
 		return;
-	binary->settled = true;
+	binary->is_loaded = true;
 	struct ep_dso_info *info = &binary->dso.info;
 	binary->supplied = ep_dsos_supplied(binary->dso.set, info->path);
 	if (binary->supplied && !info->id.size)
@@ -325,6 +325,6 @@ struct ep_dso *ep_binary_if_found(struct ep_dsos *set, const struct ep_object_id
 									  .name = ep_basename(path),
 									  .id = *id });
 	binary->quiet = true;
-	ep_binary_settle(binary);
+	ep_binary_load(binary);
 	return ep_binary_debug_file(binary) ? &binary->dso : NULL;
 }

@@ -12,7 +12,7 @@
  * inside the object. */
 struct kernel_code {
 	struct ep_dso dso;
-	bool settled;
+	bool is_loaded;
 	const struct ep_supplied *supplied;
 	struct ep_kallsyms *kallsyms;
 	uint64_t kallsyms_shift;
@@ -102,7 +102,7 @@ static bool is_running_kernel(struct kernel_code *kernel)
 	       ep_kallsyms_reference(running_kallsyms(set), reference_name(kernel)) == info->base;
 }
 
-static void settle_kernel(struct kernel_code *kernel)
+static void load_kernel(struct kernel_code *kernel)
 {
 	struct ep_dso *dso = &kernel->dso;
 	const char *given = dso->set->search.paths.kallsyms;
@@ -129,13 +129,13 @@ static void settle_kernel(struct kernel_code *kernel)
 				   "give --kallsyms, or its vmlinux with --debug-dir");
 }
 
-static struct kernel_code *settled(struct ep_dso *dso);
+static struct kernel_code *loaded(struct ep_dso *dso);
 
-static void settle_module(struct kernel_code *module)
+static void load_module(struct kernel_code *module)
 {
 	struct ep_dsos *set = module->dso.set;
 	const struct ep_dso_info *info = &module->dso.info;
-	const struct kernel_code *kernel = set->kernel ? settled(set->kernel) : NULL;
+	const struct kernel_code *kernel = set->kernel ? loaded(set->kernel) : NULL;
 	bool listed = kernel && kernel->kallsyms && kernel->same_boot;
 	module->same_boot = true;
 	if (set->options.live || (listed && set->search.paths.kallsyms)) {
@@ -155,17 +155,17 @@ static void settle_module(struct kernel_code *module)
 	}
 }
 
-static struct kernel_code *settled(struct ep_dso *dso)
+static struct kernel_code *loaded(struct ep_dso *dso)
 {
 	struct kernel_code *code = (struct kernel_code *)dso;
-	if (code->settled)
+	if (code->is_loaded)
 		return code;
-	code->settled = true;
+	code->is_loaded = true;
 	code->supplied = ep_dsos_supplied(dso->set, dso->info.path);
 	if (is_module(code))
-		settle_module(code);
+		load_module(code);
 	else
-		settle_kernel(code);
+		load_kernel(code);
 	return code;
 }
 
@@ -190,7 +190,7 @@ static bool find_supplied(struct kernel_code *code, uint64_t address, struct ep_
 
 static bool kernel_function(struct ep_dso *dso, uint64_t address, struct ep_symbol *symbol)
 {
-	struct kernel_code *code = settled(dso);
+	struct kernel_code *code = loaded(dso);
 	if (code->kallsyms) {
 		const struct ep_symtab_entry *entry = ep_kallsyms_find(
 			code->kallsyms, address + code->kallsyms_shift, code->same_boot);
@@ -210,7 +210,7 @@ static bool kernel_function(struct ep_dso *dso, uint64_t address, struct ep_symb
 static void kernel_lines(struct ep_dso *dso, const uint64_t *addresses, size_t count,
 			 ep_lines_callback *callback, void *context)
 {
-	struct kernel_code *code = settled(dso);
+	struct kernel_code *code = loaded(dso);
 	if (!image_of(code))
 		return;
 	EP_AUTO_FREE uint64_t *shifted = ep_alloc_zeroed(count, sizeof(*shifted));
@@ -225,7 +225,7 @@ static void kernel_lines(struct ep_dso *dso, const uint64_t *addresses, size_t c
 
 static struct ep_bytes kernel_bytes(struct ep_dso *dso, uint64_t address, size_t size)
 {
-	struct kernel_code *code = settled(dso);
+	struct kernel_code *code = loaded(dso);
 	return image_of(code) ? ep_dso_code(code->image, address + code->image_shift, size)
 			      : (struct ep_bytes){ 0 };
 }

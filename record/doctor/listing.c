@@ -57,8 +57,8 @@ static bool is_wanted(const struct search *s, const struct ep_listed_event *even
 }
 
 /* Returns its entry if it is wanted, or NULL. */
-static struct ep_listed_event *offer(struct search *s, enum ep_event_kind kind, const char *name,
-				     const char *alias)
+static struct ep_listed_event *list_event(struct search *s, enum ep_event_kind kind,
+					  const char *name, const char *alias)
 {
 	struct ep_listed_event event = { kind, ep_strdup(name), alias };
 	event.probe.event = kind == EP_KIND_BREAKPOINT ? SOME_BREAKPOINT : event.name;
@@ -69,19 +69,19 @@ static struct ep_listed_event *offer(struct search *s, enum ep_event_kind kind, 
 	return NULL;
 }
 
-static void offer_generic(struct search *s, enum ep_event_kind kind, uint32_t type)
+static void list_generic(struct search *s, enum ep_event_kind kind, uint32_t type)
 {
 	for (const struct ep_generic_event *event = ep_generic_events; event->name; event++)
 		if (event->type == type)
-			offer(s, kind, event->name, event->alias);
+			list_event(s, kind, event->name, event->alias);
 }
 
-static void offer_caches(struct search *s)
+static void list_caches(struct search *s)
 {
 	EP_CLEANUP(ep_string_vec_free) ep_string_vec names = { 0 };
 	ep_cache_event_names(&names);
 	ep_vec_for(name, &names)
-		offer(s, EP_KIND_CACHE, *name, NULL);
+		list_event(s, EP_KIND_CACHE, *name, NULL);
 }
 
 static char *describe_on_pmu(const struct ep_pmu *pmu, const char *name)
@@ -93,11 +93,11 @@ static char *describe_on_pmu(const struct ep_pmu *pmu, const char *name)
 	return ep_format("%s%s%s", terms ? terms : "", unit ? ", in " : "", unit ? unit : "");
 }
 
-static void offer_pmu(struct search *s, const struct ep_pmu *pmu)
+static void list_pmu(struct search *s, const struct ep_pmu *pmu)
 {
 	ep_vec_for(event, &pmu->events) {
 		EP_AUTO_FREE char *name = ep_format("%s/%s/", pmu->name, *event);
-		struct ep_listed_event *listed = offer(s, EP_KIND_PMU, name, NULL);
+		struct ep_listed_event *listed = list_event(s, EP_KIND_PMU, name, NULL);
 		if (listed)
 			listed->detail = describe_on_pmu(pmu, *event);
 	}
@@ -111,14 +111,14 @@ static bool wants_tracepoints(const struct search *s)
 	return !*s->patterns;
 }
 
-static void offer_tracepoints(struct search *s, const struct ep_system *system)
+static void list_tracepoints(struct search *s, const struct ep_system *system)
 {
 	EP_AUTO_FREE char *directory = ep_tracefs_find(system, &s->listing->tracefs);
 	EP_CLEANUP(ep_string_vec_free) ep_string_vec names = { 0 };
 	if (directory)
 		ep_tracefs_match(directory, "*", "*", &names);
 	ep_vec_for(name, &names)
-		offer(s, EP_KIND_TRACEPOINT, *name, NULL);
+		list_event(s, EP_KIND_TRACEPOINT, *name, NULL);
 }
 
 static int fail_no_match(const struct search *s, struct ep_error *err)
@@ -139,18 +139,18 @@ int ep_event_list_make(struct ep_event_list *listing, const struct ep_system *sy
 	*listing = (struct ep_event_list){ .is_everything = !*patterns };
 	struct search s = { listing, patterns,
 			    ep_suggestion_start(*patterns ? *patterns : "", "see 'evprof list'") };
-	offer_generic(&s, EP_KIND_HARDWARE, PERF_TYPE_HARDWARE);
-	offer_caches(&s);
-	offer_generic(&s, EP_KIND_SOFTWARE, PERF_TYPE_SOFTWARE);
+	list_generic(&s, EP_KIND_HARDWARE, PERF_TYPE_HARDWARE);
+	list_caches(&s);
+	list_generic(&s, EP_KIND_SOFTWARE, PERF_TYPE_SOFTWARE);
 	for (const char *const *name = ep_tool_events; *name; name++)
-		offer(&s, EP_KIND_TOOL, *name, NULL);
+		list_event(&s, EP_KIND_TOOL, *name, NULL);
 	EP_CLEANUP(ep_pmus_free) ep_pmu_vec pmus = { 0 };
 	ep_pmus_read(&pmus, system);
 	ep_vec_for(pmu, &pmus)
-		offer_pmu(&s, pmu);
-	offer(&s, EP_KIND_BREAKPOINT, "mem:ADDRESS[/LENGTH][:rwx]", NULL);
+		list_pmu(&s, pmu);
+	list_event(&s, EP_KIND_BREAKPOINT, "mem:ADDRESS[/LENGTH][:rwx]", NULL);
 	if (wants_tracepoints(&s))
-		offer_tracepoints(&s, system);
+		list_tracepoints(&s, system);
 	return listing->events.count ? 0 : fail_no_match(&s, err);
 }
 

@@ -117,7 +117,7 @@ const struct ep_error *ep_events_refusal(const struct ep_events *events,
 					 const struct ep_evsel *evsel);
 
 /* Opens every event on the target, falling back where it may and noting each fallback, applies the
- * filters, and settles the evlist. Events start disabled; for a command they start at its exec.
+ * filters, and finishes the evlist. Events start disabled; for a command they start at its exec.
  * Threads that have gone are skipped. Called again, it opens only the target's new threads; after
  * ep_events_close(), all of them, with the attrs that worked. IDs accumulate in the evlist. */
 int ep_events_open(struct ep_events *events, const struct ep_target *target, struct ep_error *err);

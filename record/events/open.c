@@ -130,7 +130,7 @@ static enum outcome handle_failure(const struct opener *o, const struct ep_open_
 	if (os_errno == ESRCH)
 		return SKIPPED;
 	if (forbidden && !others_could_open(o, request)) {
-		if (!o->target->is_crowd)
+		if (!o->target->is_wildcard)
 			return FAILED;
 		ep_note(events->notes, "some processes are left out, as you may not observe them");
 		return SKIPPED;
@@ -292,5 +292,5 @@ int ep_events_open(struct ep_events *events, const struct ep_target *target, str
 		ep_events_truncate(events, last->evsel->index);
 	events->is_open = true;
 	events->threads_opened = target->threads.count;
-	return ep_evlist_settle(&events->evlist, err);
+	return ep_evlist_finish(&events->evlist, err);
 }

@@ -116,7 +116,7 @@ static int add_threads(struct ep_target *target, const struct ep_target_options 
 	uid_t user = ANY_USER;
 	if (options->user && find_user(options->user, &user, err) < 0)
 		return -1;
-	if (target->is_crowd)
+	if (target->is_wildcard)
 		add_processes_of(&set, user);
 	return result;
 }
@@ -195,8 +195,8 @@ int ep_target_resolve(struct ep_target *target, const struct ep_target_options *
 	if (choose_cpus(target, options, err) < 0)
 		return -1;
 
-	target->is_crowd = options->user || (options->all_cpus && options->per_thread);
-	bool attaches = options->pids.count || options->tids.count || target->is_crowd;
+	target->is_wildcard = options->user || (options->all_cpus && options->per_thread);
+	bool attaches = options->pids.count || options->tids.count || target->is_wildcard;
 	bool only_threads = options->tids.count && !options->pids.count;
 	target->cpu_wide = !attaches && (options->all_cpus || options->cpus || has_cgroup);
 	target->is_command = !attaches && !target->cpu_wide;

@@ -23,9 +23,9 @@ struct ep_target {
 	bool cpus_chosen;		     /* By -C. */
 	EP_VEC(struct ep_thread_id) threads; /* Empty if cpu_wide. */
 	bool cpu_wide;			     /* Whatever runs on the CPUs. */
-	bool is_command; /* The one thread is a command that is held before exec. */
-	bool is_crowd;	 /* The threads were not named one by one: some may be out of reach. */
-	bool inherit;	 /* Never with per_thread, whose rings cannot be shared with children. */
+	bool is_command;  /* The one thread is a command that is held before exec. */
+	bool is_wildcard; /* The threads were not named one by one: some may be out of reach. */
+	bool inherit;	  /* Never with per_thread, whose rings cannot be shared with children. */
 	bool per_thread;
 	char *description; /* "pid 12", "all CPUs"; NULL for a command. */
 };

@@ -64,7 +64,7 @@ static void take_status(struct session *s, int status)
 /* Sleeps until a signal comes or fd (-1 for none) is readable. Returns false if the user insists on
  * an end. A key is meant for the command while that runs: leaving would hand its terminal to the
  * shell. */
-static bool doze(struct session *s, int fd)
+static bool sleep_until_event(struct session *s, int fd)
 {
 	struct pollfd fds[] = { { s->signals.fd, POLLIN }, { fd, POLLIN } };
 	poll(fds, EP_ARRAY_LEN(fds), -1);
@@ -77,7 +77,7 @@ static bool doze(struct session *s, int fd)
 static void await_worker(struct session *s)
 {
 	for (eventfd_t count; eventfd_read(s->worker.idle_fd, &count) < 0;) {
-		if (doze(s, s->worker.idle_fd))
+		if (sleep_until_event(s, s->worker.idle_fd))
 			continue;
 		ep_say("leaving the recording unfinished; what was written can be read");
 		_exit(128 + s->signals.insisted);
@@ -92,7 +92,7 @@ static void await_command(struct session *s, const char *news)
 	for (; s->workload.pid && !ep_workload_wait(&s->workload, false, &run); said = true) {
 		if (!said)
 			ep_say("%s; waiting for %s to end", news, s->workload.name);
-		if (doze(s, -1))
+		if (sleep_until_event(s, -1))
 			continue;
 		ep_say("leaving %s running as process %d", s->workload.name, s->workload.pid);
 		run.exit_status = 128 + s->signals.insisted;

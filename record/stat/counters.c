@@ -38,14 +38,14 @@ int ep_counters_open(struct ep_counters *counters, const struct ep_target *targe
 	counters->at_start = counters->latest = (struct ep_usage){ 0 };
 	if (counters->accounts) {
 		mark_unaccounted(evlist);
-		return ep_evlist_settle(evlist, err);
+		return ep_evlist_finish(evlist, err);
 	}
 	ep_events_close(counters->events);
 	forget_ids(evlist);
 	if (ep_events_open(counters->events, target, err) < 0)
 		return -1;
 	ep_vec_resize(&counters->buffer, 3 + 2 * evlist->evsels.count);
-	counters->omit_idle = target->is_crowd && target->per_thread;
+	counters->omit_idle = target->is_wildcard && target->per_thread;
 
 	counters->all.count = 0;
 	ep_vec_for(descriptor, ep_events_descriptors(counters->events)) {

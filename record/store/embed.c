@@ -6,29 +6,29 @@
 #include "lib/base/file.h"
 
 /* Things that are noted together, by their number and the first of them. */
-struct tally {
+struct totals {
 	size_t count;
 	const char *first;
 };
 
-static void add_to(struct tally *tally, const char *name)
+static void add_to(struct totals *totals, const char *name)
 {
-	if (!tally->count++)
-		tally->first = name;
+	if (!totals->count++)
+		totals->first = name;
 }
 
-static void note_tally(struct ep_notes *notes, const struct tally *tally, const char *what)
+static void note_totals(struct ep_notes *notes, const struct totals *totals, const char *what)
 {
-	if (tally->count == 1)
-		ep_note(notes, "%s: %s", what, tally->first);
-	else if (tally->count)
-		ep_note(notes, "%s: %s and %zu more", what, tally->first, tally->count - 1);
+	if (totals->count == 1)
+		ep_note(notes, "%s: %s", what, totals->first);
+	else if (totals->count)
+		ep_note(notes, "%s: %s and %zu more", what, totals->first, totals->count - 1);
 }
 
 void ep_embed_code(struct ep_catalog *catalog, const struct ep_resolver *resolver,
 		   struct ep_notes *notes)
 {
-	struct tally too_large = { 0 };
+	struct totals too_large = { 0 };
 	size_t room = EP_MAX_EMBEDDED_TOTAL;
 	ep_vec_for(function, &catalog->functions) {
 		struct ep_dso *dso = ep_resolver_dso(resolver, function->object);
@@ -47,13 +47,13 @@ void ep_embed_code(struct ep_catalog *catalog, const struct ep_resolver *resolve
 								  .bytes = code });
 		room -= code.size;
 	}
-	note_tally(notes, &too_large, "code left out, as it is past the limits on size");
+	note_totals(notes, &too_large, "code left out, as it is past the limits on size");
 }
 
 struct source_search {
 	struct ep_catalog *catalog;
 	size_t room;
-	struct tally missing, too_large, withheld, changed;
+	struct totals missing, too_large, withheld, changed;
 };
 
 /* A binary can name any path as its source. So that another's program cannot make root put a secret
@@ -106,10 +106,10 @@ void ep_embed_source(struct ep_catalog *catalog, struct ep_notes *notes)
 				add_source(&search, file, ep_frame_object(catalog, frame));
 		}
 	}
-	note_tally(notes, &search.missing, "source left out, as it cannot be read");
-	note_tally(notes, &search.withheld,
-		   "source left out, as it is private to someone other than the binary's owner");
-	note_tally(notes, &search.too_large, "source left out, as it is past the limits on size");
-	note_tally(notes, &search.changed,
-		   "source that is newer than its binary, and may not match");
+	note_totals(notes, &search.missing, "source left out, as it cannot be read");
+	note_totals(notes, &search.withheld,
+		    "source left out, as it is private to someone other than the binary's owner");
+	note_totals(notes, &search.too_large, "source left out, as it is past the limits on size");
+	note_totals(notes, &search.changed,
+		    "source that is newer than its binary, and may not match");
 }

@@ -76,7 +76,14 @@ typedef bool function_test(const struct ep_catalog *catalog, struct ep_sites sit
 static bool is_called(const struct ep_catalog *catalog, struct ep_sites sites, const char *name)
 {
 	uint32_t label = catalog->functions.items[sites.items[0].function].label;
-	return !name || ep_function_is_called(ep_catalog_string(catalog, label), name);
+	return !name ||
+	       ep_function_match(ep_catalog_string(catalog, label), name) == EP_MATCH_WHOLE;
+}
+
+static bool is_clone_of(const struct ep_catalog *catalog, struct ep_sites sites, const char *name)
+{
+	uint32_t label = catalog->functions.items[sites.items[0].function].label;
+	return ep_function_is_called(ep_catalog_string(catalog, label), name);
 }
 
 static bool has_inlined(const struct ep_catalog *catalog, struct ep_sites sites, const char *name)
@@ -86,7 +93,11 @@ static bool has_inlined(const struct ep_catalog *catalog, struct ep_sites sites,
 		uint32_t at = catalog->frames.items[sites.items[i].frame].location;
 		for (; locations[at].caller; at = locations[at].caller)
 			if (ep_function_is_called(
-				    ep_catalog_string(catalog, locations[at].function), name))
+				    ep_catalog_string(catalog,
+						      ep_catalog_label(catalog,
+								       locations[at].function,
+								       locations[at].parameters)),
+				    name))
 				return true;
 	}
 	return false;
@@ -126,6 +137,8 @@ void ep_annotator_find(struct ep_annotator *annotator, uint32_t event, const cha
 	find_by(catalog, costs_of(annotator, event), is_called, name, found);
 	if (found->count == first && name)
 		find_by(catalog, costs_of(annotator, event), has_inlined, name, found);
+	if (found->count == first && name)
+		find_by(catalog, costs_of(annotator, event), is_clone_of, name, found);
 	if (found->count > first)
 		qsort_r(found->items + first, found->count - first, sizeof(*found->items),
 			costlier_first, (void *)catalog);
@@ -165,8 +178,8 @@ static void note_missing_code(struct ep_annotation *annotation, const struct ep_
 		     path);
 }
 
-static void add_spots(struct ep_annotator *annotator, struct ep_row_maker *maker,
-		      const struct ep_function *function)
+static void add_instructions(struct ep_annotator *annotator, struct ep_row_maker *maker,
+			     const struct ep_function *function)
 {
 	struct ep_annotation *annotation = maker->annotation;
 	EP_AUTO_BUFFER ep_buffer code = { 0 };
@@ -182,7 +195,8 @@ static void add_spots(struct ep_annotator *annotator, struct ep_row_maker *maker
 	struct ep_disassembler *disassembler =
 		code.count ? ep_disassembler_new(machine, intel, &err) : NULL;
 	if (disassembler)
-		ep_spots_decode(maker, disassembler, (struct ep_bytes){ code.items, code.count });
+		ep_instructions_decode(maker, disassembler,
+				       (struct ep_bytes){ code.items, code.count });
 	else if (code.count)
 		note(annotation, "no instructions: %s; %s", err.cause, err.remedy);
 	else
@@ -190,9 +204,9 @@ static void add_spots(struct ep_annotator *annotator, struct ep_row_maker *maker
 	annotation->is_disassembled = disassembler;
 	ep_disassembler_free(disassembler);
 
-	ep_spots_add_costs(maker);
+	ep_instructions_add_costs(maker);
 	if (has_binary)
-		ep_spots_add_binarys_lines(maker);
+		ep_instructions_add_lines(maker);
 }
 
 /* A source that changed after this may not be what was compiled. */
@@ -214,12 +228,12 @@ static void note_sources(struct ep_row_maker *maker, int64_t built)
 	EP_CLEANUP(ep_map_free) struct ep_map seen = { 0 };
 	const char *first_missing = NULL;
 	size_t missing = 0;
-	ep_vec_for(spot, &maker->spots) {
-		if (!spot->place.file || ep_cost_is_zero(spot->row.cost) ||
-		    (*ep_map_at(&seen, spot->place.file))++)
+	ep_vec_for(listed, &maker->instructions) {
+		if (!listed->place.file || ep_cost_is_zero(listed->row.cost) ||
+		    (*ep_map_at(&seen, listed->place.file))++)
 			continue;
-		const struct ep_source_file *file = ep_rows_source_file(maker, spot->place.file);
-		const char *path = ep_pool_string(&annotation->strings, spot->place.file);
+		const struct ep_source_file *file = ep_rows_source_file(maker, listed->place.file);
+		const char *path = ep_pool_string(&annotation->strings, listed->place.file);
 		if (file->origin == EP_SOURCE_MISSING && !missing++)
 			first_missing = path;
 		if (file->origin == EP_SOURCE_AT_PATH && file->changed_at > built)
@@ -257,7 +271,7 @@ void ep_annotate(struct ep_annotator *annotator, uint32_t event, uint32_t functi
 	annotation->object = ep_rows_keep(
 		&maker, ep_catalog_string(catalog, catalog->objects.items[held->object].name));
 
-	add_spots(annotator, &maker, held);
+	add_instructions(annotator, &maker, held);
 	ep_rows_add_source(&maker);
 	ep_rows_add_code(&maker);
 	note_sources(&maker, built_by(annotator, held));
@@ -265,7 +279,7 @@ void ep_annotate(struct ep_annotator *annotator, uint32_t event, uint32_t functi
 	    catalog->objects.items[held->object].flags & EP_OBJECT_UNCHECKED)
 		note(annotation,
 		     "the recording has no build ID to prove that this is the code that ran");
-	ep_vec_free(&maker.spots);
+	ep_vec_free(&maker.instructions);
 	ep_map_free(&maker.vouched_files);
 	ep_buffer_free(&maker.scratch);
 }

@@ -1,6 +1,8 @@
 /* One function's cost by source line and by instruction, as rows that any view can draw. */
 #pragma once
+#include "lib/base/options.h"
 #include "lib/profile/profile.h"
+#include "lib/symbol/dsos.h"
 
 /* Zero is the default. All are borrowed. */
 struct ep_annotate_options {

@@ -20,8 +20,8 @@ static const char *name_target(struct ep_row_maker *maker, const struct ep_decod
 	return ep_rows_keep(maker, ep_buffer_string(&name));
 }
 
-void ep_spots_decode(struct ep_row_maker *maker, struct ep_disassembler *disassembler,
-		     struct ep_bytes code)
+void ep_instructions_decode(struct ep_row_maker *maker, struct ep_disassembler *disassembler,
+			    struct ep_bytes code)
 {
 	EP_CLEANUP(ep_map_free) struct ep_map jumped_to = { 0 };
 	struct ep_decoded decoded;
@@ -32,10 +32,10 @@ void ep_spots_decode(struct ep_row_maker *maker, struct ep_disassembler *disasse
 		struct ep_annotation_row row = { EP_ROW_INSTRUCTION, .address = address };
 		row.text = ep_rows_keep(maker, decoded.text);
 		row.target = name_target(maker, &decoded, &jumped_to);
-		ep_vec_push(&maker->spots, { row });
+		ep_vec_push(&maker->instructions, { row });
 	}
-	ep_vec_for(spot, &maker->spots)
-		spot->row.is_jumped_to = ep_map_get(&jumped_to, spot->row.address);
+	ep_vec_for(listed, &maker->instructions)
+		listed->row.is_jumped_to = ep_map_get(&jumped_to, listed->row.address);
 	maker->decoded_size = code.size;
 }
 
@@ -44,43 +44,45 @@ static uint32_t keep_raw(struct ep_row_maker *maker, const char *text)
 	return ep_pool_add_string(&maker->annotation->strings, text);
 }
 
-static void add_site(struct ep_row_maker *maker, struct ep_spot *spot, const struct ep_site *site)
+static void add_site(struct ep_row_maker *maker, struct ep_listed_instruction *listed,
+		     const struct ep_site *site)
 {
 	const struct ep_catalog *catalog = maker->catalog;
 	const struct ep_location *at =
 		&catalog->locations.items[catalog->frames.items[site->frame].location];
-	ep_cost_add(&spot->row.cost, site->cost);
-	if (at->file && !spot->place.file)
-		spot->place = (struct ep_file_line){
+	ep_cost_add(&listed->row.cost, site->cost);
+	if (at->file && !listed->place.file)
+		listed->place = (struct ep_file_line){
 			keep_raw(maker, ep_catalog_string(catalog, at->file)), at->line,
 			keep_raw(maker, ep_catalog_string(catalog, at->function))
 		};
 }
 
-static int compare_spots(const void *left, const void *right)
+static int compare_instructions(const void *left, const void *right)
 {
-	const struct ep_spot *a = left, *b = right;
+	const struct ep_listed_instruction *a = left, *b = right;
 	return EP_COMPARE(a->row.address, b->row.address);
 }
 
-void ep_spots_add_costs(struct ep_row_maker *maker)
+void ep_instructions_add_costs(struct ep_row_maker *maker)
 {
-	size_t decoded = maker->spots.count, at = 0;
+	size_t decoded = maker->instructions.count, at = 0;
 	for (size_t i = 0; i < maker->sites.count; i++) {
 		const struct ep_site *site = &maker->sites.items[i];
 		if (site->address - maker->annotation->start < maker->decoded_size) {
 			while (at + 1 < decoded &&
-			       maker->spots.items[at + 1].row.address <= site->address)
+			       maker->instructions.items[at + 1].row.address <= site->address)
 				at++;
-			add_site(maker, &maker->spots.items[at], site);
+			add_site(maker, &maker->instructions.items[at], site);
 			continue;
 		}
 		if (!i || site[-1].address != site->address)
-			ep_vec_push(&maker->spots, { { EP_ROW_INSTRUCTION, .text = "",
-						       .address = site->address, .target = "" } });
-		add_site(maker, ep_vec_last(&maker->spots), site);
+			ep_vec_push(&maker->instructions,
+				    { { EP_ROW_INSTRUCTION, .text = "", .address = site->address,
+					.target = "" } });
+		add_site(maker, ep_vec_last(&maker->instructions), site);
 	}
-	ep_vec_sort(&maker->spots, compare_spots);
+	ep_vec_sort(&maker->instructions, compare_instructions);
 }
 
 static void take_places(void *context, size_t index, const struct ep_source_place *places,
@@ -93,15 +95,15 @@ static void take_places(void *context, size_t index, const struct ep_source_plac
 	struct ep_file_line place = { keep_raw(maker, inner->file), inner->line,
 				      depth > 1 ? keep_raw(maker, inner->function) : 0 };
 	*ep_map_at(&maker->vouched_files, place.file) = true;
-	if (!maker->spots.items[index].place.file)
-		maker->spots.items[index].place = place;
+	if (!maker->instructions.items[index].place.file)
+		maker->instructions.items[index].place = place;
 }
 
-void ep_spots_add_binarys_lines(struct ep_row_maker *maker)
+void ep_instructions_add_lines(struct ep_row_maker *maker)
 {
 	ep_u64_vec addresses = { 0 };
-	ep_vec_for(spot, &maker->spots)
-		ep_vec_push(&addresses, spot->row.address);
+	ep_vec_for(listed, &maker->instructions)
+		ep_vec_push(&addresses, listed->row.address);
 	ep_dso_lines(maker->code->dso, addresses.items, addresses.count, take_places, maker);
 	ep_vec_free(&addresses);
 }

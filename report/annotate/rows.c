@@ -73,20 +73,21 @@ static void sum_lines(const struct ep_row_maker *maker, costly_lines *lines)
 {
 	EP_CLEANUP(ep_map_free) struct ep_map ranks = { 0 };
 	EP_CLEANUP(ep_map_free) struct ep_map known = { 0 };
-	ep_vec_for(spot, &maker->spots) {
-		if (!spot->place.file)
+	ep_vec_for(listed, &maker->instructions) {
+		if (!listed->place.file)
 			continue;
-		uint64_t *rank = ep_map_at(&ranks, spot->place.file);
+		uint64_t *rank = ep_map_at(&ranks, listed->place.file);
 		if (!*rank)
 			*rank = ranks.used;
-		if (ep_cost_is_zero(spot->row.cost))
+		if (ep_cost_is_zero(listed->row.cost))
 			continue;
-		uint64_t *place = ep_map_at(&known, ep_map_key(spot->place.file, spot->place.line));
+		uint64_t *place =
+			ep_map_at(&known, ep_map_key(listed->place.file, listed->place.line));
 		if (!*place) {
-			ep_vec_push(lines, { spot->place, .file_rank = *rank });
+			ep_vec_push(lines, { listed->place, .file_rank = *rank });
 			*place = lines->count;
 		}
-		ep_cost_add(&ep_vec_at(lines, *place - 1)->cost, spot->row.cost);
+		ep_cost_add(&ep_vec_at(lines, *place - 1)->cost, listed->row.cost);
 	}
 	ep_vec_sort(lines, compare_lines);
 }
@@ -160,13 +161,13 @@ void ep_rows_add_code(struct ep_row_maker *maker)
 {
 	ep_annotation_rows *rows = &maker->annotation->code;
 	struct ep_file_line last = { 0 };
-	ep_vec_for(spot, &maker->spots) {
-		if (spot->place.file &&
-		    (spot->place.file != last.file || spot->place.line != last.line)) {
-			add_row(maker, rows, EP_ROW_LINE, spot->place);
-			last = spot->place;
+	ep_vec_for(listed, &maker->instructions) {
+		if (listed->place.file &&
+		    (listed->place.file != last.file || listed->place.line != last.line)) {
+			add_row(maker, rows, EP_ROW_LINE, listed->place);
+			last = listed->place;
 		}
-		set_place(maker, ep_vec_push(rows, spot->row), spot->place);
+		set_place(maker, ep_vec_push(rows, listed->row), listed->place);
 	}
 	rank_rows(rows, &maker->annotation->hot_instructions);
 }

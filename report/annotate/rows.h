@@ -11,7 +11,7 @@ struct ep_file_line {
 };
 
 /* An instruction or, without the code, a sampled address. */
-struct ep_spot {
+struct ep_listed_instruction {
 	struct ep_annotation_row row; /* All but its place. */
 	struct ep_file_line place;
 };
@@ -22,17 +22,17 @@ struct ep_row_maker {
 	struct ep_sites sites;
 	struct ep_object_code *code;
 	struct ep_sources *sources;
-	EP_VEC(struct ep_spot) spots; /* By address. */
-	size_t decoded_size;	      /* From the function's start. */
-	struct ep_map vouched_files;  /* Those that the binary names. */
+	EP_VEC(struct ep_listed_instruction) instructions; /* By address. */
+	size_t decoded_size;				   /* From the function's start. */
+	struct ep_map vouched_files;			   /* Those that the binary names. */
 	ep_buffer scratch;
 };
 
 /* In this order. Without a disassembler, the code must be empty. */
-void ep_spots_decode(struct ep_row_maker *maker, struct ep_disassembler *disassembler,
-		     struct ep_bytes code);
-void ep_spots_add_costs(struct ep_row_maker *maker);
-void ep_spots_add_binarys_lines(struct ep_row_maker *maker);
+void ep_instructions_decode(struct ep_row_maker *maker, struct ep_disassembler *disassembler,
+			    struct ep_bytes code);
+void ep_instructions_add_costs(struct ep_row_maker *maker);
+void ep_instructions_add_lines(struct ep_row_maker *maker);
 void ep_rows_add_source(struct ep_row_maker *maker);
 void ep_rows_add_code(struct ep_row_maker *maker);
 

@@ -1,6 +1,7 @@
 #include "report/annotate/selection.h"
 
 #include "lib/base/text.h"
+#include "lib/profile/function_name.h"
 #include "lib/profile/histogram.h"
 #include "report/info/facts.h"
 
@@ -28,11 +29,12 @@ static void suggest(ep_buffer *remedy, const struct ep_catalog *catalog,
 		    const ep_function_costs *functions, const char *typed)
 {
 	size_t count = 0;
+	EP_CLEANUP(ep_map_free) struct ep_map seen = { 0 };
 	ep_vec_for(each, functions) {
-		const char *name =
-			ep_catalog_string(catalog, catalog->functions.items[each->function].label);
-		if (count < MAX_SUGGESTIONS &&
-		    (strcasestr(name, typed) || ep_text_distance(name, typed) <= MAX_TYPOS))
+		uint32_t label = catalog->functions.items[each->function].label;
+		const char *name = ep_catalog_string(catalog, label);
+		if (count < MAX_SUGGESTIONS && !(*ep_map_at(&seen, label))++ &&
+		    (ep_function_match(name, typed) || ep_text_distance(name, typed) <= MAX_TYPOS))
 			ep_buffer_printf(remedy, "%s'%.120s'", count++ ? " or " : "did you mean ",
 					 name);
 	}

@@ -24,7 +24,7 @@ static int check_level(const struct ep_conversion *c, struct ep_error *err)
 		       highest);
 }
 
-static int settle_output(struct ep_conversion *c, struct ep_error *err)
+static int choose_output(struct ep_conversion *c, struct ep_error *err)
 {
 	if (!c->output && !c->format)
 		return ep_fail(err, EP_ERR_USAGE, 0, "name a file with -o, as in -o run.evp",
@@ -37,6 +37,10 @@ static int settle_output(struct ep_conversion *c, struct ep_error *err)
 	    strcmp(c->output, "-") == 0 && isatty(STDOUT_FILENO))
 		return ep_fail(err, EP_ERR_USAGE, 0, "name a file with -o, or redirect the output",
 			       "%s is a binary format, and the output is a terminal",
+			       c->format->name);
+	if (c->weighing && !(c->format->traits & EP_EXPORT_WEIGHT))
+		return ep_fail(err, EP_ERR_USAGE, 0, "leave it out",
+			       "%s keeps each sample with its period, so it takes no --weight",
 			       c->format->name);
 	return check_level(c, err);
 }
@@ -70,22 +74,6 @@ static int write_format(const struct ep_conversion *c, struct ep_export job, str
 	int status = c->format->write(&job, err);
 	fclose(job.out);
 	return status;
-}
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-/* The input may be a directory, whose files are all part of it. */
-static bool replaces_input(const char *output, const char *input)
-{
-	EP_AUTO_FREE char *folder = ep_format("%.*s.", (int)(ep_basename(output) - output), output);
-	struct stat from, to;
-	if ((strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &from) : stat(input, &from)) < 0 ||
-	    lstat(output, &to) < 0)
-		return false;
-	return is_same_file(&from, &to) || (stat(folder, &to) == 0 && is_same_file(&from, &to));
 }
 
 static bool keeps_everything(const struct ep_conversion *c, const struct ep_recording *from)
@@ -129,8 +117,8 @@ static int write_output(struct ep_conversion *c, struct ep_export job, struct ep
 		return -1;
 	if (fflush(out.stream) != 0 || ferror(out.stream))
 		return ep_fail_write(err, c->output);
-	if (out.temporary && replaces_input(c->output, c->inputs.paths.items[0])) {
-		if (!keeps_everything(c, ep_reader_recording(job.reader)) &&
+	if (out.temporary && ep_output_replaces_input(c->output, c->inputs.paths.items[0])) {
+		if (!(job.reader && keeps_everything(c, ep_reader_recording(job.reader))) &&
 		    keep_original(c->output, job.notes, err) < 0)
 			return -1;
 		inherit_access(&out);
@@ -138,42 +126,52 @@ static int write_output(struct ep_conversion *c, struct ep_export job, struct ep
 	return ep_output_commit(&out, err);
 }
 
-static int convert_from(struct ep_conversion *c, struct ep_reader *reader,
-			struct ep_catalog *catalog, struct ep_error *err)
+static int convert_recording(struct ep_conversion *c, const struct ep_recording *recording,
+			     struct ep_export job, struct ep_error *err)
 {
-	const struct ep_recording *recording = ep_reader_recording(reader);
-	const char *path = c->inputs.paths.items[0];
 	if (recording->header.counts_only && !(c->format->traits & EP_EXPORT_COUNTS))
 		return ep_fail(err, EP_ERR_UNSUPPORTED, 0,
 			       "convert it to .evp, or print it with 'evprof stat report'",
 			       "%s holds counts, and the %s format takes only samples",
-			       ep_input_name(path), c->format->name);
+			       ep_input_name(c->inputs.paths.items[0]), c->format->name);
 	EP_AUTO_FREE bool *events = choose_events(c, &recording->evlist, err);
-	struct ep_export job = {
-		.reader = reader,
-		.catalog = catalog,
-		.out_name = c->output,
-		.events = events,
-		.level = (int)c->level,
-		.notes = &c->inputs.notes,
-	};
-	if (!events || write_output(c, job, err) < 0)
-		return -1;
-	return ep_inputs_conclude(&c->inputs, path, recording);
+	job.out_name = c->output;
+	job.events = events;
+	job.weighing = c->weighing;
+	job.level = (int)c->level;
+	job.notes = &c->inputs.notes;
+	return events ? write_output(c, job, err) : -1;
 }
 
-int ep_convert(struct ep_conversion *c, struct ep_error *err)
+static int convert_sums(struct ep_conversion *c, struct ep_error *err)
 {
-	if (settle_output(c, err) < 0)
+	EP_CLEANUP(ep_profile_free) struct ep_profile profile = { 0 };
+	struct ep_profile_options options = { .lines = true, .span = true };
+	if (ep_sort_parse(&options.sort, c->format->sort, err) < 0 ||
+	    ep_profile_load(&profile, &c->inputs, &options, err) < 0 ||
+	    convert_recording(c, profile.files.items[0].recording, (struct ep_export){ &profile },
+			      err) < 0)
 		return -1;
+	return ep_profile_conclude(&profile, &c->inputs);
+}
+
+static int convert_samples(struct ep_conversion *c, struct ep_error *err)
+{
+	const char *path = c->inputs.paths.items[0];
 	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
 	ep_catalog_init(&catalog);
 	struct ep_reader_options options = { .records = true,
 					     .lines = c->format->traits & EP_EXPORT_LINES };
-	struct ep_reader *reader =
-		ep_inputs_open(&c->inputs, c->inputs.paths.items[0], &catalog, options, err);
-	int status = reader ? convert_from(c, reader, &catalog, err) : -1;
+	struct ep_reader *reader = ep_inputs_open(&c->inputs, path, &catalog, options, err);
+	struct ep_export job = { .reader = reader, .catalog = &catalog };
+	bool failed = !reader || convert_recording(c, ep_reader_recording(reader), job, err) < 0;
 	ep_progress_end(&c->inputs.progress);
-	ep_reader_free(reader);
-	return status;
+	return failed ? -1 : ep_inputs_conclude(&c->inputs, path);
+}
+
+int ep_convert(struct ep_conversion *c, struct ep_error *err)
+{
+	if (choose_output(c, err) < 0)
+		return -1;
+	return c->format->sort ? convert_sums(c, err) : convert_samples(c, err);
 }

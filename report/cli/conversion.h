@@ -7,7 +7,8 @@ struct ep_conversion {
 	struct ep_inputs inputs;
 	const char *output;		       /* NULL or "-" for stdout. */
 	const struct ep_export_format *format; /* NULL to go by the output's name. */
-	uint64_t level;			       /* Of compression; 0 for the default. */
+	enum ep_weighing weighing;
+	uint64_t level; /* Of compression; 0 for the default. */
 	/* If set, this is called in place of the format's own. */
 	int (*write)(void *context, struct ep_export *job, struct ep_error *err);
 	void *write_context;

@@ -1,8 +1,6 @@
-#include <fnmatch.h>
-
 #include "lib/base/number.h"
 #include "lib/base/text.h"
-#include "lib/profile/filter.h"
+#include "report/cli/inputs.h"
 
 static int set_numbers(void *field, const char *text, const struct ep_option *option,
 		       struct ep_error *err)
@@ -35,9 +33,12 @@ static int add_names(ep_string_vec *names, const char *text, bool are_events, st
 	for (char *c = copy; *c; c++) {
 		if (are_events && *c == '/')
 			depth = !depth;
-		depth += (*c == '<' || *c == '(') - (depth && (*c == '>' || *c == ')'));
-		if (*c == ',' && !depth)
+		if (ep_starts_with(c, "operator")) /* Its sign is no bracket. */
+			c += strlen("operator") + strspn(c + strlen("operator"), "<>=-") - 1;
+		else if (*c == ',' && !depth)
 			*c = '\n';
+		else
+			depth += (*c == '<' || *c == '(') - (depth && (*c == '>' || *c == ')'));
 	}
 	ep_text_split(names, copy, '\n');
 	return names->count > before ? 0 : ep_fail(err, EP_ERR_USAGE, 0, NULL, "the list is empty");
@@ -67,12 +68,17 @@ static int set_pattern(void *field, const char *text, const struct ep_option *op
 	regex_t *pattern = ep_new(regex_t);
 	int fault = regcomp(pattern, text, REG_EXTENDED | REG_NOSUB);
 	if (!fault) {
-		ep_vec_push((ep_patterns *)field, pattern);
+		ep_vec_push((ep_patterns *)field, { text, pattern });
 		return 0;
 	}
 	char reason[128];
 	regerror(fault, pattern, reason, sizeof(reason));
 	free(pattern);
+	if (strstr(text, "operator") ||
+	    strstr(text, "(*")) { /* A C++ or Go name, as it is shown. */
+		ep_vec_push((ep_patterns *)field, { text });
+		return 0;
+	}
 	return ep_fail(err, EP_ERR_USAGE, 0,
 		       "put \\ before a bracket, + or * that is part of a name",
 		       "'%s' is not a regular expression: %s", text, reason);
@@ -95,52 +101,3 @@ const struct ep_option ep_filter_option_table[] = {
 	{ 0, "ignore", "REGEX", set_pattern, AT(ignore), "no stacks with a function that matches" },
 	{ 0 },
 };
-
-bool ep_filter_is_set(const struct ep_filter_options *o)
-{
-	return o->events.count || o->comms.count || o->dsos.count || o->symbols.count ||
-	       o->focus.count || o->ignore.count || ep_filter_fields(o);
-}
-
-uint64_t ep_filter_fields(const struct ep_filter_options *options)
-{
-	return (options->pids.count || options->tids.count ? PERF_SAMPLE_TID : 0) |
-	       (options->cpus.count ? PERF_SAMPLE_CPU : 0) |
-	       (options->times.count ? PERF_SAMPLE_TIME : 0);
-}
-
-bool ep_filter_wants_event(const struct ep_filter_options *options, const struct ep_evsel *evsel)
-{
-	ep_vec_for(name, &options->events) {
-		/* "cycles" also stands for cycles:u and cycles/period=9/. */
-		size_t length = strlen(*name);
-		if ((strncasecmp(*name, evsel->name, length) == 0 &&
-		     strchr(":/", evsel->name[length])) ||
-		    fnmatch(*name, evsel->name, FNM_CASEFOLD) == 0)
-			return true;
-	}
-	return !options->events.count;
-}
-
-static void free_patterns(ep_patterns *patterns)
-{
-	ep_vec_for(pattern, patterns) {
-		regfree(*pattern);
-		free(*pattern);
-	}
-	ep_vec_free(patterns);
-}
-
-void ep_filter_options_free(struct ep_filter_options *options)
-{
-	ep_string_vec_free(&options->events);
-	ep_string_vec_free(&options->comms);
-	ep_string_vec_free(&options->dsos);
-	ep_string_vec_free(&options->symbols);
-	ep_vec_free(&options->pids);
-	ep_vec_free(&options->tids);
-	ep_vec_free(&options->cpus);
-	ep_vec_free(&options->times);
-	free_patterns(&options->focus);
-	free_patterns(&options->ignore);
-}

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/base/number.h"
+#include "lib/base/text.h"
 
 const struct ep_option ep_input_option_table[] = {
 	{ 'i', "input", "FILE", ep_set_append, offsetof(struct ep_inputs, paths),
@@ -29,80 +29,58 @@ int ep_inputs_choose(struct ep_inputs *inputs, char *const *arguments, bool allo
 	return 0;
 }
 
-int ep_inputs_spare(const struct ep_inputs *inputs, const char *output, struct ep_error *err)
+static bool is_same_file(const struct stat *a, const struct stat *b)
 {
-	struct stat target, input;
-	if (!output || lstat(output, &target) < 0 || !S_ISREG(target.st_mode))
-		return 0;
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* perf keeps kcore_dir inside its directory, so look two levels up. */
+bool ep_output_replaces_input(const char *output, const char *input)
+{
+	int length = (int)(ep_basename(output) - output);
+	EP_AUTO_FREE char *folder = ep_format("%.*s.", length, output);
+	EP_AUTO_FREE char *above = ep_format("%.*s..", length, output);
+	struct stat from, to;
+	if ((strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &from) : stat(input, &from)) < 0 ||
+	    lstat(output, &to) < 0 || !S_ISREG(to.st_mode))
+		return false;
+	return is_same_file(&from, &to) || (stat(folder, &to) == 0 && is_same_file(&from, &to)) ||
+	       (stat(above, &to) == 0 && is_same_file(&from, &to));
+}
+
+int ep_inputs_check_output(const struct ep_inputs *inputs, const char *output, struct ep_error *err)
+{
 	ep_vec_for(path, &inputs->paths)
-		if ((strcmp(*path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(*path, &input)) ==
-			    0 &&
-		    input.st_dev == target.st_dev && input.st_ino == target.st_ino)
+		if (output && ep_output_replaces_input(output, *path))
 			return ep_fail(err, EP_ERR_USAGE, 0, "give -o another name",
 				       "writing to %s would replace the recording", output);
 	return 0;
 }
 
-struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const char *path,
-				 struct ep_catalog *catalog, struct ep_reader_options options,
-				 struct ep_error *err)
+static int say_state(const char *path, const struct ep_recording *recording)
 {
-	options.symbol_paths = &inputs->symbols;
-	options.notes = &inputs->notes;
-	options.progress = &inputs->progress;
-	options.bundles &= !ep_filter_is_set(&inputs->filter);
-	options.unused_fields &= ~ep_filter_fields(&inputs->filter);
-	struct ep_reader *reader = ep_reader_open(path, catalog, &options, err);
-	if (!reader || !ep_filter_is_set(&inputs->filter))
-		return reader;
-	struct ep_filter *filter = ep_filter_attach(&inputs->filter, reader, catalog, err);
-	if (!filter) {
-		ep_reader_free(reader);
-		return NULL;
-	}
-	ep_vec_push(&inputs->filters, { ep_reader_recording(reader), filter });
-	return reader;
-}
-
-static const struct ep_filter *filter_of(const struct ep_inputs *inputs,
-					 const struct ep_recording *recording)
-{
-	for (size_t i = inputs->filters.count; i--;)
-		if (inputs->filters.items[i].recording == recording)
-			return inputs->filters.items[i].filter;
-	return NULL;
-}
-
-int ep_inputs_conclude(struct ep_inputs *inputs, const char *path,
-		       const struct ep_recording *recording)
-{
-	const char *name = ep_input_name(path);
-	if (recording->skipped_records)
-		ep_note(&inputs->notes, "%s: skipped %s unknown or malformed records", name,
-			ep_show_count(recording->skipped_records).text);
-	if (recording->skipped_aux_bytes)
-		ep_note(&inputs->notes,
-			"%s: skipped %s of AUX trace data, which evprof does not decode", name,
-			ep_show_size(recording->skipped_aux_bytes).text);
-	if (filter_of(inputs, recording))
-		ep_filter_explain(filter_of(inputs, recording), name, &inputs->notes);
-	ep_notes_print(&inputs->notes);
 	if (recording->state == EP_FILE_COMPLETE)
 		return EP_EXIT_OK;
 	ep_say("%s is %s (%s); this covers what could be recovered, and 'evprof verify' says what "
 	       "could not",
-	       name, ep_file_state_name(recording->state),
+	       ep_input_name(path), ep_file_state_name(recording->state),
 	       recording->damage.count ? recording->damage.items[0].what : "cause unknown");
 	return EP_EXIT_RECOVERED;
 }
 
-void ep_inputs_free(struct ep_inputs *inputs)
+int ep_inputs_conclude(struct ep_inputs *inputs, const char *path)
 {
-	ep_string_vec_free(&inputs->paths);
-	ep_string_vec_free(&inputs->symbols.debug_dirs);
-	ep_vec_for(opened, &inputs->filters)
-		ep_filter_free(opened->filter);
-	ep_vec_free(&inputs->filters);
-	ep_filter_options_free(&inputs->filter);
-	ep_notes_free(&inputs->notes);
+	ep_inputs_note_omissions(inputs, path);
+	ep_notes_print(&inputs->notes);
+	return say_state(path, ep_reader_recording(inputs->reader));
+}
+
+int ep_profile_conclude(const struct ep_profile *profile, struct ep_inputs *inputs)
+{
+	int status = EP_EXIT_OK;
+	ep_notes_print(&inputs->notes);
+	ep_vec_for(file, &profile->files)
+		if (say_state(file->path, file->recording) != EP_EXIT_OK)
+			status = EP_EXIT_RECOVERED;
+	return status;
 }

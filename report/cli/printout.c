@@ -3,7 +3,7 @@
 int ep_printout_open(struct ep_printout *out, const char *path, const struct ep_inputs *inputs,
 		     struct ep_error *err)
 {
-	if (ep_inputs_spare(inputs, path, err) < 0 ||
+	if (ep_inputs_check_output(inputs, path, err) < 0 ||
 	    ep_output_open(&out->output, path, 0666, err) < 0)
 		return -1;
 	out->terminal = ep_terminal_of(out->output.stream);

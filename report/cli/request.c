@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "format/export/folded.h"
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 #include "report/html/html.h"
@@ -15,6 +16,12 @@
 #define USUAL_GRAPH_DEPTH 32
 #define FORMATS "text|json|csv|markdown|folded|html|svg"
 
+static void view_folded(const struct ep_profile *profile, const struct ep_view_options *options,
+			FILE *out)
+{
+	ep_folded_print(profile, options->weighing, options->notes, out);
+}
+
 static const struct {
 	ep_view *view;
 	const char *extension;
@@ -25,7 +32,7 @@ static const struct {
 	[EP_REPORT_JSON] = { ep_view_json, ".json", .draws_graphs = true },
 	[EP_REPORT_CSV] = { ep_view_csv, ".csv" },
 	[EP_REPORT_MARKDOWN] = { ep_view_markdown, ".md" },
-	[EP_REPORT_FOLDED] = { ep_view_folded, ".folded" },
+	[EP_REPORT_FOLDED] = { view_folded, ".folded" },
 	[EP_REPORT_HTML] = { ep_view_html, ".html", EP_HTML_SORT },
 	[EP_REPORT_SVG] = { ep_view_svg, ".svg", EP_SVG_SORT },
 };
@@ -62,6 +69,9 @@ const struct ep_option ep_request_row_option_table[] = {
 	  "show the number of samples" },
 	{ 0, "show-total-period", NULL, ep_set_true, AT(show_period),
 	  "show the sum of the periods" },
+	{ 0, "weight", EP_WEIGHINGS, ep_set_choice, AT(view.weighing),
+	  "what a sample weighs: 1, or its period (default: its period, but folded stacks count "
+	  "the samples of clocks and of fixed periods)" },
 	{ 0, "children", NULL, ep_set_true, AT(children), "order by Total" },
 	{ 0, "no-children", NULL, ep_set_true, AT(no_children), "leave out Total" },
 	{ 0, "percent-limit", "PERCENT", ep_set_percent, AT(view.listing.percent_limit),
@@ -129,7 +139,7 @@ static int parse_graph_word(struct ep_graph_options *graph, const char *word, bo
 	return 0;
 }
 
-static int settle_graph(struct ep_request *request, struct ep_error *err)
+static int choose_graph(struct ep_request *request, struct ep_error *err)
 {
 	struct ep_graph_options *graph = &request->view.graph;
 	double row_limit = request->view.listing.percent_limit;
@@ -158,7 +168,7 @@ static int settle_graph(struct ep_request *request, struct ep_error *err)
 	return 0;
 }
 
-static int settle_columns(struct ep_request *request, struct ep_error *err)
+static int choose_columns(struct ep_request *request, struct ep_error *err)
 {
 	struct ep_sort *sort = &request->loading.sort;
 	ep_table_columns *columns = &request->view.columns;
@@ -188,7 +198,7 @@ static int settle_columns(struct ep_request *request, struct ep_error *err)
 	return 0;
 }
 
-int ep_request_settle(struct ep_request *request, struct ep_error *err)
+int ep_request_complete(struct ep_request *request, struct ep_error *err)
 {
 	if (request->children && request->no_children)
 		return ep_fail(err, EP_ERR_USAGE, 0, NULL,
@@ -199,10 +209,11 @@ int ep_request_settle(struct ep_request *request, struct ep_error *err)
 	if (request->view.separator && strcmp(request->view.separator, "\\t") == 0)
 		request->view.separator = "\t";
 	choose_format(request);
+	request->loading.weighing = request->view.weighing;
 	request->view.listing.by_total = request->children;
 	request->view.listing.without_callers = request->no_children;
 	request->loading.most_buckets = request->format == EP_REPORT_HTML ? EP_HTML_BUCKETS : 0;
-	return settle_graph(request, err) < 0 ? -1 : settle_columns(request, err);
+	return choose_graph(request, err) < 0 ? -1 : choose_columns(request, err);
 }
 
 ep_view *ep_request_view(const struct ep_request *request)

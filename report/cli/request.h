@@ -1,5 +1,6 @@
 /* What `report` was asked for, and how that becomes a way to load and a way to view. */
 #pragma once
+#include "format/load.h"
 #include "report/views/view.h"
 
 enum ep_report_format {
@@ -28,6 +29,6 @@ extern const struct ep_option ep_request_output_option_table[], ep_request_row_o
 /* Whether a word starts as the value of -g does. */
 bool ep_request_is_graph_value(const char *word);
 /* Once the options are parsed: fills in `loading`, `view` and `format`. */
-int ep_request_settle(struct ep_request *request, struct ep_error *err);
+int ep_request_complete(struct ep_request *request, struct ep_error *err);
 ep_view *ep_request_view(const struct ep_request *request);
 void ep_request_free(struct ep_request *request);

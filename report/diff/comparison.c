@@ -2,7 +2,6 @@
 #include "report/diff/comparison.h"
 
 #include "lib/base/text.h"
-#include "report/diff/match.h"
 
 #define EVENTS_LISTED 6
 
@@ -79,16 +78,15 @@ static int fail_without_common_event(const struct ep_comparison *comparison, str
 }
 
 int ep_compare(struct ep_comparison *comparison, struct ep_profile profiles[EP_SIDES],
-	       const struct ep_diff_options *options, const struct ep_filter_options *filter,
-	       struct ep_error *err)
+	       struct ep_run_costs costs[EP_SIDES], const struct ep_diff_options *options,
+	       const struct ep_filter_options *filter, struct ep_error *err)
 {
 	*comparison = (struct ep_comparison){ *options, { &profiles[EP_BASE], &profiles[EP_NEW] } };
 	if (check_kinds(comparison, err) < 0)
 		return -1;
-	ep_match_catalogs(&profiles[EP_BASE].catalog, &profiles[EP_NEW].catalog,
-			  &comparison->warnings);
-	int common = comparison->of_counts ? ep_diff_measure_counts(comparison, filter, err)
-					   : ep_diff_measure_samples(comparison, filter);
+	int common = comparison->of_counts
+			     ? ep_diff_measure_counts(comparison, filter, err)
+			     : ep_diff_measure_samples(comparison, profiles, costs, filter);
 	if (common <= 0)
 		return common < 0 ? -1 : fail_without_common_event(comparison, err);
 	for (int side = 0; side < EP_SIDES && !comparison->of_counts; side++)

@@ -3,7 +3,8 @@
 #pragma once
 #include <math.h>
 
-#include "lib/profile/profile.h"
+#include "format/inputs.h"
+#include "report/diff/run_costs.h"
 #include "report/diff/statistics.h"
 
 enum ep_side {
@@ -68,23 +69,16 @@ struct ep_comparison {
 	size_t failures;      /* Of the gate. */
 };
 
-/* Load the profiles with these sort keys. */
-#define EP_DIFF_SORT "run,dso,symbol"
-enum {
-	EP_DIFF_KEY_RUN,
-	EP_DIFF_KEY_OBJECT,
-	EP_DIFF_KEY_FUNCTION
-};
-
 /* Gives the functions and objects of both profiles the names under which they match, and compares
  * them. Fails if there is nothing to compare. Free the comparison even then. */
 int ep_compare(struct ep_comparison *comparison, struct ep_profile profiles[EP_SIDES],
-	       const struct ep_diff_options *options, const struct ep_filter_options *filter,
-	       struct ep_error *err);
+	       struct ep_run_costs costs[EP_SIDES], const struct ep_diff_options *options,
+	       const struct ep_filter_options *filter, struct ep_error *err);
 void ep_comparison_free(struct ep_comparison *comparison); /* Accepts a zeroed one. */
 
 /* The steps of ep_compare(). The first two return how many events both sides have, or -1. */
-int ep_diff_measure_samples(struct ep_comparison *comparison,
+int ep_diff_measure_samples(struct ep_comparison *comparison, struct ep_profile profiles[EP_SIDES],
+			    struct ep_run_costs costs[EP_SIDES],
 			    const struct ep_filter_options *filter);
 int ep_diff_measure_counts(struct ep_comparison *comparison, const struct ep_filter_options *filter,
 			   struct ep_error *err);
@@ -95,14 +89,6 @@ void ep_diff_warn_of_lone_event(struct ep_comparison *comparison, const char *na
 
 /* Whether the same work gives the same number of these, however fast the machine is. */
 bool ep_diff_is_repeatable(const struct ep_evsel *evsel);
-
-/* Whether the file's run was recorded to its end, or is all that there is. */
-static inline bool ep_diff_uses_run(const struct ep_recording *recording, size_t run)
-{
-	return run == 0 || recording->runs.items[run].ended ||
-	       (recording->state == EP_FILE_COMPLETE &&
-		recording->source_state == EP_FILE_COMPLETE);
-}
 
 static inline const char *ep_side_name(enum ep_side side)
 {

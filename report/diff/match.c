@@ -1,10 +1,10 @@
 #include "report/diff/match.h"
 
-#include <ctype.h>
+#include <inttypes.h>
 
 #include "lib/base/text.h"
+#include "lib/profile/stem.h"
 
-#define RUST_HASH_DIGITS 16
 #define UNKNOWN "[unknown]"
 
 enum {
@@ -22,71 +22,46 @@ struct family {
 	size_t functions; /* Those with a name; counted only if it is on one side alone. */
 };
 
+/* The functions of one stem. A lone one whose parameters have changed is still the same function.
+ */
+struct overloads {
+	uint32_t parameters[2]; /* By side: the first list, as a string. */
+	bool are_several, lack_parameters;
+};
+
 struct matcher {
 	struct ep_catalog *catalogs[2];
 	struct ep_pool names; /* Of objects: they number the families. */
 	EP_VEC(struct family) families;
-	ep_u32_vec members[2]; /* Each object's family. */
+	ep_u32_vec members[2];		    /* Each object's family. */
+	struct ep_pool stems;		    /* Of functions. */
+	EP_VEC(struct overloads) overloads; /* By stem. */
 };
 
-static size_t without_trailing(const char *text, size_t length, int (*is_kind)(int))
+const char *ep_match_object_name(const struct ep_catalog *catalog, const struct ep_object *object)
 {
-	while (length && is_kind((unsigned char)text[length - 1]))
-		length--;
-	return length;
+	return object->kind == EP_OBJECT_JIT ? "[JIT]" : ep_catalog_string(catalog, object->name);
 }
 
-/* The length without the suffix, if something stands before it. Otherwise 0. */
-static size_t before(const char *text, size_t length, const char *suffix)
+void ep_match_label(ep_buffer *out, const struct ep_catalog *catalog, uint32_t function,
+		    enum ep_name_detail detail)
 {
-	size_t size = strlen(suffix);
-	return length > size && memcmp(text + length - size, suffix, size) == 0 ? length - size : 0;
-}
-
-static size_t before_hash(const char *text, size_t length, const char *lead)
-{
-	size_t start = without_trailing(text, length, isxdigit);
-	return length - start == RUST_HASH_DIGITS ? before(text, start, lead) : 0;
-}
-
-/* A bare number is left alone: in Go, it tells closures apart. */
-static size_t before_last_suffix(const char *name, size_t length)
-{
-	static const char *const plain[] = { ".cold", ".localalias" };
-	static const char *const numbered[] = { ".constprop.", ".isra.",	".part.",
-						".cold.",      ".lto_priv.",	".localalias.",
-						".llvm.",      ".specialized.", ".__uniq.",
-						".__part.",    ".clone." };
-	size_t number = without_trailing(name, length, isdigit);
-	size_t stem = before_hash(name, length, "::h");
-	for (size_t i = 0; !stem && i < EP_ARRAY_LEN(plain); i++)
-		stem = before(name, length, plain[i]);
-	for (size_t i = 0; !stem && number < length && i < EP_ARRAY_LEN(numbered); i++)
-		stem = before(name, number, numbered[i]);
-	return stem;
-}
-
-size_t ep_function_stem_length(const char *name)
-{
-	const char *clone = strstr(name, " [clone .");
-	size_t length = clone && clone > name ? (size_t)(clone - name) : strlen(name);
-	for (size_t stem; (stem = before_last_suffix(name, length));)
-		length = stem;
-	return length;
-}
-
-/* "libz" for libz.so.1.3, libz-1.3.so and libz-0123456789abcdef.so. */
-static uint32_t add_object_stem(struct ep_pool *stems, const char *name)
-{
-	const char *extension = strstr(name, ".so");
-	size_t length = extension ? (size_t)(extension - name) : strlen(name);
-	size_t stem = before_hash(name, length, "-");
-	if (!stem && extension) {
-		for (stem = length; stem && strchr("0123456789.", name[stem - 1]);)
-			stem--;
-		stem = before(name, stem, "-");
+	const struct ep_function *f = &catalog->functions.items[function];
+	const char *name = ep_catalog_string(catalog, f->name);
+	if (f->name) {
+		ep_buffer_put(out, name, ep_function_stem_length(name));
+		ep_buffer_text(out, detail == EP_NAME_EXACT
+					    ? ep_catalog_string(catalog, f->parameters)
+					    : "");
+	} else if (function == EP_DAMAGED) {
+		ep_buffer_text(out, ep_stack_state_marker(EP_STACK_DAMAGED));
+	} else if (detail == EP_NAME_EXACT) {
+		ep_buffer_printf(out, "%.255s+0x%" PRIx64,
+				 ep_match_object_name(catalog, &catalog->objects.items[f->object]),
+				 f->start);
+	} else {
+		ep_buffer_text(out, UNKNOWN);
 	}
-	return ep_pool_add(stems, name, stem ? stem : length);
 }
 
 static void gather_families(struct matcher *m, int side)
@@ -95,10 +70,7 @@ static void gather_families(struct matcher *m, int side)
 	ep_vec_reserve(&m->members[side], catalog->objects.count);
 	ep_vec_reserve(&m->families, catalog->objects.count);
 	ep_vec_for(object, &catalog->objects) {
-		/* Generated code is named after its process. */
-		const char *name = object->kind == EP_OBJECT_JIT
-					   ? "[JIT]"
-					   : ep_catalog_string(catalog, object->name);
+		const char *name = ep_match_object_name(catalog, object);
 		uint32_t number = ep_pool_add_string(&m->names, name);
 		ep_vec_at(&m->families, number)->flags |= side ? IN_NEW : IN_BASE;
 		ep_vec_push(&m->members[side], number);
@@ -126,11 +98,11 @@ static void pair_versions(struct matcher *m, struct ep_notes *notes)
 	for (uint32_t family = 1; family < m->families.count; family++)
 		if (is_only(m, family, IN_NEW))
 			*ep_map_at(&new_by_stem,
-				   add_object_stem(&stems, ep_pool_string(&m->names, family))) =
+				   ep_object_stem(&stems, ep_pool_string(&m->names, family))) =
 				family;
 	for (uint32_t family = 1; family < m->families.count; family++) {
 		uint32_t new = (uint32_t)ep_map_get(
-			&new_by_stem, add_object_stem(&stems, ep_pool_string(&m->names, family)));
+			&new_by_stem, ep_object_stem(&stems, ep_pool_string(&m->names, family)));
 		if (new &&is_only(m, family, IN_BASE) && is_only(m, new, IN_NEW))
 			pair(m, family, new, notes);
 	}
@@ -222,22 +194,37 @@ static void rename_objects(struct matcher *m, int side)
 	}
 }
 
+static struct overloads *overloads_of(struct matcher *m, int side,
+				      const struct ep_function *function)
+{
+	const char *name = ep_catalog_string(m->catalogs[side], function->name);
+	return ep_vec_at(&m->overloads,
+			 ep_pool_add(&m->stems, name, ep_function_stem_length(name)));
+}
+
+static void find_overloads(struct matcher *m, int side)
+{
+	ep_vec_for(function, &m->catalogs[side]->functions) {
+		struct overloads *all = overloads_of(m, side, function);
+		all->lack_parameters |= !function->parameters;
+		all->parameters[side] = all->parameters[side] ?: function->parameters;
+		all->are_several |= all->parameters[side] != function->parameters;
+	}
+}
+
 static void relabel_functions(struct matcher *m, int side)
 {
 	struct ep_catalog *catalog = m->catalogs[side];
 	EP_AUTO_BUFFER ep_buffer label = { 0 };
-	for (size_t i = EP_DAMAGED + 1; i < catalog->functions.count; i++) {
+	for (uint32_t i = 0; i < catalog->functions.count; i++) {
 		struct ep_function *function = &catalog->functions.items[i];
+		const struct overloads *all = overloads_of(m, side, function);
 		uint32_t family = m->members[side].items[function->object];
-		const char *name = ep_catalog_string(catalog, function->name);
+		bool is_exact = function->name
+					? all->are_several && !all->lack_parameters
+					: !(m->families.items[family].flags & SEVERAL_BUILDS);
 		label.count = 0;
-		if (function->name)
-			ep_buffer_put(&label, name, ep_function_stem_length(name));
-		else if (m->families.items[family].flags & SEVERAL_BUILDS)
-			ep_buffer_text(&label, UNKNOWN);
-		else
-			ep_buffer_printf(&label, "%.255s+0x%llx", ep_pool_string(&m->names, family),
-					 (unsigned long long)function->start);
+		ep_match_label(&label, catalog, i, is_exact ? EP_NAME_EXACT : EP_NAME_PLAIN);
 		function->label = ep_pool_add(&catalog->strings, label.items, label.count);
 	}
 }
@@ -249,12 +236,16 @@ void ep_match_catalogs(struct ep_catalog *base, struct ep_catalog *new, struct e
 		gather_families(&m, side);
 	pair_versions(&m, notes);
 	pair_by_functions(&m, notes);
-	for (int side = 0; side < 2; side++)
+	for (int side = 0; side < 2; side++) {
 		rename_objects(&m, side);
+		find_overloads(&m, side);
+	}
 	for (int side = 0; side < 2; side++) {
 		relabel_functions(&m, side);
 		ep_vec_free(&m.members[side]);
 	}
+	ep_pool_free(&m.stems);
+	ep_vec_free(&m.overloads);
 	ep_pool_free(&m.names);
 	ep_vec_free(&m.families);
 }

@@ -1,124 +1,98 @@
-/* Each function's cost in each run, from the profiles' histograms. */
-#include "lib/profile/histogram.h"
+/* Turns each side's sums into rows, under the names by which the sides match. */
 #include "report/diff/comparison.h"
-#include "report/diff/sums.h"
 
-struct run {
-	bool used;
-	struct ep_weight weight;
+/* A row's names, and where the side has its sums. */
+struct function {
+	const char *object, *label;
+	uint32_t key;
 };
 
-/* One event, as it is being measured. */
-struct table {
-	const struct ep_diff_options *options;
-	struct ep_diff_event *event;
-	struct ep_pool row_numbers; /* By both names. */
-	ep_buffer key;
-	/* For the side at hand: */
-	EP_VEC(struct run) runs;
-	EP_VEC(struct ep_cost_sums) row_sums; /* By row. */
+struct side {
+	const struct ep_run_costs *costs;
+	ep_u32_vec events; /* In the costs, by the profile's. */
+	EP_VEC(struct function) functions;
 };
 
-static double cost_of(struct ep_weight weight)
+static const char *name_of(const struct ep_catalog *catalog, uint32_t string)
 {
-	return (double)(weight.period ? weight.period : weight.samples);
+	return string ? ep_catalog_string(catalog, string) : "[unknown]";
 }
 
-static struct run *run_of(struct table *table, const struct ep_histogram *histogram,
-			  const struct ep_row *row)
+/* keys has each function's two keys, from before the catalogs were matched. */
+static void list_functions(struct side *side, const struct ep_catalog *catalog,
+			   const uint32_t *keys)
 {
-	return ep_vec_at(&table->runs, ep_row_value(histogram, row, EP_DIFF_KEY_RUN) - 1);
-}
-
-static void find_runs(struct table *table, const struct ep_profile *profile, uint32_t event)
-{
-	table->runs.count = 0;
-	ep_vec_for(file, &profile->files) {
-		bool has_event = false;
-		ep_vec_for(number, &file->events)
-			has_event |= *number == event;
-		for (size_t run = 0; has_event && run < file->recording->runs.count; run++)
-			ep_vec_at(&table->runs, file->first_run + run)->used =
-				ep_diff_uses_run(file->recording, run);
+	EP_CLEANUP(ep_map_free) struct ep_map seen = { 0 };
+	EP_AUTO_BUFFER ep_buffer plain = { 0 };
+	for (uint32_t i = 0; i < catalog->functions.count; i++, keys += EP_NAME_DETAILS) {
+		const struct ep_function *function = &catalog->functions.items[i];
+		const char *label = name_of(catalog, function->label);
+		plain.count = 0;
+		ep_match_label(&plain, catalog, i, EP_NAME_PLAIN);
+		uint32_t key = keys[strcmp(label, ep_buffer_string(&plain)) ? EP_NAME_EXACT
+									    : EP_NAME_PLAIN];
+		if (!(*ep_map_at(&seen, key))++)
+			ep_vec_push(
+				&side->functions,
+				{ name_of(catalog, catalog->objects.items[function->object].name),
+				  label, key });
 	}
 }
 
-static const char *name_of(const struct ep_histogram *histogram, const struct ep_row *row,
-			   size_t key)
+static void match_sides(struct side sides[EP_SIDES], struct ep_profile profiles[EP_SIDES],
+			struct ep_run_costs costs[EP_SIDES], struct ep_notes *warnings)
 {
-	uint32_t string = (uint32_t)ep_row_value(histogram, row, key);
-	return string ? ep_catalog_string(&histogram->profile->catalog, string) : "[unknown]";
-}
-
-static size_t find_row(struct table *table, const char *object, const char *function)
-{
-	table->key.count = 0;
-	ep_buffer_put(&table->key, object, strlen(object) + 1);
-	ep_buffer_text(&table->key, function);
-	size_t number = ep_pool_add(&table->row_numbers, table->key.items, table->key.count) - 1;
-	if (number == table->event->rows.count)
-		ep_vec_push(&table->event->rows, { object, function });
-	return number;
-}
-
-static void add_row(struct table *table, enum ep_side side, const struct ep_histogram *histogram,
-		    const struct ep_row *row)
-{
-	const struct run *run = run_of(table, histogram, row);
-	struct ep_weight weight = table->options->children ? row->total : row->self;
-	if (!run->used || !weight.samples)
-		return;
-	size_t number = find_row(table, name_of(histogram, row, EP_DIFF_KEY_OBJECT),
-				 name_of(histogram, row, EP_DIFF_KEY_FUNCTION));
-	double whole = cost_of(run->weight);
-	ep_cost_sums_add(ep_vec_at(&table->row_sums, number), (double)weight.samples,
-			 cost_of(weight), cost_of(weight) / whole,
-			 table->options->normalize ? 1 / whole : 1);
-	table->event->rows.items[number].self[side] +=
-		cost_of(row->self) / (double)table->event->total.cost[side].runs;
-}
-
-/* Returns the cost of one sample. */
-static double measure_total(struct table *table, enum ep_side side)
-{
-	struct ep_cost_sums sums = { 0 };
-	size_t runs = 0;
-	uint64_t samples = 0;
-	ep_vec_for(run, &table->runs) {
-		if (!run->used)
-			continue;
-		ep_cost_sums_add(&sums, (double)run->weight.samples, cost_of(run->weight), 1, 1);
-		samples += run->weight.samples;
-		runs++;
+	ep_u32_vec keys[EP_SIDES] = { 0 };
+	for (int side = 0; side < EP_SIDES; side++) {
+		const struct ep_catalog *catalog = &profiles[side].catalog;
+		sides[side] = (struct side){ &costs[side],
+					     ep_run_costs_events(&costs[side], &profiles[side]) };
+		for (uint32_t i = 0; i < catalog->functions.count; i++)
+			for (int detail = 0; detail < EP_NAME_DETAILS; detail++)
+				ep_vec_push(&keys[side],
+					    ep_run_costs_key(&costs[side], catalog, i, detail));
 	}
-	double step = samples ? sums.sum / (double)samples : 0;
-	table->event->samples[side] = samples;
-	table->event->total.cost[side] = ep_cost_from_sums(&sums, runs, step);
-	return step;
+	ep_match_catalogs(&profiles[EP_BASE].catalog, &profiles[EP_NEW].catalog, warnings);
+	for (int side = 0; side < EP_SIDES; side++) {
+		list_functions(&sides[side], &profiles[side].catalog, keys[side].items);
+		ep_vec_free(&keys[side]);
+	}
+}
+
+static struct ep_diff_row *find_row(struct ep_diff_event *event, struct ep_pool *numbers,
+				    const struct function *function)
+{
+	EP_AUTO_BUFFER ep_buffer key = { 0 };
+	ep_buffer_put(&key, function->object, strlen(function->object) + 1);
+	ep_buffer_text(&key, function->label);
+	size_t number = ep_pool_add(numbers, key.items, key.count) - 1;
+	if (number == event->rows.count)
+		ep_vec_push(&event->rows, { function->object, function->label });
+	return &event->rows.items[number];
 }
 
 /* Returns what is known of a function that the side never saw. */
-static struct ep_run_cost measure_side(struct table *table, enum ep_side side,
-				       const struct ep_histogram *histogram)
+static struct ep_run_cost measure_side(struct ep_diff_event *event, struct ep_pool *row_numbers,
+				       enum ep_side which, const struct side *side)
 {
-	struct ep_diff_event *event = table->event;
-	const uint32_t *start = &histogram->event_starts.items[event->in_profile[side]];
-	find_runs(table, histogram->profile, event->in_profile[side]);
-	for (uint32_t i = start[0]; i < start[1]; i++)
-		ep_weight_add(&run_of(table, histogram, &histogram->rows.items[i])->weight,
-			      histogram->rows.items[i].self);
-	double step = measure_total(table, side);
-	const struct ep_run_cost *total = &event->total.cost[side];
-	if (table->options->normalize && total->mean > 0)
-		step /= total->mean;
-
-	table->row_sums.count = 0;
-	for (uint32_t i = start[0]; i < start[1]; i++)
-		add_row(table, side, histogram, &histogram->rows.items[i]);
-	for (size_t i = 0; i < event->rows.count; i++)
-		event->rows.items[i].cost[side] =
-			ep_cost_from_sums(ep_vec_at(&table->row_sums, i), total->runs, step);
-	return ep_cost_from_sums(&(struct ep_cost_sums){ 0 }, total->runs, step);
+	const struct ep_event_sums *sums =
+		&side->costs->events.items[side->events.items[event->in_profile[which]]];
+	double step = sums->samples ? sums->total.sum / (double)sums->samples
+				    : 0; /* One sample's cost. */
+	event->samples[which] = sums->samples;
+	event->total.cost[which] = ep_cost_from_sums(&sums->total, sums->runs, step);
+	if (side->costs->normalize && event->total.cost[which].mean > 0)
+		step /= event->total.cost[which].mean;
+	ep_vec_for(function, &side->functions) {
+		if (function->key >= sums->functions.count ||
+		    !sums->functions.items[function->key].sums.sum)
+			continue;
+		const struct ep_function_sums *own = &sums->functions.items[function->key];
+		struct ep_diff_row *row = find_row(event, row_numbers, function);
+		row->cost[which] = ep_cost_from_sums(&own->sums, sums->runs, step);
+		row->self[which] = own->self / (double)sums->runs;
+	}
+	return ep_cost_from_sums(&(struct ep_cost_sums){ 0 }, sums->runs, step);
 }
 
 /* A side without samples would have been as coarse as the other. */
@@ -132,23 +106,19 @@ static void lend_step(struct ep_diff_event *event, enum ep_side empty,
 		row->cost[empty].sampling_variance = unseen_by_other->sampling_variance;
 }
 
-static void measure_event(const struct ep_diff_options *options, struct ep_diff_event *event,
-			  const struct ep_histogram histograms[EP_SIDES])
+static void measure_event(struct ep_diff_event *event, const struct side sides[EP_SIDES])
 {
-	struct table table = { options, event };
+	EP_CLEANUP(ep_pool_free) struct ep_pool row_numbers = { 0 };
 	struct ep_run_cost unseen[EP_SIDES];
-	unseen[EP_BASE] = measure_side(&table, EP_BASE, &histograms[EP_BASE]);
-	size_t in_base = event->rows.count;
-	unseen[EP_NEW] = measure_side(&table, EP_NEW, &histograms[EP_NEW]);
-	for (size_t i = in_base; i < event->rows.count; i++)
-		event->rows.items[i].cost[EP_BASE] = unseen[EP_BASE];
 	for (int side = 0; side < EP_SIDES; side++)
+		unseen[side] = measure_side(event, &row_numbers, side, &sides[side]);
+	for (int side = 0; side < EP_SIDES; side++) {
+		ep_vec_for(row, &event->rows)
+			if (!row->cost[side].runs)
+				row->cost[side] = unseen[side];
 		if (!event->samples[side])
-			lend_step(event, side, &unseen[!side], options->normalize);
-	ep_pool_free(&table.row_numbers);
-	ep_buffer_free(&table.key);
-	ep_vec_free(&table.runs);
-	ep_vec_free(&table.row_sums);
+			lend_step(event, side, &unseen[!side], sides[side].costs->normalize);
+	}
 }
 
 /* Numbers the side's events so that the nth of a name has the same number on both sides. An event
@@ -217,16 +187,18 @@ static int pair_events(struct ep_comparison *comparison, const struct ep_filter_
 	return common;
 }
 
-int ep_diff_measure_samples(struct ep_comparison *comparison,
+int ep_diff_measure_samples(struct ep_comparison *comparison, struct ep_profile profiles[EP_SIDES],
+			    struct ep_run_costs costs[EP_SIDES],
 			    const struct ep_filter_options *filter)
 {
+	struct side sides[EP_SIDES];
+	match_sides(sides, profiles, costs, &comparison->warnings);
 	int common = pair_events(comparison, filter);
-	struct ep_histogram histograms[EP_SIDES];
-	for (int side = 0; side < EP_SIDES; side++)
-		ep_histogram_build(&histograms[side], comparison->profiles[side]);
 	ep_vec_for(event, &comparison->events)
-		measure_event(&comparison->options, event, histograms);
-	for (int side = 0; side < EP_SIDES; side++)
-		ep_histogram_free(&histograms[side]);
+		measure_event(event, sides);
+	for (int side = 0; side < EP_SIDES; side++) {
+		ep_vec_free(&sides[side].events);
+		ep_vec_free(&sides[side].functions);
+	}
 	return common;
 }

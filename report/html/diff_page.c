@@ -1,4 +1,5 @@
 /* The page and the picture for a comparison: both sides in one flame. */
+#include "lib/base/number.h"
 #include "lib/base/text.h"
 #include "report/diff/views.h"
 #include "report/diff/wording.h"
@@ -9,19 +10,7 @@ static enum ep_flame_side flame_side(enum ep_side side)
 	return side == EP_BASE ? EP_FLAME_BASE : EP_FLAME_NEW;
 }
 
-struct chosen_runs {
-	const struct ep_profile *profile;
-	EP_VEC(bool) used; /* By run, from 1, as its sort key numbers them. */
-};
-
-static bool is_of_used_run(const void *context, const struct ep_cell *cell)
-{
-	const struct chosen_runs *runs = context;
-	uint64_t run = runs->profile->contexts.items[cell->context].values[EP_DIFF_KEY_RUN];
-	return run < runs->used.count && runs->used.items[run];
-}
-
-/* Adds the first few compared events, from the runs that were compared. */
+/* Adds the first few compared events. */
 static void add_side(struct ep_flame *flame, const struct ep_comparison *comparison,
 		     enum ep_side side, size_t event_count)
 {
@@ -32,17 +21,8 @@ static void add_side(struct ep_flame *flame, const struct ep_comparison *compari
 	for (uint32_t i = 0; i < event_count; i++)
 		events[comparison->events.items[i].in_profile[side]] = i;
 
-	struct chosen_runs runs = { profile };
-	ep_vec_for(file, &profile->files)
-		for (size_t run = 0; run < file->recording->runs.count; run++)
-			*ep_vec_at(&runs.used, file->first_run + run + 1) =
-				ep_diff_uses_run(file->recording, run);
-	struct ep_profile part;
-	ep_profile_part(&part, profile, 0, is_of_used_run, &runs);
-	ep_flame_add(flame, &(struct ep_flame_source){ &part, flame_side(side), events,
+	ep_flame_add(flame, &(struct ep_flame_source){ profile, flame_side(side), events,
 						       .whole_functions = true });
-	ep_profile_part_free(&part);
-	ep_vec_free(&runs.used);
 }
 
 static void build_flame(struct ep_flame *flame, const struct ep_comparison *comparison,
@@ -127,8 +107,15 @@ void ep_diff_svg(const struct ep_comparison *comparison, const struct ep_diff_vi
 		 FILE *out)
 {
 	const struct ep_diff_event *event = &comparison->events.items[0];
-	if (comparison->events.count > 1)
-		ep_note(options->notes, EP_PICTURE_HOLDS_ONE_EVENT, event->name);
+	uint64_t others = 0;
+	for (const struct ep_diff_event *other = event + 1;
+	     other <= ep_vec_last(&comparison->events); other++)
+		others += other->samples[EP_BASE] + other->samples[EP_NEW];
+	if (others)
+		ep_note(options->notes,
+			"a picture holds one event, here %s; choose another with --event for the "
+			"%s samples left out",
+			event->name, ep_show_count(others).text);
 	EP_AUTO_BUFFER ep_buffer title = { 0 }, summary = { 0 };
 	say_title(&title, comparison);
 	ep_buffer_text(&title, ". ");

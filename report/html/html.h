@@ -23,8 +23,6 @@ json_t *ep_page_facts(const char *title);
 /* Adds what a file says of itself to the facts' "run" and "warnings". */
 void ep_page_describe(json_t *facts, const char *heading, const struct ep_profile_file *file);
 
-#define EP_PICTURE_HOLDS_ONE_EVENT "a picture holds one event, here %s; choose another with --event"
-
 struct ep_picture {
 	const struct ep_flame *flame;		/* Finished, and of one event. */
 	const char *title, *summary;		/* Safe text. */

@@ -182,12 +182,8 @@ static void summarise(ep_buffer *text, const struct ep_profile *profile,
 
 void ep_view_svg(const struct ep_profile *profile, const struct ep_view_options *options, FILE *out)
 {
-	size_t chosen = 0;
-	while (chosen + 1 < profile->events.count && !profile->events.items[chosen].weight.samples)
-		chosen++;
+	size_t chosen = ep_profile_choose_event(profile, "a picture holds", options->notes);
 	const struct ep_profile_event *event = &profile->events.items[chosen];
-	if (event->weight.samples < ep_profile_samples(profile))
-		ep_note(options->notes, EP_PICTURE_HOLDS_ONE_EVENT, event->evsel->name);
 	EP_AUTO_FREE uint32_t *events = ep_alloc_zeroed(profile->events.count, sizeof(*events));
 	for (size_t i = 0; i < profile->events.count; i++)
 		events[i] = i == chosen ? 0 : EP_FLAME_NO_EVENT;

@@ -8,108 +8,106 @@
 
 #define LABEL_WIDTH 12
 
-struct sheet {
+struct page {
 	const struct ep_terminal *terminal;
 	FILE *out;
 	ep_buffer value; /* Safe text. */
 };
 
 /* Prints the value that was built, if any, and empties it. */
-static void print_fact(struct sheet *sheet, const char *label)
+static void print_fact(struct page *page, const char *label)
 {
-	if (!sheet->value.count)
+	if (!page->value.count)
 		return;
 	EP_AUTO_BUFFER ep_buffer wrapped = { 0 };
-	ep_text_wrap(&wrapped, ep_buffer_string(&sheet->value), LABEL_WIDTH,
-		     sheet->terminal->width);
-	fprintf(sheet->out, "%s%-*s%s%s",
-		ep_style(sheet->terminal, *label == ' ' ? EP_STYLE_DIM : EP_STYLE_BOLD),
-		LABEL_WIDTH, label, ep_style(sheet->terminal, EP_STYLE_PLAIN),
-		ep_buffer_string(&wrapped));
-	sheet->value.count = 0;
+	ep_text_wrap(&wrapped, ep_buffer_string(&page->value), LABEL_WIDTH, page->terminal->width);
+	fprintf(page->out, "%s%-*s%s%s",
+		ep_style(page->terminal, *label == ' ' ? EP_STYLE_DIM : EP_STYLE_BOLD), LABEL_WIDTH,
+		label, ep_style(page->terminal, EP_STYLE_PLAIN), ep_buffer_string(&wrapped));
+	page->value.count = 0;
 }
 
-static void print_text(struct sheet *sheet, const char *label, const char *text)
+static void print_text(struct page *page, const char *label, const char *text)
 {
-	ep_text_escape(&sheet->value, text ? text : "", "");
-	print_fact(sheet, label);
+	ep_text_escape(&page->value, text ? text : "", "");
+	print_fact(page, label);
 }
 
-static void print_recording(struct sheet *sheet, const struct ep_recording *recording)
+static void print_recording(struct page *page, const struct ep_recording *recording)
 {
 	const struct ep_header *header = &recording->header;
-	ep_buffer *value = &sheet->value;
+	ep_buffer *value = &page->value;
 	ep_buffer_printf(value, "%s, %s, %s, %s", recording->format,
 			 recording->verbatim ? "verbatim" : "packed",
 			 ep_show_size(recording->size).text, ep_file_state_name(recording->state));
-	print_fact(sheet, "File");
+	print_fact(page, "File");
 	ep_summary_state(value, recording);
-	print_fact(sheet, "");
+	print_fact(page, "");
 	ep_summary_subject(value, recording);
-	print_fact(sheet, "Command");
+	print_fact(page, "Command");
 	ep_vec_for(run, &recording->runs) {
 		ep_summary_run(value, run);
-		print_fact(sheet, run == recording->runs.items ? "Run" : "");
+		print_fact(page, run == recording->runs.items ? "Run" : "");
 	}
 	ep_summary_host(value, header);
-	print_fact(sheet, "Host");
+	print_fact(page, "Host");
 	if (header->cpus.count)
 		ep_buffer_printf(value, "%zu x ", header->cpus.count);
-	print_text(sheet, "CPUs",
+	print_text(page, "CPUs",
 		   header->cpu_model || !header->cpus.count ? header->cpu_model : "unknown model");
-	print_text(sheet, "Memory",
+	print_text(page, "Memory",
 		   header->memory_bytes ? ep_show_size(header->memory_bytes).text : NULL);
-	print_text(sheet, "Recorder", header->recorder);
-	print_text(sheet, "Sampler", ep_header_sampler(header));
+	print_text(page, "Recorder", header->recorder);
+	print_text(page, "Sampler", ep_header_sampler(header));
 	ep_text_shell_words(value, header->recorder_command.items, header->recorder_command.count);
-	print_fact(sheet, "Called as");
+	print_fact(page, "Called as");
 	ep_vec_for(note, &header->notes)
-		print_text(sheet, "Note", *note);
+		print_text(page, "Note", *note);
 }
 
-static void print_event(struct sheet *sheet, const struct ep_profile_event *event,
+static void print_event(struct page *page, const struct ep_profile_event *event,
 			const struct ep_evlist *evlist)
 {
 	const struct ep_evsel *evsel = event->evsel;
-	ep_buffer *value = &sheet->value;
-	fputc('\n', sheet->out);
-	print_text(sheet, "Event", evsel->name);
+	ep_buffer *value = &page->value;
+	fputc('\n', page->out);
+	print_text(page, "Event", evsel->name);
 	ep_summary_weight(value, evsel, event->weight);
 	ep_buffer_text(value, "; ");
 	ep_summary_quality(value, &event->quality, event->weight.samples);
-	print_fact(sheet, "  samples");
-	print_text(sheet, "  leader",
+	print_fact(page, "  samples");
+	print_text(page, "  leader",
 		   evsel->leader != evsel->index ? evlist->evsels.items[evsel->leader]->name
 						 : NULL);
-	print_text(sheet, "  PMU", evsel->pmu);
-	print_text(sheet, "  unit", evsel->unit);
-	print_text(sheet, "  filter", evsel->filter);
-	print_text(sheet, "  cgroup", evsel->cgroup);
+	print_text(page, "  PMU", evsel->pmu);
+	print_text(page, "  unit", evsel->unit);
+	print_text(page, "  filter", evsel->filter);
+	print_text(page, "  cgroup", evsel->cgroup);
 	ep_attr_show(value, evsel->attr_bytes);
-	print_fact(sheet, "  attr");
+	print_fact(page, "  attr");
 	ep_vec_for(id, &evsel->ids)
 		ep_buffer_printf(value, "%s%" PRIu64, value->count ? " " : "", *id);
-	print_fact(sheet, "  IDs");
+	print_fact(page, "  IDs");
 }
 
-static void print_objects(struct sheet *sheet, const struct ep_catalog *catalog)
+static void print_objects(struct page *page, const struct ep_catalog *catalog)
 {
 	const char *label = "Objects";
 	for (uint32_t i = EP_DAMAGED + 1; i < catalog->objects.count; i++) {
 		struct ep_dso_info info = ep_catalog_object_info(catalog, i);
 		if (info.kind == EP_OBJECT_UNKNOWN)
 			continue;
-		fputs(*label ? "\n" : "", sheet->out);
-		ep_text_escape(&sheet->value, info.kind == EP_OBJECT_FILE ? info.path : info.name,
+		fputs(*label ? "\n" : "", page->out);
+		ep_text_escape(&page->value, info.kind == EP_OBJECT_FILE ? info.path : info.name,
 			       "");
-		ep_buffer_text(&sheet->value, !info.id.size		    ? ""
-					      : info.id.kind == EP_ID_BUILD ? ", build ID "
-									    : ", hash ");
-		ep_object_id_show(&sheet->value, &info.id);
-		ep_buffer_text(&sheet->value,
+		ep_buffer_text(&page->value, !info.id.size		   ? ""
+					     : info.id.kind == EP_ID_BUILD ? ", build ID "
+									   : ", hash ");
+		ep_object_id_show(&page->value, &info.id);
+		ep_buffer_text(&page->value,
 			       info.flags & EP_OBJECT_UNCHECKED ? ", not checked" : "");
-		ep_buffer_text(&sheet->value, info.problem ? ": " : "");
-		print_text(sheet, label, info.problem);
+		ep_buffer_text(&page->value, info.problem ? ": " : "");
+		print_text(page, label, info.problem);
 		label = "";
 	}
 }
@@ -117,10 +115,10 @@ static void print_objects(struct sheet *sheet, const struct ep_catalog *catalog)
 void ep_facts_print(const struct ep_profile *profile, const struct ep_terminal *terminal, FILE *out)
 {
 	const struct ep_profile_file *file = &profile->files.items[0];
-	struct sheet sheet = { terminal, out };
-	print_recording(&sheet, file->recording);
+	struct page page = { terminal, out };
+	print_recording(&page, file->recording);
 	ep_vec_for(event, &file->events)
-		print_event(&sheet, &profile->events.items[*event], &file->recording->evlist);
-	print_objects(&sheet, &profile->catalog);
-	ep_buffer_free(&sheet.value);
+		print_event(&page, &profile->events.items[*event], &file->recording->evlist);
+	print_objects(&page, &profile->catalog);
+	ep_buffer_free(&page.value);
 }

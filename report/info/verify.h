@@ -1,5 +1,8 @@
 /* Says whether a recording is sound, and whether it is good enough. */
 #pragma once
+#include <stdio.h>
+
+#include "format/inputs.h"
 #include "lib/profile/profile.h"
 
 /* Percentages; negative where no gate is set. */

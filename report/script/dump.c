@@ -208,7 +208,6 @@ static void dump_free(struct dump *dump)
 	ep_vec_free(&dump->tracepoints);
 	ep_frame_texts_free(&dump->frames);
 	ep_buffer_free(&dump->text);
-	ep_reader_free(dump->reader);
 	ep_catalog_free(&dump->catalog);
 }
 
@@ -250,5 +249,5 @@ int ep_dump_records(struct ep_inputs *inputs, const char *output, struct ep_erro
 	put_events(&dump, path);
 	if (dump_items(&dump, out.output.stream, err) < 0 || ep_printout_commit(&out, err) < 0)
 		return -1;
-	return ep_inputs_conclude(inputs, path, dump.recording);
+	return ep_inputs_conclude(inputs, path);
 }

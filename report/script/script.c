@@ -307,7 +307,6 @@ static void listing_free(struct listing *listing)
 	ep_arena_free(&listing->arena);
 	ep_map_free(&listing->comms);
 	ep_draft_free(&listing->draft);
-	ep_reader_free(listing->reader);
 	ep_catalog_free(&listing->catalog);
 }
 
@@ -342,5 +341,5 @@ int ep_script_print(struct ep_inputs *inputs, const struct ep_script_options *op
 	if (list_items(&listing, inputs, out.output.stream, err) < 0 ||
 	    ep_printout_commit(&out, err) < 0)
 		return -1;
-	return ep_inputs_conclude(inputs, path, listing.recording);
+	return ep_inputs_conclude(inputs, path);
 }

@@ -69,7 +69,7 @@ static void draw(struct page *page)
 	ep_screen_line(screen, 2, false);
 	ep_screen_put(screen, EP_INK_DIM, "%8s%8s  (of this function's Total)", "Self", "Called");
 	page->list.count = rows_of(page)->count;
-	size_t end = ep_list_settle(&page->list, ep_list_height(screen, TITLE_LINES));
+	size_t end = ep_list_clamp(&page->list, ep_list_height(screen, TITLE_LINES));
 	for (size_t i = page->list.top; i < end; i++) {
 		ep_screen_line(screen, TITLE_LINES + i - page->list.top, i == page->list.cursor);
 		draw_row(page, &rows_of(page)->items[i]);

@@ -17,7 +17,7 @@ bool ep_list_move(struct ep_list *list, int key, size_t height)
 	return true;
 }
 
-size_t ep_list_settle(struct ep_list *list, size_t height)
+size_t ep_list_clamp(struct ep_list *list, size_t height)
 {
 	list->cursor = EP_MIN(list->cursor, list->count ? list->count - 1 : 0);
 	list->top = EP_MIN(list->top, list->count - EP_MIN(list->count, height));
@@ -64,7 +64,7 @@ static bool run_page(struct ep_screen *screen, const char *title, const char *te
 		if (!choice) /* With nothing to choose, every move scrolls. */
 			list.top = list.cursor =
 				EP_MIN(list.cursor, lines.count - EP_MIN(lines.count, height));
-		for (size_t end = ep_list_settle(&list, height), i = list.top; i < end; i++) {
+		for (size_t end = ep_list_clamp(&list, height), i = list.top; i < end; i++) {
 			ep_screen_line(screen, 2 + i - list.top, choice && i == list.cursor);
 			const char *line = *ep_vec_at(&lines, i);
 			ep_screen_put(screen, EP_INK_PLAIN, " %.*s", (int)strcspn(line, "\n"),

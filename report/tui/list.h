@@ -9,7 +9,7 @@ struct ep_list {
 /* Moves the cursor if the key is one for that, and returns whether it is. */
 bool ep_list_move(struct ep_list *list, int key, size_t height);
 /* Scrolls until the cursor is in sight. Returns the end of the items that are. */
-size_t ep_list_settle(struct ep_list *list, size_t height);
+size_t ep_list_clamp(struct ep_list *list, size_t height);
 
 /* The lines between a title of this many and the line of hints. */
 size_t ep_list_height(const struct ep_screen *screen, size_t title_lines);

@@ -19,17 +19,17 @@ static bool is_in_zoom(const void *context, const struct ep_cell *cell)
 	       (!zoom->by_kernel || ep_object_is_kernel(object->kind));
 }
 
-static void free_trunks(struct ep_outline *outline)
+static void free_roots(struct ep_outline *outline)
 {
-	ep_vec_for(trunk, &outline->trunks)
-		ep_branch_free(trunk);
-	ep_vec_free(&outline->trunks);
+	ep_vec_for(root, &outline->roots)
+		ep_branch_free(root);
+	ep_vec_free(&outline->roots);
 	ep_map_free(&outline->open);
 }
 
 static void free_model(struct ep_outline *outline)
 {
-	free_trunks(outline);
+	free_roots(outline);
 	ep_graph_free(outline->graph);
 	ep_listings_free(&outline->all);
 	ep_profile_part_free(&outline->part);
@@ -46,20 +46,20 @@ void ep_outline_rebuild(struct ep_outline *outline)
 
 void ep_outline_close_all(struct ep_outline *outline)
 {
-	free_trunks(outline);
-	ep_vec_resize(&outline->trunks, ep_outline_listing(outline)->lines.count);
+	free_roots(outline);
+	ep_vec_resize(&outline->roots, ep_outline_listing(outline)->lines.count);
 	ep_outline_relist(outline);
 }
 
-static struct ep_branch *trunk_of(const struct ep_outline *outline, const struct ep_line *line)
+static struct ep_branch *root_of(const struct ep_outline *outline, const struct ep_line *line)
 {
-	return &outline->trunks.items[line - ep_outline_listing(outline)->lines.items];
+	return &outline->roots.items[line - ep_outline_listing(outline)->lines.items];
 }
 
 static struct ep_branch *branch_of(const struct ep_outline *outline,
 				   const struct ep_outline_item *item)
 {
-	return item->branch ? item->branch : trunk_of(outline, item->line);
+	return item->branch ? item->branch : root_of(outline, item->line);
 }
 
 bool ep_outline_is_open(const struct ep_outline *outline, const struct ep_outline_item *item)
@@ -112,14 +112,14 @@ void ep_outline_relist(struct ep_outline *outline)
 		if (!is_found(outline, line, &text))
 			continue;
 		if (ep_outline_is_open(outline, ep_vec_push(&outline->items, { line })))
-			list_branches(outline, line, trunk_of(outline, line), &margin);
+			list_branches(outline, line, root_of(outline, line), &margin);
 	}
 }
 
 static void open_branch(struct ep_outline *outline, struct ep_branch *branch, double limit,
 			unsigned depth)
 {
-	ep_branch_grow(outline->graph, branch);
+	ep_branch_expand(outline->graph, branch);
 	*ep_map_at(&outline->open, (uintptr_t)branch) = 1;
 	ep_vec_for(next, &branch->branches) {
 		bool matters =
@@ -135,7 +135,7 @@ static void open_rows(struct ep_outline *outline, size_t from, size_t to, double
 		      double limit)
 {
 	EP_VEC(const struct ep_row *) rows = { 0 };
-	EP_VEC(struct ep_branch *) trunks = { 0 };
+	EP_VEC(struct ep_branch *) roots = { 0 };
 	for (const struct ep_outline_item *item = outline->items.items + from;
 	     item < outline->items.items + to; item++) {
 		const struct ep_row_weights *costs = item->line->costs;
@@ -144,20 +144,20 @@ static void open_rows(struct ep_outline *outline, size_t from, size_t to, double
 				      ep_outline_event(outline)->weight) < least)
 			continue;
 		ep_vec_push(&rows, item->line->row);
-		ep_vec_push(&trunks, trunk_of(outline, item->line));
+		ep_vec_push(&roots, root_of(outline, item->line));
 	}
 	EP_AUTO_FREE struct ep_branch *made = ep_alloc_zeroed(rows.count, sizeof(*made));
 	ep_graph_from_rows(outline->graph, &outline->all.levels[0], rows.items, rows.count,
 			   outline->shows_callees ? EP_GRAPH_CALLEES : EP_GRAPH_CALLERS, made);
 	for (size_t i = 0; i < rows.count; i++) {
-		if (trunks.items[i]->weight.samples)
+		if (roots.items[i]->weight.samples)
 			ep_branch_free(&made[i]);
 		else
-			*trunks.items[i] = made[i];
-		open_branch(outline, trunks.items[i], limit, 0);
+			*roots.items[i] = made[i];
+		open_branch(outline, roots.items[i], limit, 0);
 	}
 	ep_vec_free(&rows);
-	ep_vec_free(&trunks);
+	ep_vec_free(&roots);
 }
 
 void ep_outline_open(struct ep_outline *outline, size_t item, double percent_limit)
@@ -186,15 +186,15 @@ struct ep_callable ep_outline_callable(const struct ep_outline *outline, size_t 
 	const struct ep_outline_item *item = &outline->items.items[number];
 	if (item->branch)
 		return item->branch->callable;
-	struct ep_branch trunk;
+	struct ep_branch root;
 	ep_graph_from_rows(outline->graph, item->line->histogram, &item->line->row, 1,
-			   EP_GRAPH_CALLERS, &trunk);
+			   EP_GRAPH_CALLERS, &root);
 	const struct ep_sort *sort = &outline->part.sort;
 	bool by_function = ep_sort_find(sort, "symbol") >= 0 || ep_sort_needs_lines(sort);
-	struct ep_callable callable = trunk.callable;
+	struct ep_callable callable = root.callable;
 	callable.label = by_function ? callable.label : 0;
 	callable.object = by_function || ep_sort_find(sort, "dso") >= 0 ? callable.object : 0;
-	ep_branch_free(&trunk);
+	ep_branch_free(&root);
 	return callable;
 }
 

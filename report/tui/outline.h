@@ -28,8 +28,8 @@ struct ep_outline {
 	struct ep_profile part;
 	struct ep_listings all;
 	struct ep_graph *graph;
-	EP_VEC(struct ep_branch) trunks; /* By line; weighing nothing until first opened. */
-	struct ep_map open;		 /* By a branch's address. */
+	EP_VEC(struct ep_branch) roots; /* By line; weighing nothing until first opened. */
+	struct ep_map open;		/* By a branch's address. */
 	EP_VEC(struct ep_outline_item) items;
 	struct ep_pool margins;
 };

@@ -131,7 +131,7 @@ static void draw_branch(struct table *table, const struct ep_outline_item *item)
 		margin += *margin == ' ' ? 1 : 3;
 	double share = ep_weight_percent(branch->weight, ep_outline_event(outline)->weight);
 	bool has_more = !ep_outline_is_open(outline, item) &&
-			(branch->spots.count || branch->branches.count);
+			(branch->positions.count || branch->branches.count);
 	ep_screen_put(table->screen, EP_INK_DIM, "    %s%c", margin, has_more ? '+' : ' ');
 	ep_screen_put(table->screen, ep_ink_of_share(share), "%*.2f%% ", PERCENT_WIDTH - 1, share);
 	table->fitted.count = 0;
@@ -146,7 +146,7 @@ void ep_table_draw(struct ep_screen *screen, struct ep_outline *outline,
 {
 	struct table table = { screen, outline, columns };
 	list->count = outline->items.count;
-	size_t end = ep_list_settle(list, ep_list_height(screen, EP_TABLE_TITLE_LINES));
+	size_t end = ep_list_clamp(list, ep_list_height(screen, EP_TABLE_TITLE_LINES));
 	choose_widths(&table, list->top, end);
 	ep_screen_clear(screen);
 	draw_title(&table);

@@ -1,5 +1,6 @@
 /* The terminal browser. */
 #pragma once
+#include "format/load.h"
 #include "report/annotate/annotation.h"
 #include "report/views/view.h"
 

@@ -2,12 +2,12 @@
 
 #define MOST_FUNCTIONS 10
 
-static void find(struct ep_trunks *trunks, const char *typed, ep_u32_vec *labels,
+static void find(struct ep_call_graphs *graphs, const char *typed, ep_u32_vec *labels,
 		 struct ep_notes *notes)
 {
 	if (!typed)
 		return;
-	ep_graph_find(trunks->graph, typed, labels);
+	ep_graph_find(graphs->graph, typed, labels);
 	if (!labels->count)
 		ep_note(notes,
 			"no sampled function matches '%s'; 'evprof report --sort inline' lists "
@@ -18,90 +18,91 @@ static void find(struct ep_trunks *trunks, const char *typed, ep_u32_vec *labels
 			typed, MOST_FUNCTIONS);
 }
 
-void ep_trunks_init(struct ep_trunks *trunks, const struct ep_listings *all,
-		    const struct ep_view_options *options)
+void ep_call_graphs_init(struct ep_call_graphs *graphs, const struct ep_listings *all,
+			 const struct ep_view_options *options)
 {
 	const struct ep_graph_options *graph = &options->graph;
-	*trunks = (struct ep_trunks){ .options = graph, .profile = all->profile };
+	*graphs = (struct ep_call_graphs){ .options = graph, .profile = all->profile };
 	if (!graph->wanted && !ep_graph_replaces_rows(graph))
 		return;
-	trunks->graph = ep_graph_new(&all->tree, graph->with_inlined);
-	find(trunks, graph->callers_of, &trunks->labels[0], options->notes);
-	find(trunks, graph->callees_of, &trunks->labels[1], options->notes);
+	graphs->graph = ep_graph_new(&all->tree, graph->with_inlined);
+	find(graphs, graph->callers_of, &graphs->labels[0], options->notes);
+	find(graphs, graph->callees_of, &graphs->labels[1], options->notes);
 }
 
-static void clear(struct ep_trunks *trunks, size_t from)
+static void clear(struct ep_call_graphs *graphs, size_t from)
 {
-	for (; trunks->trunks.count > from; trunks->trunks.count--)
-		ep_branch_free(ep_vec_last(&trunks->trunks));
+	for (; graphs->roots.count > from; graphs->roots.count--)
+		ep_branch_free(ep_vec_last(&graphs->roots));
 }
 
-static bool has_graph(const struct ep_trunks *trunks, const struct ep_line *line)
+static bool has_graph(const struct ep_call_graphs *graphs, const struct ep_line *line)
 {
-	enum ep_graph_kind kind = trunks->options->kind;
+	enum ep_graph_kind kind = graphs->options->kind;
 	bool of_total = kind == EP_GRAPH_CALLERS || kind == EP_GRAPH_CALLEES;
 	struct ep_weight weight = of_total ? line->row->total : line->row->self;
-	return trunks->options->wanted && line->end_key == trunks->profile->sort.count &&
+	return graphs->options->wanted && line->end_key == graphs->profile->sort.count &&
 	       ep_weight_percent(weight, ep_line_event(line)->weight) >=
-		       trunks->options->percent_limit;
+		       graphs->options->percent_limit;
 }
 
-void ep_trunks_of_lines(struct ep_trunks *trunks, const struct ep_listing *listing)
+void ep_call_graphs_of_lines(struct ep_call_graphs *graphs, const struct ep_listing *listing)
 {
-	clear(trunks, 0);
-	ep_vec_resize(&trunks->trunks, listing->lines.count);
+	clear(graphs, 0);
+	ep_vec_resize(&graphs->roots, listing->lines.count);
 	EP_VEC(const struct ep_row *) rows = { 0 };
 	const struct ep_histogram *histogram = NULL;
 	ep_vec_for(line, &listing->lines) {
-		if (has_graph(trunks, line)) {
+		if (has_graph(graphs, line)) {
 			ep_vec_push(&rows, line->row);
 			histogram = line->histogram;
 		}
 	}
 	EP_AUTO_FREE struct ep_branch *made = ep_alloc_zeroed(rows.count, sizeof(*made));
 	if (histogram)
-		ep_graph_from_rows(trunks->graph, histogram, rows.items, rows.count,
-				   trunks->options->kind, made);
+		ep_graph_from_rows(graphs->graph, histogram, rows.items, rows.count,
+				   graphs->options->kind, made);
 	for (size_t i = 0, next = 0; i < listing->lines.count; i++)
-		if (has_graph(trunks, &listing->lines.items[i]))
-			trunks->trunks.items[i] = made[next++];
+		if (has_graph(graphs, &listing->lines.items[i]))
+			graphs->roots.items[i] = made[next++];
 	ep_vec_free(&rows);
 }
 
-void ep_trunks_of_functions(struct ep_trunks *trunks, size_t event)
+void ep_call_graphs_of_functions(struct ep_call_graphs *graphs, size_t event)
 {
-	clear(trunks, 0);
-	for (size_t side = 0; side < EP_ARRAY_LEN(trunks->labels); side++) {
-		const ep_u32_vec *labels = &trunks->labels[side];
-		size_t start = trunks->trunks.count, found = 0;
+	clear(graphs, 0);
+	for (size_t side = 0; side < EP_ARRAY_LEN(graphs->labels); side++) {
+		const ep_u32_vec *labels = &graphs->labels[side];
+		size_t start = graphs->roots.count, found = 0;
 		if (!labels->count)
 			continue;
-		ep_vec_resize(&trunks->trunks, start + labels->count);
-		struct ep_branch *made = trunks->trunks.items + start;
-		ep_graph_from_functions(trunks->graph, event, labels,
+		ep_vec_resize(&graphs->roots, start + labels->count);
+		struct ep_branch *made = graphs->roots.items + start;
+		ep_graph_from_functions(graphs->graph, event, labels,
 					side ? EP_GRAPH_CALLEES : EP_GRAPH_CALLERS, made);
 		while (found < EP_MIN(labels->count, MOST_FUNCTIONS) && made[found].weight.samples)
 			found++;
-		clear(trunks, start + found);
+		clear(graphs, start + found);
 	}
 }
 
-size_t ep_trunks_grow(struct ep_trunks *trunks, struct ep_branch *branch, struct ep_weight whole)
+size_t ep_call_graphs_expand(struct ep_call_graphs *graphs, struct ep_branch *branch,
+			     struct ep_weight whole)
 {
-	ep_branch_grow(trunks->graph, branch);
+	ep_branch_expand(graphs->graph, branch);
 	size_t count = 0;
 	while (count < branch->branches.count &&
 	       ep_weight_percent(branch->branches.items[count].weight, whole) >=
-		       trunks->options->percent_limit)
+		       graphs->options->percent_limit)
 		count++;
 	return count;
 }
 
-void ep_trunks_free(struct ep_trunks *trunks)
+void ep_call_graphs_free(struct ep_call_graphs *graphs)
 {
-	clear(trunks, 0);
-	ep_vec_free(&trunks->trunks);
-	ep_vec_free(&trunks->labels[0]);
-	ep_vec_free(&trunks->labels[1]);
-	ep_graph_free(trunks->graph);
+	clear(graphs, 0);
+	ep_vec_free(&graphs->roots);
+	ep_vec_free(&graphs->labels[0]);
+	ep_vec_free(&graphs->labels[1]);
+	ep_graph_free(graphs->graph);
 }

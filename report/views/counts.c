@@ -39,5 +39,5 @@ int ep_report_counts(const struct ep_profile *profile, const struct ep_inputs *i
 			       ep_input_name(file->path));
 	if (choose_layout(request, &options, err) < 0)
 		return -1;
-	return ep_counts_report(file->reader, ep_input_name(file->path), &options, out, err);
+	return ep_counts_report(inputs->reader, ep_input_name(file->path), &options, out, err);
 }

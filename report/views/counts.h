@@ -1,6 +1,7 @@
 /* `report` on files that `stat` made. */
 #pragma once
 #include "format/counts/options.h"
+#include "report/cli/inputs.h"
 #include "report/cli/request.h"
 
 /* Whether any of its files holds counts. */

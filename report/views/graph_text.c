@@ -7,7 +7,7 @@
 #define SHORTEST_NAME 12
 
 struct pen {
-	struct ep_trunks *trunks;
+	struct ep_call_graphs *graphs;
 	struct ep_weight whole;
 	const struct ep_terminal *terminal;
 	FILE *out;
@@ -56,9 +56,9 @@ static void print_chain(struct pen *pen, struct ep_branch *branch, bool last, si
 	uint64_t samples = 0;
 	size_t count;
 	for (;; branch = branch->branches.items, joint = rail, depth++) {
-		count = ep_trunks_grow(pen->trunks, branch, pen->whole);
+		count = ep_call_graphs_expand(pen->graphs, branch, pen->whole);
 		pen->name.count = 0;
-		ep_branch_show(&pen->name, &pen->trunks->profile->catalog, branch, pen->terminal,
+		ep_branch_show(&pen->name, &pen->graphs->profile->catalog, branch, pen->terminal,
 			       room_for_names(pen));
 		print_line(pen, joint,
 			   branch->weight.samples == samples
@@ -66,11 +66,11 @@ static void print_chain(struct pen *pen, struct ep_branch *branch, bool last, si
 				   : ep_weight_percent(branch->weight, pen->whole),
 			   ep_buffer_string(&pen->name));
 		samples = branch->weight.samples;
-		if (count != 1 || depth >= pen->trunks->options->max_depth)
+		if (count != 1 || depth >= pen->graphs->options->max_depth)
 			break;
 	}
 	bool cut =
-		depth >= pen->trunks->options->max_depth || room_for_names(pen) < SHORTEST_NAME + 3;
+		depth >= pen->graphs->options->max_depth || room_for_names(pen) < SHORTEST_NAME + 3;
 	if (count && cut)
 		print_line(pen, rail, -1, "\u2026");
 	ep_buffer_text(&pen->margin, rail);
@@ -86,16 +86,16 @@ static void print_branches(struct pen *pen, struct ep_branch *from, size_t count
 	}
 }
 
-void ep_graph_print(struct ep_trunks *trunks, struct ep_branch *trunk, struct ep_weight whole,
+void ep_graph_print(struct ep_call_graphs *graphs, struct ep_branch *root, struct ep_weight whole,
 		    size_t indent, const struct ep_terminal *terminal, FILE *out)
 {
-	struct pen pen = { trunks, whole, terminal, out };
+	struct pen pen = { graphs, whole, terminal, out };
 	ep_buffer_printf(&pen.margin, "%*s", (int)indent, "");
-	size_t count = ep_trunks_grow(trunks, trunk, whole);
-	print_branches(&pen, trunk, count, 1);
+	size_t count = ep_call_graphs_expand(graphs, root, whole);
+	print_branches(&pen, root, count, 1);
 	if (count)
 		fputc('\n', out);
-	ep_branch_free(trunk);
+	ep_branch_free(root);
 	ep_buffer_free(&pen.margin);
 	ep_buffer_free(&pen.name);
 }

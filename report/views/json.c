@@ -30,7 +30,7 @@ static json_t *line_json(const struct ep_profile *profile, const struct ep_line 
 	return object;
 }
 
-static json_t *branch_json(struct ep_trunks *trunks, struct ep_branch *branch,
+static json_t *branch_json(struct ep_call_graphs *graphs, struct ep_branch *branch,
 			   struct ep_weight whole, size_t depth);
 
 static const char *direction(enum ep_graph_kind kind)
@@ -38,22 +38,22 @@ static const char *direction(enum ep_graph_kind kind)
 	return kind == EP_GRAPH_PATHS ? "paths" : kind == EP_GRAPH_CALLEES ? "callees" : "callers";
 }
 
-static json_t *branches_json(struct ep_trunks *trunks, struct ep_branch *from,
+static json_t *branches_json(struct ep_call_graphs *graphs, struct ep_branch *from,
 			     struct ep_weight whole, size_t depth)
 {
 	json_t *branches = json_array();
-	size_t count = ep_trunks_grow(trunks, from, whole);
-	for (size_t i = 0; i < count && depth < trunks->options->max_depth; i++)
+	size_t count = ep_call_graphs_expand(graphs, from, whole);
+	for (size_t i = 0; i < count && depth < graphs->options->max_depth; i++)
 		json_array_append_new(
-			branches, branch_json(trunks, &from->branches.items[i], whole, depth + 1));
+			branches, branch_json(graphs, &from->branches.items[i], whole, depth + 1));
 	return branches;
 }
 
-static json_t *branch_json(struct ep_trunks *trunks, struct ep_branch *branch,
+static json_t *branch_json(struct ep_call_graphs *graphs, struct ep_branch *branch,
 			   struct ep_weight whole, size_t depth)
 {
-	const struct ep_catalog *catalog = &trunks->profile->catalog;
-	json_t *next = branches_json(trunks, branch, whole, depth);
+	const struct ep_catalog *catalog = &graphs->profile->catalog;
+	json_t *next = branches_json(graphs, branch, whole, depth);
 	json_t *object =
 		json_pack("{s:o, s:o, s:b, s:b}", "symbol",
 			  ep_json_text(ep_callable_name(catalog, &branch->callable)), "dso",
@@ -65,33 +65,33 @@ static json_t *branch_json(struct ep_trunks *trunks, struct ep_branch *branch,
 	return object;
 }
 
-static json_t *rows_json(struct ep_trunks *trunks, const struct ep_listing *listing)
+static json_t *rows_json(struct ep_call_graphs *graphs, const struct ep_listing *listing)
 {
 	json_t *levels[EP_MAX_SORT_KEYS] = { json_array() };
-	ep_trunks_of_lines(trunks, listing);
+	ep_call_graphs_of_lines(graphs, listing);
 	for (size_t i = 0; i < listing->lines.count; i++) {
 		const struct ep_line *line = &listing->lines.items[i];
-		struct ep_branch *trunk = &trunks->trunks.items[i];
-		json_t *row = line_json(trunks->profile, line);
-		if (line->end_key < trunks->profile->sort.count)
+		struct ep_branch *root = &graphs->roots.items[i];
+		json_t *row = line_json(graphs->profile, line);
+		if (line->end_key < graphs->profile->sort.count)
 			json_object_set_new(row, "rows", levels[line->end_key] = json_array());
-		if (trunk->weight.samples)
+		if (root->weight.samples)
 			json_object_set_new(
-				row, direction(trunk->kind),
-				branches_json(trunks, trunk, ep_line_event(line)->weight, 0));
+				row, direction(root->kind),
+				branches_json(graphs, root, ep_line_event(line)->weight, 0));
 		json_array_append_new(levels[line->first_key], row);
 	}
 	return levels[0];
 }
 
-static json_t *functions_json(struct ep_trunks *trunks, size_t event)
+static json_t *functions_json(struct ep_call_graphs *graphs, size_t event)
 {
 	json_t *functions = json_array();
-	ep_trunks_of_functions(trunks, event);
-	ep_vec_for(trunk, &trunks->trunks)
+	ep_call_graphs_of_functions(graphs, event);
+	ep_vec_for(root, &graphs->roots)
 		json_array_append_new(
 			functions,
-			branch_json(trunks, trunk, trunks->profile->events.items[event].weight, 0));
+			branch_json(graphs, root, graphs->profile->events.items[event].weight, 0));
 	return functions;
 }
 
@@ -102,14 +102,14 @@ void ep_view_json(const struct ep_profile *profile, const struct ep_view_options
 	by_event.group = false;
 	EP_CLEANUP(ep_listings_free) struct ep_listings all;
 	ep_listings_build(&all, profile, &by_event);
-	EP_CLEANUP(ep_trunks_free) struct ep_trunks trunks;
-	ep_trunks_init(&trunks, &all, options);
+	EP_CLEANUP(ep_call_graphs_free) struct ep_call_graphs graphs;
+	ep_call_graphs_init(&graphs, &all, options);
 	json_t *events = json_array();
 	for (size_t i = 0; i < profile->events.count; i++) {
 		json_t *object = ep_event_json(&profile->events.items[i]);
 		if (ep_graph_replaces_rows(&options->graph))
-			json_object_set_new(object, "functions", functions_json(&trunks, i));
-		json_object_set_new(object, "rows", rows_json(&trunks, &all.listings.items[i]));
+			json_object_set_new(object, "functions", functions_json(&graphs, i));
+		json_object_set_new(object, "rows", rows_json(&graphs, &all.listings.items[i]));
 		json_array_append_new(events, object);
 	}
 	enum ep_file_state state = EP_FILE_COMPLETE;

@@ -52,8 +52,7 @@ int ep_stats_print(struct ep_inputs *inputs, const char *path, FILE *out, struct
 	}
 	if (status == 0) {
 		print_counts(out, by_type, ep_reader_recording(reader));
-		status = ep_inputs_conclude(inputs, path, ep_reader_recording(reader));
+		status = ep_inputs_conclude(inputs, path);
 	}
-	ep_reader_free(reader);
 	return status;
 }

@@ -12,7 +12,7 @@ struct page {
 	const struct ep_profile *profile;
 	const struct ep_view_options *options;
 	FILE *out;
-	struct ep_trunks trunks;
+	struct ep_call_graphs graphs;
 	const struct ep_listing *listing;
 	ep_table_columns columns;
 	size_t *widths; /* By column. */
@@ -182,14 +182,14 @@ static void print_table(struct page *page)
 	ep_columns_spread(&page->columns, &page->options->columns, listing);
 	page->widths = ep_realloc(page->widths, page->columns.count, sizeof(*page->widths));
 	choose_widths(page);
-	ep_trunks_of_lines(&page->trunks, listing);
+	ep_call_graphs_of_lines(&page->graphs, listing);
 	fputc('\n', page->out);
 	print_line(page, NULL);
 	for (size_t i = 0; i < listing->lines.count; i++) {
 		const struct ep_line *line = &listing->lines.items[i];
 		print_line(page, line);
-		if (page->trunks.trunks.items[i].weight.samples)
-			ep_graph_print(&page->trunks, &page->trunks.trunks.items[i],
+		if (page->graphs.roots.items[i].weight.samples)
+			ep_graph_print(&page->graphs, &page->graphs.roots.items[i],
 				       ep_line_event(line)->weight, GRAPH_INDENT,
 				       &page->options->terminal, page->out);
 	}
@@ -205,19 +205,19 @@ static void print_functions(struct page *page, size_t event)
 {
 	const struct ep_terminal *terminal = &page->options->terminal;
 	struct ep_weight whole = page->profile->events.items[event].weight;
-	ep_trunks_of_functions(&page->trunks, event);
+	ep_call_graphs_of_functions(&page->graphs, event);
 	fputc('\n', page->out);
-	ep_vec_for(trunk, &page->trunks.trunks) {
-		ep_branch_grow(page->trunks.graph, trunk);
+	ep_vec_for(root, &page->graphs.roots) {
+		ep_branch_expand(page->graphs.graph, root);
 		ep_buffer_printf(&page->line, "%6.2f%%  %s of ",
-				 ep_weight_percent(trunk->weight, whole),
-				 trunk->kind == EP_GRAPH_CALLERS ? "Callers" : "Callees");
+				 ep_weight_percent(root->weight, whole),
+				 root->kind == EP_GRAPH_CALLERS ? "Callers" : "Callees");
 		size_t used = page->line.count;
-		ep_branch_show(&page->line, &page->profile->catalog, trunk, terminal,
+		ep_branch_show(&page->line, &page->profile->catalog, root, terminal,
 			       terminal->width > used ? terminal->width - used : 1);
 		fprintf(page->out, "%s\n", ep_buffer_string(&page->line));
 		page->line.count = 0;
-		ep_graph_print(&page->trunks, trunk, whole, GRAPH_INDENT, terminal, page->out);
+		ep_graph_print(&page->graphs, root, whole, GRAPH_INDENT, terminal, page->out);
 	}
 }
 
@@ -241,14 +241,14 @@ void ep_view_text(const struct ep_profile *profile, const struct ep_view_options
 	EP_CLEANUP(ep_listings_free) struct ep_listings all;
 	ep_listings_build(&all, profile, &options->listing);
 	struct page page = { profile, options, out };
-	ep_trunks_init(&page.trunks, &all, options);
+	ep_call_graphs_init(&page.graphs, &all, options);
 	ep_vec_for(file, &profile->files)
 		print_file(&page, file->recording);
 	ep_vec_for(listing, &all.listings) {
 		page.listing = listing;
 		print_listing(&page);
 	}
-	ep_trunks_free(&page.trunks);
+	ep_call_graphs_free(&page.graphs);
 	ep_vec_free(&page.columns);
 	free(page.widths);
 	ep_buffer_free(&page.line);

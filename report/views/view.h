@@ -17,6 +17,7 @@ struct ep_view_options {
 	struct ep_listing_options listing;
 	struct ep_graph_options graph;
 	ep_table_columns columns;
+	enum ep_weighing weighing;
 	const char *separator; /* Between the columns of text, in place of padding. */
 	struct ep_terminal terminal;
 	struct ep_notes *notes;
@@ -26,5 +27,3 @@ typedef void ep_view(const struct ep_profile *profile, const struct ep_view_opti
 		     FILE *out);
 
 ep_view ep_view_text, ep_view_markdown, ep_view_csv, ep_view_json;
-/* Of the first event that has samples. The profile's sample keys lead each line. */
-ep_view ep_view_folded;

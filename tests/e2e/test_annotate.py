@@ -83,7 +83,7 @@ def test_the_hot_line_and_instruction_come_first(recording):
     assert {
         at - start: row["samples"] for at, row in listing(function) if row["samples"]
     } == offsets
-    assert instruction["samples"] == max(offsets.values())
+    assert instruction["period"] == max(row["period"] for row in function["instructions"])
 
     text = evprof("annotate", recording).stdout
     assert re.search(r"Hottest lines\n.*The hot line", text)

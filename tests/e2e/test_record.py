@@ -14,6 +14,7 @@ import pytest
 from harness import (
     EVPROF,
     WORKLOADS,
+    doctor,
     as_nobody,
     evprof,
     info,
@@ -27,7 +28,17 @@ from harness import (
     share,
     stacks,
 )
-from recording import EVERY_FAULT, SUMMARY, finish, recorder, step, stopped, summary
+from recording import (
+    EVERY_FAULT,
+    SUMMARY,
+    await_start,
+    finish,
+    flush,
+    recorder,
+    step,
+    stopped,
+    summary,
+)
 
 SPLIT = {"sixty": 60, "thirty": 30, "ten": 10}
 # In runs this short, starting and ending a process can take more than a hundredth of the time.
@@ -111,7 +122,7 @@ def real(scratch):
             need(command[0])
             ours, theirs = (scratch / f"real{len(recordings)}{end}" for end in (".evp", ".data"))
             argv = (EVPROF, "record", "-F", 4000, "-o", ours, "--", *command)
-            if shutil.which("perf"):
+            if shutil.which("perf") and doctor()["sampler"] == "perf":
                 argv = ("perf", "record", "--no-bpf-event", "-B", "-N", "-o", theirs, "--", *argv)
             run(*argv)
             recordings[command] = ours, theirs
@@ -250,6 +261,23 @@ def test_tables_start_afresh_past_their_limit(build):
     assert_split(path)
     assert decompressed(path).count(b"__libc_start_main") > 2
     assert decompressed(record(*argv)).count(b"__libc_start_main") == 1
+
+
+@pytest.mark.skipif("sanitize" in str(EVPROF), reason="a sanitizer keeps freed memory")
+def test_the_table_limit_bounds_memory(build):
+    def peak_kib(*flags):
+        """The recorder's own heap, once it has stored a million new stack nodes."""
+        Path("evprof.evp").unlink(missing_ok=True)
+        with recorder(*EVERY_FAULT, "-g", *flags, "--", build("wander.c")) as process:
+            await_start()
+            for _ in range(40):
+                step(process, 0, 50)
+                flush(process)
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            finish(process)
+        return int(re.search(r"RssAnon:\s+(\d+)", status)[1])
+
+    assert peak_kib("--table-limit", "1M") < peak_kib() - 8000
 
 
 def test_lines_can_be_left_out(build):

@@ -8,12 +8,11 @@ import resource
 import signal
 import sys
 import termios
-import time
 from pathlib import Path
 
 import pytest
 from harness import evprof, info, record, run, samples_by
-from recording import await_samples, await_start, finish, hear, recorder, state, summary
+from recording import await_samples, finish, hear, recorder, state, summary, until
 
 
 @pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 42", 42), ("kill -ABRT $$", 134)])
@@ -99,12 +98,22 @@ def test_a_signal_goes_on_to_the_command(build, number):
     assert "sixty" in samples_by("symbol", "evprof.evp")
 
 
+def is_pending(pid, number):
+    mask = re.search(r"ShdPnd:\s+(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return int(mask, 16) >> (number - 1) & 1
+
+
 def test_under_nohup_a_hangup_changes_nothing():
-    with recorder("-q", "--", "cat", preexec_fn=unusual_state) as process:
-        await_start()
-        process.send_signal(signal.SIGHUP)
-        time.sleep(0.1)
+    """The command listens again, so it would hear a hangup that was passed on."""
+    script = "import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL); print('ready'); input()"
+    with recorder("--", sys.executable, "-uc", script, preexec_fn=unusual_state) as process:
+        hear(process.stdout, "ready")
+        for _ in range(2):  # Once it has taken the second, it has acted on the first.
+            process.send_signal(signal.SIGHUP)
+            until(lambda: not is_pending(process.pid, signal.SIGHUP))
+        process.stdin.write("\n")
         finish(process)
+    assert info("evprof.evp")["exit_status"] == 0
 
 
 COUNT_INTERRUPTS = """
@@ -129,7 +138,7 @@ def test_ctrl_c_reaches_the_command_once():
         hear(process.stdout, "ready")
         process.send_signal(signal.SIGSTOP)  # So that a second one could not merge with the first.
         os.write(keyboard, b"\x03")
-        time.sleep(0.05)
+        until(lambda: is_pending(process.pid, signal.SIGINT))
         process.send_signal(signal.SIGCONT)
         finish(process, 1)
     os.close(keyboard)

@@ -146,6 +146,10 @@ def assert_losses_add_up(errors, faults):
     assert faults <= event["samples"] + event["lost"] < faults + 200
 
 
+def has_dead_child(pid):
+    return "Z" in run("ps", "-o", "state=", "--ppid", pid).stdout
+
+
 @pytest.mark.parametrize("steps_after", [0, 1])
 def test_losses_add_up_when_the_recorder_is_stopped(build, steps_after):
     with recorder(*EVERY_FAULT, "-m", 16, "--", build("steps.c")) as process:
@@ -154,9 +158,9 @@ def test_losses_add_up_when_the_recorder_is_stopped(build, steps_after):
             if not steps_after:  # The kernel then has no later record to tell of the loss with.
                 process.stdin.close()
                 process.stdin = None
-                time.sleep(0.1)
+                until(lambda: has_dead_child(process.pid))
         for _ in range(steps_after):
-            time.sleep(0.1)
+            flush(process)
             step(process, 2, 100)
         _, errors = finish(process)
     assert "a ring filled up" in errors

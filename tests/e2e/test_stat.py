@@ -91,6 +91,7 @@ def test_the_usual_events_and_details():
         assert last in list(counts(flag, "true"))[-1]
 
 
+@pytest.mark.usefixtures("perf_events")
 def test_a_group_is_read_in_one_call(program):
     need("strace")
     strace = ("strace", "-o", "trace", "-y", "-e", "trace=read", *STAT)
@@ -177,6 +178,7 @@ def test_transactions_need_their_events():
         assert "TSX" in evprof("stat", "-T", "true", status=125).stderr
 
 
+@pytest.mark.usefixtures("perf_events")
 def test_output_files_and_the_commands_own_streams():
     argv = ("stat", "-x;", "-e", "faults:u", "-o", "out")
     done = evprof(*argv, "sh", "-c", "cat; echo err >&2", input="in")
@@ -237,6 +239,7 @@ def test_threads_of_a_running_process_until_it_ends(program, writes):
     assert sorted(workers) == [100, 200, 300]
 
 
+@pytest.mark.usefixtures("perf_events")
 def test_ctrl_c_ends_counting_and_a_sleeper_is_not_counted():
     with running("cat") as target:
         until(lambda: "(cat) S" in Path(f"/proc/{target.pid}/stat").read_text())

@@ -42,6 +42,7 @@ def test_layouts_are_perfs(mode):
 
 @pytest.mark.parametrize("mode", [[], ["-r", 3, "--table"], ["-I", 5, "--summary"]])
 @pytest.mark.parametrize("layout", [[], ["-x;"], ["-j"]])
+@pytest.mark.usefixtures("perf_events")
 def test_a_report_repeats_what_was_printed(mode, layout):
     events = ("-e", "{task-clock:u,faults:u},duration_time,user_time,software/config=999/u")
     live = evprof("stat", "record", *mode, *layout, *events, "sleep", 0.012).stderr
@@ -58,6 +59,7 @@ def test_any_aggregation_afterwards():
     assert "-p or -t" in evprof("stat", "report", "--per-thread", status=2).stderr
 
 
+@pytest.mark.usefixtures("perf_events")
 def test_report_prints_counts():
     faults = counts("record", "-e", "faults", "true")["faults"]
     assert re.search(rf" {faults:.0f} +faults", evprof("report").stdout)
@@ -68,6 +70,7 @@ def test_report_prints_counts():
         assert "counts" in evprof("report", *misuse, status=2).stderr
 
 
+@pytest.mark.usefixtures("perf_events")
 def test_a_pipe_carries_counts_and_not_the_commands_output():
     done = evprof("stat", "record", "-o", "-", "-e", "faults:u", "echo", "hello", text=False)
     assert done.stderr == b"hello\n"

@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	attr->sample_regs_intr = ep_cursor_u64(&input);
 	attr->sample_id_all = ep_cursor_u64(&input) & 1;
 	struct ep_error err;
-	if (ep_evlist_settle(&evlist, &err) == 0)
+	if (ep_evlist_finish(&evlist, &err) == 0)
 		for (struct ep_record record; ep_record_next(&input, &record);)
 			check_record(&evlist, record);
 	return 0;

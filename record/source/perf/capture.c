@@ -106,14 +106,14 @@ static int find_size_and_open(struct ep_capture *capture, struct ep_target *targ
 	}
 	if (cause)
 		note_shrinking(capture, wanted, largest_dump(capture) < wanted_dump, cause);
-	capture->settled = true;
+	capture->is_sized = true;
 	return 0;
 }
 
 int ep_capture_open(struct ep_capture *capture, struct ep_target *target, struct ep_error *err)
 {
-	return capture->settled ? open_and_map(capture, target, err)
-				: find_size_and_open(capture, target, err);
+	return capture->is_sized ? open_and_map(capture, target, err)
+				 : find_size_and_open(capture, target, err);
 }
 
 void ep_capture_close(struct ep_capture *capture)

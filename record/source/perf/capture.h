@@ -14,7 +14,7 @@ struct ep_capture {
 	struct ep_rings rings;
 	struct ep_sampling_options configured;
 	struct ep_sizing sizing;
-	bool settled;	       /* The attrs are final: a later run opens them as they are. */
+	bool is_sized;	       /* The attrs are final: a later run opens them as they are. */
 	bool has_late_threads; /* Some began while the events were being opened. */
 };
 

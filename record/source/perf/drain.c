@@ -22,7 +22,7 @@ static uint64_t heard_key(uint32_t tid, size_t ring, size_t evsel)
 	return ep_map_key(tid, (uint32_t)(ring * EP_MAX_EVENTS + evsel));
 }
 
-static bool is_echo(struct ep_drain *drain, size_t ring, const struct ep_sample *sample)
+static bool is_duplicate(struct ep_drain *drain, size_t ring, const struct ep_sample *sample)
 {
 	uint64_t *id = ep_map_at(&drain->heard, heard_key(sample->tid, ring, sample->evsel->index));
 	if (!*id)
@@ -67,7 +67,7 @@ static void take_sample(struct ep_drain *drain, size_t ring, const struct ep_rec
 		      ep_sample_parse(evsel, record, &sample);
 	if (parsed && is_tick)
 		ep_losses_see_tick(&drain->losses, &sample);
-	if (parsed && drain->may_hear_twice && is_echo(drain, ring, &sample))
+	if (parsed && drain->may_hear_twice && is_duplicate(drain, ring, &sample))
 		return;
 	if (backlog >= drain->backlog_limit)
 		ep_losses_drop(&drain->losses, record);

@@ -19,6 +19,7 @@
 /* Generated code that is only ever a caller gives no other sign, so the maps are read after any
  * page fault too, while that takes under 1% of the time. */
 #define READ_COST_RATIO 100
+#define READ_CREDIT_NS (50 * EP_NS_PER_MS)
 #define READ_SIZE (64 * EP_KIB)
 
 struct ep_region *ep_region_find(const ep_region_vec *regions, uint64_t address)
@@ -143,7 +144,9 @@ void ep_mappings_read(struct ep_tracer *tracer, const struct ep_tracee *tracee)
 		     left--; slot++)
 			process->has_code[slot % EP_CODE_FILTER_SIZE] = true;
 	process->changes_read = process->changes;
-	process->next_read_ns = began_ns + READ_COST_RATIO * (ep_now_ns() - began_ns);
+	process->next_read_ns =
+		EP_MIN(EP_MAX(process->next_read_ns, began_ns - READ_CREDIT_NS), began_ns) +
+		READ_COST_RATIO * (ep_now_ns() - began_ns);
 }
 
 /* Forgets the region if its file is another by now, so that the next reading records it anew. */

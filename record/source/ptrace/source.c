@@ -87,7 +87,7 @@ static int configure(struct ep_source *source, const struct ep_target *target, s
 		    (!attr->sample_max_stack || attr->sample_max_stack > LONGEST_CHAIN))
 			attr->sample_max_stack = LONGEST_CHAIN;
 	}
-	return ep_evlist_settle(evlist, err);
+	return ep_evlist_finish(evlist, err);
 }
 
 static struct ep_tracer_options tracer_options(struct ep_source *source, struct ep_target *target)

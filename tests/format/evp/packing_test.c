@@ -103,7 +103,7 @@ static void set_up(struct fixture *f, uint64_t seed)
 		ep_evlist_add_id(&f->evlist, evsel, 100 + i);
 		ep_evlist_add_id(&f->evlist, evsel, UINT64_MAX - i);
 	}
-	ep_assert_ok(ep_evlist_settle(&f->evlist, &err), err);
+	ep_assert_ok(ep_evlist_finish(&f->evlist, &err), err);
 	fill_catalog(f);
 	f->fd = open(f->path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
 	f->writer = ep_writer_open(&(struct ep_writer_options){ f->fd, f->path, 1, &f->header,

@@ -29,7 +29,7 @@ static struct ep_evsel *add_event(struct ep_evlist *evlist, uint64_t sample_type
 	struct ep_error err;
 	evsel->attr.sample_type = sample_type;
 	evsel->attr.sample_id_all = 1;
-	ep_assert_ok(ep_evlist_settle(evlist, &err), err);
+	ep_assert_ok(ep_evlist_finish(evlist, &err), err);
 	return evsel;
 }
 

@@ -17,7 +17,7 @@ static void set_up(struct fixture *f)
 	struct ep_evsel *evsel = ep_evlist_add(&f->evlist, "event");
 	evsel->attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TIME;
 	evsel->attr.sample_id_all = 1;
-	ep_assert_ok(ep_evlist_settle(&f->evlist, &err), err);
+	ep_assert_ok(ep_evlist_finish(&f->evlist, &err), err);
 	f->order = ep_order_new(&f->evlist);
 }
 

@@ -57,7 +57,7 @@ EP_TEST(ids_are_found_at_id_pos_and_is_pos_in_every_layout)
 			ep_evlist_add_id(&evlist, evsel, id);
 		}
 		struct ep_error err;
-		ep_assert_ok(ep_evlist_settle(&evlist, &err), err);
+		ep_assert_ok(ep_evlist_finish(&evlist, &err), err);
 		bool has_id = present & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER);
 		ck_assert_int_eq(evlist.id_pos != EP_NO_POSITION, has_id);
 		ck_assert_int_eq(evlist.is_pos != EP_NO_POSITION, has_id);
@@ -82,15 +82,15 @@ EP_TEST(events_whose_ids_stand_in_different_places_are_refused)
 	struct ep_evsel *a = ep_evlist_add(&evlist, "a"), *b = ep_evlist_add(&evlist, "b");
 	a->attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_ID;
 	b->attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_ID;
-	ck_assert_int_eq(ep_evlist_settle(&evlist, &err), -1);
+	ck_assert_int_eq(ep_evlist_finish(&evlist, &err), -1);
 	ep_assert_contains(err.cause, "cannot be told apart");
 
 	a->attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
 	b->attr.sample_type |= PERF_SAMPLE_IDENTIFIER;
-	ep_assert_ok(ep_evlist_settle(&evlist, &err), err);
+	ep_assert_ok(ep_evlist_finish(&evlist, &err), err);
 
 	b->attr.sample_type |= UINT64_C(1) << 40;
-	ck_assert_int_eq(ep_evlist_settle(&evlist, &err), -1);
+	ck_assert_int_eq(ep_evlist_finish(&evlist, &err), -1);
 	ck_assert_int_eq(err.kind, EP_ERR_UNSUPPORTED);
 }
 

@@ -34,7 +34,7 @@ static void set_up(struct fixture *f, uint64_t extra_fields)
 		evsel->attr.sample_period = 1;
 		ep_evlist_add_id(&f->evlist, evsel, id);
 	}
-	ep_assert_ok(ep_evlist_settle(&f->evlist, &err), err);
+	ep_assert_ok(ep_evlist_finish(&f->evlist, &err), err);
 	ep_catalog_init(&f->catalog);
 	f->dsos = ep_dsos_new(&(struct ep_dsos_options){ 0 });
 	f->resolver = ep_resolver_new(

@@ -31,7 +31,7 @@ static struct bench *bench_new(bool backward, size_t backlog_limit)
 				     PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT;
 	ep_evlist_add_id(&b->evlist, b->evsel, ID);
 	ep_evlist_add_id(&b->evlist, b->evsel, OTHER_ID);
-	ep_assert_ok(ep_evlist_settle(&b->evlist, &err), err);
+	ep_assert_ok(ep_evlist_finish(&b->evlist, &err), err);
 	ep_vec_push(&b->rings.all, { .ring = { &b->control, b->data, RING_SIZE, -1, backward } });
 	b->rings.overwrites = backward;
 	ep_drain_init(&b->drain, &b->rings, &b->evlist, backlog_limit);

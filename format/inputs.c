@@ -1,0 +1,69 @@
+#include "format/inputs.h"
+
+#include "lib/base/number.h"
+
+static bool passes(void *filter, const struct ep_item *item)
+{
+	if (item->kind == EP_ITEM_SAMPLE)
+		return ep_filter_keeps_sample(filter, item->sample);
+	return item->kind != EP_ITEM_RECORD || ep_filter_keeps_record(filter, &item->record);
+}
+
+static void add_lines(void *reader)
+{
+	ep_reader_add_lines(reader);
+}
+
+struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const char *path,
+				 struct ep_catalog *catalog, struct ep_reader_options options,
+				 struct ep_error *err)
+{
+	const struct ep_filter_options *filter = &inputs->filter;
+	options.symbol_paths = &inputs->symbols;
+	options.notes = &inputs->notes;
+	options.progress = &inputs->progress;
+	options.bundles &= !ep_filter_is_set(filter);
+	options.unused_fields &= ~ep_filter_fields(filter);
+	ep_inputs_close(inputs);
+	struct ep_reader *reader = inputs->reader = ep_reader_open(path, catalog, &options, err);
+	if (!reader || !ep_filter_is_set(filter))
+		return reader;
+	if (ep_time_ranges_need_span(&filter->times) && ep_reader_find_span(reader, err) < 0)
+		return NULL;
+	inputs->open_filter = ep_filter_new(&(struct ep_filter_context){
+		filter, ep_reader_recording(reader), catalog, options.lines, add_lines, reader });
+	ep_reader_filter(reader, passes, inputs->open_filter);
+	return reader;
+}
+
+void ep_inputs_note_omissions(struct ep_inputs *inputs, const char *path)
+{
+	const struct ep_recording *recording = ep_reader_recording(inputs->reader);
+	const char *name = ep_input_name(path);
+	if (recording->skipped_records)
+		ep_note(&inputs->notes, "%s: skipped %s unknown or malformed records", name,
+			ep_show_count(recording->skipped_records).text);
+	if (recording->skipped_aux_bytes)
+		ep_note(&inputs->notes,
+			"%s: skipped %s of AUX trace data, which evprof does not decode", name,
+			ep_show_size(recording->skipped_aux_bytes).text);
+	if (inputs->open_filter)
+		ep_filter_explain(inputs->open_filter, name, &inputs->notes);
+}
+
+void ep_inputs_close(struct ep_inputs *inputs)
+{
+	ep_filter_free(inputs->open_filter);
+	ep_reader_free(inputs->reader);
+	inputs->open_filter = NULL;
+	inputs->reader = NULL;
+}
+
+void ep_inputs_free(struct ep_inputs *inputs)
+{
+	ep_inputs_close(inputs);
+	ep_string_vec_free(&inputs->paths);
+	ep_string_vec_free(&inputs->symbols.debug_dirs);
+	ep_filter_options_free(&inputs->filter);
+	ep_notes_free(&inputs->notes);
+}

@@ -1,0 +1,31 @@
+/* Recordings to read, with the filters and the search paths that hold for them all. */
+#pragma once
+#include "format/reader.h"
+#include "lib/profile/filter.h"
+
+/* Zero is the default. */
+struct ep_inputs {
+	ep_string_vec paths;
+	struct ep_filter_options filter;
+	struct ep_symbol_paths symbols;
+	struct ep_notes notes;
+	struct ep_progress progress;
+	/* Of the one that is open: */
+	struct ep_reader *reader;
+	struct ep_filter *open_filter;
+};
+
+/* ep_reader_open(), for a reader that yields what passes the filters, and whose warnings and
+ * progress come here. The inputs own it until they open the next. */
+struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const char *path,
+				 struct ep_catalog *catalog, struct ep_reader_options options,
+				 struct ep_error *err);
+/* Once that has been read: notes what it skipped, and why the filters left nothing. */
+void ep_inputs_note_omissions(struct ep_inputs *inputs, const char *path);
+void ep_inputs_close(struct ep_inputs *inputs);
+void ep_inputs_free(struct ep_inputs *inputs);
+
+static inline const char *ep_input_name(const char *path)
+{
+	return strcmp(path, "-") == 0 ? "standard input" : path;
+}

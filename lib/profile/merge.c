@@ -1,0 +1,270 @@
+#include "lib/profile/merge.h"
+
+#include <xxhash.h>
+
+/* The sum's number for each entry of the profile that is being added. */
+struct translation {
+	struct ep_merger *merger;
+	struct ep_catalog *to;
+	const struct ep_catalog *from; /* The sum's own, while that is being indexed. */
+	ep_u32_vec strings, objects, functions, locations, frames, nodes, events;
+};
+
+/* Returns the number of the entry with this key. For a new key, that is `next`. */
+static uint32_t intern(struct ep_table_index *index, const void *key, size_t size, size_t next)
+{
+	uint32_t number = ep_pool_add(&index->keys, key, size) - 1;
+	if (number == index->entries.count)
+		ep_vec_push(&index->entries, (uint32_t)next);
+	return index->entries.items[number];
+}
+
+/* Appends the entry to the sum's table if its key is new, and yields its number there. While the
+ * sum is being indexed, each entry keeps its number. */
+#define ADD(t, table, key, entry)                                                           \
+	({                                                                                  \
+		bool indexing_ = (t)->from == (t)->to;                                      \
+		size_t next_ = indexing_ ? (t)->table.count : (t)->to->table.count;         \
+		uint32_t number_ = intern(&(t)->merger->table, &(key), sizeof(key), next_); \
+		if (number_ == (t)->to->table.count)                                        \
+			ep_vec_push(&(t)->to->table, entry);                                \
+		ep_vec_push(&(t)->table, indexing_ ? (uint32_t)next_ : number_);            \
+	})
+
+static uint32_t string(const struct translation *t, uint32_t number)
+{
+	return t->from == t->to ? number : t->strings.items[number];
+}
+
+static void add_strings(struct translation *t)
+{
+	for (uint32_t i = 0; i < ep_pool_count(&t->from->strings); i++) {
+		struct ep_bytes text = ep_pool_get(&t->from->strings, i);
+		ep_vec_push(&t->strings, ep_pool_add(&t->to->strings, text.data, text.size));
+	}
+}
+
+static void add_objects(struct translation *t)
+{
+	for (size_t i = 0, count = t->from->objects.count; i < count; i++) {
+		struct ep_object o = t->from->objects.items[i];
+		o.path = string(t, o.path);
+		o.name = string(t, o.name);
+		o.problem = string(t, o.problem);
+		uint64_t key[] = {
+			o.kind,	   o.flags, o.path,    o.name,
+			o.problem, o.base,  o.id.kind, XXH3_64bits(o.id.bytes, o.id.size)
+		};
+		ADD(t, objects, key, o);
+	}
+}
+
+static void add_functions(struct translation *t)
+{
+	for (size_t i = 0, count = t->from->functions.count; i < count; i++) {
+		struct ep_function f = t->from->functions.items[i];
+		f.object = t->objects.items[f.object];
+		f.name = string(t, f.name);
+		f.label = string(t, f.label);
+		f.parameters = string(t, f.parameters);
+		uint64_t key[] = { f.object, ep_map_key(f.name, f.parameters), f.start, f.size };
+		ADD(t, functions, key, f);
+	}
+}
+
+static void add_locations(struct translation *t)
+{
+	ep_vec_push(&t->locations, 0); /* "None", and not an entry of zeros. */
+	for (size_t i = 1, count = t->from->locations.count; i < count; i++) {
+		struct ep_location at = t->from->locations.items[i];
+		at = (struct ep_location){ t->locations.items[at.caller], string(t, at.function),
+					   string(t, at.file), at.line, string(t, at.parameters) };
+		ADD(t, locations, at, at);
+	}
+}
+
+static void add_frames(struct translation *t)
+{
+	for (size_t i = 0, count = t->from->frames.count; i < count; i++) {
+		struct ep_frame frame = t->from->frames.items[i];
+		frame.function = t->functions.items[frame.function];
+		frame.location = t->locations.items[frame.location];
+		ADD(t, frames, frame, frame);
+	}
+}
+
+static void add_attachments(struct translation *t)
+{
+	for (size_t i = 0, count = t->from->attachments.count; i < count; i++) {
+		struct ep_attachment a = t->from->attachments.items[i];
+		a.object = t->objects.items[a.object];
+		a.path = string(t, a.path);
+		uint64_t key[] = { a.kind, a.object, a.address, a.path,
+				   XXH3_64bits(a.bytes.data, a.bytes.size) };
+		size_t next = t->from == t->to ? i : t->to->attachments.count;
+		if (intern(&t->merger->attachments, key, sizeof(key), next) ==
+		    t->to->attachments.count)
+			ep_catalog_attach(t->to, a);
+	}
+}
+
+/* Nodes far outnumber all else, so their index holds only numbers, and finds the keys in the
+ * catalog. */
+static uint32_t *node_slot(const struct ep_merger *merger, uint32_t parent, uint32_t frame)
+{
+	const struct ep_node *nodes = merger->sum->catalog.nodes.items;
+	const ep_u32_vec *slots = &merger->node_slots;
+	uint64_t key = ep_map_key(parent, frame);
+	for (size_t at = XXH3_64bits_withSeed(&key, sizeof(key), (uintptr_t)slots->items);; at++) {
+		uint32_t *slot = &slots->items[at & (slots->count - 1)];
+		if (!*slot || (nodes[*slot].parent == parent && nodes[*slot].frame == frame))
+			return slot;
+	}
+}
+
+static void make_room_for_node(struct ep_merger *merger)
+{
+	const struct ep_catalog *catalog = &merger->sum->catalog;
+	size_t size = EP_MAX(merger->node_slots.count, 64);
+	if (2 * catalog->nodes.count < merger->node_slots.count)
+		return;
+	while (size <= 2 * catalog->nodes.count)
+		size *= 2;
+	ep_vec_free(&merger->node_slots);
+	ep_vec_resize(&merger->node_slots, size);
+	for (uint32_t i = (uint32_t)catalog->nodes.count; i-- > EP_FIRST_NODE;)
+		*node_slot(merger, catalog->nodes.items[i].parent, catalog->nodes.items[i].frame) =
+			i;
+}
+
+static void add_nodes(struct translation *t)
+{
+	for (uint32_t root = 0; root < EP_FIRST_NODE; root++)
+		ep_vec_push(&t->nodes, root);
+	for (size_t i = EP_FIRST_NODE; i < t->from->nodes.count; i++) {
+		struct ep_node node = t->from->nodes.items[i];
+		uint32_t parent = t->nodes.items[node.parent], frame = t->frames.items[node.frame];
+		make_room_for_node(t->merger);
+		uint32_t *slot = node_slot(t->merger, parent, frame);
+		if (!*slot)
+			*slot = ep_catalog_add_node(t->to, parent, frame);
+		ep_vec_push(&t->nodes, *slot);
+	}
+}
+
+static void add_tables(struct translation *t)
+{
+	add_objects(t);
+	add_functions(t);
+	add_locations(t);
+	add_frames(t);
+	add_attachments(t);
+}
+
+/* The nth event of a name in one profile is the nth of that name in another. */
+static void add_events(struct translation *t, const struct ep_profile *more)
+{
+	struct ep_profile *sum = t->merger->sum;
+	EP_CLEANUP(ep_map_free) struct ep_map seen = { 0 };
+	for (size_t i = 0, count = more->events.count; i < count; i++) {
+		const struct ep_profile_event event = more->events.items[i];
+		uint32_t name = ep_pool_add_string(&sum->catalog.strings, event.evsel->name);
+		uint64_t key[] = { name, (*ep_map_at(&seen, name))++ };
+		uint32_t number = intern(&t->merger->events, key, sizeof(key),
+					 more == sum ? i : sum->events.count);
+		ep_vec_push(&t->events, number);
+		if (number == sum->events.count)
+			ep_vec_push(&sum->events, event);
+		else if (more != sum)
+			ep_quality_add_losses(&sum->events.items[number].quality, &event.quality);
+	}
+}
+
+static void add_cells(struct translation *t, const struct ep_profile *more)
+{
+	struct ep_cell_index *index = &t->merger->cells;
+	EP_AUTO_FREE uint32_t *contexts = ep_alloc_zeroed(more->contexts.count, sizeof(*contexts));
+	for (size_t i = 0; i < more->contexts.count; i++) {
+		struct ep_context context = more->contexts.items[i];
+		context.event = t->events.items[context.event];
+		for (size_t key = 0; key < more->sort.count; key++)
+			if (ep_sort_key_is_string(more->sort.keys[key]))
+				context.values[key] = string(t, (uint32_t)context.values[key]);
+		contexts[i] = ep_cell_index_context(index, &context);
+	}
+	ep_vec_for(cell, &more->cells)
+		ep_cell_index_add(index, contexts[cell->context], t->nodes.items[cell->node],
+				  cell->weight);
+}
+
+static void add_files(struct translation *t, struct ep_profile *more)
+{
+	struct ep_profile *sum = t->merger->sum;
+	ep_vec_for(file, &more->files) {
+		ep_vec_for(event, &file->events)
+			*event = t->events.items[*event];
+		ep_vec_push(&sum->files, *file);
+	}
+	more->files.count = 0;
+	ep_vec_for(evsel, &more->made_events.evsels)
+		ep_vec_push(&sum->made_events.evsels, *evsel);
+	more->made_events.evsels.count = 0;
+	if (more->first_time && (!sum->first_time || more->first_time < sum->first_time))
+		sum->first_time = more->first_time;
+	sum->last_time = EP_MAX(sum->last_time, more->last_time);
+}
+
+static void free_translation(struct translation *t)
+{
+	ep_u32_vec *all[] = { &t->strings, &t->objects, &t->functions, &t->locations,
+			      &t->frames,  &t->nodes,	&t->events };
+	for (size_t i = 0; i < EP_ARRAY_LEN(all); i++)
+		ep_vec_free(all[i]);
+}
+
+static void index_sum(struct ep_merger *merger)
+{
+	struct ep_profile *sum = merger->sum;
+	EP_CLEANUP(free_translation)
+	struct translation t = { merger, &sum->catalog, &sum->catalog };
+	add_tables(&t);
+	add_events(&t, sum);
+	ep_cell_index_reopen(&merger->cells, sum);
+	merger->is_indexed = true;
+}
+
+void ep_merger_add(struct ep_merger *merger, struct ep_profile *more)
+{
+	struct ep_profile *sum = merger->sum;
+	if (!sum->catalog.nodes.count) {
+		*sum = *more;
+		*more = (struct ep_profile){ 0 };
+		return;
+	}
+	if (!merger->is_indexed)
+		index_sum(merger);
+	EP_CLEANUP(free_translation)
+	struct translation t = { merger, &sum->catalog, &more->catalog };
+	add_strings(&t);
+	add_tables(&t);
+	add_nodes(&t);
+	add_events(&t, more);
+	add_cells(&t, more);
+	add_files(&t, more);
+	ep_profile_free(more);
+}
+
+void ep_merger_finish(struct ep_merger *merger)
+{
+	if (!merger->is_indexed)
+		return;
+	struct ep_table_index *all[] = { &merger->objects, &merger->functions,	 &merger->locations,
+					 &merger->frames,  &merger->attachments, &merger->events };
+	for (size_t i = 0; i < EP_ARRAY_LEN(all); i++) {
+		ep_pool_free(&all[i]->keys);
+		ep_vec_free(&all[i]->entries);
+	}
+	ep_vec_free(&merger->node_slots);
+	ep_cell_index_finish(&merger->cells);
+	ep_catalog_label_overloads(&merger->sum->catalog);
+}
