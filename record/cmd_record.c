@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "format/evp/block.h"
 #include "lib/base/clock.h"
 #include "lib/base/libc.h"
 #include "lib/base/number.h"
@@ -218,6 +219,8 @@ static const char *conflict_in(const struct ep_record_settings *settings)
 		return "--embed-source needs the lines that --no-lines leaves out";
 	if (store->files.max_files && !store->files.switches)
 		return "--switch-max-files needs --switch-output";
+	if (settings->repeat > EP_MAX_RUNS)
+		return "--repeat is at most 65,536, the runs that a file can hold";
 	if (settings->repeat > 1 && !settings->command)
 		return "--repeat needs a command";
 	if (settings->repeat > 1 && store->files.switches)

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "format/evp/block.h"
 #include "format/json.h"
 #include "lib/base/clock.h"
 #include "record/stat/replay.h"
@@ -129,6 +130,8 @@ static const char *conflict_in(const struct ep_stat_settings *settings)
 	const struct ep_target_options *target = &settings->target;
 	if (settings->interval_count && !settings->interval_ns)
 		return "--interval-count needs -I";
+	if (settings->file && settings->repeat > EP_MAX_RUNS)
+		return "--repeat is at most 65,536, the runs that a file can hold";
 	if (settings->repeat != 1 && !settings->command)
 		return "--repeat needs a command";
 	if (settings->append && !settings->output)

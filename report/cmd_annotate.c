@@ -2,10 +2,14 @@
 
 #include "lib/base/text.h"
 #include "report/annotate/selection.h"
+#include "report/cli/extension.h"
 #include "report/cli/inputs.h"
 #include "report/cli/printout.h"
 
+#define FORMATS "text|json"
+
 struct settings {
+	int format;
 	struct ep_inputs inputs;
 	struct ep_annotate_options annotate;
 	struct ep_annotation_request request;
@@ -28,8 +32,8 @@ static const struct ep_option options[] = {
 	{ 0, "no-asm", NULL, ep_set_true, AT(request.style.hide_code), "show only source lines" },
 	{ 0, "full", NULL, ep_set_true, AT(request.style.full),
 	  "show long stretches of instructions without samples too" },
-	{ 0, "format", "text|json", ep_set_choice, AT(request.format),
-	  "how to print (default: text)" },
+	{ 0, "format", FORMATS, ep_set_choice, AT(format),
+	  "how to print (default: by the output's extension, else text)" },
 	{ 'o', "output", "FILE", ep_set_string, AT(output), "write to this file" },
 	{ 0, "stdio", NULL, ep_set_nothing },
 	{ 0, "stdio2", NULL, ep_set_nothing },
@@ -103,14 +107,17 @@ static int print(const struct ep_profile *profile, struct ep_annotator *annotato
 
 int main(int argc, char **argv)
 {
-	struct settings settings = { .annotate.symbol_paths = &settings.inputs.symbols };
+	struct settings settings = { .format = EP_FORMAT_UNSET,
+				     .annotate.symbol_paths = &settings.inputs.symbols };
 	int first = ep_command_parse(&command, argc, argv, &settings);
 	ep_json_init();
 
 	struct ep_error err;
 	struct ep_profile profile = { 0 };
 	struct ep_annotator *annotator = NULL;
-	if (take_arguments(&settings, argv + first, &err) == 0 &&
+	int chosen = ep_format_by_extension(&settings.format, settings.output, FORMATS, &err);
+	settings.request.format = settings.format;
+	if (chosen == 0 && take_arguments(&settings, argv + first, &err) == 0 &&
 	    ep_profile_load(&profile, &settings.inputs,
 			    &(struct ep_profile_options){ .lines = true }, &err) == 0)
 		annotator = ep_annotator_new(&profile, &settings.annotate);

@@ -1,8 +1,11 @@
 #include "lib/base/number.h"
 #include "lib/base/output.h"
+#include "report/cli/extension.h"
 #include "report/cli/inputs.h"
 #include "report/diff/views.h"
 #include "report/diff/wording.h"
+
+#define FORMATS "text|json|markdown|html|svg"
 
 enum format {
 	FORMAT_TEXT,
@@ -19,7 +22,7 @@ struct settings {
 	struct ep_diff_options diff;
 	struct ep_diff_view_options view;
 	const char *output;
-	enum format format;
+	int format; /* enum format */
 };
 
 #define AT(member) offsetof(struct settings, member)
@@ -59,8 +62,8 @@ static const struct ep_option options[] = {
 	  "alternated (default: from how the runs vary, at least 3%)" },
 	{ 0, "all", NULL, ep_set_true, AT(view.all_rows),
 	  "also list the small functions that have no verdict" },
-	{ 0, "format", "text|json|markdown|html|svg", ep_set_choice, AT(format),
-	  "how to print (default: text)" },
+	{ 0, "format", FORMATS, ep_set_choice, AT(format),
+	  "how to print (default: by the output's extension, else text)" },
 	{ 'o', "output", "FILE", ep_set_string, AT(output), "write to this file" },
 	{ 'f', "force", NULL, ep_set_nothing },
 	{ 0 },
@@ -204,14 +207,16 @@ int main(int argc, char **argv)
 {
 	EP_CLEANUP(ep_string_vec_free) ep_string_vec words = { 0 };
 	repeat_side_options(&words, argv);
-	struct settings settings = { .diff = EP_DIFF_DEFAULTS };
+	struct settings settings = { .diff = EP_DIFF_DEFAULTS, .format = EP_FORMAT_UNSET };
 	int first = ep_command_parse(&command, (int)words.count - 1, words.items, &settings);
 	ep_json_init();
 
 	struct ep_error err;
 	struct ep_profile profiles[EP_SIDES] = { 0 };
-	bool failed = choose_files(&settings, words.items + first, &err) < 0 ||
-		      load(&settings, profiles, &err) < 0;
+	bool failed =
+		ep_format_by_extension(&settings.format, settings.output, FORMATS, &err) < 0 ||
+		choose_files(&settings, words.items + first, &err) < 0 ||
+		load(&settings, profiles, &err) < 0;
 	int status = failed ? -1 : compare(&settings, profiles, &err);
 	for (int side = 0; side < EP_SIDES; side++) {
 		ep_profile_free(&profiles[side]);

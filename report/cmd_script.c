@@ -1,3 +1,4 @@
+#include "report/cli/extension.h"
 #include "report/script/dump.h"
 #include "report/script/script.h"
 
@@ -76,7 +77,8 @@ static const struct ep_command command = {
 
 static int print(struct settings *settings, char *const *arguments, struct ep_error *err)
 {
-	if (ep_inputs_choose(&settings->inputs, arguments, false, err) < 0)
+	if (ep_inputs_choose(&settings->inputs, arguments, false, err) < 0 ||
+	    ep_format_by_extension(&(int){ EP_FORMAT_UNSET }, settings->output, "text", err) < 0)
 		return -1;
 	if (settings->dump)
 		return ep_dump_records(&settings->inputs, settings->output, err);

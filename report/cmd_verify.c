@@ -31,6 +31,8 @@ static const struct ep_option options[] = {
 	  "fail unless this share of the stacks is whole" },
 	{ 0, "min-named", "PERCENT", set_share, AT(gates.min_named),
 	  "fail unless this share of the samples is in a named function" },
+	{ 0, "min-sampled", "PERCENT", set_share, AT(gates.min_sampled),
+	  "fail unless the samples stand for this share of the command's CPU time" },
 	{ 0, "max-lost", "PERCENT", set_share, AT(gates.max_lost),
 	  "fail if a larger share of the samples was lost" },
 	{ 0 },

@@ -232,7 +232,7 @@ def event_of(events: list[Json], identifier: int) -> int:
 
 def read_run(payload: bytes) -> Json:
     return Fields(payload).numbers(
-        ended=1, has_status=2, status=3, wall=4, user=5, system=6, peak_memory=7
+        ended=1, has_status=2, status=3, wall=4, user=5, system=6, peak_memory=7, used=8, sampled=9
     )
 
 

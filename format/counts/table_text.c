@@ -124,6 +124,8 @@ static void put_column_titles(const struct ep_counts_table *table, const struct 
 	ep_buffer_text(out, " events\n");
 }
 
+#define MAX_COMMAND_WIDTH 1000
+
 static void put_title(const struct ep_counts_table *table, ep_buffer *out)
 {
 	const struct ep_header *header = table->totals->scopes.header;
@@ -133,10 +135,12 @@ static void put_title(const struct ep_counts_table *table, ep_buffer *out)
 		ep_text_escape(out, header->target, "");
 	} else if (header->command.count) {
 		ep_buffer_text(out, " for '");
+		EP_AUTO_BUFFER ep_buffer words = { 0 };
 		for (size_t i = 0; i < header->command.count; i++) {
-			ep_buffer_text(out, i ? " " : "");
-			ep_text_escape(out, header->command.items[i], "");
+			ep_buffer_text(&words, i ? " " : "");
+			ep_text_escape(&words, header->command.items[i], "");
 		}
+		ep_text_fit(out, ep_buffer_string(&words), MAX_COMMAND_WIDTH);
 		ep_buffer_text(out, "'");
 	}
 	if (ep_counts_table_has_repeats(table))

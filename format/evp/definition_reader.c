@@ -271,9 +271,9 @@ static bool load_attachment(struct section *s)
 	attachment.address = ep_cursor_varint(&s->columns[0]);
 	attachment.path = take_number(s, 0, EP_SECTION_STRINGS);
 	attachment.bytes = ep_cursor_blob(&s->columns[1]);
-	attachment.kind = (enum ep_attachment_kind)(kind & 1);
+	attachment.kind = kind ? EP_ATTACHED_SOURCE : EP_ATTACHED_CODE;
 	return is_whole(s) &&
-	       (kind > EP_ATTACHED_SOURCE || ep_catalog_attach(s->catalog, attachment));
+	       (kind > EP_ATTACHED_MORE_SOURCE || ep_catalog_attach(s->catalog, attachment));
 }
 
 static bool (*const section_readers[])(struct section *s) = {

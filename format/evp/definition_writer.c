@@ -213,7 +213,9 @@ static void put_object_update(struct section *s, uint32_t entry)
 static void put_attachment(struct section *s, uint32_t entry)
 {
 	const struct ep_attachment *attachment = &s->catalog->attachments.items[entry];
-	ep_buffer_varint(&s->columns[0], attachment->kind);
+	bool is_later_piece = attachment->kind == EP_ATTACHED_SOURCE && attachment->address;
+	ep_buffer_varint(&s->columns[0],
+			 is_later_piece ? EP_ATTACHED_MORE_SOURCE : attachment->kind);
 	put_number(s, 0, EP_SECTION_OBJECTS, attachment->object);
 	ep_buffer_varint(&s->columns[0], attachment->address);
 	put_number(s, 0, EP_SECTION_STRINGS, attachment->path);

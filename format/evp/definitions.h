@@ -51,3 +51,6 @@ static inline uint64_t ep_take_reference(struct ep_cursor *c, uint64_t *highest)
 	*highest += (number - *highest) & if_new;
 	return number;
 }
+
+/* The kind of attachment for a later piece of a source file. An older reader skips it. */
+#define EP_ATTACHED_MORE_SOURCE 2

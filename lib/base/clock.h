@@ -14,6 +14,9 @@ static inline uint64_t ep_clock_ns(clockid_t clock)
 	return (uint64_t)now.tv_sec * EP_NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
+/* As the kernel stamps records: without the offset of a time namespace. */
+uint64_t ep_kernel_clock_ns(clockid_t clock);
+
 static inline uint64_t ep_timeval_ns(struct timeval time)
 {
 	return (uint64_t)time.tv_sec * EP_NS_PER_SECOND + (uint64_t)time.tv_usec * EP_NS_PER_US;

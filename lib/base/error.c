@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "lib/base/file.h"
 #include "lib/base/text.h"
 
 #define MAX_LINE 2048
@@ -19,6 +20,11 @@
 void ep_error_set(struct ep_error *err, enum ep_error_kind kind, int os_errno, const char *remedy,
 		  const char *format, ...)
 {
+	/* Any open can fail so, and its caller's advice about paths or privilege would mislead. */
+	if (ep_is_descriptor_shortage(os_errno) && kind != EP_ERR_LIMIT) {
+		kind = EP_ERR_LIMIT;
+		remedy = EP_DESCRIPTOR_REMEDY;
+	}
 	/* Built aside, since the arguments may point into *err. */
 	struct ep_error filled = { .kind = kind, .os_errno = os_errno };
 	FORMAT_INTO(filled.cause, format);

@@ -1,12 +1,14 @@
 #include "lib/base/file.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -138,4 +140,23 @@ int ep_open_temporary(void)
 	if (fd >= 0 && unlink(path) < 0)
 		ep_close(&fd);
 	return fd;
+}
+
+bool ep_is_descriptor_shortage(int cause)
+{
+	return cause == EMFILE || cause == ENFILE;
+}
+
+uint64_t ep_spare_descriptors(void)
+{
+	struct rlimit limit = { 0 };
+	getrlimit(RLIMIT_NOFILE, &limit);
+	DIR *listing = opendir("/proc/self/fd");
+	if (!listing)
+		return ep_is_descriptor_shortage(errno) ? 0 : limit.rlim_cur;
+	uint64_t used = 0;
+	for (const struct dirent *entry; (entry = readdir(listing));)
+		used += entry->d_name[0] != '.';
+	closedir(listing);
+	return limit.rlim_cur - EP_MIN(used - 1, limit.rlim_cur);
 }

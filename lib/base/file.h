@@ -27,3 +27,9 @@ long ep_read_number(long fallback, const char *path_format, ...) EP_PRINTF(2);
 /* Reads until size bytes or the end of the file, and returns how many. */
 ssize_t ep_pread_full(int fd, void *bytes, size_t size, uint64_t offset);
 int ep_write_full(int fd, const void *bytes, size_t size);
+
+/* Whether the errno says that descriptors ran out, in this process or in the system. */
+bool ep_is_descriptor_shortage(int cause);
+#define EP_DESCRIPTOR_REMEDY "raise the limit on open files (ulimit -n)"
+/* How many more descriptors this process may open. */
+uint64_t ep_spare_descriptors(void);

@@ -79,6 +79,12 @@ static inline size_t ep_map_bytes(const struct ep_map *map)
 	return map->capacity * sizeof(*map->slots);
 }
 
+/* The same, unless it will soon grow: then it holds the old slots and twice as many new ones. */
+static inline size_t ep_map_peak_bytes(const struct ep_map *map)
+{
+	return ep_map_bytes(map) * (map->used * 8 >= map->capacity * 5 ? 3 : 1);
+}
+
 void ep_map_remove(struct ep_map *map, uint64_t key);
 /* Yields the entries whose value is not 0, in an order that differs from run to run.
  * Start with *position = 0. */

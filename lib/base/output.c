@@ -96,6 +96,9 @@ int ep_output_open(struct ep_output *out, const char *path, mode_t mode, struct 
 		return 0;
 	}
 	*out = (struct ep_output){ .path = path };
+	struct stat old;
+	if (lstat(path, &old) == 0 && S_ISREG(old.st_mode)) /* Nobody new may read it. */
+		mode &= old.st_mode;
 	out->fd = ep_path_is_stream(path) ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
 					  : create_unnamed(path, mode, &out->temporary);
 	if (out->fd < 0)

@@ -135,14 +135,23 @@ void ep_text_wrap(ep_buffer *out, const char *safe, size_t indent, size_t width)
 	}
 }
 
+#define MAX_COMMAND_SIZE 1000 /* A linker's can run to hundreds of kilobytes. */
+
 void ep_text_shell_words(ep_buffer *out, char *const *words, size_t count)
 {
+	size_t end = out->count + MAX_COMMAND_SIZE;
 	for (size_t i = 0; i < count; i++) {
+		if (out->count >= end) {
+			ep_buffer_printf(out, " \u2026 (%zu more)", count - i);
+			return;
+		}
 		bool quoted = !*words[i] || strpbrk(words[i], " \t\n\"'\\$`;&|<>(){}*?#");
 		ep_buffer_printf(out, "%s%s", i ? " " : "", quoted ? "'" : "");
 		EP_AUTO_FREE char *safe = ep_text_safe(words[i]);
-		for (const char *c = safe; *c; c++)
+		const char *c = safe;
+		for (; *c && (out->count < end || (*c & 0xc0) == 0x80); c++)
 			*c == '\'' ? ep_buffer_text(out, "'\\''") : ep_buffer_put(out, c, 1);
+		ep_buffer_text(out, *c ? "\u2026" : "");
 		ep_buffer_text(out, quoted ? "'" : "");
 	}
 }

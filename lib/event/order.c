@@ -23,7 +23,7 @@ struct ep_order {
 	EP_VEC(struct stretch) heap;
 	uint64_t arrivals;
 	uint64_t newest, newest_last_round;
-	uint64_t free_until;
+	uint64_t free_until, last_time;
 	bool flushing;
 	size_t held_bytes;
 	struct chunk *lent; /* Holds the record that was returned last. */
@@ -129,6 +129,16 @@ void ep_order_flush(struct ep_order *order)
 	order->newest = order->newest_last_round = order->free_until = 0;
 }
 
+uint64_t ep_order_time(const struct ep_order *order)
+{
+	return order->last_time;
+}
+
+size_t ep_order_bytes(const struct ep_order *order)
+{
+	return order->held_bytes + order->heap.count * sizeof(struct stretch);
+}
+
 bool ep_order_next(struct ep_order *order, struct ep_record *record)
 {
 	release(order, order->lent);
@@ -136,10 +146,11 @@ bool ep_order_next(struct ep_order *order, struct ep_record *record)
 	if (!order->heap.count)
 		return false;
 	struct stretch *top = order->heap.items;
-	size_t held = order->held_bytes + order->heap.count * sizeof(*top);
-	if (top->time > order->free_until && !order->flushing && held <= EP_MAX_ORDER_BYTES)
+	if (top->time > order->free_until && !order->flushing &&
+	    ep_order_bytes(order) <= EP_MAX_ORDER_BYTES)
 		return false;
 
+	order->last_time = top->time;
 	ep_record_next(&top->rest, record);
 	/* Records wait for two rounds, which is long enough to leave the cache. */
 	for (size_t at = 0; at < EP_MIN(record->size, MOST_FETCHED); at += CACHE_LINE)

@@ -20,4 +20,7 @@ bool ep_order_add(struct ep_order *order, ep_buffer *records);
 void ep_order_flush(struct ep_order *order);
 /* False when no more can go yet. The record's bytes last until the next call. */
 bool ep_order_next(struct ep_order *order, struct ep_record *record);
+/* The time of the record that went last. */
+uint64_t ep_order_time(const struct ep_order *order);
+size_t ep_order_bytes(const struct ep_order *order);
 void ep_order_free(struct ep_order *order); /* Accepts NULL. */

@@ -143,6 +143,24 @@ bool ep_catalog_attach(struct ep_catalog *catalog, struct ep_attachment attachme
 	return true;
 }
 
+void ep_catalog_attach_source(struct ep_catalog *catalog, uint32_t path, struct ep_bytes text)
+{
+	struct ep_attachment piece = { EP_ATTACHED_SOURCE, .path = path };
+	do {
+		piece.bytes = text;
+		if (text.size > EP_MAX_ATTACHMENT_SIZE) {
+			const uint8_t *end = memrchr(text.data, '\n', EP_MAX_ATTACHMENT_SIZE);
+			piece.bytes.size =
+				end ? (size_t)(end + 1 - text.data) : EP_MAX_ATTACHMENT_SIZE;
+		}
+		ep_catalog_attach(catalog, piece);
+		for (size_t i = 0; i < piece.bytes.size; i++)
+			piece.address += text.data[i] == '\n';
+		text = (struct ep_bytes){ text.data + piece.bytes.size,
+					  text.size - piece.bytes.size };
+	} while (text.size && piece.address);
+}
+
 const char *ep_stack_state_marker(enum ep_stack_state state)
 {
 	static const char *const markers[EP_STACK_STATES] = {

@@ -58,7 +58,7 @@ struct ep_attachment {
 		EP_ATTACHED_SOURCE
 	} kind;
 	uint32_t object;  /* Code: whose, */
-	uint64_t address; /* and from where. */
+	uint64_t address; /* and from where. Source: the lines in earlier pieces of the file. */
 	uint32_t path;	  /* Source: a string, as locations name it. */
 	struct ep_bytes bytes;
 };
@@ -97,6 +97,9 @@ uint32_t ep_catalog_add_function(struct ep_catalog *catalog, uint32_t object, ui
 uint32_t ep_catalog_add_node(struct ep_catalog *catalog, uint32_t parent, uint32_t frame);
 /* Copies the bytes. False if there are more than EP_MAX_ATTACHMENT_SIZE. */
 bool ep_catalog_attach(struct ep_catalog *catalog, struct ep_attachment attachment);
+
+/* In as many pieces as it takes. */
+void ep_catalog_attach_source(struct ep_catalog *catalog, uint32_t path, struct ep_bytes text);
 
 /* Finds the names that have several lists of parameters, and puts those into their labels. Call it
  * after adding functions or locations. */

@@ -38,6 +38,16 @@ void ep_recording_add_damage(struct ep_recording *recording, enum ep_file_state 
 	recording->state = EP_MAX(recording->state, state);
 }
 
+struct ep_run ep_recording_cpu_time(const struct ep_recording *recording)
+{
+	struct ep_run sum = { 0 };
+	ep_vec_for(run, &recording->runs) {
+		sum.used_ns = ep_add_saturating(sum.used_ns, run->used_ns);
+		sum.sampled_ns = ep_add_saturating(sum.sampled_ns, run->sampled_ns);
+	}
+	return sum;
+}
+
 void ep_recording_free(struct ep_recording *recording)
 {
 	ep_header_free(&recording->header);

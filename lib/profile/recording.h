@@ -41,6 +41,9 @@ struct ep_run {
 	bool has_status; /* False if the recorder attached, or stopped before the command did. */
 	int exit_status; /* 128 + the signal, if one ended it. */
 	uint64_t wall_ns, user_ns, system_ns, peak_memory_bytes;
+	/* CPU time, and how much of it the first event's samples stand for. 0 if they cannot tell.
+	 */
+	uint64_t used_ns, sampled_ns;
 };
 
 struct ep_event_totals {
@@ -92,4 +95,6 @@ struct ep_recording {
 /* Notes the damage, and worsens the state to at least `state`. */
 void ep_recording_add_damage(struct ep_recording *recording, enum ep_file_state state,
 			     struct ep_damage damage, const char *what_format, ...) EP_PRINTF(4);
+/* The sum of its runs' used_ns and sampled_ns. */
+struct ep_run ep_recording_cpu_time(const struct ep_recording *recording);
 void ep_recording_free(struct ep_recording *recording);

@@ -92,7 +92,7 @@ static void fill_site(struct ep_frames *frames, struct site *site, enum ep_code_
 		mapping = ep_space_find(frames->space, site->address);
 	else if (mode == EP_MODE_KERNEL)
 		mapping = ep_machine_find_kernel(frames->machine, site->address);
-	if (!mapping)
+	if (!mapping || !mapping->dso)
 		return;
 	uint64_t file_offset = site->address - mapping->start + mapping->offset;
 	site->place.dso = mapping->dso;
@@ -291,5 +291,5 @@ size_t ep_frames_bytes(const struct ep_frames *frames)
 {
 	size_t frame_maps = frames->catalog->frames.count * 2 * sizeof(struct ep_map_slot);
 	return ep_catalog_bytes(frames->catalog) + ep_namer_bytes(&frames->namer) + frame_maps +
-	       ep_map_bytes(&frames->nodes) + ep_vec_bytes(&frames->unfinished);
+	       ep_map_peak_bytes(&frames->nodes) + ep_vec_bytes(&frames->unfinished);
 }

@@ -2,11 +2,14 @@
 
 #include <time.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/symbol/kallsyms.h"
 
 /* Each child gets a copy. The kernel's names have 15 bytes, and Android's are package names. */
 #define MAX_COMM_LENGTH 255
+/* For how long after its EXIT record a process may be sampled with a user stack. */
+#define EXIT_GRACE_NS (50 * EP_NS_PER_MS)
 
 static struct ep_process *new_process(struct ep_machine *machine, uint32_t pid)
 {
@@ -18,6 +21,7 @@ static struct ep_process *new_process(struct ep_machine *machine, uint32_t pid)
 
 static void unmap_all(struct ep_process *process)
 {
+	process->program_start = process->program_end = 0;
 	ep_space_free(&process->space);
 	ep_space_free(&process->data);
 }
@@ -34,6 +38,7 @@ static void remove_thread(struct ep_machine *machine, uint32_t tid)
 	if (!thread)
 		return;
 	struct ep_process *process = thread->process;
+	process->live_threads -= !thread->exit_number;
 	if (!--process->threads) {
 		if (ep_map_get_pointer(&machine->processes, process->pid) == process) {
 			ep_map_remove(&machine->processes, process->pid);
@@ -51,6 +56,7 @@ static struct ep_thread *add_thread(struct ep_machine *machine, struct ep_proces
 				    uint32_t tid)
 {
 	process->threads++; /* First, so that replacing its only thread does not free it. */
+	process->live_threads++;
 	remove_thread(machine, tid);
 	struct ep_thread *thread = ep_new(struct ep_thread);
 	thread->tid = tid;
@@ -95,6 +101,23 @@ void ep_machine_expect_comm(struct ep_machine *machine, const struct ep_record *
 				   ep_strndup(comm.name, MAX_COMM_LENGTH));
 }
 
+/* A thread that calls exec takes its dead leader's tid, and no record tells that its own is gone.
+ */
+static void leave_only(struct ep_machine *machine, struct ep_thread *leader)
+{
+	leader->process->live_threads += leader->exit_number != 0;
+	leader->exit_number = 0;
+	if (leader->process->live_threads == 1)
+		return;
+	ep_u32_vec others = { 0 };
+	ep_map_for(const struct ep_thread, thread, &machine->threads)
+		if (thread != leader && thread->process == leader->process && !thread->exit_number)
+			ep_vec_push(&others, thread->tid);
+	ep_vec_for(tid, &others)
+		remove_thread(machine, *tid);
+	ep_vec_free(&others);
+}
+
 static bool apply_comm(struct ep_machine *machine, const struct ep_record *record)
 {
 	struct ep_comm_record comm;
@@ -105,7 +128,7 @@ static bool apply_comm(struct ep_machine *machine, const struct ep_record *recor
 	free(ep_map_get_pointer(&machine->coming_comms, comm.tid));
 	ep_map_remove(&machine->coming_comms, comm.tid);
 	if (comm.exec) {
-		thread->exit_number = 0; /* A thread that calls exec takes its dead leader's tid. */
+		leave_only(machine, thread);
 		unmap_all(thread->process);
 		forget_program(machine, comm.pid);
 	}
@@ -132,6 +155,8 @@ static bool apply_fork(struct ep_machine *machine, const struct ep_record *recor
 		const struct ep_process *from =
 			ep_map_get_pointer(&machine->processes, task.parent_pid);
 		if (from) {
+			process->program_start = from->program_start;
+			process->program_end = from->program_end;
 			process->space = ep_space_copy(&from->space);
 			process->data = ep_space_copy(&from->data);
 		}
@@ -142,6 +167,23 @@ static bool apply_fork(struct ep_machine *machine, const struct ep_record *recor
 	return true;
 }
 
+void ep_machine_unmap_ended(struct ep_machine *machine, uint64_t now)
+{
+	for (; machine->unmapped_exits < machine->exits; machine->unmapped_exits++) {
+		uint64_t number = machine->unmapped_exits + 1;
+		const struct ep_thread *thread = ep_map_get_pointer(
+			&machine->threads, machine->exited[number % EP_REMEMBERED_EXITS]);
+		if (!thread || thread->exit_number != number || thread->process->live_threads)
+			continue;
+		if (thread->exit_time + EXIT_GRACE_NS > now)
+			return;
+		unmap_all(thread->process);
+		if (ep_map_get_pointer(&machine->processes, thread->process->pid) ==
+		    thread->process)
+			forget_program(machine, thread->process->pid);
+	}
+}
+
 static bool apply_exit(struct ep_machine *machine, const struct ep_record *record)
 {
 	struct ep_task_record task;
@@ -150,6 +192,8 @@ static bool apply_exit(struct ep_machine *machine, const struct ep_record *recor
 	struct ep_thread *thread = ep_map_get_pointer(&machine->threads, task.tid);
 	if (!thread)
 		return true;
+	thread->process->live_threads -= !thread->exit_number;
+	thread->exit_time = task.time;
 	thread->exit_number = ++machine->exits;
 	uint32_t *slot = &machine->exited[machine->exits % EP_REMEMBERED_EXITS];
 	const struct ep_thread *oldest = ep_map_get_pointer(&machine->threads, *slot);
@@ -157,6 +201,8 @@ static bool apply_exit(struct ep_machine *machine, const struct ep_record *recor
 	    oldest->exit_number + EP_REMEMBERED_EXITS == machine->exits)
 		remove_thread(machine, *slot);
 	*slot = task.tid;
+	if (machine->unmaps_ended)
+		ep_machine_unmap_ended(machine, thread->exit_time);
 	return true;
 }
 
@@ -189,6 +235,46 @@ struct ep_dso *ep_machine_mapped_dso(struct ep_machine *machine, const struct ep
 	return ep_dsos_for_mapping(machine->dsos, mmap);
 }
 
+bool ep_machine_confirm(struct ep_machine *machine, const struct ep_mmap_record *mmap)
+{
+	struct ep_space *space = &ep_machine_thread(machine, mmap->pid, mmap->tid)->process->space;
+	const struct ep_mapping *known = ep_space_find(space, mmap->start);
+	if (known && known->dso &&
+	    ep_dso_is_mapped_by(known->dso, mmap, known->offset + (mmap->start - known->start)))
+		return true;
+	map(machine, space, (struct ep_mapping){ mmap->start, mmap->start + mmap->length });
+	return false;
+}
+
+/* An executable is never unloaded. Anonymous memory in its place is a copy of its code, as when
+ * that is moved to huge pages, so the executable's mapping stays. */
+static void map_code(struct ep_machine *machine, struct ep_process *process,
+		     struct ep_mapping mapping)
+{
+	enum ep_object_kind kind = mapping.dso ? ep_dso_info(mapping.dso)->kind : EP_OBJECT_UNKNOWN;
+	if (!process->space.root && kind == EP_OBJECT_FILE) {
+		process->program_start = mapping.start;
+		process->program_end = mapping.end;
+	}
+	if (kind != EP_OBJECT_JIT || mapping.start >= process->program_end ||
+	    mapping.end <= process->program_start) {
+		map(machine, &process->space, mapping);
+		return;
+	}
+	struct ep_mapping below = mapping, above = mapping;
+	below.end = process->program_start;
+	above.start = process->program_end;
+	above.origin = mapping.origin ? ep_origin_new(&mapping.origin->record) : NULL;
+	if (below.start < below.end)
+		map(machine, &process->space, below);
+	else
+		free(below.origin);
+	if (above.start < above.end)
+		map(machine, &process->space, above);
+	else
+		free(above.origin);
+}
+
 static bool apply_mmap(struct ep_machine *machine, const struct ep_record *record)
 {
 	struct ep_mmap_record mmap;
@@ -205,7 +291,10 @@ static bool apply_mmap(struct ep_machine *machine, const struct ep_record *recor
 	if (!mmap.kernel) {
 		struct ep_process *process =
 			ep_machine_thread(machine, mmap.pid, mmap.tid)->process;
-		map(machine, is_code ? &process->space : &process->data, mapping);
+		if (is_code)
+			map_code(machine, process, mapping);
+		else
+			map(machine, &process->data, mapping);
 	} else if (mapping.dso ? ep_dso_info(mapping.dso)->kind != EP_OBJECT_KERNEL
 			       : !ep_starts_with(mmap.path, EP_KERNEL_NAME)) {
 		map(machine, &machine->modules, mapping);

@@ -28,17 +28,12 @@ struct ep_resolver {
 	bool has_reading;
 };
 
-struct ep_resolver *ep_resolver_new(const struct ep_resolver_options *options)
+static void open_tables(struct ep_resolver *resolver)
 {
-	struct ep_resolver *resolver = ep_new(struct ep_resolver);
+	const struct ep_resolver_options *options = &resolver->options;
 	/* perf assumes x86-64 where a file does not say, and so do its other readers. */
 	const struct ep_arch *arch = ep_arch_find(options->machine ? options->machine : "x86_64");
-	resolver->options = *options;
-	resolver->order = ep_order_new(options->evlist);
-	resolver->generation = 1;
-	resolver->machine.dsos = options->dsos;
-	resolver->machine.evlist = options->evlist;
-	resolver->machine.keeps_records = options->keeps_records;
+	resolver->generation++;
 	resolver->stacks = (struct ep_stack_builder){
 		.catalog = options->catalog,
 		.frames = ep_frames_new(options->catalog, &resolver->machine),
@@ -46,6 +41,25 @@ struct ep_resolver *ep_resolver_new(const struct ep_resolver_options *options)
 		.max_callchain =
 			options->max_callchain ? options->max_callchain : USUAL_MAX_CALLCHAIN,
 	};
+}
+
+static void close_tables(struct ep_resolver *resolver)
+{
+	ep_frames_free(resolver->stacks.frames);
+	ep_unwinder_free(resolver->stacks.unwinder);
+	ep_stack_builder_free(&resolver->stacks);
+}
+
+struct ep_resolver *ep_resolver_new(const struct ep_resolver_options *options)
+{
+	struct ep_resolver *resolver = ep_new(struct ep_resolver);
+	resolver->options = *options;
+	resolver->order = ep_order_new(options->evlist);
+	resolver->machine.dsos = options->dsos;
+	resolver->machine.evlist = options->evlist;
+	resolver->machine.keeps_records = options->keeps_records;
+	resolver->machine.unmaps_ended = options->live;
+	open_tables(resolver);
 	return resolver;
 }
 
@@ -53,9 +67,7 @@ void ep_resolver_free(struct ep_resolver *resolver)
 {
 	if (!resolver)
 		return;
-	ep_frames_free(resolver->stacks.frames);
-	ep_unwinder_free(resolver->stacks.unwinder);
-	ep_stack_builder_free(&resolver->stacks);
+	close_tables(resolver);
 	ep_machine_free(&resolver->machine);
 	ep_order_free(resolver->order);
 	ep_deferred_free(&resolver->deferred);
@@ -70,10 +82,11 @@ bool ep_resolver_add(struct ep_resolver *resolver, ep_buffer *records)
 	for (struct ep_record record; ep_record_next(&c, &record);)
 		if (record.type == PERF_RECORD_COMM)
 			ep_machine_expect_comm(&resolver->machine, &record);
-		else if (resolver->options.live &&
+		else if (resolver->options.live && resolver->options.dsos &&
 			 (record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2) &&
 			 ep_parse_mmap(&record, &mmap) && ep_mapping_holds_code(&record, &mmap))
-			ep_machine_mapped_dso(&resolver->machine, &record, &mmap);
+			ep_dso_keep_until(ep_machine_mapped_dso(&resolver->machine, &record, &mmap),
+					  ep_record_time(resolver->options.evlist, &record));
 	return ep_order_add(resolver->order, records);
 }
 
@@ -221,6 +234,11 @@ bool ep_resolver_next(struct ep_resolver *resolver, struct ep_resolved *out)
 	}
 }
 
+bool ep_resolver_confirm(struct ep_resolver *resolver, const struct ep_mmap_record *mmap)
+{
+	return ep_machine_confirm(&resolver->machine, mmap);
+}
+
 void ep_resolver_describe(const struct ep_resolver *resolver,
 			  const struct ep_record_builder *builder)
 {
@@ -248,12 +266,18 @@ size_t ep_resolver_table_bytes(const struct ep_resolver *resolver)
 	return ep_frames_bytes(resolver->stacks.frames);
 }
 
-void ep_resolver_restart(struct ep_resolver *resolver)
+size_t ep_resolver_waiting_bytes(const struct ep_resolver *resolver)
 {
-	ep_frames_free(resolver->stacks.frames);
-	ep_stack_builder_free(&resolver->stacks);
+	return ep_order_bytes(resolver->order);
+}
+
+void ep_resolver_restart(struct ep_resolver *resolver, bool short_of_memory)
+{
+	uint64_t now = ep_order_time(resolver->order);
+	close_tables(resolver);
 	ep_catalog_free(resolver->options.catalog);
+	ep_machine_unmap_ended(&resolver->machine, now);
+	ep_dsos_sweep(resolver->options.dsos, now, short_of_memory);
 	ep_catalog_init(resolver->options.catalog);
-	resolver->stacks.frames = ep_frames_new(resolver->options.catalog, &resolver->machine);
-	resolver->generation++;
+	open_tables(resolver);
 }

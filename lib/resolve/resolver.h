@@ -46,6 +46,9 @@ bool ep_resolver_next(struct ep_resolver *resolver, struct ep_resolved *out);
 /* Resolves one sample out of turn, by the mappings as they are now. NULL if it is malformed. */
 struct ep_sample *ep_resolver_resolve(struct ep_resolver *resolver, const struct ep_record *sample);
 
+/* See ep_machine_confirm(). */
+bool ep_resolver_confirm(struct ep_resolver *resolver, const struct ep_mmap_record *mmap);
+
 /* Makes records for the threads, mappings, BPF programs and cgroups that exist now. */
 void ep_resolver_describe(const struct ep_resolver *resolver,
 			  const struct ep_record_builder *builder);
@@ -60,7 +63,10 @@ void ep_resolver_finish_frames(struct ep_resolver *resolver, bool with_lines,
 /* The object behind a catalog entry that this resolver added, else NULL. */
 struct ep_dso *ep_resolver_dso(const struct ep_resolver *resolver, uint32_t object);
 
-/* The memory held by the catalog and by its indexes here. */
+/* The memory that the catalog and its indexes here hold, or are about to. */
 size_t ep_resolver_table_bytes(const struct ep_resolver *resolver);
-/* Empties the catalog and starts it afresh. Processes and their mappings stay known. */
-void ep_resolver_restart(struct ep_resolver *resolver);
+/* The memory of the records that wait for their turn. */
+size_t ep_resolver_waiting_bytes(const struct ep_resolver *resolver);
+/* Empties the catalog and starts it afresh, and sweeps the objects (ep_dsos_sweep()). Processes and
+ * their mappings stay known. */
+void ep_resolver_restart(struct ep_resolver *resolver, bool short_of_memory);

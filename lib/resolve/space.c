@@ -18,16 +18,18 @@ struct ep_origin *ep_origin_new(const struct ep_record *record)
 	return origin;
 }
 
-static void share_origin(struct ep_origin *origin)
+static void share_mapping(const struct ep_mapping *mapping)
 {
-	if (origin)
-		origin->users++;
+	ep_dso_ref(mapping->dso);
+	if (mapping->origin)
+		mapping->origin->users++;
 }
 
-static void release_origin(struct ep_origin *origin)
+static void release_mapping(const struct ep_mapping *mapping)
 {
-	if (origin && !--origin->users)
-		free(origin);
+	ep_dso_unref(mapping->dso);
+	if (mapping->origin && !--mapping->origin->users)
+		free(mapping->origin);
 }
 
 static struct ep_space_node *share(struct ep_space_node *node)
@@ -43,7 +45,7 @@ static void release(struct ep_space_node *node)
 		return;
 	release(node->lower);
 	release(node->higher);
-	release_origin(node->mapping.origin);
+	release_mapping(&node->mapping);
 	free(node);
 }
 
@@ -57,7 +59,7 @@ static struct ep_space_node *own(struct ep_space_node *node)
 	copy->users = 1;
 	share(copy->lower);
 	share(copy->higher);
-	share_origin(copy->mapping.origin);
+	share_mapping(&copy->mapping);
 	return copy;
 }
 
@@ -103,7 +105,7 @@ static struct ep_space_node *append(struct ep_space_node *tree, struct ep_mappin
 	node->priority = (uint32_t)((noise ^ noise >> 32) * 0x9e3779b97f4a7c15u >> 32);
 	node->mapping = mapping;
 	node->users = 1;
-	share_origin(mapping.origin);
+	share_mapping(&mapping);
 	return join(tree, node);
 }
 

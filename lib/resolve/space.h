@@ -13,8 +13,8 @@ struct ep_origin {
 
 struct ep_mapping {
 	uint64_t start, end;
-	uint64_t offset; /* In the file, of `start`. */
-	struct ep_dso *dso;
+	uint64_t offset;	  /* In the file, of `start`. */
+	struct ep_dso *dso;	  /* May be NULL. The space holds a reference to it. */
 	struct ep_origin *origin; /* May be NULL. The space frees it with its last user. */
 };
 

@@ -1,5 +1,7 @@
 #include "lib/symbol/binary.h"
 
+#include <errno.h>
+
 #include "lib/base/file.h"
 #include "lib/symbol/elf_symbols.h"
 #include "lib/symbol/lines.h"
@@ -127,8 +129,11 @@ static Dwarf *load_dwarf(struct ep_binary *binary)
 	if (binary->debug_info)
 		return binary->debug_info->dwarf;
 	struct ep_elf *file = ep_binary_debug_file(binary);
-	if (!file && binary->retired.count)
+	if (!file && binary->was_replaced)
 		note_lines(binary, "the file was replaced before they could be read");
+	else if (!file && binary->was_closed)
+		note_lines(binary, "it was closed as there were too many open files, and was gone "
+				   "when needed; " EP_DESCRIPTOR_REMEDY);
 	/* A module's DWARF would have to be relocated first. */
 	if (!file || file->header.e_type == ET_REL ||
 	    !(ep_elf_has_dwarf(file) || ep_elf_section(file, ".debug_frame", NULL)))
@@ -139,7 +144,9 @@ static Dwarf *load_dwarf(struct ep_binary *binary)
 		return NULL;
 	}
 	if (!info->dwarf)
-		note_lines(binary, UNREADABLE);
+		note_lines(binary, !info->file && ep_is_descriptor_shortage(errno)
+					   ? "there are too many open files; " EP_DESCRIPTOR_REMEDY
+					   : UNREADABLE);
 	if (info->lacks_shared)
 		note_lines(binary,
 			   "the dwz file that its debug information refers to was not found");
@@ -150,8 +157,15 @@ static Dwarf *load_dwarf(struct ep_binary *binary)
 static Dwarf *binary_dwarf(struct ep_dso *dso)
 {
 	struct ep_binary *binary = loaded(dso);
-	binary->keeps_debug_info = true;
+	binary->keeps_debug_info = binary->unwinds_by_debug_info = true;
 	return load_dwarf(binary);
+}
+
+static void drop_debug_info(struct ep_binary *binary)
+{
+	ep_debug_info_free(binary->debug_info);
+	binary->debug_info = NULL;
+	binary->keeps_debug_info = false;
 }
 
 static void binary_lines(struct ep_dso *dso, const uint64_t *addresses, size_t count,
@@ -159,14 +173,20 @@ static void binary_lines(struct ep_dso *dso, const uint64_t *addresses, size_t c
 {
 	struct ep_binary *binary = loaded(dso);
 	Dwarf *dwarf = load_dwarf(binary);
+	EP_CLEANUP(ep_split_dwarf_free)
+	struct ep_split_dwarf split = { dwarf ? binary->debug_info->file : NULL, dso->info.path,
+					&dso->set->search.paths.debug_dirs };
 	if (dwarf && ep_elf_has_dwarf(binary->debug_info->file) &&
-	    !ep_dwarf_lines(dwarf, addresses, count, callback, context))
+	    !ep_dwarf_lines(dwarf, &split, addresses, count, callback, context))
 		note_lines(binary, UNREADABLE);
+	if (split.missing)
+		ep_note(dso->set->options.notes,
+			"inlined calls are missing for %s: neither %s nor a .dwp file was found; "
+			"give their directory to 'evprof symbolize --debug-dir'",
+			dso->info.path, split.missing);
 	/* Most callers ask once. Whoever asks twice will ask again. */
-	if (!binary->keeps_debug_info) {
-		ep_debug_info_free(binary->debug_info);
-		binary->debug_info = NULL;
-	}
+	if (!binary->keeps_debug_info)
+		drop_debug_info(binary);
 	binary->keeps_debug_info = true;
 }
 
@@ -220,20 +240,71 @@ static void binary_release(struct ep_dso *dso)
 		dso->info.id = ep_elf_id(binary->file);
 	ep_elf_release(binary->file);
 	ep_elf_release(binary->debug_file);
+	binary->was_closed = true;
+}
+
+static bool binary_needs_descriptors(const struct ep_dso *dso)
+{
+	const struct ep_binary *binary = (const struct ep_binary *)dso;
+	return dso->set->options.live && binary->file && !ep_elf_is_at_its_path(binary->file);
+}
+
+static void drop_tables(struct ep_binary *binary)
+{
+	drop_debug_info(binary);
+	ep_symtab_free(&binary->symbols);
+	ep_symtab_free(&binary->stubs);
+	ep_symtab_free(&binary->ranges);
+	binary->go = (struct ep_go_table){ 0 };
+	binary->read_symbols = binary->read_ranges = false;
+	ep_vec_for(file, &binary->retired)
+		ep_elf_free(*file);
+	ep_vec_free(&binary->retired);
+}
+
+static bool can_read_again(const struct ep_elf *file)
+{
+	return file->fd >= 0 ? ep_elf_intact(file) : ep_elf_is_at_its_path(file);
+}
+
+/* libelf keeps each section that it has read until the file is freed. */
+static void drop_sections(struct ep_elf **file, bool *sought)
+{
+	if (!*file)
+		return;
+	struct ep_elf *fresh = (*file)->fd >= 0 ? ep_elf_duplicate(*file) : NULL;
+	ep_elf_free(*file);
+	*file = fresh;
+	*sought = fresh;
+}
+
+static void binary_trim(struct ep_dso *dso, bool short_of_memory)
+{
+	struct ep_binary *binary = (struct ep_binary *)dso;
+	while (binary->earlier && binary->earlier->dso.dead)
+		binary->earlier = binary->earlier->earlier;
+	if (!short_of_memory || !binary->is_loaded || !binary->file ||
+	    !can_read_again(binary->file) ||
+	    (binary->debug_file && !can_read_again(binary->debug_file)))
+		return;
+	/* One that was needed again after it was unloaded would only be read a third time. */
+	if (binary->was_unloaded && dso->sampled) {
+		if (!binary->unwinds_by_debug_info)
+			drop_debug_info(binary);
+	} else if (binary->read_symbols || binary->debug_info) {
+		drop_tables(binary);
+		drop_sections(&binary->file, &binary->sought_file);
+		drop_sections(&binary->debug_file, &binary->sought_debug_file);
+		binary->was_unloaded = true;
+	}
 }
 
 static void binary_destroy(struct ep_dso *dso)
 {
 	struct ep_binary *binary = (struct ep_binary *)dso;
-	ep_debug_info_free(binary->debug_info);
-	ep_symtab_free(&binary->symbols);
-	ep_symtab_free(&binary->stubs);
-	ep_symtab_free(&binary->ranges);
+	drop_tables(binary);
 	ep_elf_free(binary->file);
 	ep_elf_free(binary->debug_file);
-	ep_vec_for(file, &binary->retired)
-		ep_elf_free(*file);
-	ep_vec_free(&binary->retired);
 	ep_vec_free(&binary->segments);
 }
 
@@ -246,5 +317,7 @@ const struct ep_dso_ops ep_binary_ops = {
 	.dwarf = binary_dwarf,
 	.extra_eh_frame = binary_extra_eh_frame,
 	.release = binary_release,
+	.needs_descriptors = binary_needs_descriptors,
+	.trim = binary_trim,
 	.destroy = binary_destroy,
 };

@@ -21,12 +21,14 @@ struct ep_binary {
 	struct ep_elf *file, *debug_file;
 	bool sought_file, sought_debug_file;
 	EP_VEC(struct ep_elf *) retired; /* Closed, but the unwinder may hold their sections. */
+	bool was_closed, was_replaced;	 /* One of its files: to spare a descriptor; on disk. */
 
 	struct ep_symtab symbols, stubs, ranges;
 	struct ep_go_table go;
 	bool read_symbols, read_ranges;
 	struct ep_debug_info *debug_info;
-	bool keeps_debug_info;
+	bool keeps_debug_info, unwinds_by_debug_info;
+	bool was_unloaded;
 };
 
 extern const struct ep_dso_ops ep_binary_ops;

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sys/auxv.h>
 
+#include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/symbol/binary.h"
 #include "lib/symbol/build_id.h"
@@ -90,7 +91,7 @@ static struct ep_binary *seen_at(struct ep_binary *binary, uint64_t time)
 {
 	for (int i = 0; binary && time && i < RECENT_CONTENTS; i++, binary = binary->earlier)
 		if (time >= binary->first_mapped_ns && time <= binary->last_mapped_ns &&
-		    (binary->file || binary->retired.count))
+		    (binary->file || binary->was_closed || binary->was_replaced))
 			return binary;
 	return NULL;
 }
@@ -204,6 +205,8 @@ static struct ep_elf *search(struct ep_binary *binary, typeof(ep_search_binary) 
 				    binary->file };
 	struct ep_elf *file = wanted.id.size ? method(&set->search, &wanted) : NULL;
 	binary->saw_other_build |= wanted.saw_other_build;
+	if (wanted.lacked_descriptors)
+		binary->open_errno = EMFILE;
 	return hold(binary, file);
 }
 
@@ -211,6 +214,7 @@ static void retire_if_lost(struct ep_binary *binary, struct ep_elf **file, bool 
 {
 	if (!*file || ep_elf_intact(*file))
 		return;
+	binary->was_replaced |= (*file)->fd >= 0;
 	ep_elf_release(*file);
 	ep_vec_push(&binary->retired, *file);
 	*file = NULL;
@@ -249,7 +253,11 @@ static const char *why_missing(const struct ep_binary *binary)
 {
 	if (binary->dso.info.kind == EP_OBJECT_VDSO)
 		return "it belongs to another kernel or architecture";
-	if (binary->retired.count || binary->open_errno == ESTALE)
+	if (ep_is_descriptor_shortage(binary->open_errno))
+		return "there were too many open files to open it";
+	if (binary->was_closed && !binary->was_replaced)
+		return "it was closed as there were too many open files, and was gone when needed";
+	if (binary->was_replaced || binary->open_errno == ESTALE)
 		return "the file was replaced before it could be read";
 	if (binary->saw_other_build)
 		return "the file at that path is not the one that was recorded";
@@ -266,7 +274,9 @@ void ep_binary_report_missing(struct ep_binary *binary)
 	if (binary->quiet || (info->path[0] == '[' && info->kind != EP_OBJECT_VDSO))
 		return;
 	const char *remedy = "give its directory with --symfs or --debug-dir";
-	if (binary->dso.set->options.live)
+	if (ep_is_descriptor_shortage(binary->open_errno) || binary->was_closed)
+		remedy = EP_DESCRIPTOR_REMEDY;
+	else if (binary->dso.set->options.live)
 		remedy = info->id.size ? "add them later with 'evprof symbolize --debug-dir DIR'"
 				       : NULL;
 	else if (!info->id.size)
@@ -325,6 +335,7 @@ struct ep_dso *ep_binary_if_found(struct ep_dsos *set, const struct ep_object_id
 									  .name = ep_basename(path),
 									  .id = *id });
 	binary->quiet = true;
+	ep_dso_ref(&binary->dso); /* For the kernel object that asks. */
 	ep_binary_load(binary);
 	return ep_binary_debug_file(binary) ? &binary->dso : NULL;
 }

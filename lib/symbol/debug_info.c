@@ -60,12 +60,30 @@ static void prepare_sections(struct ep_debug_info *info)
 	}
 }
 
-static struct ep_debug_info *load_alone(const struct ep_elf *file)
+struct ep_debug_info *ep_debug_info_load_sections(const struct ep_elf *file)
 {
 	struct ep_debug_info *info = ep_new(struct ep_debug_info);
 	info->file = ep_elf_duplicate(file);
-	if (info->file) {
+	if (info->file)
 		prepare_sections(info);
+	return info;
+}
+
+struct ep_bytes ep_debug_section(const struct ep_elf *file, const char *name)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = ep_elf_section(file, name, &header);
+	if (section && header.sh_flags & SHF_COMPRESSED)
+		elf_compress(section, 0, 0);
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	return data && data->d_buf ? (struct ep_bytes){ data->d_buf, data->d_size }
+				   : (struct ep_bytes){ 0 };
+}
+
+static struct ep_debug_info *load_alone(const struct ep_elf *file)
+{
+	struct ep_debug_info *info = ep_debug_info_load_sections(file);
+	if (info->file) {
 		info->dwarf = dwarf_begin_elf(info->file->elf, DWARF_C_READ, NULL);
 		ep_elf_release(info->file);
 	}

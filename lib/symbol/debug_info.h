@@ -14,4 +14,8 @@ struct ep_debug_info {
 
 /* Reads all that it needs at once, and keeps no descriptor. */
 struct ep_debug_info *ep_debug_info_load(const struct ep_elf *file, struct ep_search *search);
+/* Leaves `dwarf` NULL, and keeps a descriptor to read sections with. */
+struct ep_debug_info *ep_debug_info_load_sections(const struct ep_elf *file);
+/* A section of such a file, inflated. */
+struct ep_bytes ep_debug_section(const struct ep_elf *file, const char *name);
 void ep_debug_info_free(struct ep_debug_info *info); /* Accepts NULL. */

@@ -15,6 +15,9 @@
 /* Back-references let a short name expand exponentially. One that passes this stays mangled. */
 #define MAX_DEMANGLED_SIZE (64 * EP_KIB)
 
+/* libiberty takes about 200 bytes of stack for each byte, and by itself stops at 1 KiB. */
+#define MAX_MANGLED_SIZE (8 * EP_KIB)
+
 struct sink {
 	ep_buffer *out;
 	size_t limit;
@@ -29,13 +32,20 @@ static void append(const char *text, size_t size, void *context)
 	ep_buffer_put(sink->out, text, size);
 }
 
+static int limit_for(const char *name)
+{
+	return ep_starts_with(name, "_Z") && strlen(name) <= MAX_MANGLED_SIZE
+		       ? DMGL_NO_RECURSE_LIMIT
+		       : 0;
+}
+
 static bool demangle_with(typeof(rust_demangle_callback) *demangler, ep_buffer *out,
 			  const char *name, int style)
 {
 	const size_t start = out->count;
 	struct sink sink = { .out = out, .limit = start + MAX_DEMANGLED_SIZE };
 	if (setjmp(sink.too_long) == 0) {
-		if (demangler(name, style, append, &sink))
+		if (demangler(name, style | limit_for(name), append, &sink))
 			return true;
 	}
 	out->count = start;

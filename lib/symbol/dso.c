@@ -6,8 +6,26 @@ const struct ep_dso_info *ep_dso_info(const struct ep_dso *dso)
 	return &dso->info;
 }
 
+void ep_dso_ref(struct ep_dso *dso)
+{
+	if (dso)
+		dso->references++;
+}
+
+void ep_dso_unref(struct ep_dso *dso)
+{
+	if (dso && !--dso->references && dso->ops->unmapped)
+		dso->ops->unmapped(dso);
+}
+
+void ep_dso_keep_until(struct ep_dso *dso, uint64_t time)
+{
+	dso->kept_until = EP_MAX(dso->kept_until, time);
+}
+
 uint64_t ep_dso_address(struct ep_dso *dso, uint64_t address, uint64_t file_offset, uint64_t time)
 {
+	dso->sampled = true;
 	return dso->ops->address ? dso->ops->address(dso, address, file_offset, time) : address;
 }
 
@@ -49,36 +67,28 @@ struct ep_bytes ep_dso_extra_eh_frame(struct ep_dso *dso, uint64_t address, uint
 					: (struct ep_bytes){ 0 };
 }
 
-static const char *keep(struct ep_dsos *set, const char *text)
-{
-	return ep_pool_string(&set->strings, ep_pool_add_string(&set->strings, text));
-}
-
 void *ep_dso_new(struct ep_dsos *set, size_t size, const struct ep_dso_ops *ops,
 		 const struct ep_dso_info *info)
 {
 	struct ep_dso *dso = ep_alloc_zeroed(1, size);
 	*dso = (struct ep_dso){ .info = *info, .ops = ops, .set = set };
 	dso->info.serial = (uint32_t)set->all.count;
-	dso->info.path = keep(set, info->path);
-	dso->info.name = keep(set, info->name);
+	dso->info.path = ep_strdup(info->path);
+	dso->info.name = ep_strdup(info->name);
 	dso->info.problem = NULL;
 	ep_vec_push(&set->all, dso);
 	return dso;
 }
 
-void ep_dso_hold(struct ep_dso *dso)
+void ep_dso_free(struct ep_dso *dso)
 {
-	struct ep_dsos *set = dso->set;
-	if (dso->holds_descriptors)
-		return;
-	dso->holds_descriptors = true;
-	ep_vec_push(&set->holders, dso);
-	if (set->holders.count - set->first_holder > set->max_holders) {
-		struct ep_dso *oldest = set->holders.items[set->first_holder++];
-		oldest->holds_descriptors = false;
-		oldest->ops->release(oldest);
-	}
+	ep_dso_unhold(dso);
+	if (dso->ops->destroy)
+		dso->ops->destroy(dso);
+	free((char *)dso->info.path);
+	free((char *)dso->info.name);
+	free((char *)dso->info.problem);
+	free(dso);
 }
 
 static const char *title(const struct ep_dso *dso)
@@ -88,7 +98,8 @@ static const char *title(const struct ep_dso *dso)
 
 void ep_dso_set_problem(struct ep_dso *dso, const char *problem, const char *remedy)
 {
-	dso->info.problem = keep(dso->set, problem);
+	free((char *)dso->info.problem);
+	dso->info.problem = ep_strdup(problem);
 	if (dso->set->options.keeps_problems_quiet)
 		return;
 	ep_note(dso->set->options.notes, "names are missing for %s: %s%s%s", title(dso), problem,

@@ -11,7 +11,7 @@ struct ep_dso; /* Made by, and lasts no longer than, an ep_dsos. Use it from one
 struct ep_dso_info {
 	enum ep_object_kind kind;
 	uint32_t flags;	  /* enum ep_object_flag. Final once ep_dso_address() has been called. */
-	uint32_t serial;  /* Counts the set's objects from 0. */
+	uint32_t serial;  /* Counts the set's objects from 0; ep_dsos_sweep() renumbers them. */
 	const char *path; /* As it was mapped. */
 	const char *name; /* As perf spells it: libc.so.6, [kernel.kallsyms], [JIT] tid 7. */
 	struct ep_object_id id;
@@ -22,6 +22,12 @@ struct ep_dso_info {
 };
 
 const struct ep_dso_info *ep_dso_info(const struct ep_dso *dso);
+
+/* An object outlives ep_dsos_sweep() while it has references. Both accept NULL. */
+void ep_dso_ref(struct ep_dso *dso);
+void ep_dso_unref(struct ep_dso *dso);
+/* It also does while a mapping record of this time waits for its turn. */
+void ep_dso_keep_until(struct ep_dso *dso, uint64_t time);
 
 /* Turns a sampled address into an address inside the object, which is the same in every process.
  * file_offset is address - mapping start + mapping offset. Only JIT objects look at the time: code

@@ -1,17 +1,13 @@
 #include "lib/symbol/dsos.h"
 
 #include <fnmatch.h>
-#include <sys/resource.h>
+#include <sys/mman.h>
 #include <sys/utsname.h>
 
 #include "lib/base/text.h"
 #include "lib/symbol/build_id.h"
 #include "lib/symbol/kallsyms.h"
 #include "lib/symbol/kinds.h"
-
-/* An object holds up to three descriptors, and the events need theirs. */
-#define DESCRIPTORS_PER_HOLDER 4
-#define MIN_HOLDERS 4
 
 struct ep_dsos *ep_dsos_new(const struct ep_dsos_options *options)
 {
@@ -28,10 +24,7 @@ struct ep_dsos *ep_dsos_new(const struct ep_dsos_options *options)
 	dsos->same_host = options->live || (host && strcmp(host, here.nodename) == 0);
 	dsos->other_host = !dsos->same_host && host && host[0];
 	dsos->same_release = options->live || (release && strcmp(release, here.release) == 0);
-
-	struct rlimit descriptors = { 0 };
-	getrlimit(RLIMIT_NOFILE, &descriptors);
-	dsos->max_holders = EP_MAX(descriptors.rlim_cur / DESCRIPTORS_PER_HOLDER, MIN_HOLDERS);
+	ep_descriptors_budget(dsos);
 	return dsos;
 }
 
@@ -45,11 +38,8 @@ void ep_dsos_free(struct ep_dsos *dsos)
 {
 	if (!dsos)
 		return;
-	ep_vec_for(dso, &dsos->all) {
-		if ((*dso)->ops->destroy)
-			(*dso)->ops->destroy(*dso);
-		free(*dso);
-	}
+	ep_vec_for(dso, &dsos->all)
+		ep_dso_free(*dso);
 	struct ep_map_slot entry;
 	for (size_t at = 0; ep_map_next(&dsos->expected_ids, &at, &entry);)
 		free((void *)(uintptr_t)entry.value);
@@ -57,14 +47,13 @@ void ep_dsos_free(struct ep_dsos *dsos)
 		free_supplied((void *)(uintptr_t)entry.value);
 	ep_kallsyms_free(dsos->running_kallsyms);
 	ep_search_free(&dsos->search);
-	ep_pool_free(&dsos->strings);
+	ep_pool_free(&dsos->paths);
 	ep_pool_free(&dsos->keys);
 	ep_map_free(&dsos->jit_by_pid);
 	ep_map_free(&dsos->expected_ids);
 	ep_map_free(&dsos->supplied);
 	ep_vec_free(&dsos->all);
 	ep_vec_free(&dsos->by_key);
-	ep_vec_free(&dsos->holders);
 	ep_buffer_free(&dsos->name);
 	ep_buffer_free(&dsos->parameters);
 	ep_buffer_free(&dsos->code);
@@ -74,7 +63,7 @@ void ep_dsos_free(struct ep_dsos *dsos)
 /* The kernel's mapping has the name of a symbol after its own; tables know it without. */
 static uint32_t path_number(struct ep_dsos *dsos, const char *path)
 {
-	return ep_pool_add_string(&dsos->strings,
+	return ep_pool_add_string(&dsos->paths,
 				  ep_starts_with(path, EP_KERNEL_NAME) ? EP_KERNEL_NAME : path);
 }
 
@@ -111,30 +100,35 @@ void ep_dsos_supply_symbols(struct ep_dsos *dsos, const char *path, uint64_t tex
 
 const struct ep_supplied *ep_dsos_supplied(struct ep_dsos *set, const char *path)
 {
-	return ep_map_get_pointer(&set->supplied, path_number(set, path));
+	return set->supplied.used ? ep_map_get_pointer(&set->supplied, path_number(set, path))
+				  : NULL;
 }
 
 static struct ep_object_id id_of(struct ep_dsos *dsos, const struct ep_mmap_record *mapping)
 {
 	size_t size = EP_MIN(mapping->build_id_size, sizeof(mapping->build_id));
 	struct ep_object_id id = ep_build_id((struct ep_bytes){ mapping->build_id, size });
+	if (id.size || !dsos->expected_ids.used)
+		return id;
 	const struct ep_object_id *expected =
 		ep_map_get_pointer(&dsos->expected_ids, path_number(dsos, mapping->path));
-	return id.size || !expected ? id : *expected;
+	return expected ? *expected : id;
 }
 
-/* All that tells one object from another. */
+/* With the path, all that tells one object from another. */
 struct key {
-	uint64_t path, device, inode, generation, start, length;
+	uint64_t device, inode, generation, start, length;
 	uint8_t build_id[24];
 };
 
 static uint32_t key_number(struct ep_dsos *dsos, struct key key, const char *path,
 			   const struct ep_object_id *id)
 {
-	key.path = ep_pool_add_string(&dsos->strings, path);
 	memcpy(key.build_id, id->bytes, EP_MIN(id->size, sizeof(key.build_id)));
-	uint32_t number = ep_pool_add(&dsos->keys, &key, sizeof(key));
+	EP_AUTO_BUFFER ep_buffer bytes = { 0 };
+	ep_buffer_put(&bytes, &key, sizeof(key));
+	ep_buffer_text(&bytes, path);
+	uint32_t number = ep_pool_add(&dsos->keys, bytes.items, bytes.count);
 	ep_vec_at(&dsos->by_key, number);
 	return number;
 }
@@ -150,13 +144,25 @@ static bool is_anonymous(const struct ep_mmap_record *mapping)
 	for (size_t i = 0; i < EP_ARRAY_LEN(prefixes); i++)
 		if (ep_starts_with(mapping->path, prefixes[i]))
 			return true;
-	return !mapping->path[0];
+	/* A JIT shares its memfd between a view to write and a view to run. A loader does not. */
+	return !mapping->path[0] ||
+	       (ep_starts_with(mapping->path, "/memfd:") && mapping->flags & MAP_SHARED);
 }
 
 static bool is_jitdump(const char *path)
 {
 	const char *name = ep_basename(path);
 	return ep_starts_with(name, "jit-") && fnmatch("jit-[0-9]*.dump*", name, 0) == 0;
+}
+
+bool ep_dso_is_mapped_by(const struct ep_dso *dso, const struct ep_mmap_record *mapping,
+			 uint64_t offset)
+{
+	if (is_anonymous(mapping) || is_jitdump(mapping->path))
+		return dso->info.kind == EP_OBJECT_JIT;
+	size_t length = strlen(dso->info.path);
+	return offset == mapping->offset && strncmp(mapping->path, dso->info.path, length) == 0 &&
+	       (!mapping->path[length] || strcmp(mapping->path + length, " (deleted)") == 0);
 }
 
 static struct ep_dso *for_kernel_mapping(struct ep_dsos *dsos, const struct ep_mmap_record *mapping)
@@ -241,4 +247,54 @@ struct ep_dso *ep_dsos_for_stored(struct ep_dsos *dsos, const struct ep_dso_info
 	else
 		*dso = ep_dso_new(dsos, sizeof(**dso), &nothing_known, stored);
 	return *dso;
+}
+
+static void forget_dead(struct ep_dsos *dsos)
+{
+	struct ep_pool keys = dsos->keys;
+	typeof(dsos->by_key) by_key = dsos->by_key;
+	struct ep_map jit_by_pid = dsos->jit_by_pid;
+	dsos->keys = (struct ep_pool){ 0 };
+	dsos->by_key = (typeof(by_key)){ 0 };
+	dsos->jit_by_pid = (struct ep_map){ 0 };
+	for (uint32_t i = 0; i < by_key.count; i++) {
+		struct ep_bytes key = ep_pool_get(&keys, i);
+		if (by_key.items[i] && !by_key.items[i]->dead)
+			*ep_vec_at(&dsos->by_key, ep_pool_add(&dsos->keys, key.data, key.size)) =
+				by_key.items[i];
+	}
+	struct ep_map_slot entry;
+	for (size_t at = 0; ep_map_next(&jit_by_pid, &at, &entry);)
+		if (!((const struct ep_dso *)(uintptr_t)entry.value)->dead)
+			*ep_map_at(&dsos->jit_by_pid, entry.key) = entry.value;
+	ep_pool_free(&keys);
+	ep_vec_free(&by_key);
+	ep_map_free(&jit_by_pid);
+}
+
+void ep_dsos_sweep(struct ep_dsos *dsos, uint64_t now, bool short_of_memory)
+{
+	ep_vec_for(each, &dsos->all) {
+		struct ep_dso *dso = *each;
+		dso->dead = !dso->references && dso->kept_until < now &&
+			    dso->info.kind != EP_OBJECT_KERNEL &&
+			    (short_of_memory || !dso->sampled);
+	}
+	ep_vec_for(dso, &dsos->all)
+		if (!(*dso)->dead && (*dso)->ops->trim)
+			(*dso)->ops->trim(*dso, short_of_memory);
+	forget_dead(dsos);
+
+	uint32_t kept = 0;
+	ep_vec_for(each, &dsos->all) {
+		struct ep_dso *dso = *each;
+		if (dso->dead) {
+			ep_dso_free(dso);
+			continue;
+		}
+		dso->sampled = false;
+		dso->info.serial = kept;
+		dsos->all.items[kept++] = dso;
+	}
+	dsos->all.count = kept;
 }

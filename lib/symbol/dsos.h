@@ -28,6 +28,9 @@ struct ep_dsos_options {
 	struct ep_notes *notes;		       /* Borrowed; may be NULL. */
 };
 
+/* With fewer spare descriptors than this, objects cannot be read. */
+#define EP_DSOS_MIN_DESCRIPTORS 8
+
 struct ep_dsos; /* Use it from one thread at a time. */
 
 struct ep_dsos *ep_dsos_new(const struct ep_dsos_options *options);
@@ -46,6 +49,16 @@ void ep_dsos_forget_process(struct ep_dsos *dsos, uint32_t pid);
 /* The object that a finished recording describes, found by its ID alone. Never NULL. With
  * EP_OBJECT_FILE_OFFSETS, pass its stored addresses through ep_dso_address() as file offsets. */
 struct ep_dso *ep_dsos_for_stored(struct ep_dsos *dsos, const struct ep_dso_info *stored);
+
+/* Whether the mapping is of this object, which has `offset` at the mapping's start. */
+bool ep_dso_is_mapped_by(const struct ep_dso *dso, const struct ep_mmap_record *mapping,
+			 uint64_t offset);
+
+/* Frees the objects that nothing maps and that had no sample since the last call, as of the time
+ * `now`. When short of memory it frees those that had samples too, and has the others drop what
+ * they can read again. The caller must first drop all that it got from any object, addresses in JIT
+ * code included. */
+void ep_dsos_sweep(struct ep_dsos *dsos, uint64_t now, bool short_of_memory);
 
 /* What a perf.data file says beside its records. Call these before the path is mapped. */
 void ep_dsos_expect_build_id(struct ep_dsos *dsos, const char *path, struct ep_bytes build_id);

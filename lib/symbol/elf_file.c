@@ -106,6 +106,14 @@ bool ep_elf_intact(const struct ep_elf *file)
 	return ep_id_equal(&id, &file->build_id);
 }
 
+bool ep_elf_is_at_its_path(const struct ep_elf *file)
+{
+	struct stat now;
+	return stat(file->path, &now) == 0 && now.st_dev == file->status.st_dev &&
+	       now.st_ino == file->status.st_ino &&
+	       ep_modified_ns(&now) == ep_modified_ns(&file->status);
+}
+
 bool ep_elf_is_damaged(const struct ep_elf *file)
 {
 	uint64_t size = (uint64_t)file->status.st_size;

@@ -45,6 +45,8 @@ static inline void ep_elf_free_at(struct ep_elf **file)
 
 /* Whether it can still be read, and has not been written to. Ask after reading. */
 bool ep_elf_intact(const struct ep_elf *file);
+/* Whether its path still leads to it, unchanged. */
+bool ep_elf_is_at_its_path(const struct ep_elf *file);
 /* Whether its headers describe bytes that it does not have. */
 bool ep_elf_is_damaged(const struct ep_elf *file);
 /* Its build ID, or else a hash of its contents. */

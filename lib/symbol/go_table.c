@@ -2,6 +2,8 @@
 
 #include <gelf.h>
 
+#include "lib/event/abi.h"
+
 #define WORD_SIZE 8
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
@@ -50,11 +52,39 @@ static uint32_t function_start(const struct ep_go_table *table, uint64_t index)
 	return u32_at(table->functions, index * INDEX_ENTRY_SIZE);
 }
 
-/* The header may leave the text's address to be filled in at run time. It is then that of .text, if
- * there is nothing but Go in there. */
-static uint64_t find_text(Elf *elf, const struct ep_go_table *table)
+/* The runtime's moduledata starts with the table's address, and has the range of the code. */
+static uint64_t text_in_module(struct ep_words data, const struct ep_go_table *table,
+			       uint64_t table_address)
+{
+	enum {
+		MIN_PC = 20,
+		MAX_PC,
+		TEXT
+	};
+	for (size_t at = 0; at + TEXT < data.count; at++) {
+		uint64_t text = ep_word(data, at + TEXT);
+		if (ep_word(data, at) == table_address &&
+		    ep_word(data, at + MIN_PC) == text + function_start(table, 0))
+			return text;
+	}
+	return 0;
+}
+
+/* The header may leave the text's address out. If moduledata is to be filled in at run time too, it
+ * is that of .text, provided that there is nothing but Go in there. */
+static uint64_t find_text(Elf *elf, const struct ep_go_table *table, uint64_t table_address)
 {
 	GElf_Shdr text;
+	Elf_Scn *module =
+		find_section(elf, ".go.module", &text) ?: find_section(elf, ".noptrdata", &text);
+	Elf_Data *data = module ? elf_rawdata(module, NULL) : NULL;
+	uint64_t found =
+		data && data->d_buf
+			? text_in_module((struct ep_words){ data->d_buf, data->d_size / WORD_SIZE },
+					 table, table_address)
+			: 0;
+	if (found)
+		return found;
 	if (!find_section(elf, ".text", &text) ||
 	    text.sh_size - function_start(table, table->function_count) > MAX_TEXT_PADDING)
 		return 0;
@@ -91,7 +121,7 @@ struct ep_go_table ep_go_table_open(Elf *elf)
 	    table.function_count >= table.functions.size / INDEX_ENTRY_SIZE)
 		return (struct ep_go_table){ 0 };
 	if (!table.text)
-		table.text = find_text(elf, &table);
+		table.text = find_text(elf, &table, header.sh_addr);
 	return table.text ? table : (struct ep_go_table){ 0 };
 }
 

@@ -23,7 +23,11 @@ struct jit {
 	struct ep_jit_home home;
 	struct ep_jit_file map;
 	EP_VEC(struct ep_jit_file) dumps;
+	uint32_t pid; /* As the recorder knows it. */
 	bool located, was_read, ended;
+	bool was_closed; /* To spare descriptors. */
+	bool has_names, is_compacted;
+	struct ep_pool names; /* Of the versions, once it is compacted. */
 
 	uint64_t first_time, time, span_start; /* Of samples. */
 	EP_VEC(struct version) versions;
@@ -50,6 +54,30 @@ static const char *open_map(struct jit *jit)
 	return fault;
 }
 
+static void lose(struct jit *jit, struct ep_jit_file *file)
+{
+	file->stale = true;
+	report(jit, file,
+	       "was closed as there were too many open files, and was gone when "
+	       "needed; " EP_DESCRIPTOR_REMEDY);
+}
+
+static void open_again(struct jit *jit)
+{
+	if (!jit->was_closed || !jit->dso.set->options.live)
+		return;
+	jit->was_closed = false;
+	ep_dso_hold(&jit->dso);
+	if (jit->home.has_own_tmp)
+		ep_jit_home_locate(&jit->home, jit->pid);
+	open_map(jit);
+	if (jit->map.fd < 0 && jit->map.offset)
+		lose(jit, &jit->map);
+	ep_vec_for(dump, &jit->dumps)
+		if (dump->fd < 0 && ep_jit_file_open_dump(dump, &dump->mapping, jit->dso.set))
+			lose(jit, dump);
+}
+
 static void read_on(struct jit *jit)
 {
 	ep_jit_file_read_on(&jit->map);
@@ -60,6 +88,7 @@ static void read_on(struct jit *jit)
 /* Reads as if nothing more will be written, and says what is wrong with the files. */
 static void read_to_end(struct jit *jit)
 {
+	open_again(jit);
 	const char *refusal = open_map(jit); /* Again: another may have been renamed to its path. */
 	read_on(jit);
 	ep_buffer *last_line = &jit->map.unread;
@@ -68,6 +97,7 @@ static void read_to_end(struct jit *jit)
 		ep_perf_map_parse(&jit->map.log,
 				  (struct ep_bytes){ last_line->items, last_line->count-- });
 	}
+	jit->has_names = jit->dumps.count || jit->map.log.table.codes.count;
 	if (!jit->dumps.count)
 		report(jit, &jit->map, refusal);
 	report(jit, &jit->map, jit->map.log.fault);
@@ -84,6 +114,7 @@ static void read_until(struct jit *jit, uint64_t time)
 	if (jit->ended || (jit->was_read && (time == jit->time || !jit->dso.set->options.live)))
 		return;
 	if (jit->dso.set->options.live) {
+		open_again(jit);
 		if (jit->map.fd < 0)
 			open_map(jit);
 		read_on(jit);
@@ -105,10 +136,11 @@ static struct ep_jit_code find(const struct jit *jit, uint64_t address, uint64_t
 	const struct ep_jit_code *best = NULL;
 	ep_vec_for(dump, &jit->dumps) {
 		const struct ep_jit_code *code = ep_jit_table_find(&dump->log.table, address, time);
-		if (code && (!best || (code->time <= time && code->time > best->time)))
+		if (code && !dump->stale &&
+		    (!best || (code->time <= time && code->time > best->time)))
 			best = code;
 	}
-	if (!best)
+	if (!best && !jit->map.stale)
 		best = ep_jit_table_find(&jit->map.log.table, address, time);
 	return best ? *best : (struct ep_jit_code){ 0 };
 }
@@ -223,7 +255,7 @@ static bool jit_refresh(struct ep_dso *dso)
 	if (dso->set->options.live && !jit->ended)
 		read_to_end(jit);
 	jit->due_versions = jit->versions.count;
-	if (!dso->info.problem && !jit->dumps.count && !jit->map.log.table.codes.count)
+	if (!dso->info.problem && !jit->has_names && !jit->map.log.table.codes.count)
 		ep_dso_set_problem(dso, "it wrote no perf map or jitdump file",
 				   "ask its runtime for one, as with node --perf-basic-prof");
 	return true;
@@ -236,22 +268,62 @@ static void jit_release(struct ep_dso *dso)
 	struct jit *jit = (struct jit *)dso;
 	read_on(jit);
 	ep_close(&jit->home.tmp_fd);
+	jit->was_closed = true;
 	ep_close(&jit->map.fd);
 	ep_vec_for(dump, &jit->dumps)
 		ep_close(&dump->fd);
+}
+
+static bool jit_needs_descriptors(const struct ep_dso *dso)
+{
+	return dso->set->options.live && dso->references;
+}
+
+static void free_files(struct jit *jit)
+{
+	ep_jit_file_free(&jit->map);
+	jit->map = (struct ep_jit_file){ .fd = -1 };
+	ep_vec_for(dump, &jit->dumps)
+		ep_jit_file_free(dump);
+	ep_vec_free(&jit->dumps);
+}
+
+/* Once its process has ended, and so have the children that inherited its code, only the names of
+ * what was sampled are worth their memory. */
+static void jit_compact(struct ep_dso *dso)
+{
+	struct jit *jit = (struct jit *)dso;
+	if (!jit->ended || dso->references || jit->is_compacted || !dso->set->options.live)
+		return;
+	jit->is_compacted = true;
+	jit->due_versions = jit->versions.count;
+	struct ep_map_slot entry;
+	for (size_t at = 0; ep_map_next(&jit->version_numbers, &at, &entry);) {
+		struct ep_jit_code code = code_of(jit, entry.key);
+		if (code.name)
+			code.name = ep_pool_string(&jit->names,
+						   ep_pool_add_string(&jit->names, code.name));
+		version_at(jit, entry.key)->code = code;
+	}
+	free_files(jit);
+}
+
+static void jit_trim(struct ep_dso *dso, bool short_of_memory)
+{
+	struct jit *jit = (struct jit *)dso;
+	ep_vec_free(&jit->versions);
+	ep_map_free(&jit->latest);
+	ep_map_free(&jit->version_numbers);
+	ep_pool_free(&jit->names);
+	jit->due_versions = 0;
 }
 
 static void jit_destroy(struct ep_dso *dso)
 {
 	struct jit *jit = (struct jit *)dso;
 	ep_close(&jit->home.tmp_fd);
-	ep_jit_file_free(&jit->map);
-	ep_vec_for(dump, &jit->dumps)
-		ep_jit_file_free(dump);
-	ep_vec_free(&jit->dumps);
-	ep_vec_free(&jit->versions);
-	ep_map_free(&jit->latest);
-	ep_map_free(&jit->version_numbers);
+	free_files(jit);
+	jit_trim(dso, true);
 }
 
 static struct jit *new_jit(struct ep_dsos *set, uint32_t pid)
@@ -262,6 +334,9 @@ static struct jit *new_jit(struct ep_dsos *set, uint32_t pid)
 		.refresh = jit_refresh,
 		.extra_eh_frame = jit_extra_eh_frame,
 		.release = jit_release,
+		.needs_descriptors = jit_needs_descriptors,
+		.unmapped = jit_compact,
+		.trim = jit_trim,
 		.destroy = jit_destroy,
 	};
 	EP_AUTO_FREE char *path = ep_format("/tmp/perf-%u.map", pid);
@@ -269,6 +344,7 @@ static struct jit *new_jit(struct ep_dsos *set, uint32_t pid)
 	struct jit *jit = ep_dso_new(
 		set, sizeof(*jit), &ops,
 		&(struct ep_dso_info){ .kind = EP_OBJECT_JIT, .path = path, .name = name });
+	jit->pid = pid;
 	jit->home = (struct ep_jit_home){ .pid = pid, .tmp_fd = -1 };
 	jit->map = (struct ep_jit_file){ .parse = ep_perf_map_parse, .fd = -1 };
 	return jit;
@@ -292,13 +368,14 @@ void ep_jit_add_dump(struct ep_dso *dso, const struct ep_mmap_record *mapping)
 {
 	struct jit *jit = (struct jit *)dso;
 	ep_vec_for(dump, &jit->dumps)
-		if (dump->inode == mapping->inode && strcmp(dump->path, mapping->path) == 0)
+		if (dump->mapping.inode == mapping->inode && strcmp(dump->path, mapping->path) == 0)
 			return;
 	if (jit->dumps.count == MAX_DUMPS)
 		return;
 	struct ep_jit_file *dump = ep_vec_push(&jit->dumps, { .parse = ep_jitdump_parse,
 							      .path = ep_strdup(mapping->path),
-							      .inode = mapping->inode });
+							      .mapping = *mapping });
+	dump->mapping.path = dump->path;
 	report(jit, dump, ep_jit_file_open_dump(dump, mapping, dso->set));
 	ep_jit_file_read_on(dump);
 	ep_dso_hold(dso);
@@ -314,6 +391,7 @@ void ep_jit_end(struct ep_dso *dso)
 		return;
 	if (dso->set->options.live)
 		read_to_end(jit);
-	jit_release(dso);
+	ep_dso_release(dso);
 	jit->ended = true;
+	jit_compact(dso);
 }

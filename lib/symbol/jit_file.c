@@ -72,6 +72,9 @@ static const char *why_not_opened(int cause)
 		return "may not be read";
 	case ENOENT:
 		return "was not found";
+	case EMFILE:
+	case ENFILE:
+		return "cannot be opened, as there are too many open files";
 	default:
 		return "cannot be opened";
 	}

@@ -20,9 +20,10 @@ void ep_jit_home_locate(struct ep_jit_home *home, uint32_t pid);
 struct ep_jit_file {
 	struct ep_jit_log log;
 	ep_jit_parser *parse;
-	char *path; /* For messages. */
-	int fd;	    /* -1 while it is not open. */
-	uint64_t inode;
+	char *path;		       /* For messages. */
+	int fd;			       /* -1 while it is not open. */
+	struct ep_mmap_record mapping; /* A jitdump's, to open it again. */
+	bool stale;	  /* It was closed and then lost, so newer code may have its addresses. */
 	uint64_t offset;  /* Of the end of `unread`. */
 	ep_buffer unread; /* The start of a line or record. */
 	ep_buffer seam;	  /* The bytes before `offset`, which change if the file is written anew. */

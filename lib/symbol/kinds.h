@@ -1,6 +1,8 @@
 /* What the kinds of object (binary.c, kernel.c, jit.c) share with the set that holds them. Private
  * to lib/symbol. */
 #pragma once
+#include <sys/queue.h>
+
 #include "lib/symbol/dsos.h"
 #include "lib/symbol/search.h"
 #include "lib/symbol/symtab.h"
@@ -16,7 +18,18 @@ struct ep_dso_ops {
 	typeof(ep_dso_dwarf) *dwarf;
 	typeof(ep_dso_extra_eh_frame) *extra_eh_frame;
 	void (*release)(struct ep_dso *dso); /* Closes its descriptors. */
+	/* Whether its files change or cannot be found again, so that it should be released last. */
+	bool (*needs_descriptors)(const struct ep_dso *dso);
+	void (*unmapped)(struct ep_dso *dso); /* Its last reference has gone. */
+	/* It outlives a sweep, whose dead objects are marked and not yet freed. */
+	void (*trim)(struct ep_dso *dso, bool short_of_memory);
 	void (*destroy)(struct ep_dso *dso); /* Frees what it owns, but not itself. */
+};
+
+/* Objects that have open descriptors, oldest first. */
+struct ep_holders {
+	TAILQ_HEAD(, ep_dso) list;
+	size_t count;
 };
 
 /* The first member of each kind's own struct. */
@@ -24,7 +37,12 @@ struct ep_dso {
 	struct ep_dso_info info;
 	const struct ep_dso_ops *ops;
 	struct ep_dsos *set;
-	bool holds_descriptors;
+	uint32_t references;
+	uint64_t kept_until;
+	bool sampled; /* Since the last sweep. */
+	bool dead;
+	struct ep_holders *holders; /* The list that it is on while it has descriptors. */
+	TAILQ_ENTRY(ep_dso) link;
 };
 
 /* Symbols that came with the recording. */
@@ -39,16 +57,16 @@ struct ep_dsos {
 	bool same_host, other_host; /* Neither if the recording does not say. */
 	bool same_release;
 	struct ep_search search;
-	struct ep_pool strings;
+	struct ep_pool paths; /* Those in expected_ids and supplied. */
 	EP_VEC(struct ep_dso *) all;
 
 	struct ep_pool keys;
 	EP_VEC(struct ep_dso *) by_key;
 	struct ep_map jit_by_pid;
-	struct ep_map expected_ids, supplied; /* By the number of the path in `strings`. */
+	struct ep_map expected_ids, supplied; /* By the number of the path in `paths`. */
 
-	EP_VEC(struct ep_dso *) holders; /* Of descriptors; the oldest is at first_holder. */
-	size_t first_holder, max_holders;
+	struct ep_holders holders, needy_holders;
+	size_t max_holders;
 
 	struct ep_dso *kernel; /* The latest. */
 	struct ep_kallsyms *running_kallsyms;
@@ -58,8 +76,7 @@ struct ep_dsos {
 /* Adds a zeroed object of `size` bytes to the set. Copies the strings of info. */
 void *ep_dso_new(struct ep_dsos *set, size_t size, const struct ep_dso_ops *ops,
 		 const struct ep_dso_info *info);
-/* Says that it has opened files. When too many have, the oldest is told to release its own. */
-void ep_dso_hold(struct ep_dso *dso);
+void ep_dso_free(struct ep_dso *dso);
 /* Sets the reason for its lack of names, and notes it with the remedy, which may be NULL. */
 void ep_dso_set_problem(struct ep_dso *dso, const char *problem, const char *remedy);
 void ep_dso_set_unchecked(struct ep_dso *dso, const char *source);
@@ -67,6 +84,14 @@ void ep_dso_set_unchecked(struct ep_dso *dso, const char *source);
 bool ep_dso_describe(struct ep_dso *dso, const struct ep_symtab_entry *entry,
 		     struct ep_symbol *symbol);
 const struct ep_supplied *ep_dsos_supplied(struct ep_dsos *set, const char *path);
+
+/* descriptors.c */
+void ep_descriptors_budget(struct ep_dsos *set);
+/* Says that it has opened files. When too many objects have, another is released. */
+void ep_dso_hold(struct ep_dso *dso);
+void ep_dso_release(struct ep_dso *dso);
+/* Takes it off its list, and closes nothing. */
+void ep_dso_unhold(struct ep_dso *dso);
 
 /* binary.c: an ELF file or the vdso. `known` is what the same identity gave before, or NULL. */
 struct ep_dso *ep_binary_for_mapping(struct ep_dsos *set, const struct ep_mmap_record *mapping,

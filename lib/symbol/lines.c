@@ -17,6 +17,7 @@ struct scope {
 };
 
 struct lookup {
+	struct ep_split_dwarf *split;
 	const uint64_t *addresses;
 	size_t count;
 	ep_lines_callback *callback;
@@ -31,8 +32,9 @@ struct lookup {
 	/* Of the current unit: */
 	Dwarf_Die unit;
 	const char *directory;
-	ep_u32_vec held;  /* The indexes of its addresses. */
-	size_t unclaimed; /* How many of them are in no function yet. */
+	Dwarf_Addr split_base; /* The skeleton's low_pc, if its split unit knows nothing of that. */
+	ep_u32_vec held;       /* The indexes of its addresses. */
+	size_t unclaimed;      /* How many of them are in no function yet. */
 	EP_VEC(struct scope) scopes;
 };
 
@@ -65,6 +67,10 @@ static bool next_overlap(struct lookup *lookup, struct overlap *overlap, size_t 
 					       &start, &overlap->end);
 		if (overlap->offset <= 0)
 			return false;
+		if (start < lookup->split_base && dwarf_hasattr(overlap->die, DW_AT_ranges)) {
+			start += lookup->split_base;
+			overlap->end += lookup->split_base;
+		}
 		/* Linkers move the code that they discard to 0 or 1, where it covers real code. */
 		overlap->next = start > 1 ? first_at_or_after(lookup, start) : lookup->count;
 	}
@@ -164,7 +170,9 @@ static void name_scope(struct lookup *lookup, struct scope *scope)
 	const char *plain = string_of(die, DW_AT_name);
 	/* In C a linkage name is an assembler alias, such as glibc's __GI_memcpy. */
 	if (!mangled || (plain && !ep_is_mangled(mangled))) {
-		scope->name = plain ? plain : "[unknown]";
+		scope->name = plain ? ep_pool_string(&lookup->strings,
+						     ep_pool_add_string(&lookup->strings, plain))
+				    : "[unknown]";
 		return;
 	}
 	ep_demangle(&lookup->text, mangled);
@@ -222,9 +230,9 @@ static void answer(struct lookup *lookup, size_t index)
 	lookup->callback(lookup->context, index, lookup->places.items, depth);
 }
 
-static void look_in_unit(struct lookup *lookup, Dwarf_CU *unit)
+static void look_in_unit(struct lookup *lookup, bool is_skeleton)
 {
-	lookup->held.count = lookup->scopes.count = 0;
+	lookup->held.count = lookup->scopes.count = lookup->split_base = 0;
 	struct overlap overlap = { &lookup->unit };
 	for (size_t index; next_overlap(lookup, &overlap, &index);) {
 		if (lookup->answered[index])
@@ -236,12 +244,11 @@ static void look_in_unit(struct lookup *lookup, Dwarf_CU *unit)
 	if (!lookup->held.count)
 		return;
 
-	/* With -gsplit-dwarf the functions are in a .dwo file, which this opens. */
 	Dwarf_Die root = lookup->unit, split;
-	uint8_t type;
-	if (dwarf_cu_info(unit, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-	    type == DW_UT_skeleton && split.addr)
+	if (is_skeleton && ep_split_dwarf_unit(lookup->split, &lookup->unit, &split)) {
 		root = split;
+		dwarf_lowpc(&lookup->unit, &lookup->split_base);
+	}
 	lookup->directory = string_of(&lookup->unit, DW_AT_comp_dir);
 	lookup->unclaimed = lookup->held.count;
 	walk(lookup, &root, 0, false, 0);
@@ -255,10 +262,11 @@ static void look_in_unit(struct lookup *lookup, Dwarf_CU *unit)
 		answer(lookup, *index);
 }
 
-bool ep_dwarf_lines(Dwarf *dwarf, const uint64_t *addresses, size_t count,
-		    ep_lines_callback *callback, void *context)
+bool ep_dwarf_lines(Dwarf *dwarf, struct ep_split_dwarf *split, const uint64_t *addresses,
+		    size_t count, ep_lines_callback *callback, void *context)
 {
 	struct lookup lookup = {
+		.split = split,
 		.addresses = addresses,
 		.count = count,
 		.callback = callback,
@@ -271,7 +279,7 @@ bool ep_dwarf_lines(Dwarf *dwarf, const uint64_t *addresses, size_t count,
 	int ended;
 	while (!(ended = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &lookup.unit, NULL))) {
 		if (type == DW_UT_compile || type == DW_UT_skeleton)
-			look_in_unit(&lookup, unit);
+			look_in_unit(&lookup, type == DW_UT_skeleton);
 		lookup.damaged |= !lookup.unit.addr || dwarf_tag(&lookup.unit) == DW_TAG_invalid;
 	}
 	free(lookup.answered);

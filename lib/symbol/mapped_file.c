@@ -51,7 +51,8 @@ bool ep_written_since_mapping(const struct ep_mmap_record *mapping, const struct
 {
 	if (!mapping->monotonic_ns)
 		return false;
-	uint64_t mapped = mapping->monotonic_ns + ep_clock_ns(CLOCK_REALTIME) - ep_now_ns();
+	uint64_t mapped = mapping->monotonic_ns + ep_clock_ns(CLOCK_REALTIME) -
+			  ep_kernel_clock_ns(CLOCK_MONOTONIC);
 	struct timespec tick = { 0 }; /* File times lag by up to this much. */
 	clock_getres(CLOCK_REALTIME_COARSE, &tick);
 	if (nanoseconds(status->st_ctim) + nanoseconds(tick) <= mapped)

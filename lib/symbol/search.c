@@ -207,6 +207,12 @@ static void consider(struct ep_search *search, struct choice *choice, struct ep_
 		     const char *path)
 {
 	EP_AUTO_ELF struct ep_elf *file = ep_elf_open(path);
+	if (!file && ep_is_descriptor_shortage(errno)) {
+		wanted->lacked_descriptors = true;
+		ep_note(search->notes, "names or lines may be missing, as there were too many open "
+				       "files to look for them; " EP_DESCRIPTOR_REMEDY);
+		return;
+	}
 	if (ep_ends_with(path, ".debug") && (file ? ep_elf_is_damaged(file) : errno == ENOEXEC))
 		ep_note(search->notes, "the debug file %s is damaged; replace it", path);
 	if (!file)

@@ -20,6 +20,7 @@ struct ep_wanted {
 	const char *root;	     /* What to put before that path in a container; or NULL. */
 	const struct ep_elf *binary; /* For its debug link; or NULL. */
 	bool saw_other_build;	     /* Set by the search: a different file is at the path. */
+	bool lacked_descriptors;     /* Set if a candidate could not be opened for that reason. */
 };
 
 /* Each gives a file that the caller owns, or NULL. */

@@ -9,6 +9,10 @@
 /* The kernel counts its IDs up from 1. This one is still exact as a JSON number. */
 #define OFF_CPU_ID (UINT64_C(1) << 52)
 
+/* Two sets of registers, 64 branches, the chain's markers and every field of one word. */
+#define OTHER_FIELDS_SIZE (4 * EP_KIB)
+#define LARGEST_TRACE_RECORD (8 * EP_KIB)
+
 #define IDENTITY_FIELDS \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
@@ -87,6 +91,20 @@ static uint32_t choose_dump_size(const struct ep_sampling_options *options,
 	return size && size < EP_MAX_DUMP_SIZE ? (uint32_t)EP_ALIGN8(size) : EP_MAX_DUMP_SIZE;
 }
 
+/* Many kernels fit the dump to a record's 16-bit size, and then add the interrupt's registers,
+ * so that the size wraps. With those, the dump must leave room for all else. */
+static uint32_t largest_dump(const struct ep_events *events, const struct perf_event_attr *attr)
+{
+	if (!events->sampling.interrupt_registers)
+		return EP_MAX_DUMP_SIZE;
+	uint64_t frames = attr->sample_max_stack
+				  ? attr->sample_max_stack
+				  : (uint64_t)ep_system_setting(events->system, "max_stack", 127);
+	uint64_t others = OTHER_FIELDS_SIZE + 8 * frames + 24 * events->selectors.count +
+			  (attr->type == PERF_TYPE_TRACEPOINT ? LARGEST_TRACE_RECORD : 0);
+	return EP_MAX_DUMP_SIZE - (uint32_t)EP_MIN(others, EP_MAX_DUMP_SIZE - 8);
+}
+
 static void set_call_graph(const struct ep_events *events, const struct ep_selector *selector,
 			   struct perf_event_attr *attr)
 {
@@ -112,7 +130,8 @@ static void set_call_graph(const struct ep_events *events, const struct ep_selec
 	} else if (method == EP_CALL_GRAPH_DWARF && unwinding_registers()) {
 		/* The kernel's walk of the user stack stays: it goes on where the dump ends. */
 		attr->sample_regs_user = unwinding_registers();
-		attr->sample_stack_user = choose_dump_size(options, selector);
+		attr->sample_stack_user =
+			EP_MIN(choose_dump_size(options, selector), largest_dump(events, attr));
 		attr->sample_type |= PERF_SAMPLE_STACK_USER;
 	} else if (method == EP_CALL_GRAPH_DWARF) {
 		ep_note(events->notes, "stacks follow frame pointers, as evprof cannot unwind on "

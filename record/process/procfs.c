@@ -11,6 +11,8 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 
+#define MAX_MAPS_SIZE (256 * EP_MIB)
+
 static int is_visible(const struct dirent *entry)
 {
 	return entry->d_name[0] != '.';
@@ -95,6 +97,12 @@ bool ep_thread_is_blocked(struct ep_thread_id thread)
 {
 	struct ep_thread_stat stat;
 	return ep_thread_stat_read(thread, &stat) && !strchr("RZX", stat.state);
+}
+
+char *ep_read_maps(struct ep_thread_id thread)
+{
+	EP_AUTO_FREE char *path = ep_format("/proc/%d/task/%d/maps", thread.pid, thread.tid);
+	return ep_read_file(path, MAX_MAPS_SIZE, NULL);
 }
 
 bool ep_parse_maps_line(const char *line, struct ep_mmap_record *mapping)

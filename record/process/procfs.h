@@ -35,5 +35,7 @@ bool ep_thread_stat_read(struct ep_thread_id thread, struct ep_thread_stat *stat
 /* Whether the thread is waiting for anything but a CPU. */
 bool ep_thread_is_blocked(struct ep_thread_id thread);
 
+/* The text of its maps, which the caller frees. NULL, with errno set, on failure. */
+char *ep_read_maps(struct ep_thread_id thread);
 /* Reads a line of /proc/PID/maps, but for pid and tid. The path points into the line. */
 bool ep_parse_maps_line(const char *line, struct ep_mmap_record *mapping);

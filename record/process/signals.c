@@ -18,8 +18,13 @@ int ep_signals_open(struct ep_signals *signals, const struct ep_inherited_state 
 	for (size_t i = 0; i < EP_ARRAY_LEN(heard); i++)
 		sigaddset(&set, heard[i]);
 	pthread_sigmask(SIG_BLOCK, &set, NULL);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
+	/* All but the first two are for the command, and come when they are sent to its group. */
+	static const int ignored[] = { SIGPIPE, SIGXFSZ, SIGUSR1, SIGALRM,  SIGVTALRM,
+				       SIGPROF, SIGIO,	 SIGPWR,  SIGSTKFLT };
+	for (size_t i = 0; i < EP_ARRAY_LEN(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+		signal(number, SIG_IGN);
 	*signals = (struct ep_signals){ .fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC),
 					.inherited = inherited };
 	if (signals->fd < 0)

@@ -22,7 +22,7 @@ static void announce(const struct ep_watch *watch, enum ep_action action, uint64
 int ep_watch_begin(const struct ep_watch *watch, struct ep_error *err)
 {
 	bool delayed = watch->settings->delay_ns;
-	uint64_t time = ep_clock_ns(watch->clock);
+	uint64_t time = ep_kernel_clock_ns(watch->clock);
 	/* Enabled before the worker reads /proc, so that no mapping falls between the two. */
 	if (!watch->target->is_command &&
 	    watch->source->ops->enable(watch->source, delayed ? EP_TRACKING_EVENTS : EP_ALL_EVENTS,
@@ -38,7 +38,8 @@ static void pass(struct watching *w, bool snapshot, struct ep_batch *batch)
 {
 	struct ep_queue *queue = &w->watch->worker->queue;
 	struct ep_source *source = w->watch->source;
-	source->ops->drain(source, ep_queue_backlog(queue), snapshot, batch);
+	source->ops->drain(source, ep_queue_backlog(queue, source->options.backlog_limit), snapshot,
+			   batch);
 	if (batch->bytes || batch->action)
 		ep_queue_push(queue, batch);
 }
@@ -46,7 +47,7 @@ static void pass(struct watching *w, bool snapshot, struct ep_batch *batch)
 /* The first pass takes all that happened before now, and the second frees it from the orderer. */
 static void catch_up_then(struct watching *w, struct ep_batch batch)
 {
-	batch.time = ep_clock_ns(w->watch->clock);
+	batch.time = ep_kernel_clock_ns(w->watch->clock);
 	pass(w, true, &(struct ep_batch){ 0 });
 	pass(w, false, &batch);
 }
@@ -74,7 +75,7 @@ static int end_delay(struct watching *w, struct ep_error *err)
 {
 	const struct ep_watch *watch = w->watch;
 	w->sample_at_ns = NEVER;
-	announce(watch, EP_ACTION_BEGIN_SAMPLING, ep_clock_ns(watch->clock));
+	announce(watch, EP_ACTION_BEGIN_SAMPLING, ep_kernel_clock_ns(watch->clock));
 	return watch->source->ops->enable(watch->source, EP_ALL_EVENTS, err);
 }
 

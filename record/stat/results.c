@@ -97,6 +97,7 @@ int ep_stat_results_finish(struct ep_stat_results *results, struct ep_error *err
 	bool unstored =
 		results->writer &&
 		(ep_writer_finish(results->writer, &(struct ep_writer_ending){ 0 }, err) < 0 ||
+		 ep_destination_restore(&results->destination, NULL, err) < 0 ||
 		 ep_destination_close(&results->destination, err) < 0);
 	bool unprinted = results->printer && (ep_counts_printer_finish(results->printer, err) < 0 ||
 					      ep_stat_output_commit(&results->output, err) < 0);

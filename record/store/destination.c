@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -117,6 +118,47 @@ int ep_destination_place(struct ep_destination *destination, struct ep_error *er
 	EP_AUTO_FREE char *remedy = ep_format("this recording is in %s", destination->temporary);
 	return ep_fail(err, EP_ERR_SYSTEM, cause, remedy, "cannot rename %s to %s",
 		       made_way ? "the recording" : path, made_way ? path : old);
+}
+
+static void make_folders_for(const char *path)
+{
+	EP_AUTO_FREE char *folder = ep_strdup(path);
+	for (char *slash = folder; (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		mkdir(folder, 0777);
+	}
+}
+
+static bool is_at_its_path(const struct ep_destination *destination)
+{
+	struct stat ours, named;
+	return fstat(destination->fd, &ours) == 0 && stat(destination->path, &named) == 0 &&
+	       ours.st_dev == named.st_dev && ours.st_ino == named.st_ino;
+}
+
+static int copy_from(int fd, const struct ep_destination *destination, struct ep_error *err)
+{
+	ssize_t copied;
+	while ((copied = sendfile(destination->fd, fd, NULL, 64 * EP_MIB)) > 0)
+		;
+	return copied < 0 ? ep_fail_write(err, destination->path) : 0;
+}
+
+int ep_destination_restore(struct ep_destination *destination, struct ep_notes *notes,
+			   struct ep_error *err)
+{
+	if (destination->is_stream || destination->temporary || is_at_its_path(destination))
+		return 0;
+	EP_AUTO_FREE char *descriptor = ep_format("/proc/self/fd/%d", destination->fd);
+	EP_AUTO_CLOSE int original = open(descriptor, O_RDONLY | O_CLOEXEC);
+	ep_close(&destination->fd);
+	make_folders_for(destination->path);
+	if (ep_destination_renew(destination, err) < 0 ||
+	    copy_from(original, destination, err) < 0 || ep_destination_place(destination, err) < 0)
+		return ep_error_prefix(err, "the recording was removed while it was written");
+	ep_note(notes, "%s was removed or moved while it was written, and has been saved again",
+		destination->path);
+	return 0;
 }
 
 int ep_destination_close(struct ep_destination *destination, struct ep_error *err)

@@ -21,6 +21,9 @@ int ep_destination_open(struct ep_destination *destination, const char *path, st
 /* Gives the file its name, keeping an earlier one as PATH.old. After a failure it can still be
  * written, and keeps its temporary name. */
 int ep_destination_place(struct ep_destination *destination, struct ep_error *err);
+/* If the complete file no longer has its name, as when a job cleans its folder, copies it there. */
+int ep_destination_restore(struct ep_destination *destination, struct ep_notes *notes,
+			   struct ep_error *err);
 int ep_destination_close(struct ep_destination *destination, struct ep_error *err);
 
 /* Renames the closed file to PATH.TIMESTAMP, and removes the oldest that this call has made if

@@ -70,9 +70,7 @@ static void attach_text(struct source_search *search, uint32_t file, int fd, siz
 		add_to(&search->missing, ep_catalog_string(search->catalog, file));
 		return;
 	}
-	ep_catalog_attach(search->catalog, (struct ep_attachment){ .kind = EP_ATTACHED_SOURCE,
-								   .path = file,
-								   .bytes = { text, size } });
+	ep_catalog_attach_source(search->catalog, file, (struct ep_bytes){ text, size });
 	search->room -= size;
 }
 

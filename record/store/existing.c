@@ -10,8 +10,6 @@
 #include "record/events/system.h"
 #include "record/store/bpf.h"
 
-#define MAX_MAPS_SIZE (256 * EP_MIB)
-
 /* What any of the events asks for. */
 struct wanted {
 	bool kernel, bpf, data_mappings, namespaces, cgroups;
@@ -81,8 +79,7 @@ void ep_existing_system(const struct ep_evlist *evlist, ep_buffer *out)
 /* False if this thread shows none but another may: a leader can end before its threads do. */
 static bool add_mappings(struct scan *scan, struct ep_thread_id thread)
 {
-	EP_AUTO_FREE char *path = ep_format("/proc/%d/task/%d/maps", thread.pid, thread.tid);
-	EP_AUTO_FREE char *maps = ep_read_file(path, MAX_MAPS_SIZE, NULL);
+	EP_AUTO_FREE char *maps = ep_read_maps(thread);
 	if (!maps && (errno == EACCES || errno == EPERM))
 		return ++scan->unreadable;
 	if (!maps || !*maps)

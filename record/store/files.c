@@ -24,7 +24,7 @@ void ep_files_add_losses(struct ep_files *files, const ep_u64_vec *lost)
 int ep_files_end_run(struct ep_files *files, struct ep_run run, struct ep_error *err)
 {
 	if (files->totals.files) /* They cover the whole run, and this file only its last part. */
-		run.user_ns = run.system_ns = 0;
+		run.user_ns = run.system_ns = run.used_ns = run.sampled_ns = 0;
 	return ep_writer_end_run(files->writer, &run, err);
 }
 
@@ -49,7 +49,8 @@ int ep_files_finish(struct ep_files *files, struct ep_error *err)
 	add_to_totals(files);
 	ep_writer_free(files->writer);
 	files->writer = NULL;
-	if (ep_destination_close(files->destination, err) < 0)
+	if (ep_destination_restore(files->destination, files->notes, err) < 0 ||
+	    ep_destination_close(files->destination, err) < 0)
 		return -1;
 	return files->options.switches
 		       ? ep_destination_retire(files->destination, files->options.max_files, err)

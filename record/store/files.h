@@ -21,6 +21,7 @@ struct ep_files {
 	/* Set by the caller. The pointers are borrowed, and the catalog is NULL if verbatim. */
 	struct ep_file_options options;
 	struct ep_destination *destination;
+	struct ep_notes *notes;
 	const struct ep_evlist *evlist;
 	const struct ep_catalog *catalog;
 	struct ep_header *header; /* Its times move on with each file. */

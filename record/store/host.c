@@ -91,7 +91,7 @@ void ep_host_describe(struct ep_header *header, const char *subcommand, char *co
 	describe_cpus(header);
 
 	header->started_wall_ns = ep_clock_ns(CLOCK_REALTIME);
-	header->started_clock_ns = ep_clock_ns(clock);
+	header->started_clock_ns = ep_kernel_clock_ns(clock);
 }
 
 void ep_header_add_notes(struct ep_header *header, const struct ep_notes *notes)

@@ -1,15 +1,26 @@
 #include "record/store/pipeline.h"
 
+#include <malloc.h>
+#include <unistd.h>
+
 #include "lib/base/clock.h"
+#include "record/process/procfs.h"
+#include "record/store/coverage.h"
 #include "record/store/embed.h"
 #include "record/store/existing.h"
 #include "record/store/host.h"
 #include "record/store/off_cpu.h"
+#include "record/store/recheck.h"
 
-#define DEFAULT_TABLE_LIMIT (256 * EP_MIB)
+#define DEFAULT_TABLE_LIMIT (96 * EP_MIB)
+/* For all but the queue. Past it, objects give up what can be read again. Where that frees little,
+ * the next attempt waits until memory has grown by a step. */
+#define MEMORY_BUDGET (192 * EP_MIB)
+#define MEMORY_STEP (48 * EP_MIB)
+#define MEMORY_CHECK_NS (250 * EP_NS_PER_MS)
 /* A kill loses what came since the last flush, and a size is known only once flushed. Each flush
  * ends a block, though, and small blocks compress badly. */
-#define FLUSH_NS (900 * EP_NS_PER_MS)
+#define FLUSH_NS (700 * EP_NS_PER_MS)
 #define HASTY_FLUSH_NS (50 * EP_NS_PER_MS)
 #define NEAR_A_SIZE_LIMIT (256 * EP_KIB)
 
@@ -21,6 +32,9 @@ struct ep_pipeline {
 	struct ep_dsos *dsos;
 	struct ep_resolver *resolver;
 	struct ep_off_cpu *off_cpu;
+	struct ep_recheck recheck;
+	struct ep_coverage coverage; /* Its evsel is NULL where it does not apply. */
+	uint64_t memory_checked_ns, memory_after_restart;
 
 	uint64_t flush_at_ns; /* 0 if nothing waits for it. */
 	uint64_t runs;
@@ -52,11 +66,16 @@ static void write_resolved(struct ep_pipeline *p)
 	bool any = false;
 	for (struct ep_resolved next; p->resolver && ep_resolver_next(p->resolver, &next);
 	     any = true) {
-		if (next.sample)
+		if (next.sample) {
+			ep_coverage_add_sample(&p->coverage, next.sample);
 			WRITE(p, ep_writer_add_sample, next.sample);
-		else
+		} else {
+			ep_coverage_add_record(&p->coverage, &next.record);
 			write_record(p, &next.record);
+		}
 	}
+	if (p->recheck.records.count)
+		ep_resolver_add(p->resolver, &p->recheck.records);
 	if (any && is_raw(p)) {
 		EP_AUTO_BUFFER ep_buffer round = { 0 };
 		ep_build_round(&round);
@@ -74,10 +93,12 @@ static void write_blocked_time(void *pipeline, const struct ep_blocked_time *blo
 	WRITE(p, ep_writer_add_sample, sample);
 }
 
-/* Whether the record was made only for --off-cpu, which has now had it. */
-static bool off_cpu_consumes(void *pipeline, const struct ep_record *record)
+/* Returns whether the record was made only for --off-cpu, which has now had it. */
+static bool intercept(void *pipeline, const struct ep_record *record)
 {
 	struct ep_pipeline *p = pipeline;
+	if (!is_raw(p))
+		ep_recheck_see(&p->recheck, record);
 	bool is_switch =
 		record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
 	return p->off_cpu && (ep_off_cpu_add(p->off_cpu, record) ||
@@ -134,15 +155,46 @@ static void finish_file(struct ep_pipeline *p, struct ep_progress *progress)
 	ATTEMPT(p, ep_files_finish, &p->files);
 }
 
-static void limit_tables(struct ep_pipeline *p)
+/* Measured, as libelf and libdw do not say what they hold. */
+static uint64_t memory_in_use(size_t backlog)
 {
+	uint64_t resident = (uint64_t)EP_MAX(ep_status_number(getpid(), "RssAnon"), 0) * EP_KIB;
+	return resident - EP_MIN(resident, backlog);
+}
+
+static uint64_t trimmed_memory_in_use(size_t backlog)
+{
+#ifdef __GLIBC__
+	malloc_trim(0);
+#endif
+	return memory_in_use(backlog);
+}
+
+static bool is_short_of_memory(struct ep_pipeline *p, size_t backlog)
+{
+	uint64_t now = ep_now_ns(),
+		 limit = EP_MAX(MEMORY_BUDGET, p->memory_after_restart + MEMORY_STEP);
+	if (now - p->memory_checked_ns < MEMORY_CHECK_NS)
+		return false;
+	p->memory_checked_ns = now;
+	return memory_in_use(backlog) > limit && trimmed_memory_in_use(backlog) > limit;
+}
+
+static void limit_memory(struct ep_pipeline *p, size_t queued)
+{
+	if (is_raw(p))
+		return;
 	uint64_t limit = p->context.options->table_limit;
-	if (is_raw(p) ||
+	size_t backlog = queued + ep_resolver_waiting_bytes(p->resolver);
+	bool is_short = is_short_of_memory(p, backlog);
+	if (!is_short &&
 	    ep_resolver_table_bytes(p->resolver) <= (limit ? limit : DEFAULT_TABLE_LIMIT))
 		return;
 	finish_frames(p, NULL);
 	WRITE(p, ep_writer_restart_tables);
-	ep_resolver_restart(p->resolver);
+	ep_resolver_restart(p->resolver, is_short);
+	if (is_short)
+		p->memory_after_restart = trimmed_memory_in_use(backlog);
 }
 
 static void begin_run(struct ep_pipeline *p)
@@ -179,6 +231,8 @@ static void end_run(struct ep_pipeline *p, const struct ep_batch *batch)
 	if (p->off_cpu)
 		ep_off_cpu_end(p->off_cpu, batch->time);
 	struct ep_run run = batch->run;
+	if (p->coverage.evsel && !p->full)
+		ep_coverage_end_run(&p->coverage, &run, p->context.notes);
 	if (p->files.totals.files)
 		run.wall_ns = batch->time - p->files.header->started_clock_ns;
 	ATTEMPT(p, ep_files_end_run, &p->files, run);
@@ -206,7 +260,7 @@ static void switch_file(struct ep_pipeline *p, uint64_t time)
 	if (!p->failed && !p->context.options->quiet)
 		ep_say("finished %s", ep_destination_name(p->context.destination));
 	if (!is_raw(p))
-		ep_resolver_restart(p->resolver);
+		ep_resolver_restart(p->resolver, false);
 	ATTEMPT(p, ep_files_begin_next, &p->files, time);
 	write_process_table(p);
 }
@@ -215,7 +269,7 @@ static void act(struct ep_pipeline *p, const struct ep_batch *batch)
 {
 	switch (batch->action) {
 	case EP_ACTION_NONE:
-		limit_tables(p);
+		limit_memory(p, batch->backlog);
 		if (p->flush_at_ns && ep_now_ns() >= p->flush_at_ns)
 			flush(p);
 		break;
@@ -282,8 +336,15 @@ static void add_resolver(struct ep_pipeline *p)
 		.max_callchain = (uint32_t)context->header->max_callchain,
 		.live = true,
 		.keeps_records = context->options->files.switches,
-		.intercept = off_cpu_consumes,
+		.intercept = intercept,
 		.context = p });
+	p->recheck = (struct ep_recheck){ context->evlist, p->resolver, context->notes };
+	const struct ep_evsel *first = context->evlist->evsels.items[0];
+	if (catalog && context->target->is_command && !context->sampling->start_disabled &&
+	    ep_coverage_applies(first))
+		p->coverage =
+			(struct ep_coverage){ first, strcmp(ep_header_sampler(context->header),
+							    "ptrace") == 0 };
 	if (context->off_cpu.result)
 		p->off_cpu =
 			ep_off_cpu_new(context->evlist, context->off_cpu, write_blocked_time, p);
@@ -296,6 +357,7 @@ struct ep_pipeline *ep_pipeline_new(const struct ep_pipeline_context *context, s
 	p->context = *context;
 	p->files = (struct ep_files){ .options = options->files,
 				      .destination = context->destination,
+				      .notes = context->notes,
 				      .evlist = context->evlist,
 				      .header = context->header };
 	if (!options->raw || options->files.switches)
@@ -312,6 +374,7 @@ void ep_pipeline_free(struct ep_pipeline *p)
 		return;
 	ep_files_free(&p->files);
 	ep_off_cpu_free(p->off_cpu);
+	ep_recheck_free(&p->recheck);
 	ep_resolver_free(p->resolver);
 	ep_dsos_free(p->dsos);
 	ep_catalog_free(&p->catalog);

@@ -2,6 +2,9 @@
 
 #include "lib/base/clock.h"
 
+#define LONGEST_BACKLOG_NS (400 * EP_NS_PER_MS)
+#define RATE_WINDOW_NS (100 * EP_NS_PER_MS)
+
 void ep_batch_add(struct ep_batch *batch, ep_buffer *records)
 {
 	if (!records->count) {
@@ -46,6 +49,7 @@ void ep_queue_push(struct ep_queue *queue, struct ep_batch *batch)
 	struct ep_batch *queued = ep_memdup(batch, sizeof(*batch));
 	*batch = (struct ep_batch){ 0 };
 	queued->next = NULL;
+	queued->pushed_ns = ep_now_ns();
 	pthread_mutex_lock(&queue->lock);
 	*(queue->first ? &queue->last->next : &queue->first) = queued;
 	queue->last = queued;
@@ -62,10 +66,32 @@ void ep_queue_close(struct ep_queue *queue)
 	pthread_cond_signal(&queue->changed);
 }
 
-size_t ep_queue_backlog(struct ep_queue *queue)
+/* By the best recent rate: one pause, as for a large symbol table, is no reason to drop samples. */
+static bool is_too_far_behind(const struct ep_queue *queue)
+{
+	uint64_t rate = 0;
+	for (size_t i = 0; i < EP_RECENT_RATES; i++)
+		rate = EP_MAX(rate, queue->rates[i]);
+	return queue->rate_count >= EP_RECENT_RATES && queue->first &&
+	       ep_now_ns() - queue->first->pushed_ns > LONGEST_BACKLOG_NS &&
+	       (double)queue->bytes * EP_NS_PER_SECOND > (double)rate * LONGEST_BACKLOG_NS;
+}
+
+/* Call it when the batch that was taken last has been stored. */
+static void measure_rate(struct ep_queue *queue)
+{
+	queue->busy_ns += queue->popped_ns ? ep_now_ns() - queue->popped_ns : 0;
+	if (queue->busy_ns < RATE_WINDOW_NS)
+		return;
+	queue->rates[queue->rate_count++ % EP_RECENT_RATES] =
+		(uint64_t)((double)queue->busy_bytes * EP_NS_PER_SECOND / (double)queue->busy_ns);
+	queue->busy_ns = queue->busy_bytes = 0;
+}
+
+size_t ep_queue_backlog(struct ep_queue *queue, size_t limit)
 {
 	pthread_mutex_lock(&queue->lock);
-	size_t bytes = queue->bytes;
+	size_t bytes = is_too_far_behind(queue) ? EP_MAX(queue->bytes, limit) : queue->bytes;
 	pthread_mutex_unlock(&queue->lock);
 	return bytes;
 }
@@ -83,13 +109,16 @@ static bool await_change(struct ep_queue *queue, uint64_t deadline_ns)
 bool ep_queue_pop(struct ep_queue *queue, uint64_t deadline_ns, struct ep_batch *batch)
 {
 	pthread_mutex_lock(&queue->lock);
+	measure_rate(queue);
 	while (!queue->first && !queue->closed && await_change(queue, deadline_ns))
 		;
 	struct ep_batch *queued = queue->first;
 	bool open = queued || !queue->closed;
 	*batch = queued ? *queued : (struct ep_batch){ 0 };
 	queue->first = batch->next;
-	queue->bytes -= batch->bytes;
+	batch->backlog = queue->bytes -= batch->bytes;
+	queue->busy_bytes += batch->bytes;
+	queue->popped_ns = ep_now_ns();
 	pthread_mutex_unlock(&queue->lock);
 	free(queued);
 	return open;

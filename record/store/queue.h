@@ -25,6 +25,8 @@ struct ep_batch {
 	uint64_t time;	   /* Of the action, by the samples' clock. */
 	ep_u64_vec lost;   /* By event, since the last batch that had any. */
 	struct ep_run run; /* For EP_ACTION_END_RUN. */
+	uint64_t pushed_ns;
+	size_t backlog; /* The bytes that waited behind it when it was taken. */
 	struct ep_batch *next;
 };
 
@@ -32,12 +34,18 @@ struct ep_batch {
 void ep_batch_add(struct ep_batch *batch, ep_buffer *records);
 void ep_batch_free(struct ep_batch *batch);
 
+#define EP_RECENT_RATES 4
+
 struct ep_queue {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct ep_batch *first, *last;
 	size_t bytes;
 	bool closed;
+	/* How fast batches have been stored of late, in bytes a second. */
+	uint64_t rates[EP_RECENT_RATES];
+	size_t rate_count;
+	uint64_t popped_ns, busy_ns, busy_bytes;
 };
 
 void ep_queue_init(struct ep_queue *queue);
@@ -46,7 +54,9 @@ void ep_queue_free(struct ep_queue *queue);
 /* Takes over the batch, and leaves *batch empty. */
 void ep_queue_push(struct ep_queue *queue, struct ep_batch *batch);
 void ep_queue_close(struct ep_queue *queue);
-size_t ep_queue_backlog(struct ep_queue *queue); /* In bytes. */
+/* In bytes, but at least `limit` if storing them would take so long that a kill would cost much
+ * more than a flush's interval. */
+size_t ep_queue_backlog(struct ep_queue *queue, size_t limit);
 
 /* Waits for a batch, which the caller frees. It is empty if ep_now_ns() reached the deadline first;
  * 0 is none. Returns false once the queue is closed and empty. */

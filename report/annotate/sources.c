@@ -47,16 +47,22 @@ static bool load(struct ep_source_file *file, enum ep_source_origin origin, cons
 static bool load_embedded(struct ep_source_file *file, const struct ep_catalog *catalog,
 			  const char *path)
 {
-	ep_vec_for(attachment, &catalog->attachments) {
-		struct ep_bytes bytes = attachment->bytes;
-		if (attachment->kind == EP_ATTACHED_SOURCE &&
-		    strcmp(ep_catalog_string(catalog, attachment->path), path) == 0) {
-			index_lines(file, EP_SOURCE_EMBEDDED, ep_memdup(bytes.data, bytes.size),
-				    bytes.size);
-			return true;
-		}
+	ep_buffer text = { 0 };
+	uint64_t lines_before = 0;
+	bool found = false;
+	ep_vec_for(piece, &catalog->attachments) {
+		if (piece->kind != EP_ATTACHED_SOURCE ||
+		    strcmp(ep_catalog_string(catalog, piece->path), path) != 0)
+			continue;
+		if (found ? piece->address <= lines_before : piece->address != 0)
+			break;
+		ep_buffer_put(&text, piece->bytes.data, piece->bytes.size);
+		lines_before = piece->address;
+		found = true;
 	}
-	return false;
+	if (found)
+		index_lines(file, EP_SOURCE_EMBEDDED, ep_buffer_string(&text), text.count);
+	return found;
 }
 
 /* Tries /a/b/c.c as DIR/a/b/c.c, DIR/b/c.c and DIR/c.c, and nothing that climbs out of DIR. */

@@ -6,6 +6,7 @@
 #include "format/export/folded.h"
 #include "lib/base/number.h"
 #include "lib/base/text.h"
+#include "report/cli/extension.h"
 #include "report/html/html.h"
 #include "report/views/call_graphs.h"
 
@@ -24,17 +25,16 @@ static void view_folded(const struct ep_profile *profile, const struct ep_view_o
 
 static const struct {
 	ep_view *view;
-	const char *extension;
 	const char *sort; /* If the view decides it. */
 	bool draws_graphs;
 } formats[] = {
-	[EP_REPORT_TEXT] = { ep_view_text, ".txt", .draws_graphs = true },
-	[EP_REPORT_JSON] = { ep_view_json, ".json", .draws_graphs = true },
-	[EP_REPORT_CSV] = { ep_view_csv, ".csv" },
-	[EP_REPORT_MARKDOWN] = { ep_view_markdown, ".md" },
-	[EP_REPORT_FOLDED] = { view_folded, ".folded" },
-	[EP_REPORT_HTML] = { ep_view_html, ".html", EP_HTML_SORT },
-	[EP_REPORT_SVG] = { ep_view_svg, ".svg", EP_SVG_SORT },
+	[EP_REPORT_TEXT] = { ep_view_text, .draws_graphs = true },
+	[EP_REPORT_JSON] = { ep_view_json, .draws_graphs = true },
+	[EP_REPORT_CSV] = { ep_view_csv },
+	[EP_REPORT_MARKDOWN] = { ep_view_markdown },
+	[EP_REPORT_FOLDED] = { view_folded },
+	[EP_REPORT_HTML] = { ep_view_html, EP_HTML_SORT },
+	[EP_REPORT_SVG] = { ep_view_svg, EP_SVG_SORT },
 };
 
 static int set_format(void *field, const char *text, const struct ep_option *option,
@@ -101,14 +101,6 @@ const struct ep_option ep_request_graph_option_table[] = {
 	{ 0, "inline", NULL, ep_set_false, AT(no_inline) },
 	{ 0 },
 };
-
-static void choose_format(struct ep_request *request)
-{
-	const char *dot = request->output ? strrchr(request->output, '.') : NULL;
-	for (size_t i = 0; dot && !request->format_name && i < EP_ARRAY_LEN(formats); i++)
-		if (strcasecmp(dot, formats[i].extension) == 0)
-			request->format = (enum ep_report_format)i;
-}
 
 bool ep_request_is_graph_value(const char *word)
 {
@@ -208,7 +200,10 @@ int ep_request_complete(struct ep_request *request, struct ep_error *err)
 			       "-t/--field-separator: the separator is empty");
 	if (request->view.separator && strcmp(request->view.separator, "\\t") == 0)
 		request->view.separator = "\t";
-	choose_format(request);
+	int format = request->format_name ? (int)request->format : EP_FORMAT_UNSET;
+	if (ep_format_by_extension(&format, request->output, FORMATS, err) < 0)
+		return -1;
+	request->format = (enum ep_report_format)format;
 	request->loading.weighing = request->view.weighing;
 	request->view.listing.by_total = request->children;
 	request->view.listing.without_callers = request->no_children;

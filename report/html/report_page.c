@@ -63,7 +63,7 @@ static void add_source(json_t *facts, struct ep_flame *flame, const struct ep_ca
 			continue;
 		uint32_t file = ep_pool_add_string(&flame->files,
 						   ep_catalog_string(catalog, attachment->path)),
-			 number = 1;
+			 number = (uint32_t)attachment->address + 1;
 		const uint8_t *at = attachment->bytes.data, *end = at + attachment->bytes.size;
 		for (const uint8_t *stop; at < end; at = stop + 1, number++) {
 			stop = memchr(at, '\n', (size_t)(end - at));

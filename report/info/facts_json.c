@@ -152,6 +152,11 @@ json_t *ep_facts_json(const struct ep_profile *profile)
 	set(facts, "target", ep_json_text(header->target));
 	set(facts, "exit_status", overall_status(recording));
 	set(facts, "runs", runs_json(recording));
+	struct ep_run cpu = ep_recording_cpu_time(recording);
+	set(facts, "cpu_time",
+	    cpu.used_ns ? json_pack("{s:o, s:o}", "used", ep_json_count(cpu.used_ns), "sampled",
+				    ep_json_count(cpu.sampled_ns))
+			: json_null());
 	set(facts, "recorder", ep_json_text(header->recorder));
 	set(facts, "sampler", ep_json_text(ep_header_sampler(header)));
 	set(facts, "recorder_command", ep_json_texts(&header->recorder_command));

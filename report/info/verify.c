@@ -8,7 +8,7 @@
 #include "report/info/facts.h"
 #include "report/views/summary.h"
 
-#define GATES 3
+#define GATES 4
 
 struct gate {
 	const char *name, *subject;
@@ -29,6 +29,7 @@ static size_t list_gates(const struct ep_profile *profile, const struct ep_gates
 {
 	struct ep_quality quality = ep_profile_quality(profile);
 	uint64_t samples = ep_profile_samples(profile);
+	struct ep_run cpu = ep_recording_cpu_time(profile->files.items[0].recording);
 	const struct gate all[GATES] = {
 		{ "min-complete-stacks", "whole stacks", true, gates->min_complete_stacks,
 		  quality.stacks[EP_STACK_COMPLETE], ep_quality_stacks(&quality) },
@@ -36,6 +37,8 @@ static size_t list_gates(const struct ep_profile *profile, const struct ep_gates
 		  samples },
 		{ "max-lost", "lost samples", false, gates->max_lost, quality.lost,
 		  ep_add_saturating(samples, quality.lost) },
+		{ "min-sampled", "sampled milliseconds of CPU time", true, gates->min_sampled,
+		  EP_MIN(cpu.sampled_ns, cpu.used_ns) / EP_NS_PER_MS, cpu.used_ns / EP_NS_PER_MS },
 	};
 	size_t count = 0;
 	for (size_t i = 0; i < GATES; i++)

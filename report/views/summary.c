@@ -4,6 +4,9 @@
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 
+#define NOTABLE_CPU_NS (200 * EP_NS_PER_MS)
+#define WELL_SAMPLED_PERCENT 85
+
 /* Starts the next item of a list that began at `start`. */
 static void separate(ep_buffer *out, size_t start)
 {
@@ -47,6 +50,11 @@ void ep_summary_runs(ep_buffer *out, const struct ep_recording *recording)
 		ep_buffer_printf(out, "%zu runs", recording->runs.count);
 	else if (recording->runs.items[0].wall_ns)
 		ep_summary_run(out, &recording->runs.items[0]);
+	struct ep_run cpu = ep_recording_cpu_time(recording);
+	if (cpu.used_ns > NOTABLE_CPU_NS &&
+	    ep_percent(cpu.sampled_ns, cpu.used_ns) < WELL_SAMPLED_PERCENT)
+		ep_buffer_printf(out, "; only %s of the CPU time was sampled",
+				 ep_show_share(cpu.sampled_ns, cpu.used_ns).text);
 }
 
 void ep_summary_host(ep_buffer *out, const struct ep_header *header)

@@ -7,7 +7,7 @@
 
 /* For a stack whose top is not known: a goroutine's, a fiber's, a signal handler's. */
 #define BLIND_DUMP_SIZE (32 * EP_KIB)
-#define MOST_UNSENT (32 * EP_MIB)
+#define MOST_UNSENT (4 * EP_MIB)
 
 /* The bytes from sp to the top of the stack that it is in; 0 if that is not known. */
 static uint64_t depth_of(const struct ep_tracee *tracee, uint64_t sp)

@@ -167,7 +167,7 @@ static bool wait_for_tracer(struct ep_source *source, int other_fd, uint64_t tim
 static void drain(struct ep_source *source, size_t backlog, bool snapshot, struct ep_batch *batch)
 {
 	struct ptrace_source *p = (struct ptrace_source *)source;
-	p->is_behind = backlog > source->options.backlog_limit;
+	p->is_behind = backlog >= source->options.backlog_limit;
 	if (!p->is_behind)
 		receive(p, 0);
 	bool has_records = p->records.count;

@@ -91,6 +91,7 @@ static struct ep_tracee *adopt(struct ep_tracer *tracer, pid_t tid, const struct
 static void forget(struct ep_tracer *tracer, struct ep_tracee *tracee)
 {
 	ep_waits_end(tracer, tracee, 0);
+	record_task(tracer, tracee, PERF_RECORD_EXIT, ep_tracee_id(tracee));
 	ep_tracer_remove(tracer, tracee);
 }
 
@@ -142,9 +143,9 @@ static struct ep_tracee *take_leaders_place(struct ep_tracer *tracer, pid_t pid)
 	uint64_t sampled_ns = caller->sampled_ns;
 	if (leader)
 		forget(tracer, leader);
-	record_task(tracer, caller, PERF_RECORD_EXIT, ep_tracee_id(caller));
 	leader = ep_tracer_add(tracer, (struct ep_thread_id){ pid, pid });
 	leader->sampled_ns = sampled_ns;
+	record_task(tracer, leader, PERF_RECORD_FORK, ep_tracee_id(caller));
 	forget(tracer, caller);
 	return leader;
 }
@@ -164,6 +165,8 @@ static void on_exec(struct stop *stop, bool has_regs)
 						    .exec = true });
 	if (!tracee->process->is_leaving)
 		ep_release_check_program(tracer, tracee, has_regs ? &stop->regs : NULL);
+	if (!tracee->process->is_leaving) /* Before the program can move its own code. */
+		ep_mappings_read(tracer, tracee);
 	if (tracer->options.samples_from_exec && !tracer->has_command_started)
 		ep_ticks_start(tracer);
 	tracer->has_command_started = true;
@@ -319,9 +322,7 @@ bool ep_stops_take(struct ep_tracer *tracer, pid_t tid)
 	} else if (WIFSTOPPED(status)) {
 		ptrace(PTRACE_DETACH, tid, 0, event ? 0 : WSTOPSIG(status));
 	} else if (tracee) {
-		ep_waits_end(tracer, tracee, 0);
-		record_task(tracer, tracee, PERF_RECORD_EXIT, ep_tracee_id(tracee));
-		ep_tracer_remove(tracer, tracee);
+		forget(tracer, tracee);
 	}
 	resume_held(tracer);
 	return true;

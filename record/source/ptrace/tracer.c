@@ -56,7 +56,7 @@ struct ep_record_builder ep_tracer_builder(struct ep_tracer *tracer, const struc
 	const struct ep_evsel *clock = tracer->options.clock;
 	return (struct ep_record_builder){ &tracer->records,
 					   &clock->attr,
-					   { .time = ep_clock_ns(clock->attr.clockid),
+					   { .time = ep_kernel_clock_ns(clock->attr.clockid),
 					     .id = clock->ids.items[0],
 					     .pid = (uint32_t)tracee->process->pid,
 					     .tid = (uint32_t)tracee->tid,
