@@ -160,9 +160,9 @@ static int run(struct settings *settings, char **arguments, struct ep_error *err
 	struct ep_request *request = &settings->request;
 	arguments = take_graph_value(request, arguments);
 	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
-	if (ep_request_complete(request, err) < 0 ||
-	    ep_inputs_choose(&settings->inputs, arguments, !settings->stats, err) < 0 ||
-	    ep_inputs_check_output(&settings->inputs, request->output, err) < 0)
+	if (ep_inputs_choose(&settings->inputs, arguments, !settings->stats, err) < 0 ||
+	    ep_inputs_check_output(&settings->inputs, request->output, err) < 0 ||
+	    ep_request_complete(request, err) < 0)
 		return -1;
 	if (settings->dump)
 		return ep_dump_records(&settings->inputs, request->output, err);

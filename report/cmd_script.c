@@ -78,6 +78,7 @@ static const struct ep_command command = {
 static int print(struct settings *settings, char *const *arguments, struct ep_error *err)
 {
 	if (ep_inputs_choose(&settings->inputs, arguments, false, err) < 0 ||
+	    ep_inputs_check_output(&settings->inputs, settings->output, err) < 0 ||
 	    ep_format_by_extension(&(int){ EP_FORMAT_UNSET }, settings->output, "text", err) < 0)
 		return -1;
 	if (settings->dump)

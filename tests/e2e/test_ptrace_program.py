@@ -182,7 +182,7 @@ def test_a_parallel_make():
     need("make")
     rules = "all: $(addsuffix .o,split stacks waits crowd loads shapes)\n\tcat $^ | sha1sum\n"
     Path("Makefile").write_text(f"VPATH = {WORKLOADS}\nCFLAGS = -O2 -D_GNU_SOURCE\n{rules}")
-    assert_as_alone("make", "-sBj4")
+    assert_as_alone("make", "-sBj4", "CC=gcc")
     assert {"cc1", "as"} <= set(samples_by("comm", "evprof.evp"))
 
 

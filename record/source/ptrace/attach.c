@@ -45,6 +45,16 @@ static bool is_out_of_reach(struct ep_thread_id id)
 	       ep_status_number(id.tid, "TracerPid") != getpid();
 }
 
+static void add_thread(struct ep_tracer *tracer, struct ep_thread_id id)
+{
+	struct ep_tracee *tracee = ep_tracer_add(tracer, id);
+	struct ep_syscall call;
+	uint64_t sp, pc;
+	ep_tracer_refresh(tracer, tracee);
+	if (!EP_REGS_KEEP_CALL && ep_blocked_call(id.tid, &call, &sp, &pc))
+		ep_restart_enter(&tracee->restart, &call, pc, sp);
+}
+
 int ep_attach(struct ep_tracer *tracer, struct ep_error *err)
 {
 	struct ep_target *target = tracer->options.target;
@@ -57,7 +67,7 @@ int ep_attach(struct ep_tracer *tracer, struct ep_error *err)
 	     i++) {
 		struct ep_thread_id id = target->threads.items[i];
 		if (ptrace(PTRACE_SEIZE, id.tid, 0, flags) == 0) {
-			ep_tracer_refresh(tracer, ep_tracer_add(tracer, id));
+			add_thread(tracer, id);
 			continue;
 		}
 		int cause = errno;

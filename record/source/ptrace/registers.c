@@ -14,7 +14,7 @@
 /* clang-format off */
 enum {
 	R15, R14, R13, R12, FP, RBX, R11, R10, R9, R8, RAX, RCX, RDX, RSI, RDI, ORIG_RAX,
-	PC, CS, FLAGS, SP, SS, RESULT = RAX
+	PC, CS, FLAGS, SP, SS, RESULT = RAX, STOP_KIND = RAX
 };
 /* clang-format on */
 
@@ -42,12 +42,6 @@ static long call_number(const struct ep_user_regs *regs)
 static bool may_be_in_call(const struct ep_user_regs *regs)
 {
 	return call_number(regs) >= 0;
-}
-
-bool ep_regs_left_call(pid_t tid, const struct ep_user_regs *regs, struct ep_syscall *call)
-{
-	*call = ep_regs_entered_call(regs);
-	return true;
 }
 
 static void set_call_number(struct ep_user_regs *regs, long number)
@@ -112,21 +106,6 @@ static bool may_be_in_call(const struct ep_user_regs *regs)
 	return true; /* The kernel forgets the call before it stops the thread. */
 }
 
-/* The result has replaced the first argument. /proc shows the kernel's copy of that, but only for
- * a thread that is in a call: so say that it is, for a moment. */
-bool ep_regs_left_call(pid_t tid, const struct ep_user_regs *regs, struct ep_syscall *call)
-{
-	int before, number = (int)call_number(regs);
-	struct iovec old = { &before, sizeof(before) }, new = { &number, sizeof(number) };
-	uint64_t sp, pc;
-	if (ptrace(PTRACE_GETREGSET, tid, NT_ARM_SYSTEM_CALL, &old) < 0 ||
-	    ptrace(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, &new) < 0)
-		return false;
-	bool known = ep_blocked_call(tid, call, &sp, &pc) && call->number == number;
-	ptrace(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, &old);
-	return known;
-}
-
 static void set_call_number(struct ep_user_regs *regs, long number)
 {
 	regs->words[NUMBER] = (uint64_t)number;
@@ -153,6 +132,7 @@ struct ep_bytes ep_regs_prepare_exec(struct ep_user_regs *regs, uint64_t path, u
 
 enum {
 	RESULT,
+	STOP_KIND = 0,
 	FP = 0,
 	SP = 0,
 	PC = 0
@@ -166,11 +146,6 @@ static const uint8_t argument_words[EP_CALL_ARGUMENTS], call_instruction[1];
 #define set_call_number(regs, number)
 
 bool ep_regs_at_entry(const struct ep_user_regs *regs)
-{
-	return false;
-}
-
-bool ep_regs_left_call(pid_t tid, const struct ep_user_regs *regs, struct ep_syscall *call)
 {
 	return false;
 }
@@ -253,6 +228,15 @@ long ep_regs_result(const struct ep_user_regs *regs)
 void ep_regs_set_result(struct ep_user_regs *regs, long result)
 {
 	regs->words[RESULT] = (uint64_t)result;
+}
+
+void ep_regs_undo(struct ep_user_regs *regs, const struct ep_user_regs *original)
+{
+	/* What a syscall-stop showed in aarch64's x7 was not the program's. */
+	uint64_t shown = regs->words[STOP_KIND];
+	*regs = *original;
+	if (!EP_REGS_KEEP_CALL)
+		regs->words[STOP_KIND] = shown;
 }
 
 void ep_regs_repeat_call(struct ep_user_regs *regs, const struct ep_syscall *call)

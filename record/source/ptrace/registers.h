@@ -13,9 +13,10 @@
 #define EP_REGISTER_WORDS 1
 #endif
 #define EP_CAN_TRACE (EP_REGISTER_WORDS > 1)
-/* Whether the registers tell a return from a system call from a signal handler's return to the same
- * place. */
-#define EP_REGS_SHOW_CALL (EP_REGISTER_WORDS == 27)
+/* Whether the registers still show a system call once it has ended. On aarch64 the result replaces
+ * the first argument, and ptrace gives no safe way to the kernel's copy. So there every call is
+ * seen as it begins. */
+#define EP_REGS_KEEP_CALL (EP_REGISTER_WORDS == 27)
 #define EP_CALL_ARGUMENTS 6
 
 /* The kernel's user_regs_struct. */
@@ -48,10 +49,10 @@ struct ep_syscall ep_regs_entered_call(const struct ep_user_regs *regs);
 bool ep_regs_leave_call(const struct ep_user_regs *regs, int memory_fd);
 long ep_regs_result(const struct ep_user_regs *regs);
 void ep_regs_set_result(struct ep_user_regs *regs, long result);
-/* The call that it is leaving. False if that cannot be told. */
-bool ep_regs_left_call(pid_t tid, const struct ep_user_regs *regs, struct ep_syscall *call);
 /* Steps back to the instruction that made the call, to make this one. */
 void ep_regs_repeat_call(struct ep_user_regs *regs, const struct ep_syscall *call);
+
+void ep_regs_undo(struct ep_user_regs *regs, const struct ep_user_regs *original);
 
 /* At an exec's stop: returns code for the pc that calls execve, and exits with 126 if that fails.
  */

@@ -35,23 +35,30 @@ static void repeat(struct ep_restart *restart, const struct ep_caller *caller,
 	ep_regs_set(caller->tid, &changed);
 }
 
+/* Sets restart->call to the one that the thread is leaving. False if it is leaving none. */
+static bool find_call(struct ep_restart *restart, const struct ep_caller *caller,
+		      const struct ep_user_regs *regs)
+{
+	if (!EP_REGS_KEEP_CALL)
+		return ep_regs_pc(regs) == restart->entry_pc && caller->sp == restart->entry_sp;
+	restart->call = ep_regs_entered_call(regs);
+	return ep_regs_leave_call(regs, caller->memory_fd);
+}
+
 void ep_restart_begin(struct ep_restart *restart, const struct ep_caller *caller,
 		      struct ep_user_regs *regs, uint64_t blocked_since_ns)
 {
 	if (restart->state) {
-		*regs = restart->original;
+		ep_regs_undo(regs, &restart->original);
 		return;
 	}
-	bool is_known = is_same_return(regs, &restart->original);
-	bool is_genuine = is_known && restart->is_genuine;
+	bool is_known = restart->entry_pc || is_same_return(regs, &restart->original);
 	uint64_t began_ns = is_known && restart->began_ns ? restart->began_ns : blocked_since_ns;
 	restart->began_ns = 0;
-	restart->is_genuine = false;
 	long result = ep_regs_result(regs);
 	bool may_be_cut = result == -EINTR ||
 			  (result > 0 && ep_call_transfers(ep_regs_entered_call(regs).number));
-	if (may_be_cut && !is_genuine && ep_regs_leave_call(regs, caller->memory_fd) &&
-	    ep_regs_left_call(caller->tid, regs, &restart->call))
+	if (may_be_cut && find_call(restart, caller, regs))
 		repeat(restart, caller, regs, began_ns);
 }
 
@@ -59,18 +66,21 @@ void ep_restart_cancel(struct ep_restart *restart, const struct ep_caller *calle
 		       struct ep_user_regs *regs)
 {
 	if (restart->state) {
-		*regs = restart->original;
+		ep_regs_undo(regs, &restart->original);
 		ep_regs_set(caller->tid, regs);
 	}
-	*restart = (struct ep_restart){ .original = *regs, .is_genuine = !EP_REGS_SHOW_CALL };
+	*restart = (struct ep_restart){ 0 };
 }
 
-void ep_restart_enter(struct ep_restart *restart)
+void ep_restart_enter(struct ep_restart *restart, const struct ep_syscall *call, uint64_t pc,
+		      uint64_t sp)
 {
 	if (restart->state)
 		restart->state = EP_RESTART_RUNNING;
 	else
-		restart->began_ns = 0;
+		*restart = (struct ep_restart){
+			.call = *call, .began_ns = ep_now_ns(), .entry_pc = pc, .entry_sp = sp
+		};
 }
 
 void ep_restart_exit(struct ep_restart *restart, const struct ep_caller *caller,

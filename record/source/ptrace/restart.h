@@ -16,7 +16,7 @@ struct ep_restart {
 	uint64_t done, piece;	      /* Bytes: moved before this call, and asked of it. */
 	bool changes_call;	      /* So the thread cannot be let go before the exit. */
 	uint64_t began_ns;	      /* When the wait did, if it is to be taken up again. */
-	bool is_genuine;	      /* `original` is a result that the program is to see. */
+	uint64_t entry_pc, entry_sp;  /* Where `call` was seen to begin; 0 if it was not. */
 };
 
 /* At a stop that the program would not have had: the tracer's own, or that of an ignored signal.
@@ -26,7 +26,9 @@ void ep_restart_begin(struct ep_restart *restart, const struct ep_caller *caller
 /* At a signal that ends the call in any case. */
 void ep_restart_cancel(struct ep_restart *restart, const struct ep_caller *caller,
 		       struct ep_user_regs *regs);
-/* At the two syscall-stops. was_interrupted: by the tracer, since the last exit. */
-void ep_restart_enter(struct ep_restart *restart);
+/* At a call's entry, or for a thread that is found blocked in one. */
+void ep_restart_enter(struct ep_restart *restart, const struct ep_syscall *call, uint64_t pc,
+		      uint64_t sp);
+/* At its exit. was_interrupted: by the tracer, since the last exit. */
 void ep_restart_exit(struct ep_restart *restart, const struct ep_caller *caller,
 		     struct ep_user_regs *regs, bool was_interrupted);

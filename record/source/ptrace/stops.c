@@ -104,7 +104,7 @@ static void resume(struct ep_tracer *tracer, struct ep_tracee *tracee, int signa
 			forget(tracer, tracee);
 	} else if (tracee->is_stopped) {
 		ptrace(PTRACE_LISTEN, tracee->tid, 0, 0);
-	} else if (tracee->restart.state || process->is_guarded) {
+	} else if (tracee->restart.state || process->is_guarded || !EP_REGS_KEEP_CALL) {
 		ptrace(PTRACE_SYSCALL, tracee->tid, 0, signal);
 	} else {
 		ptrace(PTRACE_CONT, tracee->tid, 0, signal);
@@ -228,8 +228,8 @@ static bool on_syscall(struct stop *stop)
 				tracee->was_interrupted);
 		return true;
 	}
-	ep_restart_enter(&tracee->restart);
 	struct ep_syscall call = ep_regs_entered_call(&stop->regs);
+	ep_restart_enter(&tracee->restart, &call, ep_regs_pc(&stop->regs), stop->caller.sp);
 	if (tracee->process->is_guarded && !tracee->process->is_leaving)
 		ep_release_check_call(stop->tracer, tracee, &call);
 	return false;

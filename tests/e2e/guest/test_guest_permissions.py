@@ -42,7 +42,7 @@ def test_level_3_records_by_ptrace(guest):
     path = guest.record("--no-lines", "--", "split", 0.5, "threads", **NOBODY)
     assert info(path)["sampler"] == "ptrace"
     found = stacks(path)
-    assert share(found, lambda stack: "start_thread" in stack) > 95
+    assert share(found, lambda stack: stack[-2:-1] == ("work",) and "[" not in stack[1]) > 90
     assert share(found, lambda stack: "sixty" in stack) == pytest.approx(60, abs=12)
 
 

@@ -84,3 +84,14 @@ def test_a_tracepoint_counts_exactly(guest):
         *events, "--", "dd", "if=/dev/zero", "of=/dev/null", "count=250", "status=none"
     )
     assert info(path)["events"][0]["samples"] == 250
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["-I", "-I -d --phys-data", "--user-regs", "-W", "--data-page-size --code-page-size", "-R"]
+    + ["--all-cgroups", "--namespaces", "--switch-events", "-s", "--transaction", "--off-cpu"],
+)
+def test_no_sample_option_loses_samples_beside_the_largest_dump(guest, flags):
+    path = guest.record("--no-lines", "--all-user", *flags.split(), "--", "split", 0.05)
+    assert info(path)["events"][0]["lost"] == 0
+    assert samples_by("symbol", path)["sixty"] > 10
