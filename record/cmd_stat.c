@@ -23,6 +23,8 @@ static int set_period(void *field, const char *text, const struct ep_option *opt
 static const struct ep_option event_options[] = {
 	{ 'd', "detailed", NULL, ep_set_counter, AT(detail),
 	  "add the data caches; twice, instruction cache and TLBs; three times, prefetches" },
+	{ 'g', "group", NULL, ep_set_true, AT(one_group),
+	  "count all events in one group, at the same times" },
 	{ 'T', "transaction", NULL, ep_set_true, AT(transactions),
 	  "count memory transactions (Intel TSX)" },
 	{ 'n', "null", NULL, ep_set_true, AT(no_events), "only measure the time" },

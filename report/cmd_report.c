@@ -77,7 +77,8 @@ static char **take_graph_value(struct ep_request *request, char **arguments)
 
 static void suggest_symbolizing(const struct ep_profile *profile, struct ep_notes *notes)
 {
-	if (ep_percent(ep_profile_quality(profile).unnamed, ep_profile_samples(profile)) > 25)
+	if (ep_percent(ep_profile_quality(profile).unnamed_in_files, ep_profile_samples(profile)) >
+	    25)
 		ep_note(notes, "many samples have no function name; if their code is stripped, "
 			       "install its debug files or set DEBUGINFOD_URLS, and run "
 			       "'evprof symbolize'");

@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 
 #define ANY_CPU UINT32_MAX
+#define TOOL_PMU (UINT32_MAX - 1)
 #define NS_PER_MS UINT64_C(1000000)
 #define MAX_VALUES ((size_t)1 << 21) /* In one reading. */
 #define VERSION(major, minor) ((major)*1000 + (minor))
@@ -146,10 +147,21 @@ static const char *aggregation_name(uint64_t number, unsigned long version)
 	return known ? eras[era].names[number] : "";
 }
 
-static bool is_tool_event(const char *name)
+static bool is_tool_event(const struct ep_evsel *evsel)
 {
-	return ep_starts_with(name, "duration_time") || ep_starts_with(name, "user_time") ||
-	       ep_starts_with(name, "system_time");
+	const char *name = evsel->name;
+	return evsel->attr.type == TOOL_PMU || ep_starts_with(name, "duration_time") ||
+	       ep_starts_with(name, "user_time") || ep_starts_with(name, "system_time");
+}
+
+static void describe_tool_event(struct ep_perf_stat *stat, struct ep_evsel *evsel)
+{
+	evsel->flags |= EP_EVSEL_TOOL;
+	if (evsel->ids.count)
+		return;
+	ep_vec_push(&stat->tool_events, evsel->index);
+	if (!evsel->unit && strstr(evsel->name, "_time"))
+		evsel->unit = ep_strdup("ns");
 }
 
 void ep_perf_stat_describe(struct ep_perf_stat *stat)
@@ -168,8 +180,8 @@ void ep_perf_stat_describe(struct ep_perf_stat *stat)
 		struct ep_evsel *evsel = *each;
 		evsel->attr.sample_type =
 			0; /* They need not agree, as nothing is laid out by it. */
-		if (is_tool_event(evsel->name))
-			evsel->flags |= EP_EVSEL_TOOL;
+		if (is_tool_event(evsel))
+			describe_tool_event(stat, evsel);
 		else if (stat->rounds_left && !ep_map_get(&stat->has_counts, evsel->index))
 			evsel->flags |= EP_EVSEL_NOT_SUPPORTED;
 	}
@@ -188,9 +200,23 @@ static int32_t cpu_of(const struct ep_perf_stat *stat, const struct ep_evsel *ev
 	return field < stat->cpus.count ? (int32_t)stat->cpus.items[field] : -1;
 }
 
+static const struct ep_evsel *next_tool_event(struct ep_perf_stat *stat, struct ep_perf_cursor c)
+{
+	uint64_t place = ep_perf_u64(&c);
+	if (!stat->tool_events_begun)
+		stat->first_tool_place = place;
+	stat->tool_events_begun += place == stat->first_tool_place;
+	if (stat->tool_events_begun > stat->tool_events.count)
+		return NULL;
+	uint32_t index = stat->tool_events.items[stat->tool_events_begun - 1];
+	return stat->file->recording->evlist.evsels.items[index];
+}
+
 static void add_count(struct ep_perf_stat *stat, struct ep_perf_cursor *c)
 {
-	const struct ep_evsel *evsel = ep_perf_file_event(stat->file, ep_perf_u64(c));
+	uint64_t id = ep_perf_u64(c);
+	const struct ep_evsel *evsel =
+		id ? ep_perf_file_event(stat->file, id) : next_tool_event(stat, *c);
 	if (!evsel || c->bytes.left < 32 || stat->counts.values.count == MAX_VALUES) {
 		stat->file->recording->skipped_records++;
 		return;
@@ -210,7 +236,7 @@ static void add_count(struct ep_perf_stat *stat, struct ep_perf_cursor *c)
 const struct ep_counts *ep_perf_stat_feed(struct ep_perf_stat *stat, const struct ep_record *record)
 {
 	if (stat->counts_are_used)
-		stat->counts.values.count = 0;
+		stat->counts.values.count = stat->tool_events_begun = 0;
 	stat->counts_are_used = record->type == EP_PERF_STAT_ROUND;
 	struct ep_perf_cursor c = body_of(stat, record);
 	if (record->type == EP_PERF_STAT)
@@ -227,6 +253,7 @@ void ep_perf_stat_free(struct ep_perf_stat *stat)
 {
 	ep_vec_free(&stat->threads);
 	ep_vec_free(&stat->cpus);
+	ep_vec_free(&stat->tool_events);
 	ep_map_free(&stat->own_cpus);
 	ep_map_free(&stat->has_counts);
 	ep_vec_free(&stat->counts.values);

@@ -15,6 +15,10 @@ struct ep_perf_stat {
 	ep_u32_vec cpus;
 	struct ep_map own_cpus;	  /* By event and position: one more than the CPU. */
 	struct ep_map has_counts; /* By event. */
+	/* Newer perfs give their tool events no ID, and write their counts in order: */
+	ep_u32_vec tool_events;
+	size_t tool_events_begun;  /* In this round. */
+	uint64_t first_tool_place; /* The CPU and thread with which each begins. */
 	uint64_t aggregation;
 	bool knows_caches; /* Its writer can aggregate by cache, which renumbered the others. */
 	bool cpus_are_positions;

@@ -12,7 +12,7 @@
 enum ep_evsel_flag {
 	EP_EVSEL_TRACKING = 1 << 0,	  /* Opened only to carry task and mapping records. */
 	EP_EVSEL_KEEP_USER_REGS = 1 << 1, /* Asked for by the user, and not only for unwinding. */
-	EP_EVSEL_OFF_CPU = 1 << 2,	  /* Made by the recorder; periods are blocked ns. */
+	EP_EVSEL_OFF_CPU = 1 << 2,	  /* Periods are blocked ns. */
 	EP_EVSEL_NOT_SUPPORTED = 1 << 3,  /* A counted event that did not open. */
 	EP_EVSEL_NOT_PERMITTED = 1 << 4,  /* One that cannot count without privilege. */
 	EP_EVSEL_PER_CORE = 1 << 5,	  /* The percore term. */

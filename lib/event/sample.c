@@ -34,6 +34,25 @@ static struct ep_bytes parse_stack_dump(struct ep_cursor *c)
 	return dump;
 }
 
+/* perf's BPF program writes a wait when it ends, from whichever task runs then. So the waiting
+ * thread, the duration and the stack are in the raw data. */
+static bool parse_perfs_wait(struct ep_sample *sample)
+{
+	struct ep_cursor c = ep_cursor_over(sample->raw.data, sample->raw.size);
+	sample->pid = ep_cursor_u32(&c);
+	sample->tid = ep_cursor_u32(&c);
+	sample->period = ep_cursor_u64(&c);
+	sample->callchain = ep_cursor_words(&c, ep_cursor_u64(&c));
+	sample->cgroup = ep_cursor_u64(&c);
+	sample->ip = sample->callchain.count > 1 ? ep_word(sample->callchain, 1) : 0;
+	sample->misc = (sample->misc & ~PERF_RECORD_MISC_CPUMODE_MASK) | PERF_RECORD_MISC_USER;
+	sample->raw = sample->stack_dump = (struct ep_bytes){ 0 };
+	sample->fields &= ~(uint64_t)(PERF_SAMPLE_RAW | PERF_SAMPLE_STACK_USER);
+	sample->fields |=
+		PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
+	return !c.overrun;
+}
+
 /* The order here is the kernel's, which is not that of the bits, nor that of its header's comment.
  */
 bool ep_sample_parse(const struct ep_evsel *evsel, const struct ep_record *record,
@@ -80,5 +99,8 @@ bool ep_sample_parse(const struct ep_evsel *evsel, const struct ep_record *recor
 	sample->code_page_size = word_if(&c, has & PERF_SAMPLE_CODE_PAGE_SIZE);
 	if (has & PERF_SAMPLE_AUX)
 		sample->aux = ep_cursor_bytes(&c, ep_cursor_u64(&c));
+	/* Raw data is padded to 4 bytes where there is none. */
+	if (evsel->flags & EP_EVSEL_OFF_CPU && sample->raw.size > 4 && !c.overrun)
+		return parse_perfs_wait(sample);
 	return !c.overrun;
 }

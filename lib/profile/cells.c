@@ -125,8 +125,12 @@ void ep_cell_index_finish(struct ep_cell_index *index)
 		ep_weight_add(&event->weight, cell->weight);
 		event->quality.stacks[catalog->nodes.items[cell->node].state] +=
 			cell->weight.samples;
-		if (!ep_frame_function(catalog, ep_node_frame(catalog, cell->node))->name)
-			event->quality.unnamed += cell->weight.samples;
+		const struct ep_frame *frame = ep_node_frame(catalog, cell->node);
+		if (ep_frame_function(catalog, frame)->name)
+			continue;
+		event->quality.unnamed += cell->weight.samples;
+		if (ep_frame_object(catalog, frame)->kind == EP_OBJECT_FILE)
+			event->quality.unnamed_in_files += cell->weight.samples;
 	}
 	ep_pool_free(&index->context_numbers);
 	ep_vec_free(&index->other_cells);

@@ -22,8 +22,8 @@ struct ep_branch {
 	enum ep_graph_kind kind;
 	bool recursive; /* It calls itself, and those calls are folded into it. */
 	struct ep_weight weight;
-	EP_VEC(struct ep_tree_position)
-		positions;		   /* Where it stands in the tree; until it is grown. */
+	/* Where it stands in the tree; until it is grown. */
+	EP_VEC(struct ep_tree_position) positions;
 	EP_VEC(struct ep_branch) branches; /* Heaviest first; once it is grown. */
 };
 

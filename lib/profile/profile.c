@@ -146,6 +146,7 @@ struct ep_quality ep_profile_quality(const struct ep_profile *profile)
 		for (size_t state = 0; state < EP_STACK_STATES; state++)
 			all.stacks[state] += event->quality.stacks[state];
 		all.unnamed += event->quality.unnamed;
+		all.unnamed_in_files += event->quality.unnamed_in_files;
 		ep_quality_add_losses(&all, &event->quality);
 	}
 	return all;

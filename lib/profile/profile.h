@@ -20,9 +20,10 @@ struct ep_context {
 /* How far a profile can be trusted, in samples. */
 struct ep_quality {
 	uint64_t stacks[EP_STACK_STATES];
-	uint64_t unnamed;	  /* In a function whose name is unknown. */
-	uint64_t lost, throttles; /* Of the whole event, whatever the filters. */
-	uint64_t recorded;	  /* Likewise. */
+	uint64_t unnamed;	   /* In a function whose name is unknown. */
+	uint64_t unnamed_in_files; /* Those of them that a debug file could name. */
+	uint64_t lost, throttles;  /* Of the whole event, whatever the filters. */
+	uint64_t recorded;	   /* Likewise. */
 };
 
 /* Events of several files are one event if they have one name. */

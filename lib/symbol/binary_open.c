@@ -1,5 +1,6 @@
 /* Which file a mapping was: the one place that decides whether names can be trusted. */
 #include <errno.h>
+#include <fnmatch.h>
 #include <sys/auxv.h>
 
 #include "lib/base/file.h"
@@ -153,6 +154,22 @@ static bool changed_since_recording(const struct ep_dsos *set, const struct ep_e
 	       ep_modified_ns(&file->status) > set->options.recorded_at_ns;
 }
 
+/* `perf inject --jit` writes these files after the recording, and makes up their generation. */
+static bool is_injected(const struct ep_mmap_record *mapping)
+{
+	return fnmatch("jitted-[0-9]*-[0-9]*.so", ep_basename(mapping->path), 0) == 0;
+}
+
+static bool is_recorded_file(const struct ep_dsos *set, struct ep_mmap_record mapping,
+			     const struct ep_elf *file)
+{
+	if (is_injected(&mapping))
+		mapping.inode_generation = 0;
+	else if (changed_since_recording(set, file))
+		return false;
+	return mapping.inode ? ep_is_mapped_inode(&mapping, file->fd) : !set->other_host;
+}
+
 /* Without an ID, only the user's word or the inode speaks for a file. */
 static struct ep_elf *open_by_path(struct ep_binary *binary)
 {
@@ -172,8 +189,7 @@ static struct ep_elf *open_by_path(struct ep_binary *binary)
 		binary->open_errno = errno;
 		return NULL;
 	}
-	if (changed_since_recording(set, file) ||
-	    (mapping->inode ? !ep_is_mapped_inode(mapping, file->fd) : set->other_host)) {
+	if (!is_recorded_file(set, *mapping, file)) {
 		binary->saw_other_build = true;
 		ep_elf_free(file);
 		return NULL;

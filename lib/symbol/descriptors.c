@@ -9,8 +9,6 @@
 
 void ep_descriptors_budget(struct ep_dsos *set)
 {
-	TAILQ_INIT(&set->holders.list);
-	TAILQ_INIT(&set->needy_holders.list);
 	uint64_t spare = ep_spare_descriptors();
 	spare -= EP_MIN(spare, EP_DSOS_MIN_DESCRIPTORS);
 	set->max_holders = EP_MAX(spare / DESCRIPTORS_PER_HOLDER, MIN_HOLDERS);
@@ -20,7 +18,8 @@ void ep_dso_unhold(struct ep_dso *dso)
 {
 	if (!dso->holders)
 		return;
-	TAILQ_REMOVE(&dso->holders->list, dso, link);
+	*(dso->older ? &dso->older->newer : &dso->holders->oldest) = dso->newer;
+	*(dso->newer ? &dso->newer->older : &dso->holders->newest) = dso->older;
 	dso->holders->count--;
 	dso->holders = NULL;
 }
@@ -28,7 +27,10 @@ void ep_dso_unhold(struct ep_dso *dso)
 static void enlist(struct ep_dso *dso, struct ep_holders *holders)
 {
 	ep_dso_unhold(dso);
-	TAILQ_INSERT_TAIL(&holders->list, dso, link);
+	dso->older = holders->newest;
+	dso->newer = NULL;
+	*(dso->older ? &dso->older->newer : &holders->oldest) = dso;
+	holders->newest = dso;
 	holders->count++;
 	dso->holders = holders;
 }
@@ -43,12 +45,12 @@ void ep_dso_release(struct ep_dso *dso)
 static struct ep_dso *choose_to_release(struct ep_dsos *set)
 {
 	while (set->needy_holders.count <= set->max_holders / 2) {
-		struct ep_dso *oldest = TAILQ_FIRST(&set->holders.list);
+		struct ep_dso *oldest = set->holders.oldest;
 		if (!oldest->ops->needs_descriptors(oldest))
 			return oldest;
 		enlist(oldest, &set->needy_holders);
 	}
-	return TAILQ_FIRST(&set->needy_holders.list);
+	return set->needy_holders.oldest;
 }
 
 void ep_dso_hold(struct ep_dso *dso)

@@ -8,6 +8,7 @@
 #include "lib/symbol/build_id.h"
 #include "lib/symbol/kallsyms.h"
 #include "lib/symbol/kinds.h"
+#include "lib/symbol/runtime.h"
 
 struct ep_dsos *ep_dsos_new(const struct ep_dsos_options *options)
 {
@@ -50,6 +51,7 @@ void ep_dsos_free(struct ep_dsos *dsos)
 	ep_pool_free(&dsos->paths);
 	ep_pool_free(&dsos->keys);
 	ep_map_free(&dsos->jit_by_pid);
+	ep_map_free(&dsos->advice_by_pid);
 	ep_map_free(&dsos->expected_ids);
 	ep_map_free(&dsos->supplied);
 	ep_vec_free(&dsos->all);
@@ -144,6 +146,9 @@ static bool is_anonymous(const struct ep_mmap_record *mapping)
 	for (size_t i = 0; i < EP_ARRAY_LEN(prefixes); i++)
 		if (ep_starts_with(mapping->path, prefixes[i]))
 			return true;
+	/* .NET's precompiled libraries are not ELF, and its perf map names their code too. */
+	if (ep_ends_with(mapping->path, ".dll"))
+		return true;
 	/* A JIT shares its memfd between a view to write and a view to run. A loader does not. */
 	return !mapping->path[0] ||
 	       (ep_starts_with(mapping->path, "/memfd:") && mapping->flags & MAP_SHARED);
@@ -199,6 +204,9 @@ struct ep_dso *ep_dsos_for_mapping(struct ep_dsos *dsos, const struct ep_mmap_re
 		return for_kernel_mapping(dsos, mapping);
 	if (is_anonymous(mapping))
 		return ep_dsos_for_jit(dsos, mapping->pid);
+	const char *advice = ep_runtime_advice(mapping->path);
+	if (advice)
+		*ep_map_at(&dsos->advice_by_pid, mapping->pid) = (uintptr_t)advice;
 	if (!is_jitdump(mapping->path))
 		return for_file_mapping(dsos, mapping);
 	struct ep_dso *jit = ep_dsos_for_jit(dsos, mapping->pid);
@@ -228,6 +236,7 @@ void ep_dsos_forget_process(struct ep_dsos *dsos, uint32_t pid)
 	struct ep_dso *jit = ep_map_get_pointer(&dsos->jit_by_pid, pid);
 	if (jit)
 		ep_jit_end(jit);
+	ep_map_remove(&dsos->advice_by_pid, pid);
 }
 
 struct ep_dso *ep_dsos_for_stored(struct ep_dsos *dsos, const struct ep_dso_info *stored)

@@ -71,6 +71,7 @@ static bool add_symbol(const struct table *table, int index, const GElf_Sym *sym
 				      .name = name,
 				      .binding = binding_of(table, index, symbol),
 				      .unsized = !symbol->st_size,
+				      .indirect = GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC,
 			      });
 	return true;
 }

@@ -23,7 +23,8 @@ struct jit {
 	struct ep_jit_home home;
 	struct ep_jit_file map;
 	EP_VEC(struct ep_jit_file) dumps;
-	uint32_t pid; /* As the recorder knows it. */
+	uint32_t pid;	    /* As the recorder knows it. */
+	const char *advice; /* On how to get names from its runtime, or NULL. */
 	bool located, was_read, ended;
 	bool was_closed; /* To spare descriptors. */
 	bool has_names, is_compacted;
@@ -123,8 +124,10 @@ static void read_until(struct jit *jit, uint64_t time)
 		if (jit->map.log.table.codes.count)
 			ep_dso_set_unchecked(&jit->dso, jit->map.path);
 	}
-	if (!jit->was_read)
+	if (!jit->was_read) {
 		jit->first_time = time;
+		jit->advice = ep_map_get_pointer(&jit->dso.set->advice_by_pid, jit->pid);
+	}
 	jit->was_read = true;
 	jit->time = time;
 }
@@ -257,7 +260,7 @@ static bool jit_refresh(struct ep_dso *dso)
 	jit->due_versions = jit->versions.count;
 	if (!dso->info.problem && !jit->has_names && !jit->map.log.table.codes.count)
 		ep_dso_set_problem(dso, "it wrote no perf map or jitdump file",
-				   "ask its runtime for one, as with node --perf-basic-prof");
+				   jit->advice ?: "ask its runtime for one");
 	return true;
 }
 

@@ -1,8 +1,6 @@
 /* What the kinds of object (binary.c, kernel.c, jit.c) share with the set that holds them. Private
  * to lib/symbol. */
 #pragma once
-#include <sys/queue.h>
-
 #include "lib/symbol/dsos.h"
 #include "lib/symbol/search.h"
 #include "lib/symbol/symtab.h"
@@ -28,7 +26,7 @@ struct ep_dso_ops {
 
 /* Objects that have open descriptors, oldest first. */
 struct ep_holders {
-	TAILQ_HEAD(, ep_dso) list;
+	struct ep_dso *oldest, *newest;
 	size_t count;
 };
 
@@ -42,7 +40,7 @@ struct ep_dso {
 	bool sampled; /* Since the last sweep. */
 	bool dead;
 	struct ep_holders *holders; /* The list that it is on while it has descriptors. */
-	TAILQ_ENTRY(ep_dso) link;
+	struct ep_dso *older, *newer;
 };
 
 /* Symbols that came with the recording. */
@@ -63,6 +61,7 @@ struct ep_dsos {
 	struct ep_pool keys;
 	EP_VEC(struct ep_dso *) by_key;
 	struct ep_map jit_by_pid;
+	struct ep_map advice_by_pid;	      /* For a runtime that has not named its code. */
 	struct ep_map expected_ids, supplied; /* By the number of the path in `paths`. */
 
 	struct ep_holders holders, needy_holders;

@@ -27,7 +27,7 @@ static const struct {
 
 static struct ep_bytes slice(struct ep_bytes all, uint64_t offset, uint64_t size)
 {
-	return offset <= all.size
+	return offset < all.size
 		       ? (struct ep_bytes){ all.data + offset, EP_MIN(size, all.size - offset) }
 		       : (struct ep_bytes){ 0 };
 }

@@ -17,6 +17,7 @@ struct ep_symtab_entry {
 	uint32_t outer;	  /* Set by sorting: 1 + the index of the entry that this starts inside. */
 	uint8_t binding;  /* enum ep_binding */
 	bool unsized;	  /* `end` is only a bound; sorting lowers it to the next start. */
+	bool indirect;	  /* It returns the function to call. */
 	bool plt;	  /* A stub that jumps to the function of this name. */
 };
 

@@ -3,10 +3,12 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "lib/base/pool.h"
 #include "lib/event/names.h"
 #include "record/events/lookup.h"
 #include "record/events/suggest.h"
 #include "record/events/tracefs.h"
+#include "record/events/vendor.h"
 
 /* Any aligned address of user space shows whether there are breakpoints. */
 #define SOME_BREAKPOINT "mem:0x1000:w"
@@ -15,8 +17,9 @@
 static const struct {
 	const char *name, *short_name;
 } kinds[EP_EVENT_KINDS] = {
-	{ "hardware", "hw" }, { "cache", "hwcache" },  { "software", "sw" },   { "tool", "tool" },
-	{ "pmu", "pmu" },     { "breakpoint", "mem" }, { "tracepoint", "tp" },
+	{ "hardware", "hw" },	 { "cache", "hwcache" }, { "software", "sw" },
+	{ "tool", "tool" },	 { "pmu", "pmu" },	 { "vendor", "pfm" },
+	{ "breakpoint", "mem" }, { "tracepoint", "tp" },
 };
 
 const char *ep_event_kind_name(enum ep_event_kind kind)
@@ -28,6 +31,8 @@ struct search {
 	struct ep_event_list *listing;
 	char *const *patterns;
 	struct ep_suggestion nearest;
+	struct ep_pool vendor_names;
+	uint32_t vendor_names_end;
 };
 
 static int kind_named(const char *pattern)
@@ -103,6 +108,18 @@ static void list_pmu(struct search *s, const struct ep_pmu *pmu)
 	}
 }
 
+static void list_vendor_event(void *search, const char *name, const char *description)
+{
+	struct search *s = search;
+	uint32_t number = ep_pool_add_string(&s->vendor_names, name);
+	if (number < s->vendor_names_end)
+		return; /* Another PMU has it too. */
+	s->vendor_names_end = number + 1;
+	struct ep_listed_event *listed = list_event(s, EP_KIND_VENDOR, name, NULL);
+	if (listed)
+		listed->detail = ep_strdup(description);
+}
+
 static bool wants_tracepoints(const struct search *s)
 {
 	for (char *const *pattern = s->patterns; *pattern; pattern++)
@@ -125,6 +142,9 @@ static int fail_no_match(const struct search *s, struct ep_error *err)
 {
 	const char *pattern = s->nearest.typed;
 	const struct ep_error *tracefs = &s->listing->tracefs;
+	if (kind_named(pattern) == EP_KIND_VENDOR)
+		return ep_fail(err, EP_ERR_NOT_FOUND, 0, "use raw codes or a PMU's terms", "%s",
+			       ep_vendor_events_obstacle() ?: "libpfm4 does not know this CPU");
 	if (tracefs->kind && (strchr(pattern, ':') || kind_named(pattern) == EP_KIND_TRACEPOINT)) {
 		*err = *tracefs;
 		return -1;
@@ -148,6 +168,8 @@ int ep_event_list_make(struct ep_event_list *listing, const struct ep_system *sy
 	ep_pmus_read(&pmus, system);
 	ep_vec_for(pmu, &pmus)
 		list_pmu(&s, pmu);
+	ep_vendor_events_each(list_vendor_event, &s);
+	ep_pool_free(&s.vendor_names);
 	list_event(&s, EP_KIND_BREAKPOINT, "mem:ADDRESS[/LENGTH][:rwx]", NULL);
 	if (wants_tracepoints(&s))
 		list_tracepoints(&s, system);
@@ -157,11 +179,12 @@ int ep_event_list_make(struct ep_event_list *listing, const struct ep_system *sy
 void ep_event_list_try(struct ep_event_list *listing, const struct ep_system *system)
 {
 	EP_VEC(struct ep_probe *) probes = { 0 };
-	size_t tracepoints = 0;
+	size_t counts[EP_EVENT_KINDS] = { 0 };
 	ep_vec_for(event, &listing->events)
-		tracepoints += event->kind == EP_KIND_TRACEPOINT;
+		counts[event->kind]++;
 	ep_vec_for(event, &listing->events)
-		if (event->kind != EP_KIND_TRACEPOINT || tracepoints <= EP_MAX_TRIED_TRACEPOINTS)
+		if ((event->kind != EP_KIND_TRACEPOINT && event->kind != EP_KIND_VENDOR) ||
+		    counts[event->kind] <= EP_MAX_TRIED_OF_MANY)
 			ep_vec_push(&probes, &event->probe);
 	ep_probes_run(system, probes.items, probes.count, false);
 	ep_vec_free(&probes);

@@ -4,8 +4,9 @@
 
 #include "record/doctor/probe.h"
 
-/* Closing a tracepoint makes the kernel wait for tens of milliseconds, so more are not tried. */
-#define EP_MAX_TRIED_TRACEPOINTS 16
+/* Tracepoints and vendors' events run to thousands, and closing a tracepoint makes the kernel wait
+ * for tens of milliseconds. So more of one kind are not tried. */
+#define EP_MAX_TRIED_OF_MANY 16
 
 enum ep_event_kind {
 	EP_KIND_HARDWARE,
@@ -13,6 +14,7 @@ enum ep_event_kind {
 	EP_KIND_SOFTWARE,
 	EP_KIND_TOOL,
 	EP_KIND_PMU,
+	EP_KIND_VENDOR,
 	EP_KIND_BREAKPOINT,
 	EP_KIND_TRACEPOINT,
 	EP_EVENT_KINDS,
@@ -24,7 +26,7 @@ struct ep_listed_event {
 	enum ep_event_kind kind;
 	char *name;
 	const char *alias; /* Or NULL. */
-	char *detail;	   /* What sysfs says of it, or NULL. */
+	char *detail;	   /* What sysfs or its vendor says of it, or NULL. */
 	struct ep_probe probe;
 };
 

@@ -10,8 +10,8 @@
 static const char *const titles[EP_EVENT_KINDS] = {
 	"Hardware events",	 "Cache events",
 	"Software events",	 "Measured by 'evprof stat' itself",
-	"Events named by a PMU", "Breakpoints",
-	"Tracepoints",
+	"Events named by a PMU", "Events named by the CPU's vendor",
+	"Breakpoints",		 "Tracepoints",
 };
 
 static const struct {
@@ -101,7 +101,7 @@ static void put_section(const struct section *s, bool may_fold)
 		put_row(s, event);
 	if (untried && !folds)
 		ep_buffer_printf(s->out, "  They are tried when a pattern matches %d or fewer.\n",
-				 EP_MAX_TRIED_TRACEPOINTS);
+				 EP_MAX_TRIED_OF_MANY);
 	put_causes(s);
 }
 

@@ -76,6 +76,9 @@ void ep_events_free(struct ep_events *events)
 	ep_evlist_free(&events->evlist);
 	ep_vec_free(&events->selectors);
 	ep_vec_free(&events->descriptors);
+	ep_vec_for(probe, &events->probes)
+		ep_function_probe_free(*probe);
+	ep_vec_free(&events->probes);
 	ep_pmus_free(&events->pmus);
 	free(events);
 }

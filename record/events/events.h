@@ -89,6 +89,8 @@ void ep_events_free(struct ep_events *events); /* Accepts NULL. */
 /* Appends more events, in the last one's cgroup, before they are configured. After a failure the
  * list is as it was. */
 int ep_events_add(struct ep_events *events, const char *text, struct ep_error *err);
+/* Makes one group of them all, before they are configured. */
+int ep_events_join_in_group(struct ep_events *events, struct ep_error *err);
 bool ep_events_have_cgroup(const struct ep_events *events);
 /* Whether it is cpu-clock or task-clock, on user code, and asks for no more than a rate and stacks.
  */

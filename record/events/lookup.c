@@ -9,6 +9,7 @@
 #include "lib/event/names.h"
 #include "record/events/suggest.h"
 #include "record/events/tracefs.h"
+#include "record/events/vendor.h"
 
 #define SEE_LIST "see 'evprof list'"
 
@@ -98,6 +99,23 @@ static int find_breakpoint(struct query *q)
 	attr->bp_addr = address;
 	attr->bp_len = length;
 	selector->terms.usual_period = 1;
+	return finish(q, selector, NULL);
+}
+
+static int find_probe(struct query *q)
+{
+	const struct ep_event_syntax *event = q->event;
+	if (!event->function.text)
+		return 0;
+	struct ep_selector *selector = start(q, event->whole.text);
+	selector->probe =
+		ep_function_probe_new(q->lookup->pmus, event->path.text, event->function.text,
+				      &selector->evsel->attr, q->err);
+	if (!selector->probe)
+		return locate_error(q, &event->function);
+	ep_vec_push(q->lookup->probes, selector->probe);
+	selector->terms.usual_period = 1;
+	selector->needs_kernel = !event->path.text;
 	return finish(q, selector, NULL);
 }
 
@@ -209,6 +227,48 @@ static int find_named_event(struct query *q)
 	return found;
 }
 
+static const struct ep_pmu *pmu_of_type(const struct query *q, uint32_t type)
+{
+	ep_vec_for(pmu, q->lookup->pmus)
+		if (pmu->type == type)
+			return pmu;
+	return NULL;
+}
+
+static int add_vendor_event(const struct query *q, const struct ep_vendor_encoding *encoding)
+{
+	const struct ep_pmu *pmu = pmu_of_type(q, encoding->type);
+	struct ep_selector *selector = pmu && pmu->is_core && is_hybrid(q)
+					       ? start_hybrid_part(q, pmu)
+					       : start(q, q->event->whole.text);
+	struct perf_event_attr *attr = &selector->evsel->attr;
+	selector->pmu = pmu;
+	attr->type = encoding->type;
+	attr->config = encoding->config;
+	attr->config1 = encoding->config1;
+	attr->config2 = encoding->config2;
+	return finish(q, selector, NULL);
+}
+
+/* As perf writes it, EVENT.UNIT_MASK, or as libpfm4 does, EVENT:UNIT_MASK. */
+static int find_vendor_event(struct query *q)
+{
+	const char *qualifier = q->event->qualifier.text;
+	bool has_mask = qualifier && !ep_looks_like_modifiers(qualifier);
+	EP_AUTO_FREE char *name = ep_format("%s%s%s", q->event->name.text, has_mask ? "." : "",
+					    has_mask ? qualifier : "");
+	ep_vendor_encodings encodings = { 0 };
+	ep_vendor_event_find(name, &encodings);
+	if (encodings.count && has_mask)
+		q->modifiers[0] = (struct ep_token){ 0 };
+	int found = 0;
+	ep_vec_for(encoding, &encodings)
+		if (found >= 0)
+			found = add_vendor_event(q, encoding);
+	ep_vec_free(&encodings);
+	return found;
+}
+
 static int fail_unknown_tracepoint(const struct query *q, const char *directory)
 {
 	EP_AUTO_FREE char *typed =
@@ -232,6 +292,9 @@ static int find_tracepoints(struct query *q)
 		ep_tracefs_match(directory, event->name.text, event->qualifier.text, &names);
 	if (!names.count && ep_looks_like_modifiers(event->qualifier.text))
 		return 0;
+	int found = names.count ? 0 : find_vendor_event(q);
+	if (found)
+		return found;
 	if (!names.count)
 		return directory ? fail_unknown_tracepoint(q, directory)
 				 : locate_error(q, &event->name);
@@ -244,11 +307,17 @@ static int find_tracepoints(struct query *q)
 		struct ep_selector *selector = start(q, whole);
 		selector->terms.usual_period = 1;
 		selector->needs_kernel = !ep_tracepoint_fires_in_user_mode(*name);
+		selector->is_function_tracer = strcmp(*name, "ftrace:function") == 0;
 		if (ep_tracefs_describe(directory, *name, selector->evsel, q->err) < 0 ||
 		    finish(q, selector, NULL) < 0)
 			return -1;
 	}
 	return 1;
+}
+
+static void suggest_vendor_event(void *nearest, const char *name, const char *description)
+{
+	ep_suggest(nearest, name);
 }
 
 static void suggest_events(const struct query *q, struct ep_suggestion *nearest)
@@ -263,6 +332,7 @@ static void suggest_events(const struct query *q, struct ep_suggestion *nearest)
 		ep_suggest(nearest, *name);
 	ep_cache_event_names(&caches);
 	ep_suggest_each(nearest, &caches);
+	ep_vendor_events_each(suggest_vendor_event, nearest);
 	ep_vec_for(pmu, q->lookup->pmus) {
 		ep_suggest_each(nearest, &pmu->events);
 		if (q->event->has_slashes)
@@ -287,7 +357,8 @@ static void suggest_tracepoint(const struct query *q, struct ep_suggestion *near
 static int fail_unknown(const struct query *q)
 {
 	const char *name = q->event->name.text;
-	struct ep_suggestion nearest = ep_suggestion_start(name, SEE_LIST);
+	const char *obstacle = strchr(name, '.') ? ep_vendor_events_obstacle() : NULL;
+	struct ep_suggestion nearest = ep_suggestion_start(name, obstacle ?: SEE_LIST);
 	if (q->event->has_slashes && strcasecmp(name, "cpu") == 0) {
 		bool has_cores = ep_pmus_count_cores(q->lookup->pmus);
 		EP_AUTO_FREE char *remedy =
@@ -307,8 +378,8 @@ int ep_lookup_event(struct ep_lookup *lookup, const struct ep_group_syntax *grou
 		    const struct ep_event_syntax *event)
 {
 	static int (*const finders[])(struct query *) = {
-		find_breakpoint, find_tool_event,  find_generic_event,
-		find_pmu,	 find_named_event, find_tracepoints,
+		find_breakpoint, find_probe,	   find_tool_event,  find_generic_event,
+		find_pmu,	 find_named_event, find_tracepoints, find_vendor_event,
 	};
 	struct query q = {
 		lookup, group, event, { event->qualifier, event->modifiers }, lookup->err

@@ -6,12 +6,13 @@
 /* Events that `stat` measures by itself. Ends with NULL. */
 extern const char *const ep_tool_events[];
 
-/* Zero, but for the first four fields, is empty. */
+/* Zero, but for the first five fields, is empty. */
 struct ep_lookup {
 	const struct ep_system *system;
 	const ep_pmu_vec *pmus;
 	const struct ep_syntax *syntax;
 	struct ep_error *err;
+	ep_function_probe_vec *probes; /* Takes those that are made. */
 	/* What was found: */
 	struct ep_evlist evlist;
 	ep_selector_vec selectors;

@@ -2,7 +2,6 @@
 #include "record/events/lookup.h"
 
 #define LETTERS "ukhIGHpPSDWe"
-#define MAX_PRECISION 3
 
 /* How often each letter was given. */
 struct modifiers {
@@ -21,7 +20,7 @@ static int add_letter(struct modifiers *modifiers, unsigned char letter, struct 
 			       "the modifiers are u k h I G H p P S D W e, in that letter case",
 			       "unknown modifier '%c'", letter);
 	modifiers->count[letter] = letter == 'p' ? modifiers->count[letter] + 1 : 1;
-	if (modifiers->count[letter] > MAX_PRECISION)
+	if (modifiers->count[letter] > EP_MAX_PRECISION)
 		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "the highest precision is ppp");
 	return 0;
 }
@@ -58,7 +57,7 @@ int ep_modifiers_apply(const struct ep_lookup *lookup, const struct ep_token own
 	bool is_plain = !own[0].text && !own[1].text;
 	attr->exclude_guest = selector->guest_chosen ? !has['G'] : is_plain || has['u'] || has['p'];
 	attr->exclude_idle = has['I'];
-	attr->precise_ip = has['P'] ? MAX_PRECISION : has['p'];
+	attr->precise_ip = has['P'] ? EP_MAX_PRECISION : has['p'];
 	attr->pinned = has['D'];
 	attr->exclusive = has['e'];
 	selector->most_precise = has['P'];

@@ -170,6 +170,11 @@ static enum outcome open_members(const struct opener *o, struct ep_selector *lea
 		if (open_cgroup(o->events->system, request.selector, o->err) < 0)
 			return FAILED;
 		evsel->attr.inherit = leader->evsel->attr.inherit;
+		struct ep_function_probe *probe = request.selector->probe;
+		if (probe && evsel->attr.inherit && place.tid != -1 &&
+		    !request.selector->has_opened &&
+		    ep_function_probe_make_inheritable(probe, &evsel->attr, o->err) < 0)
+			return FAILED;
 		int fd = ep_open_with_fallbacks(&request, o->err);
 		enum outcome outcome = fd < 0 ? handle_failure(o, &request, errno)
 					      : add_descriptor(o, evsel, place, fd);

@@ -43,7 +43,7 @@ static int add_group(struct ep_events *events, const struct ep_syntax *syntax,
 		     const struct ep_group_syntax *group, struct ep_error *err)
 {
 	EP_CLEANUP(ep_lookup_free)
-	struct ep_lookup lookup = { events->system, &events->pmus, syntax, err };
+	struct ep_lookup lookup = { events->system, &events->pmus, syntax, err, &events->probes };
 	const ep_selector_vec *found = &lookup.selectors;
 	ep_vec_for(event, &group->events) {
 		size_t first = found->count;
@@ -101,6 +101,19 @@ int ep_events_add(struct ep_events *events, const char *text, struct ep_error *e
 		return -1;
 	for (size_t i = first; cgroup && i < events->selectors.count; i++)
 		events->evlist.evsels.items[i]->cgroup = ep_strdup(cgroup);
+	return 0;
+}
+
+int ep_events_join_in_group(struct ep_events *events, struct ep_error *err)
+{
+	ep_vec_for(selector, &events->selectors)
+		if (selector->is_one_of_many_pmus)
+			return ep_fail(err, EP_ERR_USAGE, 0,
+				       "write -e '{a,b}', which makes a group on each",
+				       "one group cannot hold '%s', which counts on several PMUs",
+				       selector->evsel->name);
+	ep_vec_for(selector, &events->selectors)
+		selector->evsel->leader = 0;
 	return 0;
 }
 
@@ -173,8 +186,11 @@ static int apply_arguments(struct ep_events *events, const char *default_events,
 		if (result < 0)
 			return -1;
 	}
-	if (!events->typed_count && add_events(events, default_events, err) < 0)
+	bool by_default = !events->typed_count;
+	if (by_default && add_events(events, default_events, err) < 0)
 		return -1;
+	ep_vec_for(selector, &events->selectors)
+		selector->is_default = by_default;
 	return early_cgroups ? add_cgroups(events, without_cgroup, early_cgroups, err) : 0;
 }
 

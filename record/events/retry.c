@@ -150,7 +150,7 @@ static int fail_with_diagnosis(const struct retry *retry, int os_errno, struct e
 	}
 	/* Many PMUs cannot leave the kernel out, so what they need is the right to see it. */
 	if (was_denied && os_errno == EINVAL && retry->wanted.type >= PERF_TYPE_MAX &&
-	    !request->selector->pmu->is_core) {
+	    request->selector->pmu && !request->selector->pmu->is_core) {
 		os_errno = EACCES;
 		automatic = 0;
 	}

@@ -29,8 +29,8 @@ static bool is_sampled_by_hits(const struct ep_selector *selector)
 {
 	const struct perf_event_attr *attr = &selector->evsel->attr;
 	return !attr->freq && !ep_evsel_counts_time(selector->evsel) &&
-	       (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
-		attr->type == PERF_TYPE_BREAKPOINT);
+	       (selector->probe || attr->type == PERF_TYPE_SOFTWARE ||
+		attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT);
 }
 
 static uint64_t highest_frequency(const struct ep_events *events)
@@ -77,7 +77,7 @@ static enum ep_call_graph choose_call_graph(const struct ep_sampling_options *op
 	if (options->call_graph)
 		return options->call_graph;
 	bool asked = terms->max_stack || options->user_callchains || options->kernel_callchains ||
-		     selector->role != EP_ROLE_TYPED;
+		     selector->role != EP_ROLE_TYPED || selector->probe;
 	return asked || !is_sampled_by_hits(selector) ? EP_CALL_GRAPH_DWARF : EP_CALL_GRAPH_NONE;
 }
 
@@ -110,6 +110,8 @@ static void set_call_graph(const struct ep_events *events, const struct ep_selec
 {
 	const struct ep_sampling_options *options = &events->sampling;
 	enum ep_call_graph method = choose_call_graph(options, selector);
+	/* The kernel refuses to read user memory, which can fault, from inside any function. */
+	attr->exclude_callchain_user = selector->is_function_tracer;
 	if (method == EP_CALL_GRAPH_NONE)
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -118,7 +120,7 @@ static void set_call_graph(const struct ep_events *events, const struct ep_selec
 	/* Newer kernels refuse a kernel chain to those who may not sample the kernel. */
 	attr->exclude_callchain_kernel =
 		attr->exclude_kernel || options->user_callchains || events->options->all_user;
-	attr->exclude_callchain_user = options->kernel_callchains;
+	attr->exclude_callchain_user |= options->kernel_callchains;
 	if (attr->exclude_callchain_user)
 		return;
 
@@ -152,7 +154,7 @@ static void set_requested_fields(const struct ep_sampling_options *options,
 {
 	struct perf_event_attr *attr = &evsel->attr;
 	attr->sample_type |= options->fields;
-	if (attr->type == PERF_TYPE_TRACEPOINT ||
+	if ((attr->type == PERF_TYPE_TRACEPOINT && !selector->probe) ||
 	    ep_attr_is_software(attr, PERF_COUNT_SW_BPF_OUTPUT))
 		attr->sample_type |= PERF_SAMPLE_RAW;
 	attr->branch_sample_type |= choose_branch_filter(options, &selector->terms);
@@ -382,6 +384,16 @@ static void add_own_events(struct ep_events *events, const struct ep_target *tar
 		add_off_cpu_events(events);
 }
 
+static void make_default_precise(struct ep_events *events)
+{
+	ep_vec_for(selector, &events->selectors) {
+		if (selector->is_default && selector->evsel->attr.type == PERF_TYPE_HARDWARE) {
+			selector->evsel->attr.precise_ip = EP_MAX_PRECISION;
+			selector->most_precise = true;
+		}
+	}
+}
+
 int ep_events_configure_sampling(struct ep_events *events,
 				 const struct ep_sampling_options *options,
 				 const struct ep_target *target, struct ep_error *err)
@@ -395,8 +407,10 @@ int ep_events_configure_sampling(struct ep_events *events,
 		if (selector->role == EP_ROLE_TYPED &&
 		    check_event(events, selector, target, err) < 0)
 			return -1;
-	if (!events->configure)
+	if (!events->configure) {
+		make_default_precise(events);
 		add_own_events(events, target);
+	}
 	events->configure = configure;
 	ep_vec_for(selector, &events->selectors) {
 		selector->has_opened = false;

@@ -2,10 +2,12 @@
 #pragma once
 #include "record/events/events.h"
 #include "record/events/pmu.h"
+#include "record/events/probe.h"
 #include "record/events/syntax.h"
 
 /* Asked for less, a clock still waits this long, and its samples would understate their time. */
 #define EP_SHORTEST_TICK_NS 10000
+#define EP_MAX_PRECISION 3
 
 enum ep_switch {
 	EP_UNSET,
@@ -40,8 +42,10 @@ struct ep_selector {
 	const struct ep_pmu *pmu; /* NULL for a generic event that any PMU may take. */
 	size_t ordinal;		  /* Which typed event it came from; one can stand for many. */
 	struct ep_event_terms terms;
-	bool is_one_of_many_pmus;
-	bool needs_kernel; /* It never happens in user mode. */
+	struct ep_function_probe *probe; /* Or NULL. The list of events owns it. */
+	bool is_default, is_one_of_many_pmus;
+	bool is_function_tracer; /* ftrace:function */
+	bool needs_kernel;	 /* It never happens in user mode. */
 	bool has_own_name, name_ends_in_modifiers;
 	/* From the modifiers: */
 	bool levels_chosen, guest_chosen, most_precise, reads_in_samples, weak;
@@ -52,6 +56,7 @@ struct ep_selector {
 };
 
 typedef EP_VEC(struct ep_selector) ep_selector_vec;
+typedef EP_VEC(struct ep_function_probe *) ep_function_probe_vec;
 
 struct ep_events {
 	const struct ep_event_options *options;
@@ -61,6 +66,7 @@ struct ep_events {
 	struct ep_evlist evlist;
 	ep_selector_vec selectors; /* In step with the evlist. A group's events stand together. */
 	size_t typed_count;
+	ep_function_probe_vec probes;
 
 	/* Sets an attr from what follows. Called again when a fallback changes the event. */
 	void (*configure)(const struct ep_events *events, struct ep_selector *selector);

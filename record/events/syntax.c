@@ -102,12 +102,39 @@ static int parse_breakpoint(struct parser *p, struct ep_event_syntax *event)
 	return 0;
 }
 
+/* A single colon ends it, and a double one is C++'s or Rust's. */
+static int parse_function(struct parser *p, struct ep_token *function)
+{
+	const char *start = rest(p), *end = start;
+	if (*start == '\'')
+		return take_value(p, function);
+	while (strncmp(end += strcspn(end, WORD_ENDS), "::", 2) == 0)
+		end += 2;
+	if (end == start)
+		return fail_expecting(p, "a function");
+	*function = make_token(p, p->at, (size_t)(end - start));
+	p->end_of_last = p->at += (size_t)(end - start);
+	return 0;
+}
+
+static int parse_uprobe(struct parser *p, struct ep_event_syntax *event)
+{
+	if (take_until(p, ":", "the path of a program or a library", &event->path) < 0)
+		return -1;
+	return take(p, ':') ? parse_function(p, &event->function)
+			    : fail_expecting(p, "':' and a function");
+}
+
 static int parse_head(struct parser *p, struct ep_event_syntax *event)
 {
 	if (!take(p, ':'))
 		return 0;
 	if (strcasecmp(event->name.text, "mem") == 0)
 		return parse_breakpoint(p, event);
+	if (strcasecmp(event->name.text, "uprobe") == 0)
+		return parse_uprobe(p, event);
+	if (strcasecmp(event->name.text, "kprobe") == 0)
+		return parse_function(p, &event->function);
 	return take_word(p, "modifiers or a tracepoint's name", &event->qualifier);
 }
 

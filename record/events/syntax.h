@@ -4,6 +4,7 @@
  *   item   = event | [WORD] "{" event {"," event} "}" [":" MODIFIERS]
  *   event  = head ["/" [term {"," term}] "/"] [[":"] MODIFIERS]
  *   head   = WORD [":" WORD] | "mem:" ADDRESS ["/" LENGTH] [":" ACCESS]
+ *          | "uprobe:" PATH ":" FUNCTION | "kprobe:" FUNCTION
  *   term   = WORD ["=" VALUE]
  */
 #pragma once
@@ -28,6 +29,7 @@ struct ep_event_syntax {
 	struct ep_token name;
 	struct ep_token qualifier; /* Modifiers or a tracepoint: only the name can tell. */
 	struct ep_token address, length, access; /* Of a breakpoint. */
+	struct ep_token path, function;		 /* Of a probe. */
 	bool has_slashes;
 	ep_term_vec terms;
 	struct ep_token modifiers;

@@ -84,6 +84,8 @@ struct ep_events *ep_stat_choose_events(const struct ep_stat_settings *settings,
 		!events || (settings->transactions && add_transactions(settings, events, err) < 0);
 	for (size_t i = 0; !failed && i < EP_MIN(settings->detail, EP_ARRAY_LEN(details)); i++)
 		failed = ep_events_add(events, details[i], err) < 0;
+	if (!failed && settings->one_group)
+		failed = ep_events_join_in_group(events, err) < 0;
 	if (!failed)
 		return events;
 	ep_events_free(events);

@@ -11,7 +11,7 @@ struct ep_stat_settings {
 	struct ep_counts_options counts;
 
 	unsigned detail; /* -d */
-	bool transactions, no_events;
+	bool transactions, one_group, no_events;
 	uint64_t repeat; /* 0: until interrupted. */
 	uint64_t delay_ns, timeout_ns, interval_ns, interval_count;
 

@@ -173,5 +173,10 @@ int ep_convert(struct ep_conversion *c, struct ep_error *err)
 {
 	if (choose_output(c, err) < 0)
 		return -1;
+	/* A file can be rewritten in place, as its original is kept. A part of a folder cannot. */
+	struct stat input;
+	if (stat(c->inputs.paths.items[0], &input) == 0 && S_ISDIR(input.st_mode) &&
+	    ep_inputs_check_output(&c->inputs, c->output, err) < 0)
+		return -1;
 	return c->format->sort ? convert_sums(c, err) : convert_samples(c, err);
 }

@@ -1,5 +1,6 @@
 #include "report/cli/inputs.h"
 
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,18 +35,29 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* perf keeps kcore_dir inside its directory, so look two levels up. */
+/* The parts of perf's directory are data, data.N and what is in kcore_dir. */
+static bool is_part_of(const char *path, const struct stat *directory)
+{
+	const char *name = ep_basename(path);
+	EP_AUTO_FREE char *beside = ep_format("%.*s.", (int)(name - path), path);
+	EP_AUTO_FREE char *above = ep_format("%s.", beside);
+	EP_AUTO_FREE char *kcore_dir = ep_format("%s/kcore_dir", above);
+	struct stat folder, parent, kcore;
+	if (stat(beside, &folder) < 0)
+		return false;
+	if (is_same_file(&folder, directory))
+		return strcmp(name, "data") == 0 || fnmatch("data.[0-9]*", name, 0) == 0;
+	return stat(above, &parent) == 0 && is_same_file(&parent, directory) &&
+	       stat(kcore_dir, &kcore) == 0 && is_same_file(&kcore, &folder);
+}
+
 bool ep_output_replaces_input(const char *output, const char *input)
 {
-	int length = (int)(ep_basename(output) - output);
-	EP_AUTO_FREE char *folder = ep_format("%.*s.", length, output);
-	EP_AUTO_FREE char *above = ep_format("%.*s..", length, output);
 	struct stat from, to;
 	if ((strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &from) : stat(input, &from)) < 0 ||
 	    lstat(output, &to) < 0 || !S_ISREG(to.st_mode))
 		return false;
-	return is_same_file(&from, &to) || (stat(folder, &to) == 0 && is_same_file(&from, &to)) ||
-	       (stat(above, &to) == 0 && is_same_file(&from, &to));
+	return is_same_file(&from, &to) || is_part_of(output, &from);
 }
 
 int ep_inputs_check_output(const struct ep_inputs *inputs, const char *output, struct ep_error *err)

@@ -61,8 +61,8 @@ class Writer:
     def comm(self, pid, name, time=0):
         return self.kernel_record(3, self.pack("II", pid, pid) + name.encode() + b"\0", pid, time)
 
-    def mmap(self, pid, start, length, path, time=0, offset=0, protection=5):
-        body = self.pack("II3Q24xII", pid, pid, start, length, offset, protection, 2)
+    def mmap(self, pid, start, length, path, time=0, offset=0, protection=5, inode=b""):
+        body = self.pack("II3Q24sII", pid, pid, start, length, offset, inode, protection, 2)
         return self.kernel_record(10, body + path.encode() + b"\0", pid, time, USER)
 
     def kernel_mmap(self, start, length, path):

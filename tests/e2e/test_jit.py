@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import shutil
 import signal
 from pathlib import Path
 
@@ -191,3 +192,27 @@ def test_a_raw_recording_takes_its_perf_map_on_trust_and_says_so(compiles, map_o
     map_of(record_faults(compiles, "map", "named", "first", options=["--raw"]).stdout)
     assert "unchecked" in evprof("report", FILE).stderr
     assert_faults("main;named;first")
+
+
+def test_code_in_a_named_memfd(build, map_of):
+    compiles = build("compiles.c", '-DCODE_FILE=memfd_create("arena", 0)')
+    map_of(record_faults(compiles, "map", "named", "first").stdout)
+    assert_faults("main;named;first")
+
+
+def test_code_in_a_precompiled_dotnet_library(build, map_of):
+    compiles = build("compiles.c", '-DCODE_FILE=open("App.dll", O_RDWR | O_CREAT, 0700)')
+    done = record_faults(compiles, "map", "named", "first")
+    map_of(done.stdout)
+    assert "missing" not in done.stderr
+    assert_faults("main;named;first")
+
+
+@pytest.mark.parametrize(
+    "library, advice",
+    [("libjvm.so", "run java with"), ("libcoreclr.so", "DOTNET_"), ("other.so", "its runtime")],
+)
+def test_the_advice_is_for_the_runtime(build, compiles, library, advice):
+    shutil.copy(build("named.c", "-shared", "-fPIC"), library)
+    warnings = record_faults("env", f"LD_PRELOAD=./{library}", compiles, "first").stderr
+    assert advice in warnings and "node" not in warnings

@@ -266,3 +266,50 @@ def test_a_cut_debug_file_costs_only_its_own_names(build, size):
     assert "program.debug is damaged" in record_faults("./program").stderr
     assert_nameless()
     assert has_library_names()
+
+
+def test_text_that_is_moved_to_anonymous_memory(build):
+    record_faults(build("named.c", "-g", WORKLOADS / "remap_text.c"))
+    assert_faults(LINES)
+
+
+@pytest.mark.parametrize(
+    "compiler, version, packer",
+    [
+        ("gcc", 4, None),
+        ("gcc", 5, None),
+        ("clang", 5, None),
+        ("gcc", 4, "dwp"),
+        ("clang", 4, "llvm-dwp"),
+        ("clang", 5, "llvm-dwp"),
+    ],
+)
+def test_split_dwarf_of_several_units_in_a_moved_build(compiler, version, packer):
+    need(compiler, packer or "true")
+    os.makedirs("made/objects")
+    flags = ("-O2", "-D_GNU_SOURCE", "-g", f"-gdwarf-{version}", "-gsplit-dwarf")
+    flags += ("-ffunction-sections", "-fdebug-prefix-map=" + os.path.abspath("made") + "=.")
+    run(compiler, *flags, "-Dmain=other", "-c", WORKLOADS / "steps.c", "-oobjects/a.o", cwd="made")
+    run(compiler, *flags, "-c", WORKLOADS / "named.c", "-oobjects/b.o", cwd="made")
+    run(compiler, "objects/a.o", "objects/b.o", "-o", "program", cwd="made")
+    if packer:
+        run(packer, "objects/a.dwo", "objects/b.dwo", "-o", "program.dwp", cwd="made")
+        shutil.rmtree("made/objects")
+    os.rename("made", "moved")
+    record_faults("moved/program")
+    assert_faults(LINES)
+    assert_line("named.c")
+
+
+def test_split_dwarf_that_is_gone_is_said(build):
+    run("gcc", "-O2", "-g", "-gsplit-dwarf", "-c", WORKLOADS / "named.c")
+    run("gcc", "named.o")
+    os.unlink("named.dwo")
+    assert "named.dwo" in record_faults("./a.out").stderr
+    assert_faults(NAMES)
+
+
+def test_a_very_long_cxx_name(build):
+    name = "long" * 500
+    record_faults(build("named.c", f"-DHOT=_ZN{len(name)}{name}3hotEv"))
+    assert_faults(f"entry;{name}::hot")

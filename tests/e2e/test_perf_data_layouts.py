@@ -1,11 +1,14 @@
 """perf.data files whose answers are known: public ones, and ones built here."""
 
 import json
+import os
+import re
+import shutil
 from pathlib import Path
 
 import perf_data_writer as pd
 import pytest
-from harness import evprof, info, report, samples_by, stacks
+from harness import evprof, info, report, run, samples_by, stacks
 
 W = pd.Writer()
 PROCESS = [W.comm(7, "app"), W.mmap(7, 0x1000, 0x1000, "/absent/app")]
@@ -234,3 +237,53 @@ def test_simpleperfs_symbol_records():
     ]
     (name,) = samples_by("symbol", save(W.file([W.attr()], records)))
     assert name.startswith("hot")
+
+
+def named_events(*attrs_and_names, with_ids=None):
+    """The feature EVENT_DESC. Only the first `with_ids` events have an ID."""
+    data = W.pack("II", len(attrs_and_names), 128)
+    for n, (attr, name) in enumerate(attrs_and_names):
+        ids = [n + 1] if with_ids is None or n < with_ids else []
+        data += attr + W.pack("I", len(ids)) + W.string(name) + W.words(*ids)
+    return {12: data}
+
+
+def test_perfs_off_cpu_event_has_its_thread_time_and_stack_in_the_raw_data():
+    attr = W.attr(kind=1, config=10, fields=pd.USUAL | pd.RAW)
+    wait = W.pack("II", 7, 7) + W.words(250_000_000, 3, pd.CONTEXT_USER, 0x1010, 0x1021, 0)
+    raw = W.pack("I", len(wait) + 4) + wait + bytes(4)
+    by_the_idle_task = W.sample(0, 100, 2**64 - 4096, rest=raw, misc=pd.KERNEL)
+    path = save(W.file([attr], [*PROCESS, by_the_idle_task], named_events((attr, "offcpu-time"))))
+    evprof("convert", "-o", "packed.evp", path)
+    for path in "perf.data", "packed.evp":
+        assert totals(path) == [(1, 250_000_000)]
+        ((stack, weight),) = stacks(path).items()
+        assert (stack[0], *stack[-2:], weight) == ("app", "app+0x20", "app+0x10", 250_000_000)
+        assert "250.00 ms" in evprof("report", path).stdout
+
+
+def test_tool_events_without_ids_are_counted_in_their_order():
+    names = ["faults", "duration_time", "user_time"]
+    attrs = [W.attr(1, 2), W.attr(2**32 - 2, 1), W.attr(2**32 - 2, 2)]
+    records = [W.record(64, attr + W.words(*[1][n:])) for n, attr in enumerate(attrs)]
+    records.append(W.record(80, W.words(12) + named_events(*zip(attrs, names), with_ids=1)[12]))
+    records.append(W.record(75, W.words(1, 0, 1)))
+    for event, value in (1, 50), (0, 7000), (0, 3000):
+        records.append(W.record(76, W.pack("QiI3Q", event, -1, 0, value, 1, 1)))
+    records.append(W.record(77, W.words(1, 7000)))
+    lines = evprof("stat", "report", "-x;", save(W.pipe([], records))).stderr.splitlines()
+    assert [line.split(";")[:3] for line in lines] == [
+        ["50", "", "faults"],
+        ["7000", "ns", "duration_time"],
+        ["3000", "ns", "user_time"],
+    ]
+
+
+def test_a_file_of_inject_jit_is_younger_than_its_recording(build):
+    library = Path(shutil.copy(build("named.c", "-shared", "-fPIC"), "jitted-7-1.so")).resolve()
+    entry = int(re.search(r"(\w+) T entry", run("nm", library).stdout)[1], 16)
+    status = library.stat()
+    identity = W.pack("IIQQ", os.major(status.st_dev), os.minor(status.st_dev), status.st_ino, 1)
+    mapping = W.mmap(7, 0x100000, 0x10000, str(library), inode=identity)
+    path = save(W.file([W.attr()], [mapping, W.sample(7, 100, 0x100000 + entry)]))
+    assert samples_by("symbol", path) == {"entry": 1}

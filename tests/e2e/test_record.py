@@ -21,6 +21,7 @@ from harness import (
     need,
     need_perf,
     need_root,
+    paranoid_level,
     record,
     report,
     run,
@@ -45,8 +46,14 @@ SPLIT = {"sixty": 60, "thirty": 30, "ten": 10}
 START_OR_END = {"__x64_sys_execve", "_dl_start", "do_exit"}
 
 
+def long_enough(seconds):
+    """On a busy machine a tracer may wait for tens of milliseconds, which then go to one sample."""
+    return seconds if doctor()["sampler"] == "perf" else 5 * seconds
+
+
 def assert_split(path, outermost="main"):
-    folded = {stack: n for stack, n in stacks(path).items() if not START_OR_END & set(stack)}
+    weights = stacks(path, "--weight", "period")
+    folded = {stack: n for stack, n in weights.items() if not START_OR_END & set(stack)}
     for function, percent in SPLIT.items():
         assert share(folded, lambda stack: function in stack) == pytest.approx(percent, abs=3)
     assert share(folded, lambda stack: outermost in stack) >= 99
@@ -57,11 +64,11 @@ def whole_stacks(path):
 
 
 def test_needs_no_flags(build):
-    done = evprof("record", "--", build("split.c"), 0.4)
+    done = evprof("record", "--", build("split.c"), long_enough(0.4))
     assert_split("evprof.evp")
     described = info("evprof.evp")
     assert described["state"] == "complete" and described["exit_status"] == 0
-    assert described["command"] == [str(build("split.c")), "0.4"]
+    assert described["command"] == [str(build("split.c")), str(long_enough(0.4))]
     assert summary(done.stderr) == (described["events"][0]["samples"], 0)
     last = SUMMARY.fullmatch(done.stderr.splitlines()[-1])
     assert last[3].endswith("% whole stacks") and last[5] == "evprof.evp"
@@ -71,7 +78,7 @@ def test_needs_no_flags(build):
 
 @pytest.mark.parametrize("mode, outermost", [("threads", "work"), ("forks", "main")])
 def test_follows_threads_and_children(build, mode, outermost):
-    path = record("-F", 2000, "--", build("split.c"), 0.2, mode)
+    path = record("-F", 2000, "--", build("split.c"), long_enough(0.2), mode)
     assert_split(path, outermost)
     assert sum(count > 100 for count in samples_by("tid", path).values()) == 3
 
@@ -250,13 +257,13 @@ def test_secrets_are_only_in_a_raw_file(build):
 
 
 def test_a_raw_file_gives_the_same_profile(build):
-    done = evprof("record", "--raw", "-F", 2000, "--", build("split.c"), 0.2)
+    done = evprof("record", "--raw", "-F", 2000, "--", build("split.c"), long_enough(0.2))
     assert summary(done.stderr) == (info("evprof.evp")["events"][0]["samples"], 0)
     assert_split("evprof.evp")
 
 
 def test_tables_start_afresh_past_their_limit(build):
-    argv = ("-F", 4000, "--", build("split.c", "-g"), 0.3)
+    argv = ("-F", 4000, "--", build("split.c", "-g"), long_enough(0.3))
     path = record("--table-limit", 1, *argv, output="restarted.evp")
     assert_split(path)
     assert decompressed(path).count(b"__libc_start_main") > 2
@@ -367,3 +374,12 @@ def test_wrong_usage_gets_one_line(flags, words):
     done = evprof("record", *flags.split(), status=125)
     assert words in done.stderr and done.stderr.count("\n") == 1
     assert os.listdir() == []
+
+
+def test_waits_without_stacks_are_neither_broken_nor_stripped(public_evprof):
+    options = as_nobody()
+    if paranoid_level() != 2:
+        pytest.skip("kernel.perf_event_paranoid is not 2")
+    run(public_evprof, "record", "--off-cpu", "sleep", 0.05, **options)
+    done = evprof("report", "--event", "off-cpu")
+    assert "no stacks recorded" in done.stdout and "debug files" not in done.stderr

@@ -195,7 +195,9 @@ def test_node_is_stepped_by_frame_pointer(flag):
     assert_callers(folded, r"[^;]*\*hot[^;]*", "_start;.*outer[^;]*")
 
 
-def test_java_is_stepped_by_frame_pointer():
+def test_java_is_stepped_by_frame_pointer(monkeypatch):
+    # Memory that a sanitizer holds back would have the names written out before the map is.
+    monkeypatch.setenv("ASAN_OPTIONS", "quarantine_size_mb=8")
     need("java", "javac")
     run("javac", "-J-XX:TieredStopAtLevel=1", "-d", ".", WORKLOADS / "Callers.java")
     flags = [

@@ -272,3 +272,11 @@ def test_a_cgroup_counts_only_its_own(program, writes):
         pytest.skip("there is no cgroup 2 hierarchy with the perf_event controller to write to")
     (line,) = objects(done.stderr)
     assert (line["cgroup"], value(line)) == (name, 70)
+
+
+@pytest.mark.usefixtures("perf_events")
+def test_group_makes_one_group_of_all_events(program):
+    found = lines("--group", "-e", "task-clock", "-e", "faults,duration_time", program, 500)
+    assert 500 < value(found[1]) < 600 and value(found[2]) > 0
+    tried = run(*STAT, "-v", "--group", "-e", "task-clock", "-e", "faults", "true").stderr
+    assert re.findall(r"trying '([a-z-]+).*disabled", tried)[-1] == "task-clock", "only it leads"

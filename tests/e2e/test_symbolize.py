@@ -165,3 +165,15 @@ def test_a_debuginfod_server_that_is_down(stripped):
             f"cannot download from {url}" in evprof("symbolize", env=client_environment(url)).stderr
         )
     assert_nameless()
+
+
+def test_a_silent_debuginfod_server_is_asked_once(stripped):
+    need("debuginfod")
+    record_faults("sh", "-c", f"ls; {Path(stripped).resolve()}")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        environment = client_environment(f"http://127.0.0.1:{server.getsockname()[1]}")
+        done = evprof("symbolize", env={**environment, "DEBUGINFOD_TIMEOUT": "1"})
+        assert "did not answer in time" in done.stderr
+        server.setblocking(False)
+        server.accept()[0].close()
+        pytest.raises(BlockingIOError, server.accept)

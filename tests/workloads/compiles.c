@@ -9,10 +9,15 @@
  *   first, second  has the code call that function, which takes faults
  *   sleep       lets time pass
  *   wait        says "ready", and waits for the end of its input */
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "touch.h"
+
+#ifndef CODE_FILE
+#define CODE_FILE -1 /* A descriptor, or none for anonymous memory. */
+#endif
 
 #if defined(__x86_64__)
 /* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
@@ -117,8 +122,11 @@ static void name_in_dump(FILE *dump, const char *code, const char *name)
 
 KEEP int main(int argc, char **argv)
 {
-	char *code = mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
-			  -1, 0);
+	int file = CODE_FILE;
+	if (file >= 0 && ftruncate(file, getpagesize()) < 0)
+		return 1;
+	char *code = mmap(NULL, 1, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, file, 0);
 	memcpy(code, machine_code, sizeof(machine_code));
 	__builtin___clear_cache(code, code + sizeof(machine_code));
 	setvbuf(stdout, NULL, _IOLBF, 0);

@@ -6,6 +6,9 @@ REQUIRED_PACKAGES := libzstd libxxhash libdw libelf jansson zlib libprotobuf-c
 OPTIONAL_PACKAGES := $(foreach p,$(filter-out $(WITHOUT),libtraceevent ncursesw capstone),$(call have,$(p)))
 PACKAGES := $(foreach p,$(REQUIRED_PACKAGES),$(call have,$(p))) $(OPTIONAL_PACKAGES)
 MISSING_PACKAGES := $(filter-out $(PACKAGES),$(REQUIRED_PACKAGES))
+# libpfm4 has no pkg-config file, and is loaded at run time.
+HAVE_LIBPFM := $(if $(filter libpfm,$(WITHOUT)),0,$(shell \
+	$(CC) $(CPPFLAGS) -E -include perfmon/pfmlib.h -xc /dev/null >/dev/null 2>&1 && echo 1 || echo 0))
 has = $(if $(filter $(1),$(OPTIONAL_PACKAGES)),1,0)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wpointer-arith \
@@ -13,7 +16,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wpo
 	-Wno-unused-parameter -Wno-missing-field-initializers
 EP_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DEP_HAVE_TRACEEVENT=$(call has,libtraceevent) -DEP_HAVE_NCURSES=$(call has,ncursesw) \
-	-DEP_HAVE_CAPSTONE=$(call has,capstone) \
+	-DEP_HAVE_CAPSTONE=$(call has,capstone) -DEP_HAVE_LIBPFM=$(HAVE_LIBPFM) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(PACKAGES) 2>/dev/null))
 # The same objects make the commands and the shared library.
 EP_CFLAGS := -std=gnu17 -pthread -fPIC -fvisibility=hidden $(WARNINGS)

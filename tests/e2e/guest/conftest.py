@@ -12,6 +12,7 @@ WORKLOADS = {
     "split": ("split.c", "-g"),
     "blocking_calls": ("blocking_calls.c",),
     "lifecycle": ("lifecycle.c",),
+    "counted": ("counted.c",),
     "faults": ("faults.c",),
     "stacks": ("stacks.c",),
     "stacks-no-tables": ("stacks.c", *NO_TABLES),

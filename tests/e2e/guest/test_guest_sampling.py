@@ -1,7 +1,9 @@
 """Sampling on a PMU."""
 
+import re
+
 import pytest
-from harness import info, report, samples_by
+from harness import info, report, samples_by, stacks
 from machine import NS_PER_INSTRUCTION
 
 SHARES = {"sixty": 60, "thirty": 30, "ten": 10}
@@ -95,3 +97,23 @@ def test_no_sample_option_loses_samples_beside_the_largest_dump(guest, flags):
     path = guest.record("--no-lines", "--all-user", *flags.split(), "--", "split", 0.05)
     assert info(path)["events"][0]["lost"] == 0
     assert samples_by("symbol", path)["sixty"] > 10
+
+
+def test_the_default_asks_for_the_most_precision_and_keeps_its_name(guest):
+    tried = guest.evprof("record", "-v", "true").stderr.splitlines()
+    assert re.search(r"trying 'cycles' .*precise_ip\W+3", tried[0])
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-inherit"]])
+def test_a_kernel_function_is_probed(guest, flags):
+    path = guest.record(*flags, "-e", "kprobe:__arm64_sys_getppid", "--", "counted", 70)
+    ((stack, count),) = stacks(path).items()
+    assert count == 70 and {"main", "getppid"} <= set(stack) and stack[-1] == "__arm64_sys_getppid"
+
+
+def test_the_function_tracer_is_sampled(guest):
+    guest.run("mount", "-t", "tracefs", "nodev", "/sys/kernel/tracing", status=None)
+    event = ("-e", "ftrace:function", "--filter", "ip == __arm64_sys_getppid")
+    for flags in [], ["-g"]:
+        assert info(guest.record(*event, *flags, "counted", 70))["events"][0]["samples"] == 70
+    guest.run("umount", "/sys/kernel/tracing")

@@ -1,0 +1,183 @@
+"""Near a limit, the recorder says what it missed, gives no wrong name and destroys nothing."""
+
+import os
+import re
+import resource
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from harness import (
+    EVPROF,
+    as_nobody,
+    evprof,
+    info,
+    need_namespaces,
+    need_perf_events,
+    need_ptrace,
+    need_root,
+    record,
+    run,
+    samples_by,
+)
+from naming import EACH_FAULT, FAULTS, FILE, assert_faults
+from recording import await_start, finish, hear, on_one_cpu, recorder, state, step, stopped, until
+
+UNSAMPLED = "of CPU time was sampled"
+measures_memory = pytest.mark.skipif("sanitize" in str(EVPROF), reason="a sanitizer adds memory")
+
+
+@pytest.fixture(params=["perf", "ptrace"])
+def sampler(request):
+    need_perf_events() if request.param == "perf" else need_ptrace()
+    return "--sampler", request.param
+
+
+def test_a_steady_program_is_all_sampled(build, sampler):
+    assert UNSAMPLED not in evprof("record", *sampler, build("split.c"), 0.5).stderr
+    assert 0.5e9 <= info(FILE)["cpu_time"]["used"] < 0.7e9
+    evprof("verify", "--min-sampled", "80%", FILE)
+
+
+def test_threads_too_brief_to_be_sampled_are_said_and_fail_the_gate(build):
+    done = evprof("record", "--sampler", "perf", "-e", "cpu-clock", build("brief_threads.c"), 600)
+    assert re.search(f"{UNSAMPLED}: each new thread .* --sampler ptrace", done.stderr)
+    assert "FAIL" in evprof("verify", "--min-sampled", "50%", FILE, status=4).stdout
+
+
+def test_a_program_that_gains_privilege_is_said(build, public_evprof):
+    need_root()
+    program = shutil.copy(build("split.c"), "./setgid")
+    os.chown(program, 0, 1)
+    os.chmod(program, 0o2755)
+    if os.statvfs(".").f_flag & os.ST_NOSUID:
+        pytest.skip("this file system ignores setgid")
+    done = run(public_evprof, "record", program, 0.3, **as_nobody())
+    assert f"{UNSAMPLED}: a program that gains privilege" in done.stderr
+
+
+def test_work_that_outlives_the_command_is_said(sampler):
+    with recorder(*sampler, "sh", "-c", "sleep 1000 >&- 2>&- &") as process:
+        assert "outlived the command" in finish(process)[1]
+    assert "outlived" not in evprof("record", *sampler, "sh", "-c", "true & wait").stderr
+
+
+def test_a_library_whose_mapping_was_lost_never_gets_the_last_ones_names(build):
+    old, new = (build("named.c", "-shared", "-fPIC", f"-DHOT={name}") for name in ("old", "new"))
+    argv = ("-e", "page-faults/period=1/u", "--call-graph", "none", "-m", 8, build("plugins.c"))
+    with recorder(*argv, preexec_fn=on_one_cpu) as process:
+        with stopped(process):
+            step(process, old, 1000)
+            step(process, new, 1)
+
+        def is_named():
+            step(process, new, 0)
+            process.send_signal(signal.SIGUSR2)
+            return "new" in samples_by("symbol", FILE, status=None)
+
+        await_start()
+        until(is_named)
+        assert "mappings were read again" in finish(process)[1]
+    assert "old" not in samples_by("symbol", FILE)
+
+
+def few_descriptors():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (80, 80))
+
+
+def test_a_jitdump_is_followed_while_other_programs_use_up_the_descriptors(build):
+    for number in range(100):
+        shutil.copy(shutil.which("true"), f"tool{number}")
+    os.mkfifo("go")
+    jit = f"{build('compiles.c')} dump old first wait dump new second"
+    tools = "read pid; read ready; for tool in ./tool*; do $tool; done"
+    script = f"{jit} <go | {{ exec 3>go; {tools}; exec 3>&-; cat; }}"
+    evprof("record", *EACH_FAULT, "sh", "-c", script, preexec_fn=few_descriptors)
+    assert_faults("main;old;first", "main;new;second")
+
+
+@measures_memory
+def test_the_names_of_ended_jit_processes_do_not_stay(build):
+    lines = (f"{address:x} 8 function_{address:0100}\n" for address in range(8, 400_000, 8))
+    Path("names").write_text("".join(lines))
+    one = f"cp names /tmp/perf-$$.map; exec {build('compiles.c')} first"
+
+    def peak_kib(processes):
+        script = f"for i in $(seq {processes}); do sh -c '{one}'; sleep 0.05; done; echo done; cat"
+        pids = []
+        with recorder(*EACH_FAULT, "--no-lines", "sh", "-c", script) as process:
+            try:
+                pids.extend(iter(process.stdout.readline, "done\n"))
+                wanted = FAULTS * processes
+                until(lambda: samples_by("symbol", FILE, status=None).get("first") == wanted)
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                finish(process)
+            finally:
+                for pid in pids:
+                    os.unlink(f"/tmp/perf-{int(pid)}.map")
+        return int(re.search(r"RssAnon:\s*(\d+)", status)[1])
+
+    assert peak_kib(30) < peak_kib(3) + 100 * 1024, "27 more maps take over 200 MiB"
+
+
+def test_a_kill_behind_a_backlog_costs_little(build):
+    """The stacks are deep and ever new, so that storing them cannot keep up."""
+    with recorder("-e", "cpu-clock", "-F", 20000, build("wander.c")) as process:
+        process.stdin.write("0 60000\n" * 100)
+        await_start()
+        time.sleep(3)
+        killed = time.clock_gettime(time.CLOCK_MONOTONIC)
+        process.kill()
+    listing = evprof("script", "-G", "-F", "time", FILE, status=3).stdout
+    assert killed - float(listing.split()[-1].rstrip(":")) < 2.5
+
+
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGALRM, signal.SIGRTMIN + 1])
+def test_a_signal_for_the_commands_group_spares_the_recorder(sampler, number):
+    script = f"trap 'echo heard' {number:d}; kill -{number:d} 0"
+    with recorder(*sampler, "sh", "-c", script) as process:
+        hear(process.stdout, "heard")
+        finish(process)
+    assert state(FILE) == "complete"
+
+
+def test_a_recording_that_the_command_removes_is_saved_again(sampler):
+    os.makedirs("build/profiles")
+    script = "until test -e build/profiles/run.evp; do sleep 0.01; done; rm -r build"
+    done = evprof("record", *sampler, "-o", "build/profiles/run.evp", "sh", "-c", script)
+    assert "saved again" in done.stderr and state("build/profiles/run.evp") == "complete"
+
+
+def test_a_large_source_file_is_embedded_whole():
+    loop = "int main(void) { for (volatile long i = 0; i < 100000000; i++); } /* the end */\n"
+    Path("large.c").write_text(f"/*{' ' * 1000}*/\n" * 10_000 + loop)
+    run("gcc", "-g", "large.c", "-o", "large")
+    record("--embed-source", "./large")
+    os.unlink("large.c")
+    assert re.search(r"10001 .*the end", evprof("annotate", "main").stdout)
+
+
+@pytest.mark.parametrize("command", [["record"], ["stat", "record"]])
+def test_more_runs_than_a_file_holds_are_refused_at_once(command):
+    assert "65,536" in evprof(*command, "--repeat", 70000, "touch", "ran", status=125).stderr
+    assert not os.listdir()
+
+
+def test_a_long_command_line_is_stored_whole_and_shown_cut():
+    words = ["true", *(f"object{number}.o" for number in range(20_000))]
+    record(*words)
+    assert info(FILE)["command"] == words
+    for argv in ["info"], ["report"], ["diff", "--format", "markdown", FILE]:
+        assert max(map(len, evprof(*argv, FILE).stdout.splitlines())) < 2500
+
+
+def test_waits_inside_a_time_namespace(sampler):
+    need_namespaces()
+    inside = ("unshare", "--time", "--monotonic", 86400, "--fork")
+    if run(*inside, "true", status=None).returncode:
+        pytest.skip("there are no time namespaces")
+    done = run(*inside, EVPROF, "record", *sampler, "--off-cpu", "sleep", 0.3)
+    (waits,) = (event for event in info(FILE)["events"] if event["name"] == "off-cpu")
+    assert 0.25e9 < waits["period"] < 10e9 and "replaced" not in done.stderr
