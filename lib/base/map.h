@@ -92,7 +92,7 @@ bool ep_map_next(const struct ep_map *map, size_t *position, struct ep_map_slot 
 /* For a map of pointers: `item`, a new variable, is each in turn. The map must not change. */
 #define ep_map_for(type, item, map)                             \
 	for (size_t position_ = 0, once_ = 1; once_; once_ = 0) \
-		for (type * (item); ((item) = ep_map_next_pointer(map, &position_));)
+		for (typeof(type) *(item); ((item) = ep_map_next_pointer(map, &position_));)
 
 static inline void *ep_map_next_pointer(const struct ep_map *map, size_t *position)
 {

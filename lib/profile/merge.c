@@ -31,9 +31,9 @@ static uint32_t intern(struct ep_table_index *index, const void *key, size_t siz
 		ep_vec_push(&(t)->table, indexing_ ? (uint32_t)next_ : number_);            \
 	})
 
-static uint32_t string(const struct translation *t, uint32_t number)
+static uint32_t string(struct translation *t, uint32_t number)
 {
-	return t->from == t->to ? number : t->strings.items[number];
+	return t->from == t->to ? number : *ep_vec_at(&t->strings, number);
 }
 
 static void add_strings(struct translation *t)
@@ -63,7 +63,7 @@ static void add_functions(struct translation *t)
 {
 	for (size_t i = 0, count = t->from->functions.count; i < count; i++) {
 		struct ep_function f = t->from->functions.items[i];
-		f.object = t->objects.items[f.object];
+		f.object = *ep_vec_at(&t->objects, f.object);
 		f.name = string(t, f.name);
 		f.label = string(t, f.label);
 		f.parameters = string(t, f.parameters);

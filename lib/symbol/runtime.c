@@ -12,7 +12,7 @@ const char *ep_runtime_advice(const char *path)
 		{ "libjvm.so", "run java with -XX:+PreserveFramePointer "
 			       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit" },
 		{ "libnode.so", NODE },
-		{ "libcoreclr.so", "set DOTNET_PerfMapEnabled=1" },
+		{ "libcoreclr.so", "set DOTNET_PerfMapEnabled=3" },
 		{ "libjulia", "set ENABLE_JITPROFILING=1" },
 		{ "beam.smp", "run erl with +JPperf true" },
 		{ "libruby", "run ruby with --yjit-perf" },

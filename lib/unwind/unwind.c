@@ -105,6 +105,9 @@ static enum ep_stack_state follow_chain(struct walk *walk, enum ep_stack_state o
 	for (; index < chain.count && walk->count < EP_MAX_STACK_DEPTH; index++) {
 		if (!enter(walk, ep_word(chain, index), true))
 			return otherwise;
+		/* GHC's return addresses, on a stack in its heap, all look like this. */
+		if (walk->rule->flags == EP_RULE_COROUTINE_START)
+			break;
 		if (walk->rule->flags & EP_RULE_OUTERMOST)
 			return EP_STACK_COMPLETE;
 		if (!ep_rules_has_record(walk->rules, &walk->place))

@@ -57,6 +57,12 @@ static bool is_of_used_run(const void *context, const struct ep_cell *cell)
 	return ep_diff_uses_run(profile->files.items[0].recording, run_of(profile, cell->context));
 }
 
+static struct ep_event_sums *sums_of(struct file_costs *f, size_t context)
+{
+	uint32_t event = *ep_vec_at(&f->events, f->profile->contexts.items[context].event);
+	return &f->costs->events.items[event];
+}
+
 /* A context is one event in one run. One without samples counts as a run that cost nothing. */
 static void add_totals(struct file_costs *f)
 {
@@ -71,8 +77,7 @@ static void add_totals(struct file_costs *f)
 		if (is_of_used_run(profile, cell))
 			ep_weight_add(&f->weights[cell->context], cell->weight);
 	for (size_t i = 0; i < profile->contexts.count; i++) {
-		struct ep_event_sums *event =
-			&f->costs->events.items[f->events.items[profile->contexts.items[i].event]];
+		struct ep_event_sums *event = sums_of(f, i);
 		ep_cost_sums_add(&event->total, (double)f->weights[i].samples,
 				 cost_of(f->weights[i]), 1, 1);
 		event->samples += f->weights[i].samples;
@@ -86,8 +91,7 @@ static void add_row(struct file_costs *f, const struct ep_row *row, uint32_t key
 	double whole = cost_of(f->weights[row->context]);
 	if (!weight.samples || !f->weights[row->context].samples)
 		return;
-	uint32_t event = f->events.items[f->profile->contexts.items[row->context].event];
-	struct ep_function_sums *function = ep_vec_at(&costs->events.items[event].functions, key);
+	struct ep_function_sums *function = ep_vec_at(&sums_of(f, row->context)->functions, key);
 	ep_cost_sums_add(&function->sums, (double)weight.samples, cost_of(weight),
 			 cost_of(weight) / whole, costs->normalize ? 1 / whole : 1);
 	function->self += cost_of(row->self);

@@ -19,18 +19,18 @@ static const char *name_of(const struct ep_catalog *catalog, uint32_t string)
 }
 
 /* keys has each function's two keys, from before the catalogs were matched. */
-static void list_functions(struct side *side, const struct ep_catalog *catalog,
-			   const uint32_t *keys)
+static void list_functions(struct side *side, const struct ep_catalog *catalog, ep_u32_vec *keys)
 {
 	EP_CLEANUP(ep_map_free) struct ep_map seen = { 0 };
 	EP_AUTO_BUFFER ep_buffer plain = { 0 };
-	for (uint32_t i = 0; i < catalog->functions.count; i++, keys += EP_NAME_DETAILS) {
+	for (uint32_t i = 0; i < catalog->functions.count; i++) {
 		const struct ep_function *function = &catalog->functions.items[i];
 		const char *label = name_of(catalog, function->label);
 		plain.count = 0;
 		ep_match_label(&plain, catalog, i, EP_NAME_PLAIN);
-		uint32_t key = keys[strcmp(label, ep_buffer_string(&plain)) ? EP_NAME_EXACT
-									    : EP_NAME_PLAIN];
+		enum ep_name_detail detail =
+			strcmp(label, ep_buffer_string(&plain)) ? EP_NAME_EXACT : EP_NAME_PLAIN;
+		uint32_t key = *ep_vec_at(keys, (size_t)i * EP_NAME_DETAILS + detail);
 		if (!(*ep_map_at(&seen, key))++)
 			ep_vec_push(
 				&side->functions,
@@ -54,7 +54,7 @@ static void match_sides(struct side sides[EP_SIDES], struct ep_profile profiles[
 	}
 	ep_match_catalogs(&profiles[EP_BASE].catalog, &profiles[EP_NEW].catalog, warnings);
 	for (int side = 0; side < EP_SIDES; side++) {
-		list_functions(&sides[side], &profiles[side].catalog, keys[side].items);
+		list_functions(&sides[side], &profiles[side].catalog, &keys[side]);
 		ep_vec_free(&keys[side]);
 	}
 }

@@ -1,4 +1,4 @@
-# make test-current and make check-musl: the toolchains and libraries that Debian 12 does not have.
+# make test-current, check-musl and test-toolchains: compilers and libraries beyond the usual.
 
 # A conda-forge prefix with gcc_impl_linux-64 and elfutils. The other libraries are this machine's.
 CURRENT ?= $(abspath $(BUILD))/conda
@@ -28,3 +28,7 @@ check-musl:
 	@ln -sf $(wildcard $(addprefix /usr/include/,$(LIBRARY_HEADERS))) $(MUSL_HEADERS)
 	@$(MAKE) BUILD=$(BUILD)/musl CC=musl-gcc CFLAGS='-O0 -Werror' CPPFLAGS='-isystem $(MUSL_HEADERS)' \
 		$(patsubst %.c,$(BUILD)/musl/obj/%.o,$(SOURCES) tools/evprof.c)
+
+.PHONY: test-toolchains
+test-toolchains: all
+	python3 tests/toolchains/survey.py $(BUILD)/bin/evprof

@@ -87,8 +87,9 @@ int ep_attach_probe(struct ep_error *err)
 		return ep_fail(err, EP_ERR_SYSTEM, errno,
 			       "check the limit on processes (ulimit -u)",
 			       "cannot start a process");
-	while (!child)
-		pause();
+	if (!child)
+		for (;;)
+			pause();
 	int result = ptrace(PTRACE_SEIZE, child, 0, 0) < 0 ? explain(child, true, errno, err) : 0;
 	kill(child, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(child, NULL, __WALL));

@@ -233,10 +233,9 @@ void ep_regs_set_result(struct ep_user_regs *regs, long result)
 void ep_regs_undo(struct ep_user_regs *regs, const struct ep_user_regs *original)
 {
 	/* What a syscall-stop showed in aarch64's x7 was not the program's. */
-	uint64_t shown = regs->words[STOP_KIND];
+	uint64_t kept = (EP_REGS_KEEP_CALL ? original : regs)->words[STOP_KIND];
 	*regs = *original;
-	if (!EP_REGS_KEEP_CALL)
-		regs->words[STOP_KIND] = shown;
+	regs->words[STOP_KIND] = kept;
 }
 
 void ep_regs_repeat_call(struct ep_user_regs *regs, const struct ep_syscall *call)
