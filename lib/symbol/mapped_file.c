@@ -11,14 +11,22 @@
 
 #include "lib/base/clock.h"
 
+static void add_paths_through(uint32_t task, const struct ep_mmap_record *mapping,
+			      ep_string_vec *paths)
+{
+	ep_vec_push(paths, ep_format("/proc/%u/root%s", task, mapping->path));
+	/* These two reach a deleted file. The first needs privilege. */
+	ep_vec_push(paths, ep_format("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, task,
+				     mapping->start, mapping->start + mapping->length));
+	ep_vec_push(paths, ep_format("/proc/%u/exe", task));
+}
+
 void ep_mapped_file_paths(const struct ep_mmap_record *mapping, ep_string_vec *paths)
 {
 	ep_vec_push(paths, ep_strdup(mapping->path));
-	ep_vec_push(paths, ep_format("/proc/%u/root%s", mapping->pid, mapping->path));
-	/* These two reach a deleted file. The first needs privilege. */
-	ep_vec_push(paths, ep_format("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
-				     mapping->start, mapping->start + mapping->length));
-	ep_vec_push(paths, ep_format("/proc/%u/exe", mapping->pid));
+	add_paths_through(mapping->pid, mapping, paths);
+	if (mapping->tid != mapping->pid) /* The main thread may have ended. */
+		add_paths_through(mapping->tid, mapping, paths);
 }
 
 /* These give stat() another device than the one in the kernel's records. */

@@ -89,7 +89,8 @@ static bool add_mappings(struct scan *scan, struct ep_thread_id thread)
 		if (!ep_parse_maps_line(line, &mapping) ||
 		    !(mapping.executable || scan->wanted.data_mappings))
 			continue;
-		mapping.pid = mapping.tid = (uint32_t)thread.pid;
+		mapping.pid = (uint32_t)thread.pid;
+		mapping.tid = (uint32_t)thread.tid;
 		ep_build_mmap2(&scan->builder, &mapping);
 	}
 	return true;
