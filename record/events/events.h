@@ -96,6 +96,9 @@ bool ep_events_have_cgroup(const struct ep_events *events);
  */
 bool ep_events_is_plain_clock(const struct ep_events *events, const struct ep_evsel *evsel);
 
+/* If there was no -e, hardware events ask for the most precision, and keep their names. */
+void ep_events_make_defaults_precise(struct ep_events *events);
+
 /* Sets each attr for sampling. Every event gets IDENTIFIER, sample_id_all, FORMAT_LOST, and
  * CLOCK_MONOTONIC unless -k says otherwise. One event per ring carries the task and mapping
  * records: the first, or where that cannot (it starts late, overwrites, or does not cover every CPU

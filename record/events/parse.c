@@ -186,11 +186,9 @@ static int apply_arguments(struct ep_events *events, const char *default_events,
 		if (result < 0)
 			return -1;
 	}
-	bool by_default = !events->typed_count;
-	if (by_default && add_events(events, default_events, err) < 0)
+	events->are_defaults = !events->typed_count;
+	if (events->are_defaults && add_events(events, default_events, err) < 0)
 		return -1;
-	ep_vec_for(selector, &events->selectors)
-		selector->is_default = by_default;
 	return early_cgroups ? add_cgroups(events, without_cgroup, early_cgroups, err) : 0;
 }
 

@@ -384,12 +384,12 @@ static void add_own_events(struct ep_events *events, const struct ep_target *tar
 		add_off_cpu_events(events);
 }
 
-static void make_default_precise(struct ep_events *events)
+void ep_events_make_defaults_precise(struct ep_events *events)
 {
 	ep_vec_for(selector, &events->selectors) {
-		if (selector->is_default && selector->evsel->attr.type == PERF_TYPE_HARDWARE) {
+		if (events->are_defaults && selector->evsel->attr.type == PERF_TYPE_HARDWARE) {
 			selector->evsel->attr.precise_ip = EP_MAX_PRECISION;
-			selector->most_precise = true;
+			selector->most_precise = selector->is_precise_unasked = true;
 		}
 	}
 }
@@ -407,10 +407,8 @@ int ep_events_configure_sampling(struct ep_events *events,
 		if (selector->role == EP_ROLE_TYPED &&
 		    check_event(events, selector, target, err) < 0)
 			return -1;
-	if (!events->configure) {
-		make_default_precise(events);
+	if (!events->configure)
 		add_own_events(events, target);
-	}
 	events->configure = configure;
 	ep_vec_for(selector, &events->selectors) {
 		selector->has_opened = false;

@@ -43,9 +43,10 @@ struct ep_selector {
 	size_t ordinal;		  /* Which typed event it came from; one can stand for many. */
 	struct ep_event_terms terms;
 	struct ep_function_probe *probe; /* Or NULL. The list of events owns it. */
-	bool is_default, is_one_of_many_pmus;
+	bool is_one_of_many_pmus;
 	bool is_function_tracer; /* ftrace:function */
 	bool needs_kernel;	 /* It never happens in user mode. */
+	bool is_precise_unasked;
 	bool has_own_name, name_ends_in_modifiers;
 	/* From the modifiers: */
 	bool levels_chosen, guest_chosen, most_precise, reads_in_samples, weak;
@@ -66,6 +67,7 @@ struct ep_events {
 	struct ep_evlist evlist;
 	ep_selector_vec selectors; /* In step with the evlist. A group's events stand together. */
 	size_t typed_count;
+	bool are_defaults; /* There was no -e. */
 	ep_function_probe_vec probes;
 
 	/* Sets an attr from what follows. Called again when a fallback changes the event. */

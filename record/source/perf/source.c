@@ -89,6 +89,7 @@ struct ep_source *ep_perf_source_new(const struct ep_source_options *options, st
 		ep_events_parse(options->events, DEFAULT_EVENT, options->notes, err);
 	if (!events)
 		return NULL;
+	ep_events_make_defaults_precise(events);
 	struct perf_source *perf = ep_new(struct perf_source);
 	perf->source = (struct ep_source){ &perf_ops, *options, events };
 	perf->capture = (struct ep_capture){ .events = events,
