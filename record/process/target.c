@@ -10,6 +10,8 @@
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 
+#define ONLINE_CPUS "/sys/devices/system/cpu/online"
+
 #define FIELD(name) offsetof(struct ep_target_options, name)
 #define ANY_USER ((uid_t)-1)
 
@@ -125,7 +127,7 @@ static int choose_cpus(struct ep_target *target, const struct ep_target_options 
 		       struct ep_error *err)
 {
 	const char *chosen = options->cpus;
-	static const char path[] = "/sys/devices/system/cpu/online";
+	static const char path[] = ONLINE_CPUS;
 	EP_AUTO_FREE char *online = ep_read_line("%s", path);
 	/* An empty container has no sysfs. Only -a could then miss a CPU that matters. */
 	if (!online && !options->all_cpus)
@@ -242,4 +244,17 @@ void ep_target_options_free(struct ep_target_options *options)
 {
 	ep_string_vec_free(&options->pids);
 	ep_string_vec_free(&options->tids);
+}
+
+int ep_target_new_cpu(const struct ep_target *target)
+{
+	EP_AUTO_FREE char *text = ep_read_line(ONLINE_CPUS);
+	ep_cpu_vec online = { 0 };
+	ep_cpu_list_parse(&online, text ?: "", &(struct ep_error){ 0 });
+	int found = -1;
+	ep_vec_for(cpu, &online)
+		if (!ep_cpu_list_has(&target->online, *cpu))
+			found = *cpu;
+	ep_vec_free(&online);
+	return found;
 }

@@ -39,3 +39,5 @@ size_t ep_target_find_new_threads(struct ep_target *target,
 				  const struct ep_target_options *options);
 void ep_target_free(struct ep_target *target);
 void ep_target_options_free(struct ep_target_options *options);
+/* A CPU that has come online since the target was chosen, or -1. */
+int ep_target_new_cpu(const struct ep_target *target);

@@ -279,11 +279,46 @@ def test_tool_events_without_ids_are_counted_in_their_order():
     ]
 
 
-def test_a_file_of_inject_jit_is_younger_than_its_recording(build):
-    library = Path(shutil.copy(build("named.c", "-shared", "-fPIC"), "jitted-7-1.so")).resolve()
+def names_in(library, generation):
+    """Those of a sample in its entry(), where only its inode says which file was mapped."""
     entry = int(re.search(r"(\w+) T entry", run("nm", library).stdout)[1], 16)
     status = library.stat()
-    identity = W.pack("IIQQ", os.major(status.st_dev), os.minor(status.st_dev), status.st_ino, 1)
-    mapping = W.mmap(7, 0x100000, 0x10000, str(library), inode=identity)
+    device = os.major(status.st_dev), os.minor(status.st_dev)
+    inode = W.pack("IIQQ", *device, status.st_ino, generation)
+    mapping = W.mmap(7, 0x100000, 0x10000, str(library), inode=inode)
     path = save(W.file([W.attr()], [mapping, W.sample(7, 100, 0x100000 + entry)]))
-    assert samples_by("symbol", path) == {"entry": 1}
+    return list(samples_by("symbol", path))
+
+
+def test_a_file_of_inject_jit_has_a_made_up_generation(build):
+    library = Path(shutil.copy(build("named.c", "-shared", "-fPIC"), "jitted-7-1.so")).resolve()
+    assert names_in(library, generation=1) == ["entry"]
+
+
+def test_a_reading_that_falls_is_a_new_thread_counting_from_zero():
+    readings = [W.sample(7, 100 + n, 0x1010, rest=W.words(n, 1)) for n in (40, 90)]
+    readings.append(W.sample(7, 300, 0x1010, rest=W.words(25, 1)))
+    attr = W.attr(fields=pd.USUAL | pd.READ, read_format=4)
+    assert totals(save(W.file([attr], [*PROCESS, *readings]))) == [(3, 90 + 25)]
+
+
+def test_a_sum_of_periods_does_not_wrap():
+    samples = [W.sample(7, n, 0x1000 + n, period=2**62) for n in range(1, 6)]
+    lines = evprof("report", save(W.file([W.attr()], [*PROCESS, *samples]))).stdout
+    shares = [float(share) for share in re.findall(r"^ *([\d.]+)%", lines, re.MULTILINE)]
+    assert sum(shares) == pytest.approx(100)
+
+
+def test_a_file_with_the_mapped_ones_inode_number_but_not_its_generation_gives_no_names(build):
+    library = Path(shutil.copy(build("named.c", "-shared", "-fPIC"), "library.so")).resolve()
+    listed = run("lsattr", "-v", library, status=None) if shutil.which("lsattr") else None
+    if not listed or listed.returncode:
+        pytest.skip("this file system's generations cannot be read")
+    generation = int(listed.stdout.split()[0])
+    assert names_in(library, generation) == ["entry"]
+    assert names_in(library, generation + 1) != ["entry"]
+
+
+def test_a_time_past_the_whole_is_refused():
+    path = save(W.file([W.attr()], PROCESS + SAMPLES))
+    assert "150%" in evprof("report", "--time", "50%-150%", path, status=2).stderr

@@ -9,6 +9,7 @@ struct perf_source {
 	struct ep_source source; /* First, so that a pointer to one is a pointer to the other. */
 	struct ep_capture capture;
 	struct ep_drain drain;
+	const struct ep_target *target; /* While it is open. */
 };
 
 static int open_events(struct ep_source *source, struct ep_target *target, struct ep_error *err)
@@ -18,6 +19,7 @@ static int open_events(struct ep_source *source, struct ep_target *target, struc
 		return -1;
 	ep_drain_init(&perf->drain, &perf->capture.rings, ep_events_evlist(source->events),
 		      source->options.backlog_limit);
+	perf->target = target;
 	perf->drain.may_hear_twice = perf->capture.has_late_threads && target->inherit;
 	return 0;
 }
@@ -64,10 +66,23 @@ static void note_gaps(const struct ep_drain *drain, struct ep_notes *notes)
 			"-c, enlarge the rings with -m, or shrink dumps with --call-graph");
 }
 
+static void note_new_cpu(const struct ep_target *target, struct ep_notes *notes)
+{
+	int cpu = target->per_thread || target->cpus_chosen ? -1 : ep_target_new_cpu(target);
+	if (cpu >= 0)
+		ep_note(notes,
+			"CPU %d came online during the recording, and what ran there was not "
+			"sampled; --sampler ptrace follows a program to any CPU",
+			cpu);
+}
+
 static void close_events(struct ep_source *source)
 {
 	struct perf_source *perf = (struct perf_source *)source;
 	note_gaps(&perf->drain, source->options.notes);
+	if (perf->target)
+		note_new_cpu(perf->target, source->options.notes);
+	perf->target = NULL;
 	ep_drain_free(&perf->drain);
 	perf->drain = (struct ep_drain){ 0 };
 	ep_capture_close(&perf->capture);

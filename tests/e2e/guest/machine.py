@@ -16,8 +16,7 @@ GUEST = BUILD / "guest"
 SYSROOT = GUEST / "sysroot"
 COMPILER = "aarch64-linux-gnu-gcc"
 QEMU = "qemu-system-aarch64"
-# One CPU, as several would take turns on one clock and be charged for each other.
-HARDWARE = "-accel tcg -M virt -cpu cortex-a72 -smp 1 -m 1024 -nic none -display none -no-reboot"
+HARDWARE = "-accel tcg -M virt -cpu cortex-a72 -m 1024 -nic none -display none -no-reboot"
 # Guest time passes by 4 ns for each instruction, so a busy host changes no result. It is also what
 # gives the PMU its `instructions` event.
 NS_PER_INSTRUCTION = 4
@@ -103,13 +102,14 @@ class Machine:
 
 
 @contextlib.contextmanager
-def booted(root):
-    """Boots a machine whose files are a copy of that folder."""
+def booted(root, cpus=1):
+    """Boots a machine whose files are a copy of that folder. Several CPUs take turns on one clock,
+    and are charged for each other."""
     fill_root(root)
     image = root.with_suffix(".cpio")
     names = "".join(f"{path.relative_to(root)}\n" for path in sorted(root.rglob("*")))
     run("cpio", "--create", "--format=newc", "--owner=0:0", "-O", image, input=names, cwd=root)
     boot = ("-kernel", SYSROOT / "vmlinuz", "-initrd", image, "-append", KERNEL_OPTIONS)
-    options = f"{HARDWARE} {CLOCK} -serial stdio".split()
+    options = f"{HARDWARE} -smp {cpus} {CLOCK} -serial stdio".split()
     with running(QEMU, *options, *boot, stderr=subprocess.STDOUT) as qemu:
         yield Machine(qemu)

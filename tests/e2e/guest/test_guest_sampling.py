@@ -112,8 +112,6 @@ def test_a_kernel_function_is_probed(guest, flags):
 
 
 def test_the_function_tracer_is_sampled(guest):
-    guest.run("mount", "-t", "tracefs", "nodev", "/sys/kernel/tracing", status=None)
     event = ("-e", "ftrace:function", "--filter", "ip == __arm64_sys_getppid")
     for flags in [], ["-g"]:
         assert info(guest.record(*event, *flags, "counted", 70))["events"][0]["samples"] == 70
-    guest.run("umount", "/sys/kernel/tracing")

@@ -16,6 +16,7 @@ EP_TEST(any_bytes_become_one_printable_line)
 		{ "\xf5\x80\x80\x80", "\\xf5\\x80\\x80\\x80" }, /* Past Unicode. */
 		{ "\xe2\x80\xae\xe2\x80\xac",
 		  "\\xe2\\x80\\xae\\xe2\\x80\\xac" }, /* Right to left. */
+		{ "\xe2\x81\xa7\xe2\x81\xa9", "\\xe2\\x81\\xa7\\xe2\\x81\\xa9" }, /* Isolated. */
 	};
 	for (size_t i = 0; i < EP_ARRAY_LEN(cases); i++) {
 		EP_AUTO_FREE char *safe = ep_text_safe(cases[i][0]);
