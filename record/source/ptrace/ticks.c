@@ -14,8 +14,9 @@
 #define IDLE_PER_TICK 16
 #define IDLE_PER_MS 16
 /* At the default rate: the most that samples may take from a thread, and ticks from a core. A
- * higher -F allows more in proportion. */
-#define SAMPLE_PERCENT 4
+ * higher -F allows more in proportion. Only the tracer's part of a stop can be measured, and the
+ * thread loses about twice as much again in stopping and waking. */
+#define SAMPLE_PERCENT 1.5
 #define SCAN_PERCENT 6
 #define MOST_PERCENT 50
 #define LONGEST_INTERVAL_NS (100 * EP_NS_PER_MS)
@@ -49,12 +50,12 @@ void ep_ticks_add_cost(struct ep_tracer *tracer, uint64_t ns)
 }
 
 static uint64_t affordable_interval(const struct ep_tracer *tracer, const struct ep_costs *costs,
-				    uint64_t percent)
+				    double percent)
 {
-	uint64_t scaled =
-		percent * EP_NS_PER_SECOND / EP_DEFAULT_FREQUENCY / tracer->asked_interval_ns;
-	uint64_t interval = usual_cost(costs) * 100 / EP_MIN(EP_MAX(scaled, percent), MOST_PERCENT);
-	return EP_MIN(interval, LONGEST_INTERVAL_NS);
+	double times_default =
+		(double)EP_NS_PER_SECOND / EP_DEFAULT_FREQUENCY / (double)tracer->asked_interval_ns;
+	double allowed = fmin(percent * fmax(times_default, 1), MOST_PERCENT);
+	return EP_MIN((uint64_t)((double)usual_cost(costs) * 100 / allowed), LONGEST_INTERVAL_NS);
 }
 
 static uint64_t choose_interval(const struct ep_tracer *tracer)
