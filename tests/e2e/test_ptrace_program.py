@@ -183,7 +183,8 @@ def test_a_parallel_make():
     rules = "all: $(addsuffix .o,split stacks waits crowd loads shapes)\n\tcat $^ | sha1sum\n"
     Path("Makefile").write_text(f"VPATH = {WORKLOADS}\nCFLAGS = -O2 -D_GNU_SOURCE\n{rules}")
     assert_as_alone("make", "-sBj4", "CC=gcc")
-    assert {"cc1", "as"} <= set(samples_by("comm", "evprof.evp"))
+    by_command = samples_by("comm", "evprof.evp")
+    assert max(by_command, key=by_command.get) == "cc1" and len(by_command) > 1
 
 
 def test_redis_under_load():

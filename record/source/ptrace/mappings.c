@@ -17,9 +17,10 @@
 /* The fault that gives a change away may be that of an idle thread, which is seldom looked at. */
 #define LONGEST_UNCHECKED_NS (100 * EP_NS_PER_MS)
 /* Generated code that is only ever a caller gives no other sign, so the maps are read after any
- * page fault too, while that takes under 1% of the time. */
+ * page fault too, while that takes under 1% of the time. Quiet times save up for bursts. */
 #define READ_COST_RATIO 100
-#define READ_CREDIT_NS (50 * EP_NS_PER_MS)
+#define FIRST_CREDIT_NS (50 * EP_NS_PER_MS)
+#define MOST_CREDIT_NS (500 * EP_NS_PER_MS)
 #define READ_SIZE (64 * EP_KIB)
 
 struct ep_region *ep_region_find(const ep_region_vec *regions, uint64_t address)
@@ -106,11 +107,18 @@ static void add_code(struct ep_tracer *tracer, const struct ep_tracee *tracee,
 	ep_build_mmap2(&b, mapping);
 }
 
+static void charge_for_read(struct ep_traced_process *process, uint64_t cost_ns)
+{
+	uint64_t now = ep_now_ns(), due = process->next_read_ns;
+	uint64_t credit = due ? EP_MIN(now - EP_MIN(due, now), MOST_CREDIT_NS) : FIRST_CREDIT_NS;
+	process->next_read_ns = now - credit + READ_COST_RATIO * cost_ns;
+}
+
 void ep_mappings_read(struct ep_tracer *tracer, const struct ep_tracee *tracee)
 {
 	struct ep_traced_process *process = tracee->process;
 	EP_AUTO_BUFFER ep_buffer text = { 0 };
-	uint64_t began_ns = ep_now_ns();
+	uint64_t began_cpu_ns = ep_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	process->code_size = code_size(tracee->tid);
 	read_maps(tracee, &text);
 	ep_region_vec code = { 0 };
@@ -144,9 +152,7 @@ void ep_mappings_read(struct ep_tracer *tracer, const struct ep_tracee *tracee)
 		     left--; slot++)
 			process->has_code[slot % EP_CODE_FILTER_SIZE] = true;
 	process->changes_read = process->changes;
-	process->next_read_ns =
-		EP_MIN(EP_MAX(process->next_read_ns, began_ns - READ_CREDIT_NS), began_ns) +
-		READ_COST_RATIO * (ep_now_ns() - began_ns);
+	charge_for_read(process, ep_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_cpu_ns);
 }
 
 /* Forgets the region if its file is another by now, so that the next reading records it anew. */
