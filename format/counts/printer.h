@@ -1,7 +1,7 @@
 /* Prints readings as they come, whether from the kernel or from a file, so both look the same. */
 #pragma once
-#include "format/counts/options.h"
 #include "format/reader.h"
+#include "lib/stat/options.h"
 
 struct ep_counts_printer;
 

@@ -1,8 +1,8 @@
 /* Which events are shown as one: an uncore event on each box of its kind, and with --hybrid-merge a
  * generic event on each kind of core. */
 #pragma once
-#include "format/counts/options.h"
 #include "lib/event/evlist.h"
+#include "lib/stat/options.h"
 
 /* An event as it is shown. */
 struct ep_merged_event {

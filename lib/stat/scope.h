@@ -1,9 +1,9 @@
 /* A scope is what counts are summed over: everything, a thread, a CPU, or a part of the machine. */
 #pragma once
-#include "format/counts/options.h"
 #include "lib/base/pool.h"
 #include "lib/event/counts.h"
 #include "lib/profile/recording.h"
+#include "lib/stat/options.h"
 
 struct ep_scope {
 	enum ep_aggregation kind;

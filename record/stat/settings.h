@@ -1,6 +1,6 @@
 /* What `stat` was asked to do. Zero is the default, but for `repeat`. */
 #pragma once
-#include "format/counts/options.h"
+#include "lib/stat/options.h"
 #include "record/events/events.h"
 
 struct ep_stat_settings {

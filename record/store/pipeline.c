@@ -127,6 +127,8 @@ static void take_records(struct ep_pipeline *p, ep_buffer *records)
 	struct ep_bytes bytes = { records->items, records->count };
 	if (!bytes.size || p->full)
 		return;
+	if (!is_raw(p))
+		ep_recheck_date_losses(&p->recheck, records);
 	if (p->resolver)
 		ep_resolver_add(p->resolver, records);
 	else

@@ -16,4 +16,7 @@ struct ep_recheck {
 
 /* Call it for each record, in its turn. */
 void ep_recheck_see(struct ep_recheck *recheck, const struct ep_record *record);
+/* Show it each ring's records before they are ordered. The kernel dates a loss a moment after the
+ * sample that it writes behind it. This undoes that, or that sample would go unchecked. */
+void ep_recheck_date_losses(const struct ep_recheck *recheck, ep_buffer *records);
 void ep_recheck_free(struct ep_recheck *recheck);

@@ -1,6 +1,6 @@
 /* `report` on files that `stat` made. */
 #pragma once
-#include "format/counts/options.h"
+#include "lib/stat/options.h"
 #include "report/cli/inputs.h"
 #include "report/cli/request.h"
 

@@ -69,6 +69,7 @@ def await_start(path="evprof.evp"):
 
 def flush(process, path="evprof.evp"):
     """Has the recorder write what it has, which must be something."""
+    await_start(path)
     before = os.path.getsize(path)
     process.send_signal(signal.SIGUSR2)
     until(lambda: os.path.getsize(path) > before)

@@ -1,4 +1,4 @@
-#include "format/counts/options.h"
+#include "lib/stat/options.h"
 
 static const char *const aggregation_names[] = {
 	[EP_AGGREGATE_THREAD] = "thread", [EP_AGGREGATE_CPU] = "cpu",
