@@ -70,7 +70,7 @@ def test_shares_and_time(build, kind):
 @pytest.mark.parametrize("rebuilt", [False, True], ids=["two files", "one name"])
 def test_no_name_comes_from_an_unloaded_library(rebuilt):
     for name in ("old", "new"):
-        source = f"KEEP void {name}_code(void) {{ SPIN(0.2); }}\n"
+        source = f"KEEP void {name}_code(void) {{ SPIN(0.6); }}\n"
         source += f"KEEP void entry(void) {{ {name}_code(); }}"
         Path(f"{name}.c").write_text(f'#include "{WORKLOADS}/spin.h"\n{source}')
         run("gcc", "-O2", "-shared", "-fPIC", f"{name}.c", "-o", f"{name}.so")
@@ -83,7 +83,7 @@ def test_no_name_comes_from_an_unloaded_library(rebuilt):
             _ctypes.dlclose(library._handle)
             if {rebuilt} and os.path.exists("new.so"):
                 os.rename("new.so", "old.so")"""
-    addresses = evprof("record", *PTRACE, "--", "python3", "-c", script).stdout.split()
+    addresses = evprof("record", *PTRACE, "-F", 4000, "python3", "-c", script).stdout.split()
     assert addresses[0] == addresses[1]
     shares = total_shares("evprof.evp")
     assert shares["old_code"] == pytest.approx(shares["new_code"], abs=6)
