@@ -165,8 +165,13 @@ def test_more_runs_than_a_file_holds_are_refused_at_once(command):
     assert not os.listdir()
 
 
-def test_a_long_command_line_is_stored_whole_and_shown_cut():
-    words = ["true", *(f"object{number}.o" for number in range(20_000))]
+def test_a_long_command_line_is_stored_whole_and_shown_cut(build):
+    words = [
+        "sh",
+        "-c",
+        f"{build('split.c')} 0.2",
+        *(f"object{number}.o" for number in range(20_000)),
+    ]
     record(*words)
     assert info(FILE)["command"] == words
     for argv in ["info"], ["report"], ["diff", "--format", "markdown", FILE]:
