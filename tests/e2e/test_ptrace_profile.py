@@ -211,5 +211,5 @@ def test_inside_gvisor(build):
     lines = run(*sandbox, "sh", "-c", script).stdout.splitlines()
     assert lines[-2:] == ["0 failed, 0 short, 0 wrong, 0 early, 0 late"] * 2
     found = {line: int(line.split()[-1]) for line in lines[:-2]}
-    assert share(found, lambda line: "_start;" in line) > 95
+    assert share(found, lambda line: line.startswith("split;_start")) > 95
     assert share(found, lambda line: ";main;work;sixty" in line) == pytest.approx(60, abs=20)

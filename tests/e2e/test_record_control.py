@@ -46,7 +46,10 @@ def test_threads_that_begin_while_attaching_count_once(build):
             await_mappings(process)
             threads = int(finish(growing)[0])
             finish(process)
-    assert samples_by("symbol", "evprof.evp")["touch_pages"] == 10 * threads
+    by_thread = samples_by("tid", "evprof.evp", "-S", "touch_pages")
+    assert set(by_thread.values()) == {10}
+    # One that is held up inside clone() has inherited nothing, and is not in /proc yet.
+    assert len(by_thread) in (threads, threads - 1)
 
 
 @pytest.mark.parametrize("flags", ["-p", "-t", "--per-thread -p", "--raw -p"])
