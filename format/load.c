@@ -253,11 +253,13 @@ int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
 	*profile = (struct ep_profile){ 0 };
 	int status = 0;
 	for (size_t i = 0; status == 0 && i < inputs->paths.count; i++) {
-		struct ep_profile file;
-		status = load_file(&loading, inputs->paths.items[i], &file, err);
+		/* The first is loaded in place: a reader that is left open holds its catalog. */
+		struct ep_profile later, *file = i ? &later : profile;
+		status = load_file(&loading, inputs->paths.items[i], file, err);
 		if (status == 0 && options->each_file)
-			options->each_file(options->context, &file);
-		ep_merger_add(&merger, &file);
+			options->each_file(options->context, file);
+		if (i)
+			ep_merger_add(&merger, file);
 	}
 	ep_merger_finish(&merger);
 	if (!options->as_recorded)

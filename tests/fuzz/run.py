@@ -20,7 +20,8 @@ GOLDEN = HERE.parent / "golden"
 LIMITS = ["-timeout=60", "-rss_limit_mb=1024", "-max_len=32768"]
 # A larger allocation fails. That ends the run if it is ours, while libdw and zstd just say so.
 SETTINGS = {
-    "ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=64",
+    "ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=64"
+    ":detect_stack_use_after_return=1",
     "UBSAN_OPTIONS": "print_stacktrace=1",
     "DEBUGINFOD_URLS": "",
 }
