@@ -115,7 +115,7 @@ def test_attaching_finds_idle_threads_that_wake(build):
 
 @pytest.mark.parametrize("error", [errno.EPERM, errno.ENOSYS, errno.EACCES])
 def test_a_container_needs_no_flag(build, confined, error):
-    done = confined("record", "--", build("split.c", "-g"), 0.5, errors=error)
+    done = confined("record", "--", build("split.c", "-g"), 3, errors=error)
     (notice,) = (line for line in done.stderr.splitlines() if "sampling" in line)
     assert "by ptrace, as a seccomp filter" in notice and "--cap-add PERFMON" in notice
     assert info("evprof.evp")["sampler"] == "ptrace"
@@ -205,7 +205,7 @@ def test_inside_gvisor(build):
     if run(*sandbox, "true", status=None).returncode:
         pytest.skip("gVisor does not start here")
     calls = build("blocking_calls.c")
-    script = f"""cd {Path.cwd()} && {EVPROF} record -- {build("split.c", "-g")} 2 &&
+    script = f"""cd {Path.cwd()} && {EVPROF} record -- {build("split.c", "-g")} 5 &&
         {EVPROF} report --format folded && {EVPROF} record -- {calls} write &&
         {EVPROF} record -- {calls} ignored"""
     lines = run(*sandbox, "sh", "-c", script).stdout.splitlines()

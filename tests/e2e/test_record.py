@@ -48,7 +48,7 @@ START_OR_END = {"__x64_sys_execve", "_dl_start", "do_exit"}
 
 def long_enough(seconds):
     """On a busy machine a tracer may wait for tens of milliseconds, which then go to one sample."""
-    return seconds if doctor()["sampler"] == "perf" else 5 * seconds
+    return seconds if doctor()["sampler"] == "perf" else 10 * seconds
 
 
 def assert_split(path, outermost="main"):
