@@ -295,6 +295,8 @@ int ep_events_open(struct ep_events *events, const struct ep_target *target, str
 	const struct ep_selector *last = ep_vec_last(&events->selectors);
 	if (last->role == EP_ROLE_OFF_CPU_SWITCHES && last->refusal)
 		ep_events_truncate(events, last->evsel->index);
+	if (!events->is_open)
+		ep_events_open_stand_ins(events, target);
 	events->is_open = true;
 	events->threads_opened = target->threads.count;
 	return ep_evlist_finish(&events->evlist, err);

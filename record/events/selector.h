@@ -112,5 +112,7 @@ void ep_selector_set_start(const struct ep_events *events, struct ep_selector *s
 void ep_note_short_tick(const struct ep_events *events, uint64_t period);
 /* Removes the events from `count` on, which have no descriptors and no IDs. */
 void ep_events_truncate(struct ep_events *events, size_t count);
+/* If one of the stand-ins does not open, as without privilege, there are none. */
+void ep_events_open_stand_ins(struct ep_events *events, const struct ep_target *target);
 /* Frees the string, and takes the other in its place. */
 void ep_replace_string(char **string, char *replacement);

@@ -58,14 +58,14 @@ static const char *likely_cause(const struct ep_coverage *coverage, const struct
 	if (coverage->exec_ended_sampling)
 		return "a program that gains privilege (setuid, setgid or capabilities) is not "
 		       "sampled; record as root, with -a";
-	if (coverage->evsel->attr.exclude_kernel && 2 * run->system_ns > missing_ns)
-		return "time in the kernel is not sampled; --sampler ptrace gives it to the "
-		       "calling functions";
 	if (coverage->by_ptrace)
 		return "some processes were let go, or were too brief for the rate";
 	if (coverage->started * period_ns(coverage->evsel) * 2 > missing_ns)
 		return "each new thread and process runs a whole period before its first sample; "
-		       "--sampler ptrace and -a have no such bias, and a higher -F lessens it";
+		       "to avoid that bias, record as root or with --sampler ptrace";
+	if (coverage->evsel->attr.exclude_kernel && 2 * run->system_ns > missing_ns)
+		return "time in the kernel is not sampled; --sampler ptrace gives it to the "
+		       "calling functions";
 	return "the kernel may have paused sampling, or a program gained privilege";
 }
 

@@ -18,12 +18,26 @@ from harness import (
     need_perf_events,
     need_ptrace,
     need_root,
+    paranoid_level,
     record,
     run,
     samples_by,
+    share,
+    stacks,
 )
 from naming import EACH_FAULT, FAULTS, FILE, assert_faults
-from recording import await_start, finish, hear, on_one_cpu, recorder, state, step, stopped, until
+from recording import (
+    await_start,
+    finish,
+    hear,
+    on_one_cpu,
+    recorder,
+    running,
+    state,
+    step,
+    stopped,
+    until,
+)
 
 UNSAMPLED = "of CPU time was sampled"
 measures_memory = pytest.mark.skipif("sanitize" in str(EVPROF), reason="a sanitizer adds memory")
@@ -41,8 +55,21 @@ def test_a_steady_program_is_all_sampled(build, sampler):
     evprof("verify", "--min-sampled", "80%", FILE)
 
 
-def test_threads_too_brief_to_be_sampled_are_said_and_fail_the_gate(build):
-    done = evprof("record", "--sampler", "perf", "-e", "cpu-clock", build("brief_threads.c"), 600)
+def test_brief_threads_are_sampled_with_privilege_and_other_programs_are_not(build):
+    need_root()
+    with running(build("split.c"), 1000):
+        done = evprof("record", "-e", "cpu-clock", build("brief_threads.c"), 3000)
+    assert UNSAMPLED not in done.stderr
+    assert list(samples_by("comm", FILE)) == ["brief_threads"]
+    assert share(stacks(FILE), lambda stack: "brief" in stack) > 75
+    evprof("verify", "--min-sampled", "80%", FILE)
+
+
+def test_threads_too_brief_to_be_sampled_are_said_and_fail_the_gate(build, public_evprof):
+    if paranoid_level() < 1:
+        pytest.skip("every user may sample whole CPUs here")
+    argv = ("record", "-e", "cpu-clock", build("brief_threads.c"), 600)
+    done = run(public_evprof, *argv, **as_nobody())
     assert re.search(f"{UNSAMPLED}: each new thread .* --sampler ptrace", done.stderr)
     assert "FAIL" in evprof("verify", "--min-sampled", "50%", FILE, status=4).stdout
 
@@ -122,6 +149,7 @@ def test_the_names_of_ended_jit_processes_do_not_stay(build):
     assert peak_kib(30) < peak_kib(3) + 100 * 1024, "27 more maps take over 200 MiB"
 
 
+@pytest.mark.skipif("sanitize" in str(EVPROF), reason="a sanitizer slows the recorder")
 def test_a_kill_behind_a_backlog_costs_little(build):
     """The stacks are deep and ever new, so that storing them cannot keep up."""
     with recorder("-e", "cpu-clock", "-F", 20000, build("wander.c")) as process:

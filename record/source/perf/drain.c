@@ -14,6 +14,7 @@ void ep_drain_init(struct ep_drain *drain, struct ep_rings *rings, const struct 
 void ep_drain_free(struct ep_drain *drain)
 {
 	ep_losses_free(&drain->losses);
+	ep_brief_tasks_free(&drain->brief_tasks);
 	ep_map_free(&drain->heard);
 }
 
@@ -62,11 +63,14 @@ static void take_sample(struct ep_drain *drain, size_t ring, const struct ep_rec
 	const struct ep_evsel *evsel = ep_record_evsel(drain->evlist, record);
 	bool has_dump = evsel && evsel->attr.sample_type & PERF_SAMPLE_STACK_USER;
 	bool is_tick = evsel && ep_evsel_counts_time(evsel);
+	bool is_filtered = drain->may_hear_twice || drain->brief_tasks.events;
 	struct ep_sample sample;
-	bool parsed = evsel && (has_dump || is_tick || drain->may_hear_twice) &&
+	bool parsed = evsel && (has_dump || is_tick || is_filtered) &&
 		      ep_sample_parse(evsel, record, &sample);
 	if (parsed && is_tick)
 		ep_losses_see_tick(&drain->losses, &sample);
+	if (parsed && ep_brief_tasks_is_foreign(&drain->brief_tasks, &sample))
+		return;
 	if (parsed && drain->may_hear_twice && is_duplicate(drain, ring, &sample))
 		return;
 	if (backlog >= drain->backlog_limit)
@@ -103,7 +107,7 @@ static void take_ring(struct ep_drain *drain, size_t index, size_t backlog, stru
 	struct ep_ring *ring = &drain->rings->all.items[index].ring;
 	ep_buffer out = { 0 };
 	/* Room for everything, of which only the part that is used is ever touched. */
-	size_t most = ep_ring_begin(ring);
+	size_t most = ring->unread;
 	/* No record is larger than half a ring, or than its header can say. */
 	drain->losses.ring_was_crowded |=
 		!ring->backward && most + EP_MIN(ring->size / 2, UINT16_MAX) > ring->size;
@@ -124,6 +128,10 @@ static void take_ring(struct ep_drain *drain, size_t index, size_t backlog, stru
 static void take_rings(struct ep_drain *drain, bool backward, size_t backlog,
 		       struct ep_batch *batch)
 {
+	ep_vec_for(shared, &drain->rings->all)
+		if (shared->ring.backward == backward)
+			ep_ring_begin(&shared->ring);
+	ep_brief_tasks_preview(&drain->brief_tasks, drain->rings);
 	for (size_t i = 0; i < drain->rings->all.count; i++)
 		if (drain->rings->all.items[i].ring.backward == backward)
 			take_ring(drain, i, backlog, batch);

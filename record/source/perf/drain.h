@@ -1,5 +1,6 @@
 /* Empties the rings into batches. It copies and counts, and never waits for anything. */
 #pragma once
+#include "record/source/perf/brief_tasks.h"
 #include "record/source/perf/losses.h"
 #include "record/source/perf/rings.h"
 #include "record/store/queue.h"
@@ -8,6 +9,7 @@ struct ep_drain {
 	struct ep_rings *rings;
 	const struct ep_evlist *evlist;
 	struct ep_losses losses;
+	struct ep_brief_tasks brief_tasks;
 	/* Samples are dropped past this backlog, and other records past one and a half times it. */
 	size_t backlog_limit;
 	/* A thread that began while events were being opened may have inherited them as well as got

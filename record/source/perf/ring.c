@@ -49,12 +49,12 @@ static size_t list_backward(struct ep_ring *ring)
 	return end - ring->head;
 }
 
-size_t ep_ring_begin(struct ep_ring *ring)
+void ep_ring_begin(struct ep_ring *ring)
 {
 	if (ring->backward && ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 1) == 0)
 		usleep(SETTLE_US);
 	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-	return ring->backward ? list_backward(ring) : ring->head - ring->read;
+	ring->unread = ring->backward ? list_backward(ring) : ring->head - ring->read;
 }
 
 static struct ep_ring_span next_span(struct ep_ring *ring)
@@ -80,6 +80,23 @@ bool ep_ring_next(struct ep_ring *ring, struct ep_record *record)
 	}
 	struct ep_cursor c = ep_cursor_over(bytes, span.size);
 	return ep_record_next(&c, record);
+}
+
+struct ep_ring ep_ring_look_ahead(const struct ep_ring *ring)
+{
+	struct ep_ring ahead = {
+		.control = ring->control, .data = ring->data, .size = ring->size, .read = ring->read
+	};
+	ep_ring_begin(&ahead);
+	return ahead;
+}
+
+bool ep_ring_next_but_samples(struct ep_ring *ring, struct ep_record *record)
+{
+	while (ep_ring_next(ring, record))
+		if (record->type != PERF_RECORD_SAMPLE)
+			return true;
+	return false;
 }
 
 void ep_ring_end(struct ep_ring *ring)

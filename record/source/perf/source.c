@@ -1,5 +1,6 @@
 #include "record/source/perf/source.h"
 
+#include "lib/base/clock.h"
 #include "record/source/perf/capture.h"
 #include "record/source/perf/drain.h"
 
@@ -19,6 +20,7 @@ static int open_events(struct ep_source *source, struct ep_target *target, struc
 		return -1;
 	ep_drain_init(&perf->drain, &perf->capture.rings, ep_events_evlist(source->events),
 		      source->options.backlog_limit);
+	ep_brief_tasks_init(&perf->drain.brief_tasks, source->events);
 	perf->target = target;
 	perf->drain.may_hear_twice = perf->capture.has_late_threads && target->inherit;
 	return 0;
@@ -42,6 +44,8 @@ static void drain_rings(struct ep_source *source, size_t backlog, bool snapshot,
 	ep_drain_pass(drain, backlog, snapshot, batch);
 	if (batch->action)
 		batch->lost = ep_losses_take(&drain->losses, ep_events_descriptors(source->events));
+	else if (!snapshot)
+		ep_brief_tasks_adapt(&drain->brief_tasks, ep_now_ns());
 }
 
 static void disable_events(struct ep_source *source)
@@ -111,6 +115,7 @@ struct ep_source *ep_perf_source_new(const struct ep_source_options *options, st
 					     .sampling = options->sampling,
 					     .target_options = options->target,
 					     .notes = options->notes,
-					     .chosen_ring_size = options->ring_size };
+					     .chosen_ring_size = options->ring_size,
+					     .stand_ins = !options->stores_records };
 	return &perf->source;
 }
