@@ -2,8 +2,13 @@
 
 #include "lib/base/number.h"
 
-static bool passes(void *filter, const struct ep_item *item)
+static bool passes(void *context, const struct ep_item *item)
 {
+	const struct ep_inputs *inputs = context;
+	struct ep_filter *filter = inputs->open_filter;
+	const struct ep_recording *recording = ep_reader_recording(inputs->reader);
+	if (item->run < recording->runs.count && recording->runs.items[item->run].filtered_out)
+		return false;
 	if (item->kind == EP_ITEM_SAMPLE)
 		return ep_filter_keeps_sample(filter, item->sample);
 	return item->kind != EP_ITEM_RECORD || ep_filter_keeps_record(filter, &item->record);
@@ -20,6 +25,7 @@ struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const char *path,
 {
 	const struct ep_filter_options *filter = &inputs->filter;
 	options.symbol_paths = &inputs->symbols;
+	options.labels = &inputs->labels;
 	options.notes = &inputs->notes;
 	options.progress = &inputs->progress;
 	options.bundles &= !ep_filter_is_set(filter);
@@ -28,11 +34,14 @@ struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const char *path,
 	struct ep_reader *reader = inputs->reader = ep_reader_open(path, catalog, &options, err);
 	if (!reader || !ep_filter_is_set(filter))
 		return reader;
+	ep_reader_choose_runs(reader, &filter->labels);
+	ep_vec_for(run, &ep_reader_recording(reader)->runs)
+		inputs->has_chosen_run |= !run->filtered_out;
 	if (ep_time_ranges_need_span(&filter->times) && ep_reader_find_span(reader, err) < 0)
 		return NULL;
 	inputs->open_filter = ep_filter_new(&(struct ep_filter_context){
 		filter, ep_reader_recording(reader), catalog, options.lines, add_lines, reader });
-	ep_reader_filter(reader, passes, inputs->open_filter);
+	ep_reader_filter(reader, passes, inputs);
 	return reader;
 }
 
@@ -47,6 +56,9 @@ void ep_inputs_note_omissions(struct ep_inputs *inputs, const char *path)
 		ep_note(&inputs->notes,
 			"%s: skipped %s of AUX trace data, which evprof does not decode", name,
 			ep_show_size(recording->skipped_aux_bytes).text);
+	if (inputs->filter.labels.count && !inputs->has_chosen_run &&
+	    path == *ep_vec_last(&inputs->paths))
+		ep_note(&inputs->notes, "no run matches --labels; 'evprof info' shows each run's");
 	if (inputs->open_filter)
 		ep_filter_explain(inputs->open_filter, name, &inputs->notes);
 }
@@ -63,6 +75,7 @@ void ep_inputs_free(struct ep_inputs *inputs)
 {
 	ep_inputs_close(inputs);
 	ep_string_vec_free(&inputs->paths);
+	ep_string_vec_free(&inputs->labels);
 	ep_string_vec_free(&inputs->symbols.debug_dirs);
 	ep_filter_options_free(&inputs->filter);
 	ep_notes_free(&inputs->notes);

@@ -7,9 +7,11 @@
 struct ep_inputs {
 	ep_string_vec paths;
 	struct ep_filter_options filter;
+	ep_string_vec labels; /* To give every run. */
 	struct ep_symbol_paths symbols;
 	struct ep_notes notes;
 	struct ep_progress progress;
+	bool has_chosen_run; /* Some run has passed the filters. */
 	/* Of the one that is open: */
 	struct ep_reader *reader;
 	struct ep_filter *open_filter;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/base/text.h"
+#include "lib/profile/labels.h"
 
 void ep_json_init(void)
 {
@@ -23,6 +24,17 @@ json_t *ep_json_texts(const ep_string_vec *texts)
 	ep_vec_for(text, texts)
 		json_array_append_new(array, ep_json_text(*text));
 	return array;
+}
+
+json_t *ep_json_labels(const ep_string_vec *labels)
+{
+	json_t *object = json_object();
+	ep_vec_for(label, labels) {
+		EP_AUTO_FREE char *raw = ep_strndup(*label, ep_label_key_length(*label));
+		EP_AUTO_FREE char *key = ep_text_safe(raw);
+		json_object_set_new(object, key, ep_json_text(ep_label_value(*label)));
+	}
+	return object;
 }
 
 json_t *ep_json_count(uint64_t count)

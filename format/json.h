@@ -11,6 +11,7 @@ void ep_json_init(void);
 /* Any bytes, as ep_text_safe() shows them. NULL gives null. */
 json_t *ep_json_text(const char *text);
 json_t *ep_json_texts(const ep_string_vec *texts);
+json_t *ep_json_labels(const ep_string_vec *labels); /* An object. */
 /* An integer; past 2^63, the nearest real. */
 json_t *ep_json_count(uint64_t count);
 /* "0x1a40": for addresses and masks, which most JSON readers would round. */

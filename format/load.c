@@ -2,6 +2,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/event/tracepoint.h"
+#include "lib/profile/labels.h"
 #include "lib/profile/merge.h"
 
 #define USUAL_MOST_BUCKETS 30
@@ -69,6 +70,15 @@ static uint32_t field_text(struct loading *loading, const struct ep_sample *samp
 				  ep_buffer_string(&loading->text));
 }
 
+static uint32_t label_text(struct loading *loading, uint32_t run, size_t key)
+{
+	const char *value =
+		ep_labels_find(&ep_run_header(loading->file->recording, run)->labels,
+			       loading->profile->sort.field_names[key] + strlen(EP_LABEL_PREFIX));
+	loading->fields_found[key] |= value != NULL;
+	return ep_pool_add_string(&loading->profile->catalog.strings, value);
+}
+
 /* 1, 2 or 5 times a power of ten, from a millisecond up. */
 static int choose_quantum(struct loading *loading, struct ep_error *err)
 {
@@ -95,6 +105,8 @@ static uint32_t context_of(struct loading *loading, struct ep_sort_input *input)
 		const struct ep_sort_key *key = sort->keys[i];
 		if (key == &ep_tracepoint_field_key)
 			input->field_text = field_text(loading, sample, i);
+		if (key == &ep_label_key)
+			input->field_text = label_text(loading, sample->run, i);
 		context.values[i] = key->of_sample ? key->of_sample(input) : 0;
 	}
 	return ep_cell_index_context(&loading->index, &context);
@@ -236,6 +248,10 @@ static int check_keys(const struct loading *loading, struct ep_error *err)
 		const struct ep_sort_key *key = sort->keys[i];
 		if (key == &ep_tracepoint_field_key && !loading->fields_found[i])
 			return ep_sort_fail_unknown(sort->field_names[i], err);
+		if (key == &ep_label_key && !loading->fields_found[i])
+			ep_note(&loading->inputs->notes,
+				"no run has '%s'; 'evprof info' shows each run's labels",
+				sort->field_names[i]);
 		if (key->record && !(key->fields & recorded))
 			ep_note(&loading->inputs->notes,
 				"the samples have nothing to sort by '%s'; record them with %s",

@@ -3,11 +3,13 @@
 #include <unistd.h>
 
 #include "format/source.h"
+#include "lib/profile/labels.h"
 #include "lib/resolve/resolver.h"
 
 #define SNIFF_SIZE 16
 
-static const struct ep_source_format *const formats[] = { &ep_evp_format, &ep_perfdata_format };
+static const struct ep_source_format *const formats[] = { &ep_evp_format, &ep_perfdata_format,
+							  &ep_imported_format };
 
 /* A ring's LOST records and a recorder's LOST_SAMPLES can tell of the same loss. */
 struct losses {
@@ -49,15 +51,10 @@ static int find_format(struct ep_reader *reader, struct ep_error *err)
 		return ep_fail(err, EP_ERR_FORMAT, 0,
 			       "whatever was to write it did not; record it again", "%s is empty",
 			       reader->input.name);
-	for (size_t i = 0; i < EP_ARRAY_LEN(formats); i++) {
-		reader->format = formats[i];
+	for (size_t i = 0; !reader->format; i++)
 		if (formats[i]->recognizes((struct ep_bytes){ start, (size_t)size }))
-			return 0;
-	}
-	return ep_fail(
-		err, EP_ERR_FORMAT, 0,
-		"name a file made by 'evprof record' or 'perf record', unpacked if it was archived",
-		"%s is not an evprof recording or a perf.data file", reader->input.name);
+			reader->format = formats[i];
+	return 0;
 }
 
 /* `perf record --kcore` keeps the kernel's symbols in its directory. */
@@ -113,6 +110,8 @@ static struct ep_reader *open_on(struct ep_input input, struct ep_catalog *catal
 	}
 	if (!recording->runs.count)
 		ep_vec_resize(&recording->runs, 1);
+	if (options->labels)
+		ep_recording_add_labels(recording, options->labels);
 	ep_vec_resize(&recording->totals, recording->evlist.evsels.count);
 	reader->losses = ep_alloc_zeroed(recording->totals.count, sizeof(*reader->losses));
 	ep_catalog_label_overloads(catalog);
@@ -367,6 +366,14 @@ void ep_reader_add_lines(struct ep_reader *reader)
 	reader->options.lines = true;
 	if (reader->resolver)
 		ep_resolver_finish_frames(reader->resolver, true, NULL);
+}
+
+void ep_reader_choose_runs(struct ep_reader *reader, const ep_string_vec *labels)
+{
+	struct ep_recording *recording = reader->recording;
+	for (size_t i = 0; i < recording->runs.count; i++)
+		recording->runs.items[i].filtered_out =
+			!ep_labels_match(&ep_run_header(recording, i)->labels, labels);
 }
 
 const struct ep_recording *ep_reader_recording(const struct ep_reader *reader)

@@ -19,6 +19,7 @@ struct ep_reader_options {
 	bool bundles;
 	/* Yield verbatim input as it stands in the file: unordered, and samples as records. */
 	bool unresolved;
+	const ep_string_vec *labels; /* To give every run. */
 	const struct ep_symbol_paths *symbol_paths;
 	struct ep_notes *notes;
 	struct ep_progress *progress;
@@ -62,6 +63,8 @@ int ep_reader_find_span(struct ep_reader *reader, struct ep_error *err);
 /* Verbatim input: looks up lines for the frames read so far, for a caller that cannot wait for the
  * end. Batches are much cheaper than single samples. Turns `lines` on for the rest. */
 void ep_reader_add_lines(struct ep_reader *reader);
+/* Marks the runs without these labels (ep_labels_match()) as filtered out. */
+void ep_reader_choose_runs(struct ep_reader *reader, const ep_string_vec *labels);
 /* Lasts as long as the reader. */
 const struct ep_recording *ep_reader_recording(const struct ep_reader *reader);
 /* The same, but it is the caller's to free, with ep_recording_free() and free(), once the reader

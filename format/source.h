@@ -44,3 +44,4 @@ struct ep_source_format {
 
 extern const struct ep_source_format ep_evp_format;
 extern const struct ep_source_format ep_perfdata_format;
+extern const struct ep_source_format ep_imported_format; /* Recognizes anything. */

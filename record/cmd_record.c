@@ -11,6 +11,7 @@
 #include "lib/base/number.h"
 #include "lib/base/output.h"
 #include "lib/base/text.h"
+#include "lib/profile/labels.h"
 #include "record/session/session.h"
 
 #define DEFAULT_OUTPUT "evprof.evp"
@@ -121,6 +122,8 @@ REFUSAL(refuse_control, "use -D, --duration, --switch-output or --overwrite", "n
 static const struct ep_option output_options[] = {
 	{ 'o', "output", "FILE", ep_set_string, FIELD(output),
 	  "where to write; - is stdout (default: " DEFAULT_OUTPUT ")" },
+	{ 0, "label", "KEY=VALUE", ep_set_label, FIELD(labels),
+	  "store this label, as in commit=4f2a; repeat it for more" },
 	{ 'q', "quiet", NULL, ep_set_true, FIELD(store.quiet), "print nothing but errors" },
 	{ 'z', "compression-level", "[LEVEL]", set_level, 0, "zstd's level, 1 to 22 (default: 6)" },
 	{ 0, "raw", NULL, ep_set_true, FIELD(store.raw),
@@ -299,5 +302,6 @@ int main(int argc, char **argv)
 		ep_command_fail(&command, &err);
 	ep_event_options_free(&settings.events);
 	ep_target_options_free(&settings.target);
+	ep_string_vec_free(&settings.labels);
 	return status;
 }

@@ -3,6 +3,7 @@
 #include "format/evp/block.h"
 #include "format/json.h"
 #include "lib/base/clock.h"
+#include "lib/profile/labels.h"
 #include "record/stat/replay.h"
 #include "record/stat/session.h"
 
@@ -54,6 +55,8 @@ static const struct ep_option text_options[] = {
 static const struct ep_option record_options[] = {
 	{ 'o', "output", "FILE", ep_set_string, AT(file),
 	  "where to store the counts; - is stdout (default: " DEFAULT_FILE ")" },
+	{ 0, "label", "KEY=VALUE", ep_set_label, AT(labels),
+	  "store this label, as in commit=4f2a; repeat it for more" },
 	{ 0 },
 };
 
@@ -205,5 +208,6 @@ int main(int argc, char **argv)
 	}
 	ep_event_options_free(&settings.events);
 	ep_target_options_free(&settings.target);
+	ep_string_vec_free(&settings.labels);
 	return status;
 }

@@ -1,6 +1,7 @@
 #include <signal.h>
 
 #include "format/json.h"
+#include "lib/profile/labels.h"
 #include "report/cli/conversion.h"
 
 #define AT(member) offsetof(struct ep_conversion, member)
@@ -21,6 +22,8 @@ static const struct ep_option options[] = {
 	{ 0, "weight", EP_WEIGHINGS, ep_set_choice, AT(weighing),
 	  "what a sample weighs: 1, or its period (default: its period, but folded and firefox "
 	  "count the samples of clocks and of fixed periods)" },
+	{ 0, "label", "KEY=VALUE", ep_set_label, AT(inputs.labels),
+	  "give every run this label; repeat it for more" },
 	{ 'z', "compression-level", "N", ep_set_positive, AT(level),
 	  "1 to 22 for .evp, 1 to 9 for gzip (default: 6)" },
 	{ 0 },
@@ -37,18 +40,22 @@ static const struct ep_option_group groups[] = {
 
 static const struct ep_command command = {
 	.name = "convert",
-	.usage = "[OPTIONS] [FILE] -o OUTPUT",
+	.usage = "[OPTIONS] [FILE...] -o OUTPUT",
 	.description =
-		"Writes a recording, or the part of it that passes the filters, in another "
-		"format.\n"
+		"Writes recordings, or the part of them that passes the filters, as one file in "
+		"any "
+		"format. Each run keeps its labels, host and start. It reads .evp, perf.data, "
+		"pprof and folded stacks.\n"
 		"The output's name tells which: .evp (packed, and needs no binaries), .data "
 		"(perf), "
 		".pb.gz (pprof), .folded, .speedscope.json, .json (Firefox Profiler), .csv or "
-		".jsonl (a row per sample). Add .gz to compress a text format.\n"
+		".jsonl (a row per sample), .stacks.jsonl (a row per run and stack, for DuckDB or "
+		"Spark). Add .gz to compress a text format.\n"
 		"What can be recovered from a truncated or damaged recording is written as a sound "
 		"file, with exit status 3.",
 	.examples = "evprof convert perf.data -o run.evp\n"
 		    "evprof convert run.evp --time 10%-20% --pid 4242 -o part.evp\n"
+		    "evprof convert nightly/*.evp --label month=june -o june.evp\n"
 		    "evprof convert run.evp -o run.pb.gz\n"
 		    "evprof convert run.evp --format csv | head",
 	.groups = groups,
@@ -62,7 +69,7 @@ int main(int argc, char **argv)
 	signal(SIGXFSZ, SIG_IGN); /* Fail with a message, and leave no temporary file. */
 
 	struct ep_error err;
-	int status = ep_inputs_choose(&conversion.inputs, argv + first, false, &err);
+	int status = ep_inputs_choose(&conversion.inputs, argv + first, true, &err);
 	if (status == 0)
 		status = ep_convert(&conversion, &err);
 	if (status < 0)

@@ -11,8 +11,9 @@ struct copy {
 static int end_runs_before(struct copy *copy, size_t run, struct ep_error *err)
 {
 	for (; copy->run < run; copy->run++)
-		if (ep_writer_end_run(copy->writer, &copy->recording->runs.items[copy->run], err) <
-		    0)
+		if (!copy->recording->runs.items[copy->run].filtered_out &&
+		    ep_writer_end_run(copy->writer, &copy->recording->runs.items[copy->run], err) <
+			    0)
 			return -1;
 	return 0;
 }
@@ -47,11 +48,11 @@ static int copy_all(struct copy *copy, struct ep_export *job, struct ep_error *e
 	return ep_writer_finish(copy->writer, &ending, err);
 }
 
-int ep_evp_copy(struct ep_export *job, struct ep_error *err)
+int ep_evp_copy_to(struct ep_export *job, int fd, struct ep_error *err)
 {
 	struct copy copy = { .recording = ep_reader_recording(job->reader) };
 	struct ep_writer_options options = {
-		.fd = fileno(job->out),
+		.fd = fd,
 		.name = job->out_name,
 		.level = job->level,
 		.header = &copy.recording->header,
@@ -62,4 +63,9 @@ int ep_evp_copy(struct ep_export *job, struct ep_error *err)
 	int status = copy.writer ? copy_all(&copy, job, err) : -1;
 	ep_writer_free(copy.writer);
 	return status;
+}
+
+int ep_evp_copy(struct ep_export *job, struct ep_error *err)
+{
+	return ep_evp_copy_to(job, fileno(job->out), err);
 }

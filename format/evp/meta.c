@@ -2,6 +2,8 @@
  * which tag is which member, for writing and reading alike. */
 #include "format/evp/meta.h"
 
+#include "lib/profile/labels.h"
+
 #define MAX_LIST_ITEMS (1 << 20)
 
 enum kind {
@@ -33,6 +35,7 @@ static const struct field header_fields[] = {
 	HEADER(U64, started_clock_ns), HEADER(U64, counts_only),
 	HEADER(U64, interval_ns),      HEADER(TEXT, aggregation),
 	HEADER(TEXTS, notes),	       HEADER(TEXT, sampler),
+	HEADER(TEXTS, labels),
 };
 
 #define EVSEL(kind, member)                             \
@@ -71,6 +74,8 @@ enum {
 	TAG_EVENT = 64, /* In the event table and the end block. */
 	TAG_ATTR = 64,	/* In an event. */
 	TAG_IDS = 65,
+	TAG_ORIGIN = 64, /* In a run. */
+	TAG_RUN_EVENTS = 65,
 };
 
 struct table {
@@ -200,7 +205,7 @@ bool ep_parse_header(struct ep_cursor c, struct ep_header *header)
 			return false;
 		ep_vec_push(&header->cpus, { place[0], place[1], place[2], place[3], place[4] });
 	}
-	return !c.overrun;
+	return !c.overrun && header->labels.count <= EP_MAX_LABELS;
 }
 
 void ep_put_events(ep_buffer *out, const struct ep_evlist *evlist)
@@ -251,11 +256,32 @@ bool ep_parse_events(struct ep_cursor c, struct ep_evlist *evlist)
 void ep_put_run(ep_buffer *out, const struct ep_run *run)
 {
 	put_fields(out, TABLE(run_fields), run);
+	EP_AUTO_BUFFER ep_buffer value = { 0 };
+	if (run->origin) {
+		ep_put_header(&value, run->origin);
+		put_built(out, TAG_ORIGIN, &value);
+	}
+	ep_vec_for(event, &run->events)
+		ep_buffer_varint(&value, *event);
+	if (value.count)
+		put_built(out, TAG_RUN_EVENTS, &value);
 }
 
 bool ep_parse_run(struct ep_cursor c, struct ep_run *run)
 {
-	return parse_fields(c, TABLE(run_fields), run);
+	uint64_t tag;
+	for (struct ep_cursor value; next_other_field(&c, TABLE(run_fields), run, &tag, &value);) {
+		if (tag == TAG_ORIGIN && !run->origin) {
+			run->origin = ep_new(struct ep_header);
+			if (!ep_parse_header(value, run->origin)) {
+				ep_header_free(run->origin);
+				return false;
+			}
+		}
+		while (tag == TAG_RUN_EVENTS && value.left && run->events.count < EP_MAX_EVENTS)
+			ep_vec_push(&run->events, (uint32_t)ep_cursor_varint(&value));
+	}
+	return !c.overrun;
 }
 
 void ep_put_ending(ep_buffer *out, const struct ep_ending *ending)

@@ -1,6 +1,7 @@
 #include "format/export/facts.h"
 
 #include "lib/base/text.h"
+#include "lib/profile/labels.h"
 
 char *ep_export_title(const struct ep_header *header)
 {
@@ -8,6 +9,13 @@ char *ep_export_title(const struct ep_header *header)
 	ep_text_shell_words(&title, header->command.items, header->command.count);
 	if (!title.count)
 		ep_text_escape(&title, header->target ? header->target : "recording", "");
+	EP_AUTO_BUFFER ep_buffer labels = { 0 };
+	ep_labels_show(&labels, &header->labels);
+	if (labels.count) {
+		ep_buffer_text(&title, " (");
+		ep_text_escape(&title, ep_buffer_string(&labels), "");
+		ep_buffer_text(&title, ")");
+	}
 	return ep_buffer_string(&title);
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "format/json.h"
 #include "lib/base/text.h"
 
 struct line {
@@ -27,12 +28,30 @@ void ep_folded_put_stack(ep_buffer *line, const struct ep_catalog *catalog, uint
 		ep_folded_put_name(line, ep_catalog_string(catalog, entries->items[i].label));
 }
 
+void ep_json_put_stack(ep_buffer *out, const struct ep_catalog *catalog, uint32_t node,
+		       ep_stack_entries *entries)
+{
+	const char *marker = ep_export_stack_marker(catalog, node);
+	ep_buffer_u8(out, '[');
+	if (marker)
+		ep_json_put_text(out, marker);
+	ep_catalog_expand_stack(catalog, node, true, entries);
+	for (size_t i = entries->count; i--;) {
+		if (*ep_vec_last(out) != '[')
+			ep_buffer_u8(out, ',');
+		ep_json_put_text(out, ep_catalog_string(catalog, entries->items[i].label));
+	}
+	ep_buffer_u8(out, ']');
+}
+
 static void put_context(ep_buffer *line, const struct ep_profile *profile,
 			const struct ep_context *context)
 {
 	EP_AUTO_BUFFER ep_buffer value = { 0 };
 	for (size_t i = 0; i < profile->sort.count; i++) {
-		if (!profile->sort.keys[i]->of_sample)
+		/* Stacks that were read from another format may have no command. */
+		if (!profile->sort.keys[i]->of_sample ||
+		    (!context->values[i] && ep_sort_find(&profile->sort, "comm") == (int)i))
 			continue;
 		value.count = 0;
 		ep_sort_key_show(profile->sort.keys[i], &value, &profile->catalog,

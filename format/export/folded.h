@@ -12,3 +12,6 @@ void ep_folded_put_stack(ep_buffer *line, const struct ep_catalog *catalog, uint
 void ep_folded_print(const struct ep_profile *profile, enum ep_weighing weighing,
 		     struct ep_notes *notes, FILE *out);
 int ep_export_folded(struct ep_export *job, struct ep_error *err);
+/* The names that ep_folded_put_stack() gives, as a JSON array. */
+void ep_json_put_stack(ep_buffer *out, const struct ep_catalog *catalog, uint32_t node,
+		       ep_stack_entries *entries);

@@ -8,6 +8,7 @@
 #include "format/export/pprof.h"
 #include "format/export/rows.h"
 #include "format/export/speedscope.h"
+#include "format/export/stacks.h"
 #include "format/perfdata/export.h"
 #include "lib/base/text.h"
 
@@ -38,6 +39,11 @@ static const struct ep_export_format formats[] = {
 	  { ".json", ".firefox" },
 	  EP_EXPORT_LINES | EP_EXPORT_WEIGHT,
 	  ep_export_firefox },
+	{ "stacks",
+	  { ".stacks.jsonl", ".stacks" },
+	  EP_EXPORT_LINES,
+	  ep_export_stacks,
+	  EP_STACKS_SORT },
 	{ "csv", { ".csv" }, EP_EXPORT_LINES, ep_export_csv },
 	{ "jsonl", { ".jsonl", ".ndjson" }, EP_EXPORT_LINES, ep_export_json_lines },
 };

@@ -4,9 +4,11 @@
 
 #include "format/export/facts.h"
 #include "lib/base/text.h"
+#include "lib/profile/labels.h"
 #include "pprof.pb-c.h"
 
 #define PAGE_MASK UINT64_C(4095)
+#define OWN_LABELS 3
 #define MAX_EVENTS 1024 /* Every sample has values for each. */
 
 struct mapping {
@@ -137,33 +139,50 @@ static void find_locations(struct writer *w, uint32_t leaf)
 	ep_vec_push(&w->stack, *location);
 }
 
-static void put_sample(struct writer *w, const struct ep_cell *cell)
+/* Returns how many there are. */
+static size_t list_labels(struct writer *w, const struct ep_context *context, Pprof__Label *labels)
 {
 	enum {
 		COMM,
 		PID,
-		TID
+		TID,
+		RUN
 	};
+	labels[COMM] = (Pprof__Label){ MESSAGE(label), .key = text(w, "comm") };
+	labels[COMM].text = catalog_text(w, (uint32_t)context->values[COMM]);
+	labels[PID] = (Pprof__Label){ MESSAGE(label), .key = text(w, "pid"),
+				      .number = (int32_t)context->values[PID] };
+	labels[TID] = (Pprof__Label){ MESSAGE(label), .key = text(w, "tid"),
+				      .number = (int32_t)context->values[TID] };
+	size_t count = OWN_LABELS;
+	ep_vec_for(label,
+		   &ep_profile_run_header(w->job->profile, context->values[RUN] - 1)->labels) {
+		EP_AUTO_FREE char *key = ep_strndup(*label, ep_label_key_length(*label));
+		labels[count] = (Pprof__Label){ MESSAGE(label), .key = text(w, key) };
+		labels[count++].text = text(w, ep_label_value(*label));
+	}
+	return count;
+}
+
+static void put_sample(struct writer *w, const struct ep_cell *cell)
+{
 	const struct ep_context *context = &w->job->profile->contexts.items[cell->context];
 	find_locations(w, cell->node);
 	uint32_t leaf =
 		ep_frame_function(w->catalog, ep_node_frame(w->catalog, cell->node))->object;
 	ep_vec_at(&w->mappings, leaf)->samples += cell->weight.samples;
-	Pprof__Label comm = { MESSAGE(label), .key = text(w, "comm") };
-	comm.text = catalog_text(w, (uint32_t)context->values[COMM]);
-	Pprof__Label pid = { MESSAGE(label), .key = text(w, "pid"),
-			     .number = (int32_t)context->values[PID] };
-	Pprof__Label tid = { MESSAGE(label), .key = text(w, "tid"),
-			     .number = (int32_t)context->values[TID] };
+	Pprof__Label labels[OWN_LABELS + EP_MAX_LABELS], *pointers[EP_ARRAY_LEN(labels)];
 	Pprof__Sample sample = {
 		MESSAGE(sample),
 		.n_locations = w->stack.count,
 		.locations = w->stack.items,
 		.n_values = 2 * w->events.count,
 		.values = w->values,
-		.n_labels = 3,
-		.labels = (Pprof__Label *[]){ &comm, &pid, &tid },
+		.n_labels = list_labels(w, context, labels),
+		.labels = pointers,
 	};
+	for (size_t i = 0; i < sample.n_labels; i++)
+		pointers[i] = &labels[i];
 	int64_t *own = &w->values[2 * (size_t)w->places.items[context->event]];
 	own[0] = to_signed(cell->weight.samples);
 	own[1] = to_signed(cell->weight.period);

@@ -5,6 +5,7 @@
 #include "format/export/folded.h"
 #include "format/json.h"
 #include "lib/base/text.h"
+#include "lib/profile/labels.h"
 
 /* Rows wait for their source lines, which are far cheaper to look up many at a time. */
 #define ROWS_PER_BATCH 131072
@@ -17,7 +18,7 @@ struct row {
 
 struct table {
 	const struct ep_export *job;
-	bool is_json;
+	bool is_json, has_labels;
 	bool is_heading; /* Write each column's name in place of its value. */
 	EP_VEC(struct row) rows;
 	ep_buffer line, stack;
@@ -69,32 +70,34 @@ static void put_string(struct table *t, const char *column, uint32_t string)
 	put_text(t, column, ep_catalog_string(t->job->catalog, string));
 }
 
-static void put_stack_array(struct table *t, uint32_t node)
-{
-	const struct ep_catalog *catalog = t->job->catalog;
-	const char *marker = ep_export_stack_marker(catalog, node);
-	ep_buffer_u8(&t->line, '[');
-	if (marker)
-		ep_json_put_text(&t->line, marker);
-	ep_catalog_expand_stack(catalog, node, true, &t->entries);
-	for (size_t i = t->entries.count; i--;) {
-		if (*ep_vec_last(&t->line) != '[')
-			ep_buffer_u8(&t->line, ',');
-		ep_json_put_text(&t->line, ep_catalog_string(catalog, t->entries.items[i].label));
-	}
-	ep_buffer_u8(&t->line, ']');
-}
-
 static void put_stack(struct table *t, uint32_t node)
 {
 	if (!begin_cell(t, "stack", true))
 		return;
 	if (t->is_json) {
-		put_stack_array(t, node);
+		ep_json_put_stack(&t->line, t->job->catalog, node, &t->entries);
 		return;
 	}
 	t->stack.count = 0;
 	ep_folded_put_stack(&t->stack, t->job->catalog, node, &t->entries);
+	ep_text_csv(&t->line, ep_buffer_string(&t->stack));
+}
+
+static void put_labels(struct table *t, uint32_t run)
+{
+	const ep_string_vec *labels =
+		&ep_run_header(ep_reader_recording(t->job->reader), run)->labels;
+	if (!begin_cell(t, "labels", true))
+		return;
+	if (t->is_json) {
+		json_t *object = ep_json_labels(labels);
+		EP_AUTO_FREE char *text = json_dumps(object, JSON_COMPACT);
+		ep_buffer_text(&t->line, text);
+		json_decref(object);
+		return;
+	}
+	t->stack.count = 0;
+	ep_labels_show(&t->stack, labels);
 	ep_text_csv(&t->line, ep_buffer_string(&t->stack));
 }
 
@@ -120,6 +123,8 @@ static void put_row(struct table *t, const struct row *row)
 	put_address(t, "addr", row->addr, row->fields & PERF_SAMPLE_ADDR);
 	put_count(t, "weight", row->weight, row->fields & PERF_SAMPLE_WEIGHT_TYPE);
 	put_stack(t, row->stack);
+	if (t->has_labels)
+		put_labels(t, row->run);
 	ep_buffer_text(&t->line, t->is_json ? "}\n" : "\n");
 	fwrite(t->line.items, 1, t->line.count, t->job->out);
 }
@@ -142,7 +147,8 @@ static struct row row_of(const struct ep_sample *s)
 
 static int write_table(struct ep_export *job, bool is_json, struct ep_error *err)
 {
-	struct table t = { job, is_json, .is_heading = !is_json };
+	struct table t = { job, is_json, ep_recording_has_labels(ep_reader_recording(job->reader)),
+			   .is_heading = !is_json };
 	if (t.is_heading)
 		put_row(&t, &(struct row){ 0 });
 	t.is_heading = false;

@@ -3,10 +3,6 @@
 #include <limits.h>
 #include <sys/mman.h>
 
-#define TRAILER_FIELDS                                                                 \
-	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
-	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
-
 static uint64_t word_from_start(const struct ep_record *record, int index)
 {
 	size_t offset = EP_RECORD_HEADER_SIZE + 8 * (size_t)index;
@@ -26,17 +22,27 @@ uint64_t ep_record_id(const struct ep_evlist *evlist, const struct ep_record *re
 		       : 0;
 }
 
+/* 0 if the record has no trailer, or no room for one. */
+static uint64_t trailer_fields(const struct ep_evlist *evlist, const struct ep_record *record)
+{
+	const struct ep_evsel *evsel = ep_record_evsel(evlist, record);
+	if (!evsel || !evsel->attr.sample_id_all || record->type >= EP_RECORD_FIRST_TOOL_TYPE)
+		return 0;
+	uint64_t fields = evsel->attr.sample_type & EP_TRAILER_FIELDS;
+	size_t size = 8 * (size_t)__builtin_popcountll(fields);
+	return size + EP_RECORD_HEADER_SIZE > record->size ? 0 : fields;
+}
+
+size_t ep_record_trailer_size(const struct ep_evlist *evlist, const struct ep_record *record)
+{
+	return 8 * (size_t)__builtin_popcountll(trailer_fields(evlist, record));
+}
+
 struct ep_trailer ep_record_trailer(const struct ep_evlist *evlist, const struct ep_record *record)
 {
 	struct ep_trailer trailer = { 0 };
-	const struct ep_evsel *evsel = ep_record_evsel(evlist, record);
-	if (!evsel || !evsel->attr.sample_id_all || record->type >= EP_RECORD_FIRST_TOOL_TYPE)
-		return trailer;
-	uint64_t fields = evsel->attr.sample_type & TRAILER_FIELDS;
+	uint64_t fields = trailer_fields(evlist, record);
 	size_t size = 8 * (size_t)__builtin_popcountll(fields);
-	if (size + EP_RECORD_HEADER_SIZE > record->size)
-		return trailer;
-
 	struct ep_cursor c = ep_cursor_over(record->data + record->size - size, size);
 	if (fields & PERF_SAMPLE_TID) {
 		trailer.pid = ep_cursor_u32(&c);

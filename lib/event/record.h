@@ -17,6 +17,10 @@ struct ep_record {
 	const uint8_t *data;
 };
 
+#define EP_TRAILER_FIELDS                                                              \
+	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
+	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+
 /* The trailer that sample_id_all adds. What the event does not record is 0. */
 struct ep_trailer {
 	uint64_t time, id, stream_id;
@@ -60,6 +64,7 @@ static inline const struct ep_evsel *ep_record_evsel(const struct ep_evlist *evl
 uint64_t ep_record_time(const struct ep_evlist *evlist, const struct ep_record *record);
 /* For any record but a sample. */
 struct ep_trailer ep_record_trailer(const struct ep_evlist *evlist, const struct ep_record *record);
+size_t ep_record_trailer_size(const struct ep_evlist *evlist, const struct ep_record *record);
 /* "MMAP2", or NULL for a type that the kernel is not known to write. */
 const char *ep_record_type_name(uint32_t type);
 

@@ -270,7 +270,7 @@ void ep_filter_free(struct ep_filter *filter)
 bool ep_filter_is_set(const struct ep_filter_options *o)
 {
 	return o->events.count || o->comms.count || o->dsos.count || o->symbols.count ||
-	       o->focus.count || o->ignore.count || ep_filter_fields(o);
+	       o->focus.count || o->ignore.count || o->labels.count || ep_filter_fields(o);
 }
 
 uint64_t ep_filter_fields(const struct ep_filter_options *options)
@@ -315,6 +315,7 @@ void ep_filter_options_free(struct ep_filter_options *options)
 	ep_string_vec_free(&options->comms);
 	ep_string_vec_free(&options->dsos);
 	ep_string_vec_free(&options->symbols);
+	ep_string_vec_free(&options->labels);
 	ep_vec_free(&options->pids);
 	ep_vec_free(&options->tids);
 	ep_vec_free(&options->cpus);

@@ -20,6 +20,7 @@ typedef EP_VEC(struct ep_pattern) ep_patterns;
 /* Zero keeps everything. A sample must pass each filter, by any of that filter's items. */
 struct ep_filter_options {
 	ep_string_vec events, comms, dsos, symbols;
+	ep_string_vec labels; /* They choose whole runs, which is the reader's job. */
 	ep_intervals pids, tids, cpus;
 	ep_time_ranges times;
 	ep_patterns focus, ignore;

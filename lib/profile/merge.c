@@ -233,6 +233,32 @@ static void index_sum(struct ep_merger *merger)
 	merger->is_indexed = true;
 }
 
+static void add_catalog(struct translation *t)
+{
+	if (!t->merger->is_indexed)
+		index_sum(t->merger);
+	add_strings(t);
+	add_tables(t);
+	add_nodes(t);
+}
+
+void ep_merger_add_catalog(struct ep_merger *merger, const struct ep_catalog *catalog,
+			   struct ep_catalog_numbers *numbers)
+{
+	EP_CLEANUP(free_translation)
+	struct translation t = { merger, &merger->sum->catalog, catalog };
+	add_catalog(&t);
+	ep_catalog_numbers_free(numbers);
+	*numbers = (struct ep_catalog_numbers){ t.frames, t.nodes };
+	t.frames = t.nodes = (ep_u32_vec){ 0 };
+}
+
+void ep_catalog_numbers_free(struct ep_catalog_numbers *numbers)
+{
+	ep_vec_free(&numbers->frames);
+	ep_vec_free(&numbers->nodes);
+}
+
 void ep_merger_add(struct ep_merger *merger, struct ep_profile *more)
 {
 	struct ep_profile *sum = merger->sum;
@@ -241,13 +267,9 @@ void ep_merger_add(struct ep_merger *merger, struct ep_profile *more)
 		*more = (struct ep_profile){ 0 };
 		return;
 	}
-	if (!merger->is_indexed)
-		index_sum(merger);
 	EP_CLEANUP(free_translation)
 	struct translation t = { merger, &sum->catalog, &more->catalog };
-	add_strings(&t);
-	add_tables(&t);
-	add_nodes(&t);
+	add_catalog(&t);
 	add_events(&t, more);
 	add_cells(&t, more);
 	add_files(&t, more);

@@ -20,5 +20,16 @@ struct ep_merger {
 
 /* Takes the profile over. It must have the sort keys of the others. */
 void ep_merger_add(struct ep_merger *merger, struct ep_profile *more);
+
+/* The sum's number for each frame and node of another catalog. Zero is empty. */
+struct ep_catalog_numbers {
+	ep_u32_vec frames, nodes;
+};
+
+/* Adds only a catalog, to a sum whose own has been started. Replaces *numbers. */
+void ep_merger_add_catalog(struct ep_merger *merger, const struct ep_catalog *catalog,
+			   struct ep_catalog_numbers *numbers);
+void ep_catalog_numbers_free(struct ep_catalog_numbers *numbers);
+
 /* Completes the sum, and frees the merger. */
 void ep_merger_finish(struct ep_merger *merger);

@@ -139,6 +139,15 @@ size_t ep_profile_choose_event(const struct ep_profile *profile, const char *out
 	return chosen;
 }
 
+const struct ep_header *ep_profile_run_header(const struct ep_profile *profile, uint64_t run)
+{
+	const struct ep_profile_file *file = profile->files.items;
+	for (size_t count = profile->files.count, half; (half = count / 2); count -= half)
+		if (file[half].first_run <= run)
+			file += half;
+	return ep_run_header(file->recording, run - file->first_run);
+}
+
 struct ep_quality ep_profile_quality(const struct ep_profile *profile)
 {
 	struct ep_quality all = { 0 };

@@ -74,6 +74,9 @@ void ep_profile_weigh_samples(struct ep_profile *profile);
 size_t ep_profile_choose_event(const struct ep_profile *profile, const char *output_holds,
 			       struct ep_notes *notes);
 
+/* The header of a run, which is numbered from 0 through the files. */
+const struct ep_header *ep_profile_run_header(const struct ep_profile *profile, uint64_t run);
+
 /* Over all events. */
 struct ep_quality ep_profile_quality(const struct ep_profile *profile);
 uint64_t ep_profile_samples(const struct ep_profile *profile);

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "lib/profile/labels.h"
+
 void ep_header_free(struct ep_header *header)
 {
 	char *strings[] = { header->recorder,	    header->target,  header->hostname,
@@ -13,6 +15,7 @@ void ep_header_free(struct ep_header *header)
 	ep_string_vec_free(&header->recorder_command);
 	ep_string_vec_free(&header->command);
 	ep_string_vec_free(&header->notes);
+	ep_string_vec_free(&header->labels);
 	ep_vec_free(&header->cpus);
 	*header = (struct ep_header){ 0 };
 }
@@ -38,6 +41,30 @@ void ep_recording_add_damage(struct ep_recording *recording, enum ep_file_state 
 	recording->state = EP_MAX(recording->state, state);
 }
 
+bool ep_run_has_event(const struct ep_run *run, uint32_t evsel)
+{
+	ep_vec_for(event, &run->events)
+		if (*event == evsel)
+			return true;
+	return !run->events.count;
+}
+
+bool ep_recording_has_labels(const struct ep_recording *recording)
+{
+	for (size_t run = 0; run < recording->runs.count; run++)
+		if (ep_run_header(recording, run)->labels.count)
+			return true;
+	return false;
+}
+
+void ep_recording_add_labels(struct ep_recording *recording, const ep_string_vec *labels)
+{
+	ep_labels_update(&recording->header.labels, labels);
+	ep_vec_for(run, &recording->runs)
+		if (run->origin)
+			ep_labels_update(&run->origin->labels, labels);
+}
+
 struct ep_run ep_recording_cpu_time(const struct ep_recording *recording)
 {
 	struct ep_run sum = { 0 };
@@ -52,6 +79,12 @@ void ep_recording_free(struct ep_recording *recording)
 {
 	ep_header_free(&recording->header);
 	ep_evlist_free(&recording->evlist);
+	ep_vec_for(run, &recording->runs) {
+		if (run->origin)
+			ep_header_free(run->origin);
+		free(run->origin);
+		ep_vec_free(&run->events);
+	}
 	ep_vec_free(&recording->runs);
 	ep_vec_free(&recording->totals);
 	ep_vec_free(&recording->damage);

@@ -25,6 +25,7 @@ struct ep_header {
 	char *aggregation;	    /* stat's: "cpu", "thread", "core", "die", "socket", "node". */
 	EP_VEC(struct ep_cpu) cpus; /* Those online. */
 	ep_string_vec notes;	    /* The recorder's fallbacks, as it said them. */
+	ep_string_vec labels;	    /* See labels.h. */
 };
 
 void ep_header_free(struct ep_header *header);
@@ -44,7 +45,13 @@ struct ep_run {
 	/* CPU time, and how much of it the first event's samples stand for. 0 if they cannot tell.
 	 */
 	uint64_t used_ns, sampled_ns;
+	/* In a file that was merged from others; the recording owns them: */
+	struct ep_header *origin; /* That of the file that it came from. */
+	ep_u32_vec events;	  /* The indexes of those that it recorded. Empty for all. */
+	bool filtered_out;	  /* By --labels. Not stored. */
 };
+
+bool ep_run_has_event(const struct ep_run *run, uint32_t evsel);
 
 struct ep_event_totals {
 	uint64_t samples, period;
@@ -71,7 +78,7 @@ struct ep_damage {
 /* `totals` grows as the file is read. Look at `state`, `damage` and the skipped counts only before
  * the first item or after the last. All else is known once the file is open. */
 struct ep_recording {
-	const char *format; /* "evp" or "perf.data" */
+	const char *format; /* "evp", "perf.data", "pprof" or "folded" */
 	unsigned version;
 	uint64_t size;
 	uint64_t blocks; /* evp: how many have a sound header. */
@@ -95,6 +102,19 @@ struct ep_recording {
 /* Notes the damage, and worsens the state to at least `state`. */
 void ep_recording_add_damage(struct ep_recording *recording, enum ep_file_state state,
 			     struct ep_damage damage, const char *what_format, ...) EP_PRINTF(4);
+/* The host, start and labels of one of its runs. */
+static inline const struct ep_header *ep_run_header(const struct ep_recording *recording,
+						    size_t run)
+{
+	const struct ep_header *origin =
+		run < recording->runs.count ? recording->runs.items[run].origin : NULL;
+	return origin ? origin : &recording->header;
+}
+
+/* Whether any run has a label. */
+bool ep_recording_has_labels(const struct ep_recording *recording);
+/* Gives every run these labels. */
+void ep_recording_add_labels(struct ep_recording *recording, const ep_string_vec *labels);
 /* The sum of its runs' used_ns and sampled_ns. */
 struct ep_run ep_recording_cpu_time(const struct ep_recording *recording);
 void ep_recording_free(struct ep_recording *recording);

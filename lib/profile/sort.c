@@ -21,6 +21,7 @@ int ep_sort_fail_unknown(const char *name, struct ep_error *err)
 	for (const struct ep_sort_key *key = ep_sort_keys; key->name; key++)
 		ep_buffer_printf(&remedy, "%s %s", key == ep_sort_keys ? "choose from" : ",",
 				 key->name);
+	ep_buffer_text(&remedy, ", " EP_LABEL_PREFIX "KEY");
 	return ep_fail(err, EP_ERR_USAGE, 0, ep_buffer_string(&remedy),
 		       "'%s' is not a sort key, or a field of a recorded tracepoint", name);
 }
@@ -45,7 +46,8 @@ int ep_sort_add(struct ep_sort *sort, const char *name, struct ep_error *err)
 	const struct ep_sort_key *key = find_key(name);
 	if (!key && strlen(name) >= EP_MAX_FIELD_NAME)
 		return ep_sort_fail_unknown(name, err);
-	sort->keys[sort->count] = key ? key : &ep_tracepoint_field_key;
+	bool is_label = strncasecmp(name, EP_LABEL_PREFIX, strlen(EP_LABEL_PREFIX)) == 0;
+	sort->keys[sort->count] = key ? key : is_label ? &ep_label_key : &ep_tracepoint_field_key;
 	snprintf(sort->field_names[sort->count], EP_MAX_FIELD_NAME, "%s", key ? "" : name);
 	return (int)sort->count++;
 }

@@ -5,6 +5,7 @@
 
 #define EP_MAX_SORT_KEYS 12
 #define EP_MAX_FIELD_NAME 64
+#define EP_LABEL_PREFIX "label."
 
 struct ep_sample;
 
@@ -16,7 +17,7 @@ struct ep_sort_input {
 	uint64_t bucket_ns;  /* Where its bucket of time starts, after the file's first sample. */
 	uint32_t cgroup;     /* A string. */
 	size_t branch;	     /* Which of its branches is meant. */
-	uint32_t field_text; /* A string: the value of the tracepoint field at hand. */
+	uint32_t field_text; /* A string: the value of the tracepoint field or label at hand. */
 };
 
 enum ep_value_kind {
@@ -82,6 +83,7 @@ void ep_sort_key_show(const struct ep_sort_key *key, ep_buffer *out,
 int ep_sort_key_compare(const struct ep_sort_key *key, const struct ep_catalog *catalog, uint64_t a,
 			uint64_t b);
 
-/* The table, which ends with a zeroed row; and the one key for all tracepoint fields. */
+/* The table, which ends with a zeroed row; and one key each for all tracepoint fields and for all
+ * labels. */
 extern const struct ep_sort_key ep_sort_keys[];
-extern const struct ep_sort_key ep_tracepoint_field_key;
+extern const struct ep_sort_key ep_tracepoint_field_key, ep_label_key;

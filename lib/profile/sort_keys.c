@@ -216,3 +216,5 @@ const struct ep_sort_key ep_sort_keys[] = {
 const struct ep_sort_key ep_tracepoint_field_key = {
 	"field", NULL, "Field", TEXT, .of_sample = field_of, NEEDS(RAW, "-R")
 };
+
+const struct ep_sort_key ep_label_key = { "label", NULL, "Label", TEXT, .of_sample = field_of };

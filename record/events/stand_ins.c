@@ -1,10 +1,7 @@
 /* Copies of a command's events that are open on the CPUs, and can sample in their place. */
 #include "lib/base/file.h"
+#include "lib/event/record.h"
 #include "record/events/selector.h"
-
-#define TRAILER_FIELDS                                                                 \
-	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
-	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
 static bool may_have_stand_in(const struct ep_events *events, const struct ep_selector *selector)
 {
@@ -47,7 +44,7 @@ static bool open_copies(struct ep_events *events, struct ep_descriptor original)
 	stand_in.exclude_idle = ep_evsel_counts_time(original.evsel);
 	tracker.type = PERF_TYPE_SOFTWARE;
 	tracker.config = PERF_COUNT_SW_DUMMY;
-	tracker.sample_type &= TRAILER_FIELDS;
+	tracker.sample_type &= EP_TRAILER_FIELDS;
 	tracker.branch_sample_type = tracker.precise_ip = tracker.freq = 0;
 
 	struct ep_descriptor on_cpu = original, replaceable = original;

@@ -6,6 +6,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/number.h"
+#include "lib/profile/labels.h"
 #include "record/process/priority.h"
 #include "record/session/summary.h"
 #include "record/session/watch.h"
@@ -113,6 +114,7 @@ static int start_storing(struct session *s, struct ep_error *err)
 	const struct ep_record_settings *settings = s->settings;
 	ep_host_describe(&s->header, "record", settings->argv, settings->command, sample_clock(s));
 	s->header.target = s->target.description ? ep_strdup(s->target.description) : NULL;
+	ep_labels_update(&s->header.labels, &settings->labels);
 	s->header.sampler = ep_strdup(s->source->ops->name);
 	ep_header_add_notes(&s->header, &s->notes);
 	s->pipeline = ep_pipeline_new(

@@ -12,6 +12,7 @@ struct ep_record_settings {
 	struct ep_target_options target;
 	struct ep_store_options store;
 	const char *output;
+	ep_string_vec labels;
 	char *const *argv;    /* evprof's own, from the first option on. */
 	char *const *command; /* NULL for none. */
 	uint64_t ring_size, backlog_limit;

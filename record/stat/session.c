@@ -5,6 +5,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/number.h"
+#include "lib/profile/labels.h"
 #include "lib/stat/scope.h"
 #include "record/stat/choice.h"
 #include "record/stat/run.h"
@@ -41,6 +42,7 @@ static void describe(struct session *s)
 	ep_host_describe(&s->header, "stat", settings->argv, settings->command, CLOCK_MONOTONIC);
 	s->header.target = s->target.description ? ep_strdup(s->target.description) : NULL;
 	s->header.counts_only = 1;
+	ep_labels_update(&s->header.labels, &settings->labels);
 	s->header.sampler = ep_strdup(s->counters.accounts ? "accounting" : "perf");
 	s->header.interval_ns = settings->interval_ns;
 	s->header.aggregation = aggregation ? ep_strdup(aggregation) : NULL;

@@ -18,4 +18,5 @@ struct ep_stat_settings {
 	const char *output; /* For the text; NULL is stderr. */
 	bool append, quiet;
 	const char *file; /* What `stat record` writes, or `stat report` reads. */
+	ep_string_vec labels;
 };

@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "format/evp/copy.h"
+#include "format/evp/merge.h"
 #include "format/evp/writer.h"
 #include "format/export/gzip.h"
+#include "lib/base/file.h"
 #include "lib/base/output.h"
 #include "lib/base/text.h"
 
@@ -126,14 +128,20 @@ static int write_output(struct ep_conversion *c, struct ep_export job, struct ep
 	return ep_output_commit(&out, err);
 }
 
-static int convert_recording(struct ep_conversion *c, const struct ep_recording *recording,
-			     struct ep_export job, struct ep_error *err)
+static int check_kind(const struct ep_conversion *c, const struct ep_recording *recording,
+		      const char *path, struct ep_error *err)
 {
 	if (recording->header.counts_only && !(c->format->traits & EP_EXPORT_COUNTS))
 		return ep_fail(err, EP_ERR_UNSUPPORTED, 0,
 			       "convert it to .evp, or print it with 'evprof stat report'",
 			       "%s holds counts, and the %s format takes only samples",
-			       ep_input_name(c->inputs.paths.items[0]), c->format->name);
+			       ep_input_name(path), c->format->name);
+	return 0;
+}
+
+static int convert_recording(struct ep_conversion *c, const struct ep_recording *recording,
+			     struct ep_export job, struct ep_error *err)
+{
 	EP_AUTO_FREE bool *events = choose_events(c, &recording->evlist, err);
 	job.out_name = c->output;
 	job.events = events;
@@ -143,14 +151,34 @@ static int convert_recording(struct ep_conversion *c, const struct ep_recording 
 	return events ? write_output(c, job, err) : -1;
 }
 
+static int check_kinds(const struct ep_conversion *c, const struct ep_profile *profile,
+		       struct ep_error *err)
+{
+	ep_vec_for(file, &profile->files)
+		if (check_kind(c, file->recording, file->path, err) < 0)
+			return -1;
+	return 0;
+}
+
+/* The first that has an event which was asked for; else the first. */
+static const struct ep_recording *first_with_event(const struct ep_profile *profile)
+{
+	ep_vec_for(file, &profile->files)
+		ep_vec_for(event, &file->events)
+			if (!profile->events.items[*event].filtered_out)
+				return file->recording;
+	return profile->files.items[0].recording;
+}
+
 static int convert_sums(struct ep_conversion *c, struct ep_error *err)
 {
 	EP_CLEANUP(ep_profile_free) struct ep_profile profile = { 0 };
 	struct ep_profile_options options = { .lines = true, .span = true };
 	if (ep_sort_parse(&options.sort, c->format->sort, err) < 0 ||
 	    ep_profile_load(&profile, &c->inputs, &options, err) < 0 ||
-	    convert_recording(c, profile.files.items[0].recording, (struct ep_export){ &profile },
-			      err) < 0)
+	    check_kinds(c, &profile, err) < 0 ||
+	    convert_recording(c, first_with_event(&profile), (struct ep_export){ &profile }, err) <
+		    0)
 		return -1;
 	return ep_profile_conclude(&profile, &c->inputs);
 }
@@ -164,9 +192,47 @@ static int convert_samples(struct ep_conversion *c, struct ep_error *err)
 					     .lines = c->format->traits & EP_EXPORT_LINES };
 	struct ep_reader *reader = ep_inputs_open(&c->inputs, path, &catalog, options, err);
 	struct ep_export job = { .reader = reader, .catalog = &catalog };
-	bool failed = !reader || convert_recording(c, ep_reader_recording(reader), job, err) < 0;
+	bool failed = !reader || check_kind(c, ep_reader_recording(reader), path, err) < 0 ||
+		      convert_recording(c, ep_reader_recording(reader), job, err) < 0;
 	ep_progress_end(&c->inputs.progress);
 	return failed ? -1 : ep_inputs_conclude(&c->inputs, path);
+}
+
+/* Returns the exit status, or -1. */
+static int merge(struct ep_conversion *c, struct ep_merged_file out, struct ep_error *err)
+{
+	int state = ep_evp_merge(&c->inputs, out, err);
+	ep_progress_end(&c->inputs.progress);
+	ep_notes_print(&c->inputs.notes);
+	return state < 0 ? -1 : state == EP_FILE_COMPLETE ? EP_EXIT_OK : EP_EXIT_RECOVERED;
+}
+
+static int merge_to_output(struct ep_conversion *c, struct ep_error *err)
+{
+	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
+	if (ep_output_open(&out, c->output, 0600, err) < 0)
+		return -1;
+	int status = merge(c, (struct ep_merged_file){ out.fd, c->output, (int)c->level }, err);
+	return status < 0 || ep_output_commit(&out, err) < 0 ? -1 : status;
+}
+
+/* The formats that list samples take one reader, so they get the merged file's. */
+static int merge_and_convert(struct ep_conversion *c, struct ep_error *err)
+{
+	EP_AUTO_CLOSE int fd = ep_open_temporary();
+	if (fd < 0)
+		return ep_fail(err, EP_ERR_SYSTEM, errno, "set TMPDIR to a directory with room",
+			       "cannot make a temporary file");
+	int status = merge(c, (struct ep_merged_file){ fd, "a temporary file", 1 }, err);
+	struct ep_conversion merged = *c;
+	merged.inputs = (struct ep_inputs){ 0 };
+	ep_vec_push(&merged.inputs.paths, ep_format("/proc/self/fd/%d", fd));
+	ep_vec_for(event, &c->inputs.filter.events)
+		ep_vec_push(&merged.inputs.filter.events, ep_strdup(*event));
+	if (status >= 0 && convert_samples(&merged, err) < 0)
+		status = -1;
+	ep_inputs_free(&merged.inputs);
+	return status;
 }
 
 int ep_convert(struct ep_conversion *c, struct ep_error *err)
@@ -175,8 +241,14 @@ int ep_convert(struct ep_conversion *c, struct ep_error *err)
 		return -1;
 	/* A file can be rewritten in place, as its original is kept. A part of a folder cannot. */
 	struct stat input;
-	if (stat(c->inputs.paths.items[0], &input) == 0 && S_ISDIR(input.st_mode) &&
+	bool are_many = c->inputs.paths.count > 1;
+	if ((are_many || (stat(c->inputs.paths.items[0], &input) == 0 && S_ISDIR(input.st_mode))) &&
 	    ep_inputs_check_output(&c->inputs, c->output, err) < 0)
 		return -1;
-	return c->format->sort ? convert_sums(c, err) : convert_samples(c, err);
+	if (c->format->sort)
+		return convert_sums(c, err);
+	if (!are_many)
+		return convert_samples(c, err);
+	return c->format->write == ep_evp_copy ? merge_to_output(c, err)
+					       : merge_and_convert(c, err);
 }

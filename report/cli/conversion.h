@@ -1,4 +1,4 @@
-/* Writes one recording in another format, without ever losing the original. */
+/* Writes recordings in another format, without ever losing the original. */
 #pragma once
 #include "format/export/formats.h"
 #include "report/cli/inputs.h"
@@ -14,5 +14,5 @@ struct ep_conversion {
 	void *write_context;
 };
 
-/* Converts the first input. Returns the exit status that its state calls for, or -1. */
+/* Returns the exit status that the inputs' state calls for, or -1. */
 int ep_convert(struct ep_conversion *conversion, struct ep_error *err);

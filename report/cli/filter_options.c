@@ -1,5 +1,6 @@
 #include "lib/base/number.h"
 #include "lib/base/text.h"
+#include "lib/profile/labels.h"
 #include "report/cli/inputs.h"
 
 static int set_numbers(void *field, const char *text, const struct ep_option *option,
@@ -94,6 +95,8 @@ const struct ep_option ep_filter_option_table[] = {
 	{ 'C', "cpu", "CPUS", set_numbers, AT(cpus), "only on these CPUs, such as 0,2-3" },
 	{ 'd', "dsos", "NAMES", set_names, AT(dsos), "only in these objects" },
 	{ 'S', "symbols", "NAMES", set_names, AT(symbols), "only in these functions" },
+	{ 0, "labels", "KEY=VALUE", ep_set_label, AT(labels),
+	  "only runs with this label; repeat it for more keys, or more values of one" },
 	{ 0, "time", "RANGE", set_times, AT(times),
 	  "only in this time: +1s,+2s from the first sample, 10%-20%, or START,END by the "
 	  "samples' clock" },

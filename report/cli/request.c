@@ -58,7 +58,8 @@ const struct ep_option ep_request_output_option_table[] = {
 
 const struct ep_option ep_request_row_option_table[] = {
 	{ 's', "sort", "KEYS", ep_set_string, AT(sort),
-	  "tell rows apart by these: comm, pid, tid, cpu, run, time, cgroup, dso, symbol, inline, "
+	  "tell rows apart by these: comm, pid, tid, cpu, run, label.KEY, time, cgroup, dso, "
+	  "symbol, inline, "
 	  "srcfile, srcline, daddr, dcacheline, phys_daddr, data_page_size, code_page_size, "
 	  "weight, "
 	  "mem, dso_from, dso_to, symbol_from, symbol_to, mispredict, or a tracepoint's field "

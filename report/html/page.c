@@ -66,6 +66,8 @@ void ep_page_describe(json_t *facts, const char *heading, const struct ep_profil
 	EP_AUTO_BUFFER ep_buffer text = { 0 };
 	ep_summary_subject(&text, recording);
 	add_fact(facts, heading, &text);
+	ep_summary_labels(&text, header);
+	add_fact(facts, "Labels", &text);
 	ep_vec_for(run, &recording->runs) {
 		ep_summary_run(&text, run);
 		add_fact(facts, "Run", &text);

@@ -67,12 +67,28 @@ static json_t *status_json(const struct ep_run *run)
 	return run->ended && run->has_status ? json_integer(run->exit_status) : json_null();
 }
 
+static json_t *started_json(const struct ep_header *header)
+{
+	return header->started_wall_ns ? ep_json_count(header->started_wall_ns) : json_null();
+}
+
+static void describe_origin(json_t *run, const struct ep_header *origin)
+{
+	set(run, "labels", ep_json_labels(&origin->labels));
+	set(run, "host", ep_json_text(origin->hostname));
+	set(run, "cpu_model", ep_json_text(origin->cpu_model));
+	set(run, "started_unix_ns", started_json(origin));
+	set(run, "command", ep_json_texts(&origin->command));
+}
+
 static json_t *runs_json(const struct ep_recording *recording)
 {
 	json_t *runs = json_array();
 	ep_vec_for(run, &recording->runs) {
 		json_t *object = json_pack("{s:o}", "exit_status", status_json(run));
 		json_array_append_new(runs, object);
+		if (run->origin)
+			describe_origin(object, run->origin);
 		if (!run->ended)
 			continue;
 		set(object, "wall_ns", ep_json_count(run->wall_ns));
@@ -149,6 +165,7 @@ json_t *ep_facts_json(const struct ep_profile *profile)
 	set(facts, "encoding", json_string(recording->verbatim ? "verbatim" : "packed"));
 	set(facts, "size", ep_json_count(recording->size));
 	set(facts, "command", ep_json_texts(&header->command));
+	set(facts, "labels", ep_json_labels(&header->labels));
 	set(facts, "target", ep_json_text(header->target));
 	set(facts, "exit_status", overall_status(recording));
 	set(facts, "runs", runs_json(recording));
@@ -161,8 +178,7 @@ json_t *ep_facts_json(const struct ep_profile *profile)
 	set(facts, "sampler", ep_json_text(ep_header_sampler(header)));
 	set(facts, "recorder_command", ep_json_texts(&header->recorder_command));
 	set(facts, "notes", ep_json_texts(&header->notes));
-	set(facts, "started_unix_ns",
-	    header->started_wall_ns ? ep_json_count(header->started_wall_ns) : json_null());
+	set(facts, "started_unix_ns", started_json(header));
 	set(facts, "first_sample_ns", ep_json_count(recording->first_time));
 	set(facts, "last_sample_ns", ep_json_count(recording->last_time));
 	set(facts, "host", host_json(header));

@@ -45,6 +45,8 @@ static void print_recording(struct page *page, const struct ep_recording *record
 	print_fact(page, "");
 	ep_summary_subject(value, recording);
 	print_fact(page, "Command");
+	ep_summary_labels(value, header);
+	print_fact(page, "Labels");
 	ep_vec_for(run, &recording->runs) {
 		ep_summary_run(value, run);
 		print_fact(page, run == recording->runs.items ? "Run" : "");

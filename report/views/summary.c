@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/number.h"
 #include "lib/base/text.h"
+#include "lib/profile/labels.h"
 
 #define NOTABLE_CPU_NS (200 * EP_NS_PER_MS)
 #define WELL_SAMPLED_PERCENT 85
@@ -28,8 +29,26 @@ void ep_summary_subject(ep_buffer *out, const struct ep_recording *recording)
 		ep_buffer_text(out, "(command not recorded)");
 }
 
+void ep_summary_labels(ep_buffer *out, const struct ep_header *header)
+{
+	EP_AUTO_BUFFER ep_buffer labels = { 0 };
+	ep_labels_show(&labels, &header->labels);
+	ep_text_escape(out, ep_buffer_string(&labels), "");
+}
+
+static void put_origin(ep_buffer *out, const struct ep_header *origin)
+{
+	size_t start = out->count;
+	ep_summary_labels(out, origin);
+	separate(out, start);
+	ep_summary_host(out, origin);
+	ep_buffer_text(out, out->count > start ? ": " : "");
+}
+
 void ep_summary_run(ep_buffer *out, const struct ep_run *run)
 {
+	if (run->origin)
+		put_origin(out, run->origin);
 	if (!run->ended || !run->wall_ns) {
 		ep_buffer_text(out, run->ended ? "times not recorded" : "end not recorded");
 		return;

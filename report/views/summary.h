@@ -4,12 +4,15 @@
 
 /* "./cmd arg", or what was attached to. */
 void ep_summary_subject(ep_buffer *out, const struct ep_recording *recording);
-/* "3.01 s wall, 2.90 s user, 40.00 ms system, 12.0 MiB peak, exit status 0" */
+/* "3.01 s wall, 2.90 s user, 40.00 ms system, 12.0 MiB peak, exit status 0", and in a merged
+ * file where it came from. */
 void ep_summary_run(ep_buffer *out, const struct ep_run *run);
 /* The one run, or how many there are; nothing if that is all unknown. */
 void ep_summary_runs(ep_buffer *out, const struct ep_recording *recording);
 /* "host, Linux 6.1.0 x86_64, 2026-01-02 03:04:05 UTC" */
 void ep_summary_host(ep_buffer *out, const struct ep_header *header);
+/* "commit=4f2a, os=debian" */
+void ep_summary_labels(ep_buffer *out, const struct ep_header *header);
 /* "2,990 samples (2.99 s)" */
 void ep_summary_weight(ep_buffer *out, const struct ep_evsel *evsel, struct ep_weight weight);
 /* The same, and what the filters left out. */

@@ -4,6 +4,7 @@
 #include "report/views/summary.h"
 
 #define MOST_PADDED 80 /* In a pipe names are whole, and a long one widens only its own line. */
+#define MOST_FILES 5
 #define GAP 2
 #define PERCENT_WIDTH 7
 #define GRAPH_INDENT 3
@@ -41,10 +42,28 @@ static void print_file(struct page *page, const struct ep_recording *recording)
 	print_remark(page, EP_STYLE_BOLD);
 	ep_summary_host(&page->line, &recording->header);
 	print_remark(page, EP_STYLE_DIM);
+	ep_summary_labels(&page->line, &recording->header);
+	print_remark(page, EP_STYLE_DIM);
 	ep_summary_runs(&page->line, recording);
 	print_remark(page, EP_STYLE_DIM);
 	ep_summary_state(&page->line, recording);
 	print_remark(page, EP_STYLE_RED);
+}
+
+static void print_files(struct page *page)
+{
+	size_t count = page->profile->files.count, left_out = 0;
+	ep_vec_for(file, &page->profile->files) {
+		const struct ep_recording *recording = file->recording;
+		if (count <= MOST_FILES || file == page->profile->files.items || recording->state ||
+		    recording->source_state)
+			print_file(page, recording);
+		else
+			left_out++;
+	}
+	if (left_out)
+		ep_buffer_printf(&page->line, "and %s more files", ep_show_count(left_out).text);
+	print_remark(page, EP_STYLE_BOLD);
 }
 
 static void print_heading(struct page *page, size_t member)
@@ -242,8 +261,7 @@ void ep_view_text(const struct ep_profile *profile, const struct ep_view_options
 	ep_listings_build(&all, profile, &options->listing);
 	struct page page = { profile, options, out };
 	ep_call_graphs_init(&page.graphs, &all, options);
-	ep_vec_for(file, &profile->files)
-		print_file(&page, file->recording);
+	print_files(&page);
 	ep_vec_for(listing, &all.listings) {
 		page.listing = listing;
 		print_listing(&page);
