@@ -37,6 +37,11 @@ json_t *ep_json_labels(const ep_string_vec *labels)
 	return object;
 }
 
+json_t *ep_json_real(double value)
+{
+	return __builtin_isfinite(value) ? json_real(value) : json_null();
+}
+
 json_t *ep_json_count(uint64_t count)
 {
 	return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);

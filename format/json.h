@@ -14,6 +14,8 @@ json_t *ep_json_texts(const ep_string_vec *texts);
 json_t *ep_json_labels(const ep_string_vec *labels); /* An object. */
 /* An integer; past 2^63, the nearest real. */
 json_t *ep_json_count(uint64_t count);
+/* null for infinity, which JSON lacks. */
+json_t *ep_json_real(double value);
 /* "0x1a40": for addresses and masks, which most JSON readers would round. */
 json_t *ep_json_hex(uint64_t value);
 

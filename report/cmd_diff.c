@@ -27,17 +27,6 @@ struct settings {
 
 #define AT(member) offsetof(struct settings, member)
 
-static int set_confidence(void *field, const char *text, const struct ep_option *option,
-			  struct ep_error *err)
-{
-	if (ep_parse_percent(text, field, err) < 0)
-		return -1;
-	double percent = *(double *)field;
-	if (percent < 50 || percent > 99.9999)
-		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "must be from 50%% to 99.9999%%");
-	return 0;
-}
-
 static const struct ep_option options[] = {
 	{ 0, "base", "FILE", ep_set_append, AT(paths[EP_BASE]),
 	  "a recording from before the change; repeat it, or list more files after it" },
@@ -49,17 +38,26 @@ static const struct ep_option options[] = {
 	  "compare each function's own code (the default)" },
 	{ 0, "children", NULL, ep_set_true, AT(diff.children) },
 	{ 0, "no-children", NULL, ep_set_false, AT(diff.children) },
+	{ 0, "inlines", NULL, ep_set_true, AT(diff.inlines),
+	  "give inlined functions rows of their own, so that a change in inlining moves no cost" },
+	{ 0, "resources", NULL, ep_set_true, AT(diff.resources),
+	  "also compare the runs' wall time, CPU time and peak memory" },
 	{ 0, "normalize", NULL, ep_set_true, AT(diff.normalize),
 	  "compare shares instead of costs, for runs from different machines" },
 	{ 0, "fail-above", "PERCENT", ep_set_percent, AT(diff.fail_above),
 	  "exit with 4 if the total or a function is clearly slower, and by more than this" },
+	{ 0, "strict", NULL, ep_set_true, AT(diff.strict),
+	  "also exit with 4 if the gate is inconclusive" },
 	{ 0, "min-share", "PERCENT", ep_set_percent, AT(diff.min_share),
 	  "functions with a smaller share on both sides cannot fail the gate (default: 2%)" },
-	{ 0, "confidence", "PERCENT", set_confidence, AT(diff.confidence),
+	{ 0, "confidence", "PERCENT", ep_set_confidence, AT(diff.confidence),
 	  "that all the intervals hold at once (default: 95%)" },
 	{ 0, "drift", "PERCENT", ep_set_percent, AT(diff.drift),
 	  "the most that the machine's speed may have changed between the sides; 0 if their runs "
 	  "alternated (default: from how the runs vary, at least 3%)" },
+	{ 0, "sequential", NULL, ep_set_true, AT(diff.sequential),
+	  "for the runs of 'evprof compare': they alternated, and intervals must hold however "
+	  "often they are looked at" },
 	{ 0, "all", NULL, ep_set_true, AT(view.all_rows),
 	  "also list the small functions that have no verdict" },
 	{ 0, "format", FORMATS, ep_set_choice, AT(format),
@@ -105,6 +103,8 @@ static int choose_files(struct settings *settings, char **arguments, struct ep_e
 	for (int side = 0; side < EP_SIDES; side++)
 		if (!settings->paths[side].count && *arguments)
 			ep_vec_push(&settings->paths[side], ep_strdup(*arguments++));
+	if (settings->diff.strict && settings->diff.fail_above < 0)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "--strict needs --fail-above");
 	const char *remedy = "give BASE and NEW, or --base FILE... --new FILE...";
 	if (*arguments)
 		return ep_fail(err, EP_ERR_USAGE, 0, remedy, "which side is '%s' on?", *arguments);
@@ -142,12 +142,13 @@ static void repeat_side_options(ep_string_vec *words, char **argv)
 static int load(struct settings *settings, struct ep_profile profiles[EP_SIDES],
 		struct ep_error *err)
 {
-	struct ep_profile_options loading = { .each_file = ep_run_costs_add };
+	struct ep_profile_options loading = { .lines = true, .each_file = ep_run_costs_add };
 	int status = ep_sort_parse(&loading.sort, EP_RUN_COSTS_SORT, err);
 	for (int side = 0; side < EP_SIDES && status == 0; side++) {
 		settings->inputs.paths = settings->paths[side];
 		settings->costs[side] =
-			(struct ep_run_costs){ settings->diff.children, settings->diff.normalize };
+			(struct ep_run_costs){ settings->diff.children, settings->diff.normalize,
+					       settings->diff.inlines };
 		loading.context = &settings->costs[side];
 		if (ep_inputs_check_output(&settings->inputs, settings->output, err) < 0 ||
 		    ep_profile_load(&profiles[side], &settings->inputs, &loading, err) < 0)
@@ -168,6 +169,9 @@ static int print(const struct ep_comparison *comparison, struct settings *settin
 	if (comparison->of_counts && settings->format >= FORMAT_HTML)
 		return ep_fail(err, EP_ERR_USAGE, 0, "use text, json or markdown",
 			       "counts have no stacks to draw a flame graph from");
+	if (!comparison->events.count && settings->format == FORMAT_SVG)
+		return ep_fail(err, EP_ERR_FORMAT, 0, "use another format",
+			       "there are no samples to draw a flame graph from");
 	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
 	if (ep_output_open(&out, settings->output, 0666, err) < 0)
 		return -1;
@@ -195,12 +199,15 @@ static int compare(struct settings *settings, struct ep_profile profiles[EP_SIDE
 		return -1;
 	ep_notes_print(&comparison.warnings);
 	/* A log that shows only stderr should still say why the job failed. */
-	if (comparison.failures && (settings->output || settings->format != FORMAT_TEXT)) {
+	if ((comparison.gate.failures || comparison.gate.undecided) &&
+	    (settings->output || settings->format != FORMAT_TEXT)) {
 		EP_AUTO_BUFFER ep_buffer outcome = { 0 };
 		ep_diff_say_outcome(&outcome, &comparison);
 		ep_say("%s", ep_buffer_string(&outcome));
 	}
-	return recovered ? EP_EXIT_RECOVERED : comparison.failures ? EP_EXIT_GATE : EP_EXIT_OK;
+	return recovered		    ? EP_EXIT_RECOVERED
+	       : ep_diff_fails(&comparison) ? EP_EXIT_GATE
+					    : EP_EXIT_OK;
 }
 
 int main(int argc, char **argv)

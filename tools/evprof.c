@@ -1,10 +1,10 @@
 /* The launcher: `evprof NAME ...` runs the program NAME that was built or installed with it. */
 #include <errno.h>
-#include <limits.h>
 #include <strings.h>
 #include <unistd.h>
 
 #include "lib/base/options.h"
+#include "lib/base/programs.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
 
@@ -15,6 +15,8 @@ static const struct {
 	{ "report", "show where the samples fell" },
 	{ "annotate", "show a function's cost by line and by instruction" },
 	{ "diff", "say what got slower between two recordings, and whether it is real" },
+	{ "compare", "run two commands until it is clear which is slower, and where" },
+	{ "trend", "find when the total or a function changed, over many recordings" },
 	{ "stat", "count events" },
 	{ "script", "print every sample in time order" },
 	{ "convert", "write a recording in another format" },
@@ -53,19 +55,14 @@ static const char *nearest_command(const char *typed)
 	return nearest;
 }
 
-/* An installed launcher has its programs in ../libexec/evprof; a built one, beside it. */
 static int run(const char *name, char **argv)
 {
-	char self[PATH_MAX] = "";
-	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0) {
-		ep_say("cannot find evprof's programs, as /proc is not mounted; mount it");
+	struct ep_error err;
+	EP_AUTO_FREE char *program = ep_program_path(name, &err);
+	if (!program) {
+		ep_error_print(&err);
 		return EP_EXIT_FAILED;
 	}
-	int length = (int)(ep_basename(self) - self);
-	EP_AUTO_FREE char *installed = ep_format("%.*s../libexec/evprof/", length, self);
-	EP_AUTO_FREE char *program = access(installed, X_OK) == 0
-					     ? ep_format("%s%s", installed, name)
-					     : ep_format("%.*s%s", length, self, name);
 	argv[0] = program;
 	execv(program, argv);
 	ep_say("cannot run %s: %s; build or install evprof again", program, strerror(errno));

@@ -33,20 +33,21 @@ struct ep_option {
 	const char *help; /* NULL hides the option. */
 };
 
-ep_option_setter ep_set_true;	  /* bool */
-ep_option_setter ep_set_false;	  /* bool */
-ep_option_setter ep_set_counter;  /* unsigned: one more each time */
-ep_option_setter ep_set_string;	  /* const char *, pointing into argv */
-ep_option_setter ep_set_append;	  /* ep_string_vec: one more item each time */
-ep_option_setter ep_set_list;	  /* ep_string_vec: the items between commas */
-ep_option_setter ep_set_u64;	  /* uint64_t */
-ep_option_setter ep_set_positive; /* uint64_t, not 0 */
-ep_option_setter ep_set_size;	  /* uint64_t bytes */
-ep_option_setter ep_set_seconds;  /* uint64_t ns; a bare number is seconds */
-ep_option_setter ep_set_millis;	  /* uint64_t ns; a bare number is milliseconds */
-ep_option_setter ep_set_percent;  /* double */
-ep_option_setter ep_set_choice;	  /* int or enum: the word's place in a value like "text|json" */
-ep_option_setter ep_set_nothing;  /* Accepted for perf's sake, with nothing to change. */
+ep_option_setter ep_set_true;	    /* bool */
+ep_option_setter ep_set_false;	    /* bool */
+ep_option_setter ep_set_counter;    /* unsigned: one more each time */
+ep_option_setter ep_set_string;	    /* const char *, pointing into argv */
+ep_option_setter ep_set_append;	    /* ep_string_vec: one more item each time */
+ep_option_setter ep_set_list;	    /* ep_string_vec: the items between commas */
+ep_option_setter ep_set_u64;	    /* uint64_t */
+ep_option_setter ep_set_positive;   /* uint64_t, not 0 */
+ep_option_setter ep_set_size;	    /* uint64_t bytes */
+ep_option_setter ep_set_seconds;    /* uint64_t ns; a bare number is seconds */
+ep_option_setter ep_set_millis;	    /* uint64_t ns; a bare number is milliseconds */
+ep_option_setter ep_set_percent;    /* double */
+ep_option_setter ep_set_confidence; /* double: a percentage from 50 to below 100 */
+ep_option_setter ep_set_choice;	    /* int or enum: the word's place in a value like "text|json" */
+ep_option_setter ep_set_nothing;    /* Accepted for perf's sake, with nothing to change. */
 
 /* A list of groups ends with a zeroed row. */
 struct ep_option_group {

@@ -98,3 +98,14 @@ SETTER(ep_set_nothing)
 {
 	return 0;
 }
+
+int ep_set_confidence(void *field, const char *text, const struct ep_option *option,
+		      struct ep_error *err)
+{
+	if (ep_parse_percent(text, field, err) < 0)
+		return -1;
+	double percent = *(double *)field;
+	if (percent < 50 || percent > 99.9999)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "must be from 50%% to 99.9999%%");
+	return 0;
+}

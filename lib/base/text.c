@@ -189,3 +189,26 @@ size_t ep_text_distance(const char *a, const char *b)
 	}
 	return row[length];
 }
+
+void ep_text_print_xml(FILE *out, const char *safe)
+{
+	for (; *safe; safe++) {
+		const char *entity = *safe == '<'   ? "&lt;"
+				     : *safe == '>' ? "&gt;"
+				     : *safe == '&' ? "&amp;"
+						    : NULL;
+		entity ? fputs(entity, out) : fputc(*safe, out);
+	}
+}
+
+void ep_text_print_comment(FILE *out, const char *safe)
+{
+	for (const char *at = safe; *at; at++) {
+		if (strchr("\\`*_[]<>&|~$#@", *at))
+			fputc('\\', out);
+		fputc(*at, out);
+		/* A forge looks for these after it has undone the escapes. */
+		if (*at == '@' || *at == '#')
+			fputs("&#8203;", out);
+	}
+}

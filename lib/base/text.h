@@ -1,5 +1,7 @@
 /* Names from a recording are any bytes. These make them text. They need ep_text_init(). */
 #pragma once
+#include <stdio.h>
+
 #include "lib/base/buffer.h"
 
 /* Selects UTF-8, whatever the user's locale, so that output is the same everywhere. */
@@ -17,6 +19,11 @@ void ep_text_csv(ep_buffer *out, const char *text);
 
 /* Appends text, escaped, so that Markdown shows it as it is, in a table's cell too. */
 void ep_text_markdown(ep_buffer *out, const char *text);
+
+/* Prints safe text for a forge, so that none of it is Markdown, a mention or a reference. */
+void ep_text_print_comment(FILE *out, const char *safe);
+/* Prints safe text as the content of an XML or HTML element. */
+void ep_text_print_xml(FILE *out, const char *safe);
 
 /* The terminal columns that safe text takes. */
 size_t ep_text_width(const char *safe);

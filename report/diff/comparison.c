@@ -54,6 +54,7 @@ bool ep_diff_is_repeatable(const struct ep_evsel *evsel)
 		       config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS;
 	case PERF_TYPE_SOFTWARE:
 		return config != PERF_COUNT_SW_CONTEXT_SWITCHES &&
+		       config != PERF_COUNT_SW_BPF_OUTPUT &&
 		       config != PERF_COUNT_SW_CPU_MIGRATIONS &&
 		       config != PERF_COUNT_SW_CGROUP_SWITCHES;
 	default:
@@ -89,14 +90,18 @@ int ep_compare(struct ep_comparison *comparison, struct ep_profile profiles[EP_S
 			     : ep_diff_measure_samples(comparison, profiles, costs, filter);
 	if (common <= 0)
 		return common < 0 ? -1 : fail_without_common_event(comparison, err);
-	for (int side = 0; side < EP_SIDES && !comparison->of_counts; side++)
+	if (options->resources)
+		ep_diff_measure_resources(comparison);
+	for (int side = 0;
+	     side < EP_SIDES && !comparison->of_counts && !comparison->resources.count; side++)
 		if (check_samples(&profiles[side], side, filter, err) < 0)
 			return -1;
-	if (!comparison->events.count)
+	if (!comparison->events.count && !comparison->resources.count)
 		return ep_fail(err, EP_ERR_FORMAT, 0, "'evprof info' shows what each file holds",
 			       "the events that both sides have %s, so there is nothing to compare",
 			       comparison->of_counts ? "were not counted" : "have no samples");
 	ep_diff_judge(comparison);
+	ep_diff_find_causes(comparison);
 	ep_diff_warn(comparison);
 	return 0;
 }
@@ -106,6 +111,7 @@ void ep_comparison_free(struct ep_comparison *comparison)
 	ep_vec_for(event, &comparison->events)
 		ep_vec_free(&event->rows);
 	ep_vec_free(&comparison->events);
+	ep_vec_free(&comparison->resources);
 	ep_notes_free(&comparison->warnings);
 	ep_pool_free(&comparison->names);
 }

@@ -23,6 +23,10 @@ enum ep_verdict {
 struct ep_diff_options {
 	bool children;	   /* A function's cost includes what it called. */
 	bool normalize;	   /* Costs are shares of their run. */
+	bool inlines;	   /* Inlined calls are functions. */
+	bool resources;	   /* Also compare the runs' times and memory. */
+	bool sequential;   /* The runs alternated, and are looked at again as more come. */
+	bool strict;	   /* An undecided gate fails. */
 	double confidence; /* That all the intervals hold at once. */
 	double min_share;  /* Smaller functions are minor: they cannot fail the gate. */
 	double drift; /* The most that the machine's speed may have changed; negative: estimate. */
@@ -32,6 +36,13 @@ struct ep_diff_options {
 #define EP_DIFF_DEFAULTS           \
 	((struct ep_diff_options){ \
 		.confidence = 95, .min_share = 2, .drift = -1, .fail_above = -1 })
+
+/* The part of a function that accounts for most of its slowdown. */
+struct ep_diff_cause {
+	const char *name; /* An inlined function, or lines of the new side. NULL if none does. */
+	bool is_inlined;
+	double cost[EP_SIDES];
+};
 
 struct ep_diff_row {
 	const char *object, *function; /* NULL in an event's total. */
@@ -43,6 +54,7 @@ struct ep_diff_row {
 	struct ep_range interval; /* Of the change. */
 	enum ep_verdict verdict;
 	bool minor, fails_gate;
+	struct ep_diff_cause cause;
 };
 
 struct ep_diff_event {
@@ -50,6 +62,7 @@ struct ep_diff_event {
 	const char *unit; /* Of a count; may be NULL. */
 	bool is_time;	  /* Costs are nanoseconds. */
 	bool repeatable;  /* The machine's speed does not bear on it. */
+	bool is_resource; /* It is of whole runs, and in no profile. */
 	uint32_t in_profile[EP_SIDES];
 	uint64_t samples[EP_SIDES];
 	struct ep_diff_row total; /* Never a share. */
@@ -58,15 +71,23 @@ struct ep_diff_event {
 	double drift; /* The change that may be the machine's doing. */
 };
 
+/* It has failed if a row has; otherwise it is inconclusive while a row is undecided. */
+struct ep_gate {
+	size_t failures, undecided;
+	uint64_t runs_needed;  /* A side, to decide them all. */
+	const char *hardest;   /* The row that needs that many. */
+	bool is_held_by_drift; /* No number of runs would do, unless they alternate. */
+};
+
 /* Names are borrowed from the profiles. */
 struct ep_comparison {
 	struct ep_diff_options options;
 	const struct ep_profile *profiles[EP_SIDES];
 	bool of_counts; /* From `stat`: events have a total and no rows. */
-	EP_VEC(struct ep_diff_event) events;
+	EP_VEC(struct ep_diff_event) events, resources;
 	struct ep_notes warnings;
 	struct ep_pool names; /* Those that no profile holds. */
-	size_t failures;      /* Of the gate. */
+	struct ep_gate gate;
 };
 
 /* Gives the functions and objects of both profiles the names under which they match, and compares
@@ -82,10 +103,23 @@ int ep_diff_measure_samples(struct ep_comparison *comparison, struct ep_profile 
 			    const struct ep_filter_options *filter);
 int ep_diff_measure_counts(struct ep_comparison *comparison, const struct ep_filter_options *filter,
 			   struct ep_error *err);
+void ep_diff_measure_resources(struct ep_comparison *comparison);
 void ep_diff_judge(struct ep_comparison *comparison);
+/* alpha is the chance of error that each of its rows has. */
+void ep_diff_apply_gate(struct ep_comparison *comparison, double alpha);
+void ep_diff_find_causes(struct ep_comparison *comparison);
 void ep_diff_warn(struct ep_comparison *comparison);
 void ep_diff_warn_of_lone_event(struct ep_comparison *comparison, const char *name,
 				enum ep_side side);
+
+/* Whether more runs would tell nothing of note. */
+bool ep_diff_is_settled(const struct ep_comparison *comparison);
+
+static inline bool ep_diff_fails(const struct ep_comparison *comparison)
+{
+	return comparison->gate.failures ||
+	       (comparison->options.strict && comparison->gate.undecided);
+}
 
 /* Whether the same work gives the same number of these, however fast the machine is. */
 bool ep_diff_is_repeatable(const struct ep_evsel *evsel);

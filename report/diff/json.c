@@ -1,21 +1,24 @@
 #include "report/diff/views.h"
 #include "report/diff/wording.h"
 
-/* JSON has no infinity. */
-static json_t *real_or_null(double value)
-{
-	return isfinite(value) ? json_real(value) : json_null();
-}
-
 static json_t *row_json(const struct ep_diff_row *row)
 {
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:[o, o], s:s, s:o, s:b}", "dso",
-			 ep_json_text(row->object), "symbol", ep_json_text(row->function), "base",
-			 real_or_null(row->cost[EP_BASE].mean), "new",
-			 real_or_null(row->cost[EP_NEW].mean), "change", real_or_null(row->change),
-			 "interval", real_or_null(row->interval.low),
-			 real_or_null(row->interval.high), "verdict", ep_verdict_name(row->verdict),
-			 "share", real_or_null(row->share), "fails_gate", row->fails_gate);
+	json_t *object = json_pack(
+		"{s:o, s:o, s:o, s:o, s:o, s:[o, o], s:s, s:o, s:b}", "dso",
+		ep_json_text(row->object), "symbol", ep_json_text(row->function), "base",
+		ep_json_real(row->cost[EP_BASE].mean), "new", ep_json_real(row->cost[EP_NEW].mean),
+		"change", ep_json_real(row->change), "interval", ep_json_real(row->interval.low),
+		ep_json_real(row->interval.high), "verdict", ep_verdict_name(row->verdict), "share",
+		ep_json_real(row->share), "fails_gate", row->fails_gate);
+	const struct ep_diff_cause *cause = &row->cause;
+	if (cause->name)
+		json_object_set_new(object, "cause",
+				    json_pack("{s:o, s:o, s:o}",
+					      cause->is_inlined ? "inlined" : "lines",
+					      ep_json_text(cause->name), "base",
+					      ep_json_real(cause->cost[EP_BASE]), "new",
+					      ep_json_real(cause->cost[EP_NEW])));
+	return object;
 }
 
 static json_t *event_json(const struct ep_comparison *comparison, const struct ep_diff_event *event)
@@ -39,14 +42,22 @@ static json_t *gate_json(const struct ep_comparison *comparison)
 {
 	if (comparison->options.fail_above < 0)
 		return json_null();
-	return json_pack("{s:f, s:b}", "threshold", comparison->options.fail_above / 100, "passed",
-			 !comparison->failures);
+	const struct ep_gate *gate = &comparison->gate;
+	bool is_conclusive = gate->failures || !gate->undecided;
+	json_t *object =
+		json_pack("{s:f, s:b, s:b}", "threshold", comparison->options.fail_above / 100,
+			  "passed", !ep_diff_fails(comparison), "conclusive", is_conclusive);
+	if (!is_conclusive)
+		json_object_set_new(object, "runs_needed", ep_json_count(gate->runs_needed));
+	return object;
 }
 
 json_t *ep_comparison_json(const struct ep_comparison *comparison)
 {
 	const struct ep_diff_options *options = &comparison->options;
-	json_t *events = json_array(), *warnings = json_array();
+	json_t *events = json_array(), *warnings = json_array(), *resources = json_array();
+	ep_vec_for(event, &comparison->resources)
+		json_array_append_new(resources, event_json(comparison, event));
 	ep_vec_for(event, &comparison->events)
 		json_array_append_new(events, event_json(comparison, event));
 	ep_vec_for(line, &comparison->warnings.lines)
@@ -54,12 +65,13 @@ json_t *ep_comparison_json(const struct ep_comparison *comparison)
 	EP_AUTO_BUFFER ep_buffer outcome = { 0 }, method = { 0 };
 	ep_diff_say_outcome(&outcome, comparison);
 	ep_diff_say_method(&method, comparison);
-	return json_pack("{s:s, s:s, s:s, s:b, s:f, s:b, s:o, s:o, s:o}", "outcome",
+	return json_pack("{s:s, s:s, s:s, s:b, s:f, s:b, s:o, s:o, s:o, s:o, s:b}", "outcome",
 			 ep_buffer_string(&outcome), "method", ep_buffer_string(&method), "cost",
 			 options->children ? "total" : "self", "normalized", options->normalize,
 			 "confidence", options->confidence / 100, "sampling_error_only",
 			 ep_diff_has_lone_runs(comparison), "gate", gate_json(comparison),
-			 "warnings", warnings, "events", events);
+			 "warnings", warnings, "events", events, "resources", resources, "settled",
+			 ep_diff_is_settled(comparison));
 }
 
 void ep_diff_json(const struct ep_comparison *comparison,

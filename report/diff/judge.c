@@ -5,6 +5,9 @@
 #define MINOR_ROWS_PART 0.1
 /* Batches of runs differ by this much even on a machine whose runs agree within a batch. */
 #define LEAST_DRIFT 0.03
+/* A row is settled once its interval is this near to no change, or to this part of the total. */
+#define NEGLIGIBLE_CHANGE 0.05
+#define NEGLIGIBLE_SHARE 0.01
 
 static double ratio_of(double base, double new)
 {
@@ -22,23 +25,13 @@ static void weigh_row(const struct ep_diff_options *options, const struct ep_dif
 	row->minor = 100 * row->share < options->min_share;
 }
 
-struct movement {
-	double ratio, weight;
-};
-
-static int compare_movements(const void *left, const void *right)
-{
-	const struct movement *a = left, *b = right;
-	return EP_COMPARE(a->ratio, b->ratio);
-}
-
 /* How the bulk of the profile moved: the median, by cost, of its functions' ratios. Functions too
  * small to have a steady ratio count as one. */
 static double common_ratio(const struct ep_diff_event *event)
 {
 	double whole = event->total.cost[EP_BASE].mean;
 	double rest[EP_SIDES] = { whole, event->total.cost[EP_NEW].mean };
-	EP_VEC(struct movement) movements = { 0 };
+	ep_movements movements = { 0 };
 	ep_vec_for(row, &event->rows) {
 		if (row->self[EP_BASE] < whole / 50)
 			continue;
@@ -48,12 +41,7 @@ static double common_ratio(const struct ep_diff_event *event)
 		rest[EP_NEW] -= row->self[EP_NEW];
 	}
 	ep_vec_push(&movements, { ratio_of(rest[EP_BASE], rest[EP_NEW]), rest[EP_BASE] });
-	ep_vec_sort(&movements, compare_movements);
-	double passed = 0, median = 1;
-	for (size_t i = 0; i < movements.count && passed < whole / 2; i++) {
-		passed += movements.items[i].weight;
-		median = movements.items[i].ratio;
-	}
+	double median = ep_median_ratio(&movements);
 	ep_vec_free(&movements);
 	return median;
 }
@@ -62,7 +50,7 @@ static double common_ratio(const struct ep_diff_event *event)
  * batches may differ as much as two single runs do. */
 static double drift_limit(const struct ep_diff_options *options, const struct ep_diff_event *event)
 {
-	if (event->repeatable || options->normalize)
+	if (event->repeatable || options->normalize || options->sequential)
 		return 0;
 	if (options->drift >= 0)
 		return options->drift / 100;
@@ -82,8 +70,8 @@ static double drift_of(const struct ep_diff_options *options, const struct ep_di
 	return fmin(fmax(common_ratio(event), 1 / limit), limit) - 1;
 }
 
-static void judge_row(struct ep_comparison *comparison, const struct ep_diff_event *event,
-		      struct ep_diff_row *row, struct ep_level *level)
+static void judge_row(const struct ep_diff_event *event, struct ep_diff_row *row,
+		      struct ep_level *level)
 {
 	/* Without a level, nothing is claimed. */
 	struct ep_range ratio = { 0, INFINITY };
@@ -96,11 +84,6 @@ static void judge_row(struct ep_comparison *comparison, const struct ep_diff_eve
 	row->verdict = row->interval.low > 0	? EP_SLOWER
 		       : row->interval.high < 0 ? EP_FASTER
 						: EP_UNCLEAR;
-	double threshold = comparison->options.fail_above / 100;
-	/* The margin keeps rounding from failing a change of exactly the threshold. */
-	row->fails_gate = threshold >= 0 && !row->minor && row->verdict == EP_SLOWER &&
-			  row->change > threshold + 1e-12;
-	comparison->failures += row->fails_gate;
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -122,13 +105,13 @@ static bool can_judge_total(const struct ep_comparison *comparison,
 {
 	bool repeated = event->total.cost[EP_BASE].runs > 1 || event->total.cost[EP_NEW].runs > 1;
 	return !comparison->options.normalize &&
-	       (repeated || event->repeatable || !comparison->of_counts);
+	       (repeated || event->repeatable || !(comparison->of_counts || event->is_resource));
 }
 
 void ep_diff_judge(struct ep_comparison *comparison)
 {
 	const struct ep_diff_options *options = &comparison->options;
-	size_t majors = 0, minors = 0;
+	size_t majors = comparison->resources.count, minors = 0;
 	ep_vec_for(event, &comparison->events) {
 		event->total.share = 1;
 		majors += can_judge_total(comparison, event);
@@ -140,17 +123,61 @@ void ep_diff_judge(struct ep_comparison *comparison)
 	/* Bonferroni's correction, with weights. */
 	double alpha = 1 - options->confidence / 100;
 	double for_minors = minors ? MINOR_ROWS_PART * alpha : 0;
-	struct ep_level major = { (alpha - for_minors) / (double)EP_MAX(majors, 1) };
-	struct ep_level minor = { for_minors / (double)EP_MAX(minors, 1) };
+	struct ep_level major = { (alpha - for_minors) / (double)EP_MAX(majors, 1),
+				  options->sequential };
+	struct ep_level minor = { for_minors / (double)EP_MAX(minors, 1), options->sequential };
 
+	ep_vec_for(event, &comparison->resources) {
+		event->total.share = 1;
+		event->drift = event->is_time ? drift_of(options, event) : 0;
+		judge_row(event, &event->total, can_judge_total(comparison, event) ? &major : NULL);
+	}
 	ep_vec_for(event, &comparison->events) {
 		event->drift = drift_of(options, event);
-		judge_row(comparison, event, &event->total,
-			  can_judge_total(comparison, event) ? &major : NULL);
+		judge_row(event, &event->total, can_judge_total(comparison, event) ? &major : NULL);
 		ep_vec_for(row, &event->rows)
-			judge_row(comparison, event, row, row->minor ? &minor : &major);
+			judge_row(event, row, row->minor ? &minor : &major);
 		ep_vec_sort(&event->rows, compare_rows);
 	}
+	ep_diff_apply_gate(comparison, major.alpha);
 	ep_level_free(&major);
 	ep_level_free(&minor);
+}
+
+/* `found` is the largest clear change of a function, as a part of the total. */
+static bool is_settled(const struct ep_diff_row *row, double found)
+{
+	double reach = fmax(row->interval.high, -row->interval.low);
+	return row->minor || row->verdict != EP_UNCLEAR || reach < NEGLIGIBLE_CHANGE ||
+	       reach * row->share < fmax(NEGLIGIBLE_SHARE, found);
+}
+
+static double largest_change(const struct ep_diff_event *event)
+{
+	double whole = fmax(event->total.cost[EP_BASE].mean, event->total.cost[EP_NEW].mean),
+	       largest = 0;
+	ep_vec_for(row, &event->rows)
+		if (row->verdict != EP_UNCLEAR)
+			largest = fmax(largest,
+				       fabs(row->cost[EP_NEW].mean - row->cost[EP_BASE].mean) /
+					       whole);
+	return largest;
+}
+
+bool ep_diff_is_settled(const struct ep_comparison *comparison)
+{
+	const struct ep_gate *gate = &comparison->gate;
+	if (comparison->options.fail_above >= 0)
+		return gate->failures || !gate->undecided;
+	bool settled = true;
+	double found = 0;
+	ep_vec_for(event, &comparison->events) {
+		double own = largest_change(event);
+		ep_vec_for(row, &event->rows)
+			settled &= is_settled(row, own);
+		found = fmax(found, own);
+	}
+	ep_vec_for(event, &comparison->resources)
+		settled &= !event->is_time || is_settled(&event->total, found);
+	return settled;
 }

@@ -14,20 +14,13 @@ struct comment {
 	ep_buffer text;
 };
 
-/* Prints the safe text that was built so that none of it is markup, a mention or a reference. */
+/* Also empties the text. */
 static void print_text(struct comment *c, const char *before, const char *after)
 {
 	if (!c->text.count)
 		return;
 	fputs(before, c->out);
-	for (const char *at = ep_buffer_string(&c->text); *at; at++) {
-		if (strchr("\\`*_[]<>&|~$#@", *at))
-			fputc('\\', c->out);
-		fputc(*at, c->out);
-		/* A forge looks for these after it has undone the escapes. */
-		if (*at == '@' || *at == '#')
-			fputs("&#8203;", c->out);
-	}
+	ep_text_print_comment(c->out, ep_buffer_string(&c->text));
 	fputs(after, c->out);
 	c->text.count = 0;
 }
@@ -58,7 +51,7 @@ static void print_row(struct comment *c, const struct ep_diff_event *event,
 	print_name(c, object);
 	fprintf(c->out, " %s | %s | %s%s%s | %s | %s%s%s%s |\n", cells.base.text, cells.new.text,
 		bold, cells.change.text, bold, cells.interval.text, bold,
-		ep_verdict_name(row->verdict), bold, row->fails_gate ? ", fails the gate" : "");
+		ep_diff_show_verdict(event, row), bold, row->fails_gate ? ", fails the gate" : "");
 }
 
 static void print_sampled_event(struct comment *c, const struct ep_diff_event *event)
@@ -81,6 +74,10 @@ static void print_sampled_event(struct comment *c, const struct ep_diff_event *e
 	if (shown < event->rows.count)
 		fprintf(c->out, "\n%s more not shown.\n",
 			ep_show_count(event->rows.count - shown).text);
+	ep_vec_for(row, &event->rows) {
+		ep_diff_say_cause(&c->text, c->comparison, event, row);
+		print_text(c, "\n", "\n");
+	}
 	ep_diff_say_drift(&c->text, event);
 	print_text(c, "\n", "\n");
 }
@@ -99,6 +96,10 @@ void ep_diff_markdown(const struct ep_comparison *comparison,
 		ep_text_escape(&c.text, *warning, "");
 		print_text(&c, "- **Warning:** ", "\n");
 	}
+	if (comparison->resources.count)
+		print_titles(&c, "Each run", "");
+	ep_vec_for(event, &comparison->resources)
+		print_row(&c, event, &event->total, event->name, NULL);
 	if (comparison->of_counts)
 		print_titles(&c, "Event", "Unit");
 	ep_vec_for(event, &comparison->events) {

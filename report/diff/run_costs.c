@@ -2,6 +2,7 @@
 
 #include "lib/base/number.h"
 #include "lib/profile/histogram.h"
+#include "lib/profile/inlines.h"
 
 enum {
 	KEY_RUN,
@@ -68,11 +69,12 @@ static void add_totals(struct file_costs *f)
 {
 	const struct ep_profile *profile = f->profile;
 	const struct ep_recording *recording = profile->files.items[0].recording;
-	size_t runs = 0;
-	for (size_t run = 0; run < recording->runs.count; run++)
-		runs += ep_diff_uses_run(recording, run);
-	ep_vec_for(event, &f->events)
-		f->costs->events.items[*event].runs += runs;
+	for (size_t i = 0; i < f->events.count; i++)
+		for (size_t run = 0; run < recording->runs.count; run++)
+			f->costs->events.items[f->events.items[i]].runs +=
+				ep_diff_uses_run(recording, run) &&
+				ep_run_has_event(&recording->runs.items[run],
+						 profile->events.items[i].evsel->index);
 	ep_vec_for(cell, &profile->cells)
 		if (is_of_used_run(profile, cell))
 			ep_weight_add(&f->weights[cell->context], cell->weight);
@@ -129,6 +131,8 @@ static void add_functions(struct file_costs *f, const struct ep_tree *tree,
 void ep_run_costs_add(void *costs, struct ep_profile *file)
 {
 	ep_profile_join_kinds_of_core(file, true);
+	if (((struct ep_run_costs *)costs)->inlines)
+		ep_profile_expand_inlines(file);
 	ep_vec_for(object, &file->catalog.objects)
 		object->name = ep_pool_add_string(&file->catalog.strings,
 						  ep_match_object_name(&file->catalog, object));

@@ -19,9 +19,9 @@ struct ep_event_sums {
 	EP_VEC(struct ep_function_sums) functions; /* By ep_run_costs_key(). */
 };
 
-/* Set the first two, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct ep_run_costs {
-	bool children, normalize;
+	bool children, normalize, inlines;
 	struct ep_pool event_keys, function_keys;
 	EP_VEC(struct ep_event_sums) events;
 };
@@ -38,9 +38,12 @@ uint32_t ep_run_costs_key(struct ep_run_costs *costs, const struct ep_catalog *c
 			  uint32_t function, enum ep_name_detail detail);
 void ep_run_costs_free(struct ep_run_costs *costs);
 
-/* Whether the file's run was recorded to its end, or is all that there is. */
+/* Whether the file's run passes the filters, and was recorded to its end or is all that there is.
+ */
 static inline bool ep_diff_uses_run(const struct ep_recording *recording, size_t run)
 {
+	if (recording->runs.items[run].filtered_out)
+		return false;
 	return run == 0 || recording->runs.items[run].ended ||
 	       (recording->state == EP_FILE_COMPLETE &&
 		recording->source_state == EP_FILE_COMPLETE);

@@ -5,6 +5,9 @@
 
 /* More would narrow an interval by less than 2%, and the series below would be slow. */
 #define MOST_DEGREES 200
+/* Sequential intervals are tightest for changes of about twice the noise of a run. */
+#define EFFECT_PRECISION 0.2
+#define UNREACHABLE_T 1e30
 
 static double square(double x)
 {
@@ -41,10 +44,26 @@ double ep_student_quantile(double alpha, double degrees)
 	return high;
 }
 
+/* The t at which a mixture of likelihood ratios, over effects of a normal distribution, reaches
+ * 1 / alpha. That mixture is a martingale, so it ever gets there only with a chance of alpha.
+ * `size` is the number of runs that a single sample would need to be as precise. */
+static double sequential_quantile(double alpha, double degrees, double size)
+{
+	double shrink = EFFECT_PRECISION / (size + EFFECT_PRECISION);
+	double evidence = -log(alpha) - log(shrink) / 2;
+	if (isinf(degrees))
+		return sqrt(2 * evidence / (1 - shrink));
+	double k = exp(2 * evidence / (degrees + 1));
+	return k * shrink < 1 ? sqrt(degrees * (k - 1) / (1 - k * shrink)) : UNREACHABLE_T;
+}
+
 /* Degrees are rounded down, which errs on the wide side, so that rows can share the work. */
-static double quantile(struct ep_level *level, double degrees)
+static double quantile(struct ep_level *level, double degrees, size_t base_runs, size_t new_runs)
 {
 	degrees = fmax(degrees, 1) + 1e-9;
+	if (level->sequential)
+		return sequential_quantile(level->alpha, degrees,
+					   1 / (1 / (double)base_runs + 1 / (double)new_runs));
 	uint64_t tenths = isinf(degrees) ? 0
 			  : degrees < 10 ? (uint64_t)(10 * degrees)
 					 : 10 * (uint64_t)fmin(degrees, MOST_DEGREES);
@@ -88,15 +107,16 @@ static struct ep_range between_runs(struct ep_run_cost base, struct ep_run_cost 
 		degrees = square(scaled_error + new_error) /
 			  (square(scaled_error) / (double)(base.runs - 1) +
 			   square(new_error) / (double)(new.runs - 1));
-	return fieller(base.mean, base_error, new.mean, new_error, quantile(level, degrees));
+	return fieller(base.mean, base_error, new.mean, new_error,
+		       quantile(level, degrees, base.runs, new.runs));
 }
 
 struct ep_range ep_ratio_interval(struct ep_run_cost base, struct ep_run_cost new,
 				  struct ep_level *level)
 {
-	struct ep_range sampled =
-		fieller(base.mean, base.sampling_variance / (double)base.runs, new.mean,
-			new.sampling_variance / (double)new.runs, quantile(level, INFINITY));
+	struct ep_range sampled = fieller(base.mean, base.sampling_variance / (double)base.runs,
+					  new.mean, new.sampling_variance / (double)new.runs,
+					  quantile(level, INFINITY, base.runs, new.runs));
 	if (base.runs == 1 && new.runs == 1)
 		return sampled;
 	/* A few runs can agree by luck, so sampling error is the least that is believed. */
@@ -107,4 +127,23 @@ struct ep_range ep_ratio_interval(struct ep_run_cost base, struct ep_run_cost ne
 void ep_level_free(struct ep_level *level)
 {
 	ep_map_free(&level->quantiles);
+}
+
+static int compare_movements(const void *left, const void *right)
+{
+	const struct ep_movement *a = left, *b = right;
+	return EP_COMPARE(a->ratio, b->ratio);
+}
+
+double ep_median_ratio(ep_movements *movements)
+{
+	double whole = 0, passed = 0, median = 1;
+	ep_vec_for(movement, movements)
+		whole += movement->weight;
+	ep_vec_sort(movements, compare_movements);
+	for (size_t i = 0; i < movements->count && passed < whole / 2; i++) {
+		passed += movements->items[i].weight;
+		median = movements->items[i].ratio;
+	}
+	return median;
 }

@@ -1,6 +1,7 @@
 /* How sure a ratio of two means is. docs/statistics.md gives the reasoning. */
 #pragma once
 #include "lib/base/map.h"
+#include "lib/base/vec.h"
 
 /* One side's cost per run. Both variances are those of a single run. */
 struct ep_run_cost {
@@ -14,9 +15,11 @@ struct ep_range {
 	double low, high;
 };
 
-/* A chance of error, and the quantiles that were worked out for it. Set `alpha`; zero the rest. */
+/* A chance of error, and the quantiles that were worked out for it. Set the first two; zero the
+ * rest. */
 struct ep_level {
 	double alpha;
+	bool sequential; /* The chance is that of ever being wrong, as runs are added. */
 	struct ep_map quantiles;
 };
 
@@ -29,3 +32,13 @@ struct ep_range ep_ratio_interval(struct ep_run_cost base, struct ep_run_cost ne
 				  struct ep_level *level);
 
 void ep_level_free(struct ep_level *level);
+
+/* How a part of a profile changed, and what it cost before. */
+struct ep_movement {
+	double ratio, weight;
+};
+
+typedef EP_VEC(struct ep_movement) ep_movements;
+
+/* The median by weight; 1 if they weigh nothing. Sorts them. */
+double ep_median_ratio(ep_movements *movements);

@@ -31,6 +31,7 @@ static inline void ep_cost_sums_add(struct ep_cost_sums *sums, double samples, d
 static inline struct ep_run_cost ep_cost_from_sums(const struct ep_cost_sums *sums, size_t runs,
 						   double step)
 {
+	runs = EP_MAX(runs, 1);
 	double n = (double)runs, mean = sums->sum / n;
 	return (struct ep_run_cost){
 		.runs = runs,

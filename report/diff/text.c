@@ -67,7 +67,7 @@ static void add_row(struct page *page, const struct ep_diff_event *event,
 	struct ep_diff_cells cells = ep_diff_cells(page->comparison, event, row);
 	add_line(page, styles[row->verdict],
 		 (const char *[]){ cells.base.text, cells.new.text, cells.change.text,
-				   cells.interval.text, ep_verdict_name(row->verdict), name,
+				   cells.interval.text, ep_diff_show_verdict(event, row), name,
 				   object });
 }
 
@@ -145,6 +145,10 @@ static void print_sampled_event(struct page *page, const struct ep_diff_event *e
 		ep_buffer_printf(&page->text, "%s more, below %g%% and unclear; --all shows them.",
 				 ep_show_count(hidden).text, page->comparison->options.min_share);
 	print_remark(page, EP_STYLE_DIM);
+	ep_vec_for(row, &event->rows) {
+		ep_diff_say_cause(&page->text, page->comparison, event, row);
+		print_remark(page, EP_STYLE_PLAIN);
+	}
 	ep_diff_say_drift(&page->text, event);
 	print_remark(page, EP_STYLE_DIM);
 }
@@ -160,6 +164,14 @@ static void print_counts(struct page *page)
 	print_table(page);
 }
 
+static void print_resources(struct page *page)
+{
+	add_titles(page, "Each run", NULL);
+	ep_vec_for(event, &page->comparison->resources)
+		add_row(page, event, &event->total, event->name, NULL);
+	print_table(page);
+}
+
 void ep_diff_text(const struct ep_comparison *comparison,
 		  const struct ep_diff_view_options *options, FILE *out)
 {
@@ -169,6 +181,8 @@ void ep_diff_text(const struct ep_comparison *comparison,
 		ep_diff_say_side(&page.text, comparison, side);
 		print_remark(&page, EP_STYLE_PLAIN);
 	}
+	if (comparison->resources.count)
+		print_resources(&page);
 	if (comparison->of_counts)
 		print_counts(&page);
 	else
@@ -178,7 +192,9 @@ void ep_diff_text(const struct ep_comparison *comparison,
 	ep_diff_say_method(&page.text, comparison);
 	print_remark(&page, ep_diff_has_lone_runs(comparison) ? EP_STYLE_YELLOW : EP_STYLE_DIM);
 	ep_diff_say_outcome(&page.text, comparison);
-	print_remark(&page, comparison->failures ? EP_STYLE_RED : EP_STYLE_BOLD);
+	print_remark(&page, ep_diff_fails(comparison)	 ? EP_STYLE_RED
+			    : comparison->gate.undecided ? EP_STYLE_YELLOW
+							 : EP_STYLE_BOLD);
 	ep_buffer_free(&page.text);
 	ep_vec_free(&page.table);
 }

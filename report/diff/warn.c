@@ -1,5 +1,6 @@
 /* What differs between the sides besides the code, and what else could mislead. */
 #include "lib/base/number.h"
+#include "lib/base/text.h"
 #include "report/diff/comparison.h"
 #include "report/views/summary.h"
 
@@ -33,16 +34,29 @@ static void put_sampler(ep_buffer *out, const struct ep_recording *recording)
 	ep_buffer_text(out, ep_header_sampler(&recording->header));
 }
 
+/* Two builds of a program lie in two folders. */
+static void put_command(ep_buffer *out, const struct ep_recording *recording)
+{
+	const ep_string_vec *words = &recording->header.command;
+	if (recording->header.target || !words->count) {
+		ep_summary_subject(out, recording);
+		return;
+	}
+	ep_text_escape(out, ep_basename(words->items[0]), "");
+	ep_buffer_text(out, words->count > 1 ? " " : "");
+	EP_AUTO_BUFFER ep_buffer arguments = { 0 };
+	ep_text_shell_words(&arguments, words->items + 1, words->count - 1);
+	ep_buffer_put(out, arguments.items, arguments.count);
+}
+
 static const struct circumstance {
 	const char *plural;
 	void (*put)(ep_buffer *out, const struct ep_recording *recording); /* Nothing if unknown. */
 	bool is_machine;
 } circumstances[] = {
-	{ "hosts", put_host, true },
-	{ "CPUs", put_cpu, true },
-	{ "kernels", put_kernel, false },
-	{ "samplers", put_sampler, false },
-	{ "commands", ep_summary_subject, false },
+	{ "hosts", put_host, true },	    { "CPUs", put_cpu, true },
+	{ "kernels", put_kernel, false },   { "samplers", put_sampler, false },
+	{ "commands", put_command, false },
 };
 
 /* Names the first file that is unlike the base's first. */
@@ -79,7 +93,8 @@ static void warn_of_runs(struct ep_comparison *comparison, const struct ep_profi
 	for (size_t i = 0; i < recording->runs.count; i++) {
 		failed +=
 			recording->runs.items[i].has_status && recording->runs.items[i].exit_status;
-		unfinished += !ep_diff_uses_run(recording, i);
+		unfinished +=
+			!ep_diff_uses_run(recording, i) && !recording->runs.items[i].filtered_out;
 	}
 	if (failed)
 		ep_note(&comparison->warnings, "%s: the command failed in %zu of %zu run%s", name,
@@ -149,7 +164,8 @@ void ep_diff_warn_of_lone_event(struct ep_comparison *comparison, const char *na
 void ep_diff_warn(struct ep_comparison *comparison)
 {
 	for (size_t i = 0; i < EP_ARRAY_LEN(circumstances); i++)
-		warn_of_difference(comparison, &circumstances[i]);
+		if (!comparison->options.sequential || circumstances[i].put != put_command)
+			warn_of_difference(comparison, &circumstances[i]);
 	for (int side = 0; side < EP_SIDES; side++)
 		ep_vec_for(file, &comparison->profiles[side]->files)
 			warn_of_runs(comparison, file);

@@ -20,14 +20,16 @@ struct ep_shown ep_diff_show_change(double change)
 		return SHOWN("new");
 	if (change >= 9)
 		return SHOWN("%.*gx", change < 999 ? 3 : 2, change + 1);
-	return SHOWN("%+.*f%%", fabs(change) < 1 ? 1 : 0, 100 * change);
+	return SHOWN("%+.*f%%", fabs(change) < 1 ? 1 : 0, fabs(change) < 0.0005 ? 0 : 100 * change);
 }
 
-static struct ep_shown show_cost(const struct ep_diff_event *event, double cost)
+struct ep_shown ep_diff_show_cost(double cost, bool is_time, bool is_share)
 {
+	if (is_share)
+		return SHOWN("%.2f%%", 100 * cost);
 	if (cost >= 1e19)
 		return SHOWN("%.3g", cost);
-	if (event->is_time && cost > 0)
+	if (is_time && cost > 0)
 		return ep_show_duration((uint64_t)(cost + 0.5));
 	return cost >= 100 || cost == floor(cost) ? ep_show_count((uint64_t)(cost + 0.5))
 						  : SHOWN("%.*f", cost < 1 ? 2 : 1, cost);
@@ -37,11 +39,13 @@ struct ep_diff_cells ep_diff_cells(const struct ep_comparison *comparison,
 				   const struct ep_diff_event *event, const struct ep_diff_row *row)
 {
 	double base = row->cost[EP_BASE].mean, new = row->cost[EP_NEW].mean;
-	struct ep_diff_cells cells = { show_cost(event, base), show_cost(event, new),
+	bool is_share = comparison->options.normalize && row->function;
+	struct ep_diff_cells cells = { ep_diff_show_cost(base, event->is_time, is_share),
+				       ep_diff_show_cost(new, event->is_time, is_share),
 				       ep_diff_show_change(row->change) };
-	if (comparison->options.normalize && row->function) {
-		cells.base = SHOWN("%.2f%%", 100 * base);
-		cells.new = SHOWN("%.2f%%", 100 * new);
+	if (event->is_resource && !event->is_time && fmax(base, new) < 1e19) {
+		cells.base = ep_show_size((uint64_t)base);
+		cells.new = ep_show_size((uint64_t) new);
 	}
 	/* That one side has no samples of it may be chance. */
 	if (new <= 0 && row->verdict == EP_FASTER)
@@ -56,6 +60,31 @@ struct ep_diff_cells ep_diff_cells(const struct ep_comparison *comparison,
 		cells.interval = ep_diff_has_interval(row) ? SHOWN("%.12s or more", low.text)
 							   : SHOWN("unknown");
 	return cells;
+}
+
+const char *ep_diff_show_verdict(const struct ep_diff_event *event, const struct ep_diff_row *row)
+{
+	if (event->is_resource && !event->is_time && row->verdict != EP_UNCLEAR)
+		return row->verdict == EP_SLOWER ? "more" : "less";
+	return ep_verdict_name(row->verdict);
+}
+
+void ep_diff_say_cause(ep_buffer *out, const struct ep_comparison *comparison,
+		       const struct ep_diff_event *event, const struct ep_diff_row *row)
+{
+	if (!row->cause.name)
+		return;
+	EP_AUTO_FREE char *function = ep_text_safe(row->function),
+			  *part = ep_text_safe(row->cause.name);
+	struct ep_diff_row costs = { .function = part };
+	for (int side = 0; side < EP_SIDES; side++)
+		costs.cost[side].mean = row->cause.cost[side];
+	struct ep_diff_cells cells = ep_diff_cells(comparison, event, &costs);
+	ep_function_shorten(out, function, OUTCOME_NAME_WIDTH);
+	ep_buffer_text(out, row->cause.is_inlined ? " is slower mostly in the inlined "
+						  : " is slower mostly at ");
+	ep_function_shorten(out, part, 2 * (size_t)OUTCOME_NAME_WIDTH);
+	ep_buffer_printf(out, ": %s, then %s.", cells.base.text, cells.new.text);
 }
 
 bool ep_diff_row_is_notable(const struct ep_diff_row *row)
@@ -75,6 +104,8 @@ void ep_diff_say_side(ep_buffer *out, const struct ep_comparison *comparison, en
 {
 	size_t runs = 0;
 	ep_vec_for(event, &comparison->events)
+		runs = EP_MAX(runs, event->total.cost[side].runs);
+	ep_vec_for(event, &comparison->resources)
 		runs = EP_MAX(runs, event->total.cost[side].runs);
 	ep_diff_say_files(out, comparison, side);
 	ep_buffer_printf(out, ", %zu run%s of ", runs, runs == 1 ? "" : "s");
@@ -108,13 +139,15 @@ bool ep_diff_has_lone_runs(const struct ep_comparison *comparison)
 
 void ep_diff_say_method(ep_buffer *out, const struct ep_comparison *comparison)
 {
-	size_t rows = 0;
+	size_t rows = comparison->resources.count;
 	ep_vec_for(event, &comparison->events)
 		rows += event->rows.count + !comparison->options.normalize;
 	ep_buffer_printf(out, "Intervals have %g%% confidence", comparison->options.confidence);
 	if (rows > 1)
 		ep_buffer_printf(out, ", for all %s rows at once", ep_show_count(rows).text);
-	ep_buffer_text(out, ".");
+	ep_buffer_text(out, comparison->options.sequential
+				    ? " and however often they were looked at."
+				    : ".");
 	if (ep_diff_has_lone_runs(comparison))
 		ep_buffer_text(
 			out,
@@ -151,7 +184,9 @@ static void list_row(struct listing *list, const struct ep_diff_event *event,
 		return;
 	ep_buffer_text(list->out, list->count > 1 ? ", " : list->opening);
 	EP_AUTO_FREE char *name = ep_text_safe(row->function ? row->function : event->name);
-	ep_buffer_text(list->out, row->function || list->comparison->of_counts ? "" : "total ");
+	ep_buffer_text(list->out, row->function || list->comparison->of_counts || event->is_resource
+					  ? ""
+					  : "total ");
 	ep_function_shorten(list->out, name, OUTCOME_NAME_WIDTH);
 	ep_buffer_printf(list->out, " (%s",
 			 ep_diff_cells(list->comparison, event, row).change.text);
@@ -167,6 +202,9 @@ static bool list_rows(ep_buffer *out, const struct ep_comparison *comparison, co
 		      bool (*wanted)(const struct ep_diff_row *row))
 {
 	struct listing list = { comparison, out, opening, wanted };
+	ep_vec_for(event, &comparison->resources)
+		if (event == comparison->resources.items || event->total.fails_gate)
+			list_row(&list, event, &event->total);
 	ep_vec_for(event, &comparison->events) {
 		list_row(&list, event, &event->total);
 		ep_vec_for(row, &event->rows)
@@ -193,13 +231,31 @@ static bool is_faster(const struct ep_diff_row *row)
 	return row->verdict == EP_FASTER;
 }
 
+static void say_inconclusive(ep_buffer *out, const struct ep_comparison *comparison)
+{
+	const struct ep_gate *gate = &comparison->gate;
+	EP_AUTO_FREE char *name = ep_text_safe(gate->hardest);
+	ep_buffer_printf(out,
+			 "Inconclusive at the %g%% gate: a larger slowdown is still possible in ",
+			 comparison->options.fail_above);
+	ep_function_shorten(out, name, OUTCOME_NAME_WIDTH);
+	if (gate->undecided > 1)
+		ep_buffer_printf(out, " and %zu more", gate->undecided - 1);
+	ep_buffer_printf(out, ". About %s runs a side would decide%s. ",
+			 ep_show_count(gate->runs_needed).text,
+			 gate->is_held_by_drift ? ", if they alternate as in 'evprof compare'"
+						: "");
+}
+
 void ep_diff_say_outcome(ep_buffer *out, const struct ep_comparison *comparison)
 {
 	double threshold = comparison->options.fail_above;
 	EP_AUTO_FREE char *failed = ep_format("Failed the %g%% gate: ", threshold);
 	if (list_rows(out, comparison, failed, fails_gate))
 		return;
-	if (threshold >= 0)
+	if (comparison->gate.undecided)
+		say_inconclusive(out, comparison);
+	else if (threshold >= 0)
 		ep_buffer_printf(out, "Passed the %g%% gate. ", threshold);
 	bool slower = list_rows(out, comparison, "Slower: ", is_slower);
 	bool faster = list_rows(out, comparison, slower ? " Faster: " : "Faster: ", is_faster);

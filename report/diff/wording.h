@@ -5,6 +5,7 @@
 
 /* "+25.0%" */
 struct ep_shown ep_diff_show_change(double change);
+struct ep_shown ep_diff_show_cost(double cost, bool is_time, bool is_share);
 
 struct ep_diff_cells {
 	struct ep_shown base, new, change, interval;
@@ -13,6 +14,10 @@ struct ep_diff_cells {
 struct ep_diff_cells ep_diff_cells(const struct ep_comparison *comparison,
 				   const struct ep_diff_event *event,
 				   const struct ep_diff_row *row);
+const char *ep_diff_show_verdict(const struct ep_diff_event *event, const struct ep_diff_row *row);
+/* "parse is slower mostly in the inlined hash: 10 ms, then 27 ms.", or nothing. */
+void ep_diff_say_cause(ep_buffer *out, const struct ep_comparison *comparison,
+		       const struct ep_diff_event *event, const struct ep_diff_row *row);
 /* Whether a short table has the row: it is not minor, or it has changed. */
 bool ep_diff_row_is_notable(const struct ep_diff_row *row);
 

@@ -20,23 +20,12 @@ struct box {
 	unsigned depth;
 };
 
-static void print_xml(FILE *out, const char *safe)
-{
-	for (; *safe; safe++) {
-		const char *entity = *safe == '<'   ? "&lt;"
-				     : *safe == '>' ? "&gt;"
-				     : *safe == '&' ? "&amp;"
-						    : NULL;
-		entity ? fputs(entity, out) : fputc(*safe, out);
-	}
-}
-
 static void print_text(FILE *out, double x, double y, const char *safe, double width)
 {
 	EP_AUTO_BUFFER ep_buffer fitted = { 0 };
 	ep_text_fit(&fitted, safe, (size_t)(width / LETTER));
 	fprintf(out, "<text x=\"%.1f\" y=\"%.0f\">", x, y);
-	print_xml(out, ep_buffer_string(&fitted));
+	ep_text_print_xml(out, ep_buffer_string(&fitted));
 	fputs("</text>", out);
 }
 
@@ -89,7 +78,7 @@ static void print_box(FILE *out, const struct ep_picture *picture, uint32_t node
 	EP_AUTO_FREE char *name = ep_text_safe(ep_pool_string(&flame->names, function->name));
 	unsigned y = TOP + box->depth * ROW;
 	fputs("<g><title>", out);
-	print_xml(out, name);
+	ep_text_print_xml(out, name);
 	if (picture->scaling)
 		print_change(out, box);
 	else

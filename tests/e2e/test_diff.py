@@ -93,7 +93,7 @@ def test_the_gate_needs_both_the_change_and_the_share(faults, options, status):
 
 def test_a_recording_passes_against_itself(faults):
     result = diff("--fail-above", "0", faults(500, 300, 200), faults(500, 300, 200))
-    assert result["gate"] == {"threshold": 0, "passed": True}
+    assert (result["gate"]["threshold"], result["gate"]["passed"]) == (0, True)
     assert {row["change"] for row in rows(result).values()} == {0}
     assert result["warnings"] == []
 
@@ -291,3 +291,49 @@ def test_the_output_never_replaces_a_recording():
     files = clock_file("a", {"x": 9}), clock_file("b", {"x": 9})
     for name in files:
         assert "would replace" in evprof("diff", "-o", name, *files, status=2).stderr
+
+
+def test_a_gate_that_cannot_tell_says_so_and_fails_only_if_strict():
+    base = clock_side("--base", {"app": 900}, {"app": 1100}, {"app": 1000})
+    new = clock_side("--new", {"app": 1150}, {"app": 950}, {"app": 1050})
+    gate = diff("--fail-above", "10%", *base, *new)["gate"]
+    assert (gate["passed"], gate["conclusive"]) == (True, False) and 10 <= gate["runs_needed"] < 100
+    text = evprof("diff", "--fail-above", "10%", "--strict", *base, *new, status=4).stdout
+    assert f"About {gate['runs_needed']} runs" in text and "Passed" not in text
+    assert diff("--fail-above", "100%", "--strict", *base, *new)["gate"]["conclusive"]
+
+
+def test_one_run_a_side_fails_the_gate_only_past_a_machines_noise():
+    base, slower, twice = (clock_file(f"{n}.data", {"app": n}) for n in (5000, 6500, 10_000))
+    assert not diff("--fail-above", "10%", base, slower)["gate"]["conclusive"]
+    diff("--fail-above", "10%", "--drift", 0, base, slower, status=4)
+    diff("--fail-above", "10%", base, twice, status=4)
+
+
+@pytest.fixture
+def helpers(build):
+    def recording(name, *pages, flags=()):
+        argv = ("-e", "page-faults:u", "-c", 1, "--repeat", 2, build("helpers.c", "-g", *flags))
+        return record(*argv, *pages, output=name)
+
+    return recording
+
+
+def test_inlining_moves_no_cost_with_inlines(helpers):
+    files = helpers("a.evp", 100, 300, 50), helpers("b.evp", 100, 300, 50, flags=["-DCALLED"])
+    assert verdicts(diff(*files)) == {"job": "faster", "small": "slower", "large": "slower"}
+    found = diff("--inlines", *files)
+    assert verdicts(found) == {} and rows(found)["large"]["base"] == 300
+
+
+def test_a_slower_row_names_the_inlined_function_or_the_line(helpers):
+    base = helpers("base.evp", 100, 300, 50)
+    new = helpers("new.evp", 270, 300, 50)
+    assert rows(diff(base, new))["job"]["cause"] == {"inlined": "small", "base": 100, "new": 270}
+    assert "job is slower mostly in the inlined small" in evprof("diff", base, new).stdout
+    new = helpers("new.evp", 100, 300, 150, flags=["-DMOVED"])
+    assert rows(diff(base, new))["job"]["cause"] == {
+        "lines": "helpers.c:138",
+        "base": 50,
+        "new": 150,
+    }

@@ -5,7 +5,7 @@
 
 typedef int main_function(int argc, char **argv);
 main_function annotate_main, convert_main, diff_main, info_main, report_main, script_main,
-	stat_main, symbolize_main, verify_main;
+	stat_main, symbolize_main, trend_main, verify_main;
 
 /* Saved inputs hold a place in this table: only append. */
 static const struct {
@@ -50,6 +50,11 @@ static const struct {
 	{ symbolize_main, "symbolize -o -" },
 	{ stat_main, "stat report" },
 	{ stat_main, "stat report -A -x," },
+	{ convert_main, "convert --format evp --label a=b " EP_FUZZ_INPUT },
+	{ convert_main, "convert --format stacks" },
+	{ diff_main, "diff --inlines --resources --sequential --fail-above 5 " EP_FUZZ_INPUT },
+	{ trend_main, "trend --fail-above 5 " EP_FUZZ_INPUT },
+	{ trend_main, "trend --inlines --normalize --format html" },
 };
 
 void ep_fuzz_run_command(uint8_t choice)

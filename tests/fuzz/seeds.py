@@ -1,6 +1,7 @@
 """The first inputs of each fuzz target, made from our own files. Each target's source says what
 its input is."""
 
+import gzip
 import struct
 import sys
 from pathlib import Path
@@ -114,6 +115,33 @@ def unwind(recordings):
             yield start + bytes(
                 [1, pc + 4 * (pc % 64 == 0)]
             ) + b"\2\2" * 32 + b"\1\x09\0\0\0" + stack
+
+
+def imports(recordings):
+    folded = b"\xef\xbb\xbfapp;[broken];main;parse 3\r\n\n# note\nmain;a b 4"
+    return for_each_command([folded, gzip.compress(folded), small_pprof()])
+
+
+def small_pprof():
+    def field(number, value):
+        if isinstance(value, int):
+            return bytes([number << 3, value])
+        return bytes([number << 3 | 2, len(value)]) + value
+
+    def message(number, *fields):
+        return field(number, b"".join(field(*each) for each in fields))
+
+    strings = [b"", b"samples", b"cpu", b"nanoseconds", b"main", b"a.c", b"/bin/app", b"ab12"]
+    label = field(1, 4) + field(2, 5)
+    lines = [(4, field(1, 1) + field(2, number)) for number in (7, 9)]
+    parts = [
+        message(1, (1, 1)) + message(1, (1, 2), (2, 3)),
+        message(2, (1, b"\1\2\1"), (2, b"\2\x14"), (3, label)),
+        message(3, (1, 1), (5, 6), (6, 7)),
+        message(4, (1, 1), (2, 1), (3, 64), *lines) + message(4, (1, 2), (2, 1), (3, 80)),
+        message(5, (1, 1), (2, 4), (4, 5)),
+    ]
+    return b"".join(parts + [field(6, text) for text in strings])
 
 
 def perf_map(recordings):

@@ -11,7 +11,7 @@ THREADED_TESTS := tests/e2e/test_record_control.py tests/e2e/test_record_command
 FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(sort $(wildcard tests/fuzz/*_fuzz.c)))
 FUZZ_SECONDS ?= 600
 FUZZ_RUNS ?= 1000
-FUZZED_COMMANDS := $(patsubst %,$(BUILD)/fuzz/%_main.o,$(filter-out record list doctor,$(COMMANDS)))
+FUZZED_COMMANDS := $(patsubst %,$(BUILD)/fuzz/%_main.o,$(filter-out record list doctor compare,$(COMMANDS)))
 rename_main = $(call show,COPY) objcopy --redefine-sym main=$(basename $(@F)) $< $@
 run_fuzzers = /usr/bin/python3 tests/fuzz/run.py $(BUILD)/sanitized/fuzz $(FUZZ)
 
@@ -19,7 +19,7 @@ $(BUILD)/fuzz/stat_main.o: $(call objects,record/cmd_stat.c)
 	$(rename_main)
 $(BUILD)/fuzz/%_main.o: $(BUILD)/obj/report/cmd_%.o
 	$(rename_main)
-$(BUILD)/fuzz/evp $(BUILD)/fuzz/perf_data: $(call objects,tests/fuzz/commands.c) $(FUZZED_COMMANDS)
+$(BUILD)/fuzz/evp $(BUILD)/fuzz/perf_data $(BUILD)/fuzz/imports: $(call objects,tests/fuzz/commands.c) $(FUZZED_COMMANDS)
 $(BUILD)/fuzz/unwind: $(call objects,tests/support/stack_rig.c)
 $(BUILD)/fuzz/perf_map $(BUILD)/fuzz/jitdump: $(call objects,tests/fuzz/jit.c)
 $(FUZZ:%=$(BUILD)/fuzz/%): $(BUILD)/fuzz/%: $(addprefix $(BUILD)/obj/tests/fuzz/,%_fuzz.o fuzz.o) $(ARCHIVE)

@@ -1,36 +1,9 @@
 /* The intervals and verdicts, on simulated runs whose truth is known. */
 #include "report/diff/comparison.h"
 #include "report/diff/sums.h"
-#include "tests/support/unit.h"
+#include "tests/support/chance.h"
 
 #define PERIOD 1e6
-
-static double uniform(uint64_t *seed)
-{
-	return ((double)(ep_test_random(seed) >> 11) + 0.5) / 0x1p53;
-}
-
-static double normal(uint64_t *seed)
-{
-	double radius = sqrt(-2 * log(uniform(seed)));
-	return radius * cos(2 * M_PI * uniform(seed));
-}
-
-/* A factor whose mean is 1. */
-static double noise(uint64_t *seed, double deviation)
-{
-	return exp(deviation * normal(seed) - deviation * deviation / 2);
-}
-
-static double poisson(uint64_t *seed, double mean)
-{
-	if (mean > 50)
-		return fmax(round(mean + sqrt(mean) * normal(seed)), 0);
-	int count = 0;
-	while ((mean += log(uniform(seed))) > 0)
-		count++;
-	return count;
-}
 
 EP_TEST(student_quantiles_are_those_of_the_tables)
 {
@@ -196,7 +169,7 @@ static struct rates simulate(struct scenario scenario)
 			others |= !is_first && row->verdict != EP_UNCLEAR;
 			covered &= row->interval.low <= truth && truth <= row->interval.high;
 		}
-		rates.gate_failed += (comparison.failures > 0) / (double)TRIALS;
+		rates.gate_failed += (comparison.gate.failures > 0) / (double)TRIALS;
 		rates.any_verdict += (first || others || event->total.verdict) / (double)TRIALS;
 		rates.first_alone += (first && !others) / (double)TRIALS;
 		rates.total_slower += event->total.fails_gate / (double)TRIALS;
@@ -241,4 +214,37 @@ EP_TEST(a_slowdown_of_everything_is_not_taken_for_drift)
 			simulate((struct scenario){ 1.3, 1.3, machines[i][0], machines[i][1] })
 				.total_slower,
 			0.95);
+}
+
+/* The share of trials in which a ratio of 1 is ever ruled out, looking after each pair of runs. */
+static double ever_wrong(bool sequential)
+{
+	enum {
+		TRIALS = 1000,
+		MOST_RUNS = 150
+	};
+	struct ep_level level = { 0.05, sequential };
+	uint64_t seed = 3;
+	size_t wrong = 0;
+	for (int trial = 0; trial < TRIALS; trial++) {
+		struct ep_cost_sums sums[EP_SIDES] = { 0 };
+		bool has_erred = false;
+		for (size_t runs = 1; runs <= MOST_RUNS && !has_erred; runs++) {
+			for (int side = 0; side < EP_SIDES; side++)
+				ep_cost_sums_add(&sums[side], 0, PERIOD * noise(&seed, 0.1), 1, 1);
+			struct ep_range ratio = ep_ratio_interval(
+				ep_cost_from_sums(&sums[EP_BASE], runs, 1),
+				ep_cost_from_sums(&sums[EP_NEW], runs, 1), &level);
+			has_erred = runs > 1 && (ratio.low > 1 || ratio.high < 1);
+		}
+		wrong += has_erred;
+	}
+	ep_level_free(&level);
+	return (double)wrong / TRIALS;
+}
+
+EP_TEST(sequential_intervals_hold_however_often_they_are_looked_at)
+{
+	ck_assert_double_gt(ever_wrong(false), 0.25);
+	ck_assert_double_le(ever_wrong(true), 0.05);
 }

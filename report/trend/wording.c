@@ -1,0 +1,170 @@
+#include "report/diff/wording.h"
+#include "lib/base/text.h"
+#include "lib/profile/function_name.h"
+#include "report/trend/views.h"
+
+#define NAMED_IN_OUTCOME 3
+#define OUTCOME_NAME_WIDTH 48
+#define LABEL_WIDTH 40
+
+static void put_label(ep_buffer *out, const char *before, const char *label)
+{
+	EP_AUTO_FREE char *safe = ep_text_safe(label);
+	ep_buffer_text(out, before);
+	ep_path_shorten(out, safe, LABEL_WIDTH);
+}
+
+struct ep_shown ep_trend_show_cost(const struct ep_trend *trend, const struct ep_trend_event *event,
+				   const struct ep_trend_row *row, double cost)
+{
+	return ep_diff_show_cost(cost, event->is_time, trend->options.normalize && row->function);
+}
+
+void ep_trend_say_name(ep_buffer *out, const struct ep_trend_row *row, size_t width)
+{
+	EP_AUTO_FREE char *safe = ep_text_safe(row->function ? row->function : "(total)");
+	ep_function_shorten(out, safe, width);
+}
+
+void ep_trend_say_points(ep_buffer *out, const struct ep_trend *trend)
+{
+	size_t points = trend->points.count, runs = trend->point_of_run.count;
+	ep_buffer_printf(out, "%s point%s", ep_show_count(points).text, points == 1 ? "" : "s");
+	put_label(out, " by ", trend->by ? trend->by : "recording");
+	put_label(out, ", from ", trend->points.items[0].label);
+	put_label(out, " to ", ep_vec_last(&trend->points)->label);
+	ep_buffer_printf(out, "; %s run%s.", ep_show_count(runs).text, runs == 1 ? "" : "s");
+}
+
+void ep_trend_say_hosts(ep_buffer *out, const struct ep_trend *trend)
+{
+	size_t count = 0;
+	ep_vec_for(point, &trend->points)
+		if (point->follows_other_host && ++count <= NAMED_IN_OUTCOME)
+			put_label(out, count == 1 ? "The host changed at " : ", ", point->label);
+	if (count > NAMED_IN_OUTCOME)
+		ep_buffer_printf(out, " and %zu more", count - NAMED_IN_OUTCOME);
+	if (count)
+		ep_buffer_text(out, trend->options.normalize
+					    ? "."
+					    : ". A change there is not blamed on the code; "
+					      "--normalize compares shares across hosts.");
+}
+
+static struct ep_shown show_size_of(const struct ep_change *change)
+{
+	if (change->after <= 0)
+		return (struct ep_shown){ "gone" };
+	return ep_diff_show_change(change->before > 0 ? change->after / change->before - 1
+						      : INFINITY);
+}
+
+static void say_size_and_place(ep_buffer *out, const struct ep_trend *trend,
+			       const struct ep_trend_event *event, const struct ep_change *change)
+{
+	ep_buffer_text(out, show_size_of(change).text);
+	if (change->kind == EP_CHANGE_GRADUAL) {
+		put_label(out, " gradually from ", ep_trend_label(trend, event, change->first));
+		put_label(out, " to ", ep_trend_label(trend, event, change->end - 1));
+	} else {
+		put_label(out, change->kind == EP_CHANGE_STEP ? " at " : " with the new host at ",
+			  ep_trend_label(trend, event, change->at));
+	}
+}
+
+void ep_trend_say_change(ep_buffer *out, const struct ep_trend *trend,
+			 const struct ep_trend_event *event, const struct ep_trend_row *row,
+			 const struct ep_change *change)
+{
+	say_size_and_place(out, trend, event, change);
+	if (change->before > 0 && change->after > 0)
+		ep_buffer_printf(out, " (%s to %s)", ep_diff_show_change(change->interval.low).text,
+				 ep_diff_show_change(change->interval.high).text);
+	ep_buffer_printf(out, ": %s, then %s",
+			 ep_trend_show_cost(trend, event, row, change->before).text,
+			 ep_trend_show_cost(trend, event, row, change->after).text);
+}
+
+void ep_trend_say_minor_rows(ep_buffer *out, const struct ep_trend *trend,
+			     const struct ep_trend_event *event)
+{
+	if (event->minor_rows)
+		ep_buffer_printf(out, "%s more stay below %g%%; --min-share follows smaller ones.",
+				 ep_show_count(event->minor_rows).text, trend->options.min_share);
+}
+
+static const struct ep_change *last_own_change(const struct ep_trend_row *row)
+{
+	const struct ep_change *last = NULL;
+	ep_vec_for(change, &row->changes)
+		last = change->kind == EP_CHANGE_OF_HOST ? last : change;
+	return last;
+}
+
+/* Names the first few rows that changed, or only those that fail the gate. */
+static size_t list_changes(ep_buffer *out, const struct ep_trend *trend, const char *opening)
+{
+	size_t count = 0;
+	ep_vec_for(event, &trend->events) {
+		ep_vec_for(row, &event->rows) {
+			const struct ep_change *change = last_own_change(row);
+			if (!change || (trend->failures && !row->fails_gate) ||
+			    ++count > NAMED_IN_OUTCOME)
+				continue;
+			ep_buffer_text(out, count > 1 ? ", " : opening);
+			if (row->function)
+				ep_trend_say_name(out, row, OUTCOME_NAME_WIDTH);
+			else
+				put_label(out, "total ", event->name);
+			ep_buffer_text(out, " (");
+			say_size_and_place(out, trend, event, change);
+			ep_buffer_text(out, ")");
+		}
+	}
+	if (count > NAMED_IN_OUTCOME)
+		ep_buffer_printf(out, " and %zu more", count - NAMED_IN_OUTCOME);
+	ep_buffer_text(out, count ? "." : "");
+	return count;
+}
+
+void ep_trend_say_outcome(ep_buffer *out, const struct ep_trend *trend)
+{
+	double threshold = trend->options.fail_above;
+	if (trend->failures)
+		ep_buffer_printf(out, "Failed the %g%% gate: ", threshold);
+	else if (trend->undecided)
+		ep_buffer_printf(out,
+				 "Inconclusive at the %g%% gate: the newest point may still be "
+				 "slower by more, in %zu row%s. %s ",
+				 threshold, trend->undecided, trend->undecided == 1 ? "" : "s",
+				 ep_vec_last(&trend->points)->follows_other_host
+					 ? "It is the first on its host."
+				 : trend->points.count < 2 ? "It is the only point."
+							   : "More runs of it would narrow that.");
+	else if (threshold >= 0)
+		ep_buffer_printf(out, "Passed the %g%% gate. ", threshold);
+	if (!list_changes(out, trend, trend->failures ? "" : "Changed: "))
+		ep_buffer_text(out, "No change stands out from the noise.");
+}
+
+size_t ep_trend_sparkline(ep_buffer *out, const struct ep_trend_event *event,
+			  const struct ep_trend_row *row, size_t width)
+{
+	static const char *const bars[] = { "\u00b7", "\u2581", "\u2582", "\u2583", "\u2584",
+					    "\u2585", "\u2586", "\u2587", "\u2588" };
+	size_t count = event->points.count;
+	width = EP_MIN(width, count);
+	EP_AUTO_FREE double *means = ep_alloc_zeroed(width, sizeof(*means));
+	double highest = 0;
+	for (size_t bar = 0; bar < width; bar++) {
+		size_t from = bar * count / width, to = (bar + 1) * count / width;
+		for (size_t i = from; i < to; i++)
+			means[bar] += row->costs[i].cost / (double)(to - from);
+		highest = fmax(highest, means[bar]);
+	}
+	for (size_t bar = 0; bar < width; bar++)
+		ep_buffer_text(
+			out,
+			bars[means[bar] > 0 ? EP_MAX(lround(8 * means[bar] / highest), 1) : 0]);
+	return width;
+}

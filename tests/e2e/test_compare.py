@@ -1,0 +1,80 @@
+"""compare: two commands, run in turns until the answer is clear."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from harness import EVPROF, evprof, info, need_perf_events, need_ptrace
+from recording import finish, running, until
+
+
+def compare(*argv, **options):
+    return evprof("compare", "--format", "json", *argv, **options)
+
+
+@pytest.mark.parametrize("sampler", ["perf", "ptrace"])
+def test_the_slower_function_is_named_and_the_results_are_kept(build, sampler):
+    need_perf_events() if sampler == "perf" else need_ptrace()
+    base, new = (f"{build('regress.c')} turns 20000 {turns} 0" for turns in (10_000, 100_000))
+    gate = ("--fail-above", "10%", "--sampler", sampler, "-o", "kept", "--max-time", "2m")
+    done = compare(*gate, base, new, status=4)
+    result = json.loads(done.stdout)
+    assert "the answer is clear" in done.stderr and not any(
+        "commands" in w for w in result["warnings"]
+    )
+    assert [r["total"]["verdict"] for r in result["resources"] if r["name"] == "wall time"]
+    assert sorted(os.listdir("kept")) == ["base.evp", "diff.html", "diff.md", "new.evp"]
+    kept = info("kept/new.evp")
+    assert kept["sampler"] == sampler and len(kept["runs"]) == result["events"][0]["runs"][1]
+    (largest, *_) = sorted(result["events"][0]["rows"], key=lambda row: row["base"] - row["new"])
+    assert largest["symbol"] == "render" and largest["change"] > 2
+
+
+def test_waiting_and_memory_count_though_they_take_no_samples():
+    hungry = "sh -c 'dd if=/dev/zero of=/dev/null bs=64M count=1; sleep 0.1'"
+    frugal = "dd if=/dev/zero of=/dev/null bs=16M count=1"
+    result = json.loads(compare("--fail-above", "10%", frugal, hungry, status=4).stdout)
+    found = {row["name"]: row["total"] for row in result["resources"]}
+    assert found["wall time"]["new"] > 1e8 and found["peak memory"]["new"] > 64 << 20
+
+
+def test_words_are_split_as_by_a_shell_and_the_order_is_balanced():
+    Path("note").write_text('#!/bin/sh\necho "$SIDE $#$1" >>log\n')
+    Path("note").chmod(0o755)
+    done = compare("--max-time", "0.01", "SIDE=a ./note 'x y'", 'SIDE=b ./note x\\ "y" z')
+    assert "--max-time has passed" in done.stderr
+    log = Path("log").read_text().splitlines()
+    assert log[:2] == ["a 1x y", "b 2x y"]
+    assert "".join(line[0] for line in log[2:]) in ("abba", "baab")
+
+
+def test_a_run_that_fails_ends_it_with_its_output(monkeypatch, here):
+    monkeypatch.setenv("TMPDIR", str(here))
+    done = compare("true", "sh -c 'echo out; echo why >&2; exit 7'", status=1)
+    assert done.stderr.startswith("out\nwhy\n") and "status 7" in done.stderr
+    assert not done.stdout and not os.listdir()
+
+
+@pytest.mark.parametrize(
+    "argv, cause",
+    [
+        (["a | b", "true"], "sh -c"),
+        (["true", "echo 'a"], "quotes"),
+        (["true", " "], "empty"),
+        (["./a", "x", "./b"], "two commands"),
+        (["--fail-above", "much", "true", "true"], "--fail-above"),
+    ],
+)
+def test_wrong_usage(argv, cause):
+    assert cause in compare(*argv, status=2).stderr
+
+
+def test_ctrl_c_reports_the_runs_so_far():
+    command = "sh -c 'echo >>log; sleep 0.02'"
+    with running(EVPROF, "compare", "--fail-above", 0, command, command) as process:
+        until(lambda: Path("log").exists() and os.path.getsize("log") > 7)
+        os.killpg(process.pid, signal.SIGINT)
+        output, errors = finish(process, 130)
+    assert "interrupted" in errors and "wall time" in output

@@ -1,0 +1,74 @@
+#include "tools/compare/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lib/base/options.h"
+#include "lib/base/programs.h"
+
+static volatile sig_atomic_t interrupt;
+
+static void note_interrupt(int number)
+{
+	interrupt = number;
+}
+
+void ep_catch_interrupts(void)
+{
+	const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
+	struct sigaction before, action = { .sa_handler = note_interrupt };
+	for (size_t i = 0; i < EP_ARRAY_LEN(numbers); i++)
+		if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+			sigaction(numbers[i], &action, NULL);
+}
+
+int ep_interrupt(void)
+{
+	return interrupt;
+}
+
+void ep_child_add(struct ep_child *child, const char *word)
+{
+	ep_vec_push(&child->words, ep_strdup(word));
+}
+
+void ep_child_add_all(struct ep_child *child, const ep_string_vec *words)
+{
+	ep_vec_for(word, words)
+		ep_child_add(child, *word);
+}
+
+static _Noreturn void become(const struct ep_child *child, char *path)
+{
+	char **argv = ep_alloc_zeroed(child->words.count + 2, sizeof(*argv));
+	argv[0] = path;
+	for (size_t i = 0; i < child->words.count; i++)
+		argv[i + 1] = child->words.items[i];
+	if (dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
+	    dup2(child->out, STDOUT_FILENO) >= 0 && dup2(child->errors, STDERR_FILENO) >= 0 &&
+	    (!child->directory || chdir(child->directory) == 0))
+		execv(path, argv);
+	ep_say("cannot run %s: %s", path, strerror(errno));
+	_exit(EP_EXIT_OWN_FAILURE);
+}
+
+int ep_child_run(struct ep_child *child, struct ep_error *err)
+{
+	EP_AUTO_FREE char *path = ep_program_path(child->command, err);
+	pid_t pid = path ? fork() : -1;
+	if (pid == 0)
+		become(child, path);
+	int cause = errno, status = 0;
+	ep_string_vec_free(&child->words);
+	if (pid < 0)
+		return path ? ep_fail(err, EP_ERR_SYSTEM, cause, NULL, "cannot start %s", path)
+			    : -1;
+	/* The terminal sends Ctrl-C to the child too. */
+	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+		if (interrupt != SIGINT)
+			kill(pid, interrupt);
+	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}

@@ -1,0 +1,279 @@
+#include "tools/compare/experiment.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <jansson.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <wordexp.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/file.h"
+#include "lib/base/number.h"
+#include "lib/base/options.h"
+#include "lib/base/terminal.h"
+#include "lib/base/text.h"
+#include "tools/compare/child.h"
+
+#define SIDES 2
+#define FIRST_LOOK 4
+#define FEWEST_PAIRS 2
+#define MOST_PAIRS 5000
+#define MOST_OUTPUT_SHOWN (64 * EP_KIB)
+
+static const char *const side_names[SIDES] = { "base", "new" };
+
+struct session {
+	const struct ep_experiment *asked;
+	ep_string_vec commands[SIDES];
+	char *scratch;
+	int log; /* The output of the last child. */
+	size_t pairs;
+	uint64_t start_ns;
+	struct ep_terminal terminal;
+	char *outcome; /* Of the last look. */
+};
+
+static int split_command(const char *text, ep_string_vec *words, struct ep_error *err)
+{
+	wordexp_t split;
+	int fault = wordexp(text, &split, WRDE_NOCMD);
+	if (fault)
+		return ep_fail(err, EP_ERR_USAGE, 0,
+			       fault == WRDE_SYNTAX ? "close its quotes"
+						    : "give it to a shell, as in \"sh -c 'a | b'\"",
+			       "'%s' is not one plain command", text);
+	if (split.we_wordc && split.we_wordv[0][strcspn(split.we_wordv[0], "=/")] == '=')
+		ep_vec_push(words, ep_strdup("env"));
+	for (size_t i = 0; i < split.we_wordc; i++)
+		ep_vec_push(words, ep_strdup(split.we_wordv[i]));
+	wordfree(&split);
+	return words->count ? 0 : ep_fail(err, EP_ERR_USAGE, 0, NULL, "a command is empty");
+}
+
+static void show_progress(const struct session *s, bool is_done)
+{
+	if (s->asked->quiet || !s->terminal.present)
+		return;
+	EP_AUTO_BUFFER ep_buffer fitted = { 0 };
+	EP_AUTO_FREE char *line =
+		ep_format("%zu runs a side in %s. %s", s->pairs,
+			  ep_show_duration(ep_now_ns() - s->start_ns).text, s->outcome ?: "");
+	EP_AUTO_FREE char *safe = ep_text_safe(is_done ? "" : line);
+	ep_text_fit(&fitted, safe, s->terminal.width - 1);
+	fprintf(stderr, "\r\033[K%s", ep_buffer_string(&fitted));
+}
+
+static int run_logged(struct session *s, struct ep_child *child, struct ep_error *err)
+{
+	ep_close(&s->log);
+	child->out = child->errors = s->log = ep_open_temporary();
+	if (s->log >= 0)
+		return ep_child_run(child, err);
+	ep_string_vec_free(&child->words);
+	return ep_fail(err, EP_ERR_SYSTEM, errno, "set TMPDIR", "cannot make a temporary file");
+}
+
+static void show_log(const struct session *s)
+{
+	show_progress(s, true);
+	uint64_t size = (uint64_t)EP_MAX(lseek(s->log, 0, SEEK_END), 0);
+	size_t shown = EP_MIN(size, MOST_OUTPUT_SHOWN);
+	EP_AUTO_FREE char *text = ep_alloc(shown + 1);
+	if (shown < size)
+		ep_say("showing the last %s of the output", ep_show_size(shown).text);
+	if (ep_pread_full(s->log, text, shown, size - shown) == (ssize_t)shown)
+		fwrite(text, 1, shown, stderr);
+}
+
+static char *file_of(const struct session *s, int side, size_t run)
+{
+	return ep_format("%s/%s-%zu.evp", s->scratch, side_names[side], run);
+}
+
+/* An interrupted run is no failure, and is never read. */
+static int record(struct session *s, int side, struct ep_error *err)
+{
+	struct ep_child child = { "record" };
+	ep_child_add_all(&child, &s->asked->record_options);
+	ep_child_add(&child, "-qo");
+	ep_vec_push(&child.words, file_of(s, side, s->pairs));
+	ep_child_add(&child, "--");
+	ep_child_add_all(&child, &s->commands[side]);
+	int status = run_logged(s, &child, err);
+	if (status <= 0 || ep_interrupt())
+		return EP_MIN(status, 0);
+	show_log(s);
+	return ep_fail(err, EP_ERR_SYSTEM, 0, NULL, "the %s command, %s, ended with status %d",
+		       side_names[side], s->asked->commands[side], status);
+}
+
+static int record_pair(struct session *s, int first, struct ep_error *err)
+{
+	show_progress(s, false);
+	for (int turn = 0; turn < SIDES && !ep_interrupt(); turn++)
+		if (record(s, first ^ turn, err) < 0)
+			return -1;
+	return 0;
+}
+
+static struct ep_child new_diff(const struct session *s)
+{
+	struct ep_child child = { "diff", .out = STDOUT_FILENO, .errors = STDERR_FILENO };
+	ep_child_add(&child, "--sequential");
+	ep_child_add(&child, "--resources");
+	ep_child_add_all(&child, &s->asked->diff_options);
+	return child;
+}
+
+/* Returns whether more runs are of no use, or -1. */
+static int look(struct session *s, struct ep_error *err)
+{
+	struct ep_child child = new_diff(s);
+	EP_AUTO_FREE char *path = ep_format("%s/look.json", s->scratch);
+	ep_vec_push(&child.words, ep_format("--output=%s", path));
+	for (int side = 0; side < SIDES; side++) {
+		ep_vec_push(&child.words, ep_format("--%s", side_names[side]));
+		for (size_t run = 0; run < s->pairs; run++)
+			ep_vec_push(&child.words, file_of(s, side, run));
+	}
+	int status = run_logged(s, &child, err);
+	if (status < 0 || ep_interrupt())
+		return EP_MIN(status, 0);
+	if (status != EP_EXIT_OK && status != EP_EXIT_GATE) {
+		show_log(s);
+		return ep_fail(err, EP_ERR_FORMAT, 0, NULL, "the runs cannot be compared");
+	}
+	json_t *result = json_load_file(path, 0, NULL);
+	free(s->outcome);
+	s->outcome = ep_strdup(json_string_value(json_object_get(result, "outcome")) ?: "");
+	bool is_settled = json_is_true(json_object_get(result, "settled"));
+	json_decref(result);
+	return is_settled;
+}
+
+/* Returns why it ended, or NULL. */
+static const char *record_until_clear(struct session *s, struct ep_error *err)
+{
+	for (uint64_t i = 0; i < s->asked->warmups; i++)
+		if (record_pair(s, 0, err) < 0)
+			return NULL;
+	uint64_t dice = ep_now_ns();
+	int first = 0;
+	for (size_t next_look = FIRST_LOOK; s->pairs < MOST_PAIRS;) {
+		/* Each two pairs are ABBA or BAAB, so that a steady drift hits both sides alike. */
+		dice = dice * 6364136223846793005u + 1442695040888963407u;
+		first = s->pairs % 2 ? !first : (int)(dice >> 63);
+		if (record_pair(s, first, err) < 0)
+			return NULL;
+		if (ep_interrupt())
+			return "it was interrupted";
+		if (++s->pairs >= FEWEST_PAIRS &&
+		    ep_now_ns() - s->start_ns >= s->asked->max_time_ns)
+			return "--max-time has passed";
+		if (s->pairs < next_look)
+			continue;
+		/* A look reads every run so far, so looks become rarer. */
+		next_look += 2 * (1 + s->pairs / 20);
+		int is_settled = look(s, err);
+		if (is_settled)
+			return is_settled < 0 ? NULL : "the answer is clear";
+	}
+	return "that is the most that it takes";
+}
+
+static int must_succeed(struct session *s, struct ep_child *child, struct ep_error *err)
+{
+	int status = run_logged(s, child, err);
+	if (status <= 0 || status == EP_EXIT_GATE)
+		return EP_MIN(status, 0);
+	show_log(s);
+	return ep_fail(err, EP_ERR_SYSTEM, 0, NULL, "cannot keep the results");
+}
+
+static int merge_side(struct session *s, int side, const char *directory, struct ep_error *err)
+{
+	struct ep_child child = { "convert" };
+	ep_vec_push(&child.words, ep_format("--output=%s/%s.evp", directory, side_names[side]));
+	for (size_t run = 0; run < s->pairs; run++)
+		ep_vec_push(&child.words, file_of(s, side, run));
+	return must_succeed(s, &child, err);
+}
+
+static struct ep_child final_diff(const struct session *s, const char *directory)
+{
+	struct ep_child child = new_diff(s);
+	child.directory = directory;
+	ep_child_add(&child, "base.evp");
+	ep_child_add(&child, "new.evp");
+	return child;
+}
+
+static int conclude(struct session *s, struct ep_error *err)
+{
+	const char *directory = s->asked->directory ?: s->scratch;
+	if (merge_side(s, 0, directory, err) < 0 || merge_side(s, 1, directory, err) < 0)
+		return -1;
+	static const char *const kept[] = { "--output=diff.html", "--output=diff.md" };
+	for (size_t i = 0; s->asked->directory && i < EP_ARRAY_LEN(kept); i++) {
+		struct ep_child child = final_diff(s, directory);
+		ep_child_add(&child, kept[i]);
+		if (must_succeed(s, &child, err) < 0)
+			return -1;
+	}
+	struct ep_child child = final_diff(s, directory);
+	ep_child_add_all(&child, &s->asked->view_options);
+	return ep_child_run(&child, err);
+}
+
+static int make_directories(struct session *s, struct ep_error *err)
+{
+	const char *kept = s->asked->directory;
+	if (kept && ((mkdir(kept, 0777) < 0 && errno != EEXIST) || access(kept, W_OK | X_OK) < 0))
+		return ep_fail(err, EP_ERR_SYSTEM, errno, "give -o a folder that you may write to",
+			       "cannot use the folder %s", kept);
+	s->scratch = ep_format("%s/evprof-compare-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	if (mkdtemp(s->scratch))
+		return 0;
+	ep_error_set(err, EP_ERR_SYSTEM, errno, "set TMPDIR", "cannot make %s", s->scratch);
+	free(s->scratch);
+	s->scratch = NULL;
+	return -1;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+	return remove(path);
+}
+
+static void free_session(struct session *s)
+{
+	if (s->scratch)
+		nftw(s->scratch, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
+	for (int side = 0; side < SIDES; side++)
+		ep_string_vec_free(&s->commands[side]);
+	ep_close(&s->log);
+	free(s->scratch);
+	free(s->outcome);
+}
+
+int ep_experiment_run(const struct ep_experiment *experiment, struct ep_error *err)
+{
+	EP_CLEANUP(free_session)
+	struct session s = { experiment, .log = -1, .start_ns = ep_now_ns(),
+			     .terminal = ep_terminal_of(stderr) };
+	for (int side = 0; side < SIDES; side++)
+		if (split_command(experiment->commands[side], &s.commands[side], err) < 0)
+			return -1;
+	ep_catch_interrupts();
+	const char *reason = make_directories(&s, err) < 0 ? NULL : record_until_clear(&s, err);
+	show_progress(&s, true);
+	if (!reason)
+		return -1;
+	if (!experiment->quiet)
+		ep_say("stopped after %zu runs a side and %s, as %s", s.pairs,
+		       ep_show_duration(ep_now_ns() - s.start_ns).text, reason);
+	int status = s.pairs ? conclude(&s, err) : 0;
+	return status >= 0 && ep_interrupt() ? 128 + ep_interrupt() : status;
+}
