@@ -7,6 +7,7 @@ import pwd
 import re
 import shutil
 import subprocess
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -128,3 +129,13 @@ def share(counts, wanted):
     """The percentage of {key: count} whose key satisfies wanted."""
     assert counts, "there are no samples"
     return 100 * sum(n for key, n in counts.items() if wanted(key)) / sum(counts.values())
+
+
+def workflow():
+    """The manual's job for GitHub Actions."""
+    return re.search(r"^```yaml\n(.*?)^```", (ROOT / "docs/ci.md").read_text(), re.S | re.M)[1]
+
+
+def run_workflow_step(name, environment, status=0):
+    script = re.search(rf"name: {name}\n.*? run: \|?(.*?)\n {{6}}- ", workflow(), re.S)[1]
+    run("bash", "-ec", textwrap.dedent(script), env=environment, status=status)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, run
+from harness import BUILD, ROOT, need, run, run_workflow_step, workflow
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 WITH_EVPROF = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
@@ -29,7 +29,7 @@ def checkout(here):
 def test_the_readme(checkout):
     output = run("sh", "-ec", examples("README.md")).stdout
     assert "Callers of find" in output and "strcmp(" in output
-    assert (checkout / "run.html").stat().st_size and (checkout / "new.evp").stat().st_size
+    assert (checkout / "run.html").stat().st_size and (checkout / "results/new.evp").stat().st_size
 
 
 @pytest.mark.usefixtures("perf_events")
@@ -39,14 +39,29 @@ def test_getting_started(checkout):
     assert (checkout / "words.html").stat().st_size
 
 
-def test_the_ci_script_fails_a_slower_program(build):
-    Path("compare.sh").write_text(examples("docs/ci.md").split("evprof record --repeat")[0])
+def test_the_ci_workflow_is_valid():
+    need("actionlint")
+    run("actionlint", "-", input=workflow())
+
+
+def test_the_ci_workflows_steps_fail_a_slower_program(build):
     for name, render in (("base", 10_000), ("new", 100_000)):
-        Path(name).write_text(f"#!/bin/sh\nexec {build('regress.c')} turns 20000 {render} 0\n")
-        Path(name).chmod(0o755)
-    run("sh", "compare.sh", "./base", "./new", env=WITH_EVPROF, status=4)
-    assert re.search(r"\| render \|.*slower", Path("profiles/diff.md").read_text())
-    assert Path("profiles/diff.html").stat().st_size
+        os.mkdir(name)
+        Path(name, "app").write_text(
+            f"#!/bin/sh\nexec {build('regress.c')} turns 20000 {render} 0\n"
+        )
+        Path(name, "Makefile").write_text("all:\n\tchmod +x app\n")
+    settings = {**WITH_EVPROF, "GITHUB_STEP_SUMMARY": "summary"}
+    run_workflow_step("Compare", settings, status=4)
+    for night in "1", "2":
+        run_workflow_step(
+            "Trend", {**settings, "GITHUB_SHA": night * 40, "GITHUB_RUN_ID": night}, None
+        )
+    run_workflow_step("Summary", settings)
+    summary = Path("summary").read_text()
+    assert re.search(r"\| render \|", summary) and "Failed the 10% gate" in summary
+    assert "2 points by commit" in summary
+    assert Path("profiles/diff.html").stat().st_size and Path("profiles/trend.html").stat().st_size
 
 
 def anchors(page):

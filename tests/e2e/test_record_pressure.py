@@ -27,8 +27,10 @@ from harness import (
 )
 from naming import EACH_FAULT, FAULTS, FILE, assert_faults
 from recording import (
+    EVERY_FAULT,
     await_start,
     finish,
+    flush,
     hear,
     on_one_cpu,
     recorder,
@@ -147,6 +149,22 @@ def test_the_names_of_ended_jit_processes_do_not_stay(build):
         return int(re.search(r"RssAnon:\s*(\d+)", status)[1])
 
     assert peak_kib(30) < peak_kib(3) + 100 * 1024, "27 more maps take over 200 MiB"
+
+
+@measures_memory
+def test_the_recorder_keeps_to_its_budget_under_ever_new_stacks(build):
+    """Kept whole, these stacks would take over 500 MiB. The queue's limit is set apart."""
+    argv = (*EVERY_FAULT, "--call-graph", "dwarf,16384", "--backlog-limit", "16M")
+    peak_kib = 0
+    with recorder(*argv, build("wander.c")) as process:
+        for _ in range(60):
+            step(process, 0, 500)
+            flush(process)
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak_kib = max(peak_kib, int(re.search(r"RssAnon:\s*(\d+)", status)[1]))
+        finish(process)
+    assert peak_kib < (192 + 24) * 1024
+    assert samples_by("symbol", FILE)["wander"] > 25_000
 
 
 @pytest.mark.skipif("sanitize" in str(EVPROF), reason="a sanitizer slows the recorder")

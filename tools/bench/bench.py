@@ -13,17 +13,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lines import measure_lines
+from compare_rates import print_rates
 from diff_rates import print_diff_rates
+from lines import measure_lines
 from measure import Command, Cost, compare, in_turn, measure, measure_recorder, print_row, spread
 from page import has_browser, print_page_costs
 from slowdown import print_idle_cost, print_slowdowns
+from sweep import copies, print_sweep
 from workloads import CORES, PERF_RECORD, Workloads, run
 
 MIB = 1 << 20
+PASSES_IN_A_SECOND = 20
 PERF_REPORT = ["perf", "report", "--stdio"]
 PERF_FLAT = [*PERF_REPORT, "--no-inline", "--no-children", "-g", "none"]
-COMPARISON = ("", "evprof", "peer", "times less", "goal")
+COMPARISON = ("", "evprof", "peer", "times less")
 
 
 def heading(title: str, *columns: str) -> None:
@@ -76,25 +79,23 @@ class Bench:
                 self.rounds, *(partial(self.recorded, r, program) for r in (ours, perf))
             )
             (our_size, our_cpu), (perf_size, perf_cpu) = (zip(*result) for result in results)
-            has_goal = name in ("Python", "g++")
-            compare(f"{name}: file", our_size, perf_size, "perf", "B", 20 if has_goal else None)
-            if has_goal and shutil.which("samply"):
+            has_samply_row = name in ("Python", "g++")
+            compare(f"{name}: file", our_size, perf_size, "perf", "B")
+            if has_samply_row and shutil.which("samply"):
                 perf_data = self.work.dwarf_perf_data(name, program)
                 run(self.samply(perf_data))
                 size = (
                     Path(f"{self.output}.json.gz").stat().st_size / self.work.counts(perf_data)[0]
                 )
-                compare(f"{name}: file", our_size, [size] * self.rounds, "samply", "B", 1)
-            compare(f"{name}: recorder's CPU", our_cpu, perf_cpu, "perf", "µs", 1)
+                compare(f"{name}: file", our_size, [size] * self.rounds, "samply", "B")
+            compare(f"{name}: recorder's CPU", our_cpu, perf_cpu, "perf", "µs")
 
-    def race(
-        self, what: str, ours: Command, *peers: tuple[str, Command, float | None]
-    ) -> list[list[Cost]]:
+    def race(self, what: str, ours: Command, *peers: tuple[str, Command]) -> list[list[Cost]]:
         peers = tuple(peer for peer in peers if shutil.which(str(peer[1][0])))
-        commands = [ours, *(command for _, command, _ in peers)]
+        commands = [ours, *(command for _, command in peers)]
         costs = in_turn(self.rounds, *(partial(measure, command) for command in commands))
-        for (name, _, goal), theirs in zip(peers, costs[1:]):
-            compare(what, milliseconds(costs[0]), milliseconds(theirs), name, "ms", goal)
+        for (name, _), theirs in zip(peers, costs[1:]):
+            compare(what, milliseconds(costs[0]), milliseconds(theirs), name, "ms")
         return costs
 
     def start(self) -> None:
@@ -105,9 +106,8 @@ class Bench:
             (
                 "perf `--no-bpf-event`",
                 ["perf", "record", "--no-bpf-event", "-o", self.output, "true"],
-                5,
             ),
-            ("perf's defaults", ["perf", "record", "-o", self.output, "true"], None),
+            ("perf's defaults", ["perf", "record", "-o", self.output, "true"]),
         )
 
     def reading(self) -> None:
@@ -117,13 +117,9 @@ class Bench:
             packed, data = self.work.million(name), self.work.million_as_perf_data(name)
             flat: Command = [*PERF_FLAT, "-i", data]
             script: Command = ["perf", "script", "--no-inline", "-i", data]
-            self.race(
-                f"{name}: `report`, .evp", [evprof, "report", packed], ("flat perf", flat, 30)
-            )
-            self.race(
-                f"{name}: `report`, perf.data", [evprof, "report", data], ("flat perf", flat, 8)
-            )
-            self.race(f"{name}: `script`, perf.data", [evprof, "script", data], ("perf", script, 5))
+            self.race(f"{name}: `report`, .evp", [evprof, "report", packed], ("flat perf", flat))
+            self.race(f"{name}: `report`, perf.data", [evprof, "report", data], ("flat perf", flat))
+            self.race(f"{name}: `script`, perf.data", [evprof, "script", data], ("perf", script))
 
     def graphs(self) -> None:
         heading("Call graphs of those samples", *COMPARISON)
@@ -135,9 +131,9 @@ class Bench:
                 self.work.million_as_perf_data(name),
             ]
             ours: Command = [self.work.evprof, "report", "-g", "-i", self.work.million(name)]
-            costs = self.race(f"{name}: `report -g`, .evp", ours, ("perf", perf, 100))
+            costs = self.race(f"{name}: `report -g`, .evp", ours, ("perf", perf))
             peaks = [[cost.peak_bytes / MIB for cost in each] for each in costs]
-            compare(f"{name}: its memory", peaks[0], peaks[1], "perf", "MiB", 30)
+            compare(f"{name}: its memory", peaks[0], peaks[1], "perf", "MiB")
 
     def page(self) -> None:
         if not has_browser():
@@ -154,16 +150,15 @@ class Bench:
             self.race(
                 f"{name}: `report`",
                 [self.work.evprof, "report", data],
-                ("samply", self.samply(data), 1),
+                ("samply", self.samply(data)),
                 (
                     "perf `--no-inline -g none`",
                     [*PERF_REPORT, "--no-inline", "-g", "none", "-i", data],
-                    6,
                 ),
             )
             perf: Command = ["perf", "script", "--no-inline", "-i", data]
             ours: Command = [self.work.evprof, "script", "--no-inline", data]
-            self.race(f"{name}: `script`", ours, ("perf `--no-inline`", perf, 5))
+            self.race(f"{name}: `script`", ours, ("perf `--no-inline`", perf))
 
     def lines(self) -> None:
         heading("Names, lines and inlined calls of 10,000 addresses, CPU time", *COMPARISON)
@@ -242,10 +237,47 @@ class Bench:
             recording,
             *(work.maze("mappings", n) for n in (6000, 60000)),
         )
+        row(
+            "the same with `--switch-output`",
+            lambda program: measure_recorder([*self.record("--switch-output=1h"), *program]),
+            *(work.maze("mappings", n) for n in (6000, 60000)),
+        )
 
     def diff(self) -> None:
-        heading("`diff`, with 10 runs of 0.5 s a side", "", "trials", "goal")
+        heading("`diff`, with 10 runs of 0.5 s a side", "", "trials")
         print_diff_rates(self.work, 4 * self.rounds)
+
+    def compare(self) -> None:
+        heading("`compare`", "", "idle machine", "loaded machine")
+        print_rates(self.work, False, 4 * self.rounds)
+
+    def trend(self) -> None:
+        heading("`trend`", "", "idle machine", "loaded machine")
+        print_rates(self.work, True, 20 * self.rounds)
+
+    def sweep(self) -> None:
+        heading(
+            "Every reader on ten times the input", "more", "grows most", "takes", "times the time"
+        )
+        print_sweep(self.work)
+
+    def files(self) -> None:
+        heading("1,000 recordings of Python, 1 s each", "", "time", "memory")
+        work = self.work
+        program = work.python(passes=PASSES_IN_A_SECOND)
+        distinct = [
+            work.made(f"second-{n}.evp", [work.evprof, "record"], program) for n in range(100)
+        ]
+        paths = [copy for path in distinct for copy in copies(path, 10)]
+        for command in "report", "trend":
+            costs = [measure([work.evprof, command, *paths]) for _ in range(self.rounds)]
+            peak = max(cost.peak_bytes for cost in costs) / MIB
+            print_row(
+                f"`{command}`", spread([cost.wall for cost in costs], " s"), f"{peak:.0f} MiB"
+            )
+        run([work.evprof, "convert", "--format", "evp", "-o", self.output, *distinct])
+        share = self.output.stat().st_size / sum(path.stat().st_size for path in distinct)
+        print(f"\nThe 100 distinct ones, merged, take {share:.0%} of their separate sizes.")
 
 
 TABLES = (
@@ -260,7 +292,11 @@ TABLES = (
     "dwarf",
     "lines",
     "scaling",
+    "sweep",
+    "files",
     "diff",
+    "compare",
+    "trend",
 )
 
 

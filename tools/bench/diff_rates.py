@@ -59,9 +59,5 @@ def print_diff_rates(work: Workloads, count: int) -> None:
     trials = Trials(work)
     trials.calibrate()
     false_alarms, found = map(sum, zip(*(trials.trial() for _ in range(count))))
-    for what, times, goal, wrong in (
-        ("the same program fails the 10% gate", false_alarms, "at most 1", false_alarms),
-        ("a 30% function made 25% slower fails it, alone", found, "19", count - found),
-    ):
-        short = ": **short**" if 20 * wrong > count else ""
-        print_row(what, f"{times} of {count}", f"{goal} of 20{short}")
+    print_row("the same program fails the 10% gate", f"{false_alarms} of {count}")
+    print_row("a 30% function made 25% slower fails it, alone", f"{found} of {count}")

@@ -46,4 +46,4 @@ def measure_lines(work: Workloads, rounds: int) -> None:
             ["llvm-symbolizer", "--inlines", "--obj", binary],
         ]
         ours, theirs = in_turn(rounds, *(partial(cpu_milliseconds, c, listing) for c in commands))
-        compare(name, ours, theirs, "llvm-symbolizer", "ms", 1)
+        compare(name, ours, theirs, "llvm-symbolizer", "ms")

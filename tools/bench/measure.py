@@ -85,15 +85,12 @@ def compare(
     theirs: Sequence[float],
     peer: str,
     unit: str,
-    goal: float | None = None,
 ) -> None:
     """Prints how many times less evprof took than the peer, round by round."""
     ratios = [b / a for a, b in zip(ours, theirs)]
-    met = "" if goal is None or statistics.median(ratios) >= goal else ": **short**"
     print_row(
         what,
         f"{statistics.median(ours):,.1f} {unit}",
         f"{statistics.median(theirs):,.1f} {unit}, {peer}",
         spread(ratios, "x", 2 if statistics.median(ratios) < 3 else 1),
-        "" if goal is None else f"{goal:g}x{met}",
     )

@@ -9,7 +9,8 @@ $(UNIT_RUNNER): $(call objects,$(UNIT_SOURCES)) $(ARCHIVE)
 	$(call show,LINK) $(LINK) $^ $(shell $(PKG_CONFIG) --libs check) $(EP_LIBS) $(LDLIBS) -o $@
 
 run_unit_tests = $(if $(SUITE),CK_RUN_SUITE=$(SUITE)) $(UNIT_RUNNER)
-run_e2e_tests = EVPROF_BUILD=$(abspath $(BUILD)) $(PYTEST) -c tests/pytest.ini $(TESTS)
+run_e2e_tests = EVPROF_BUILD=$(abspath $(BUILD)) $(PYTEST) -c tests/pytest.ini \
+	-o cache_dir=$(abspath $(BUILD))/pytest $(TESTS)
 
 .PHONY: test test-unit test-e2e
 test: all $(UNIT_RUNNER)

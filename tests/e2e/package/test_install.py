@@ -6,7 +6,18 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, evprof, need, need_root, run, samples_by, share, stacks
+from harness import (
+    BUILD,
+    ROOT,
+    evprof,
+    need,
+    need_root,
+    run,
+    samples_by,
+    share,
+    stacks,
+    run_workflow_step,
+)
 from installing import assert_records_and_reports, files_under, make
 from test_manual import COMMANDS, described
 
@@ -85,6 +96,17 @@ def test_the_tarball_and_a_clone(here, build, version):
         os.rename(tree / "build/obj", "objects")
         shutil.rmtree(tree)
         assert_records_and_reports(Path(f"{tree}.installed/bin/evprof"), build("split.c"))
+
+
+def test_the_ci_workflow_installs_it(here, build):
+    need("git")
+    if not (ROOT / ".git").exists():
+        pytest.skip("this tree is no git checkout")
+    settings = {"EVPROF_GIT_URL": ROOT.as_uri(), "RUNNER_TEMP": str(here), "GITHUB_PATH": "path"}
+    run_workflow_step("Install evprof", {**os.environ, **settings, "CFLAGS": "-O0"})
+    installed = Path(Path("path").read_text().strip(), "evprof")
+    assert_records_and_reports(installed, build("split.c"))
+    assert "wall time" in run(installed, "compare", "--max-time", 0.1, "true", "true").stdout
 
 
 def test_the_static_recorder_in_an_empty_root(build):
