@@ -188,7 +188,8 @@ static void add_cells(struct translation *t, const struct ep_profile *more)
 		struct ep_context context = more->contexts.items[i];
 		context.event = t->events.items[context.event];
 		for (size_t key = 0; key < more->sort.count; key++)
-			if (ep_sort_key_is_string(more->sort.keys[key]))
+			if (more->sort.keys[key]->of_sample &&
+			    ep_sort_key_shows_string(more->sort.keys[key]))
 				context.values[key] = string(t, (uint32_t)context.values[key]);
 		contexts[i] = ep_cell_index_context(index, &context);
 	}

@@ -95,6 +95,9 @@ int ep_sort_key_compare(const struct ep_sort_key *key, const struct ep_catalog *
 		return EP_COMPARE((int64_t)a, (int64_t)b);
 	if (a == b || key->kind > EP_VALUE_NUMBER)
 		return EP_COMPARE(a, b);
+	if (ep_sort_key_shows_string(key) && a && b)
+		return strcmp(ep_catalog_string(catalog, (uint32_t)a),
+			      ep_catalog_string(catalog, (uint32_t)b));
 	EP_AUTO_BUFFER ep_buffer first = { 0 }, second = { 0 };
 	key->show(&first, catalog, a);
 	key->show(&second, catalog, b);

@@ -74,8 +74,8 @@ static inline const char *ep_sort_title(const struct ep_sort *sort, size_t key)
 	return sort->field_names[key][0] ? sort->field_names[key] : sort->keys[key]->title;
 }
 
-/* Whether a sample's value for the key is a string of the catalog. */
-bool ep_sort_key_is_string(const struct ep_sort_key *key);
+/* Whether the key's values are strings of the catalog. */
+bool ep_sort_key_shows_string(const struct ep_sort_key *key);
 /* Appends the value as text, not yet escaped. */
 void ep_sort_key_show(const struct ep_sort_key *key, ep_buffer *out,
 		      const struct ep_catalog *catalog, uint64_t value);

@@ -123,9 +123,9 @@ static void show_string(ep_buffer *out, const struct ep_catalog *catalog, uint64
 	ep_buffer_text(out, string ? ep_catalog_string(catalog, (uint32_t)string) : "[unknown]");
 }
 
-bool ep_sort_key_is_string(const struct ep_sort_key *key)
+bool ep_sort_key_shows_string(const struct ep_sort_key *key)
 {
-	return key->of_sample && key->show == show_string;
+	return key->show == show_string;
 }
 
 static void show_line(ep_buffer *out, const struct ep_catalog *catalog, uint64_t place)

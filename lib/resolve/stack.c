@@ -1,10 +1,20 @@
 #include "lib/resolve/stack.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "lib/base/text.h"
+#include "lib/unwind/memo.h"
 
 #define RECENT_CHAINS (1 << 16)
+#define RECENT_THREADS 64
+
+/* The last stack of a thread, or of another that shares its place. */
+struct ep_recent_stack {
+	uint64_t version; /* Of its address space. */
+	struct ep_unwind_memo memo;
+	ep_u32_vec frames; /* Those of the memo, in the catalog. */
+};
 
 /* The node that a callchain led to, known by 112 bits of a hash: these, and its place. */
 struct ep_recent_chain {
@@ -87,11 +97,25 @@ static void push_part(struct ep_stack_builder *builder, const struct ep_sample *
 				 &builder->list);
 }
 
+static struct ep_recent_stack *recent_stack(struct ep_stack_builder *builder, uint32_t tid)
+{
+	if (!builder->recent_stacks)
+		builder->recent_stacks =
+			ep_alloc_zeroed(RECENT_THREADS, sizeof(*builder->recent_stacks));
+	struct ep_recent_stack *recent = &builder->recent_stacks[tid % RECENT_THREADS];
+	uint64_t version = ep_frames_version(builder->frames, EP_MODE_USER);
+	if (recent->version != version)
+		recent->memo.frames.count = 0;
+	recent->version = version;
+	return recent;
+}
+
 static enum ep_stack_state push_unwound(struct ep_stack_builder *builder,
 					const struct ep_sample *sample, const struct chain *chain)
 {
 	if (!builder->unwound)
 		builder->unwound = ep_realloc(NULL, EP_MAX_STACK_DEPTH, sizeof(*builder->unwound));
+	struct ep_recent_stack *recent = recent_stack(builder, sample->tid);
 	struct ep_unwind_input input = {
 		.register_mask = sample->evsel->attr.sample_regs_user,
 		.registers = sample->user_regs,
@@ -99,12 +123,20 @@ static enum ep_stack_state push_unwound(struct ep_stack_builder *builder,
 		.chain = chain->user,
 		.find_code = ep_frames_find_code,
 		.context = builder->frames,
+		.memo = &recent->memo,
 	};
 	size_t count = 0;
 	enum ep_stack_state state = ep_unwind(builder->unwinder, &input, builder->unwound, &count);
-	for (size_t i = mode_of(sample) == EP_MODE_USER; i < count; i++)
+	for (size_t i = mode_of(sample) == EP_MODE_USER; i < count - recent->memo.reused; i++)
 		push(builder, EP_MODE_USER, builder->unwound[i].address,
 		     builder->unwound[i].is_return);
+	ep_u32_vec *list = &builder->list;
+	ep_vec_reserve(list, list->count + recent->memo.reused);
+	for (size_t i = recent->memo.reused; i--;)
+		list->items[list->count++] = recent->frames.items[i];
+	recent->frames.count = recent->memo.reused;
+	while (recent->frames.count < recent->memo.frames.count)
+		ep_vec_push(&recent->frames, list->items[list->count - 1 - recent->frames.count]);
 	return state;
 }
 
@@ -275,6 +307,12 @@ void ep_stack_builder_free(struct ep_stack_builder *builder)
 	ep_vec_free(&builder->starts_threads);
 	free(builder->unwound);
 	free(builder->recent);
+	for (size_t i = 0; builder->recent_stacks && i < RECENT_THREADS; i++) {
+		ep_vec_free(&builder->recent_stacks[i].memo.frames);
+		ep_vec_free(&builder->recent_stacks[i].frames);
+	}
+	free(builder->recent_stacks);
+	builder->recent_stacks = NULL;
 	builder->unwound = NULL;
 	builder->recent = NULL;
 }

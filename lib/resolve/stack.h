@@ -13,6 +13,7 @@ struct ep_stack_builder {
 	ep_u32_vec list, branch_frames;
 	struct ep_unwound_frame *unwound;
 	struct ep_recent_chain *recent;
+	struct ep_recent_stack *recent_stacks;
 	EP_VEC(uint8_t) starts_threads; /* By function; 0 until known. */
 };
 

@@ -1,6 +1,9 @@
 #include "lib/symbol/debug_info.h"
 
 #include <zstd.h>
+#if EP_HAVE_LIBDEFLATE
+#include <libdeflate.h>
+#endif
 
 #include "lib/base/cursor.h"
 #include "lib/base/text.h"
@@ -22,19 +25,43 @@ static bool is_unwanted(const char *section)
 	return false;
 }
 
-/* libelf knows zstd only from 0.189 on, and only if built with it. */
-static void inflate_zstd(struct ep_debug_info *info, Elf_Scn *section, GElf_Shdr *header)
+/* libelf knows zstd only from 0.189 on, and libdeflate is three times as fast as its zlib. */
+static bool is_ours_to_inflate(const GElf_Chdr *compression)
+{
+	return compression->ch_type == COMPRESSED_WITH_ZSTD ||
+	       (EP_HAVE_LIBDEFLATE && compression->ch_type == ELFCOMPRESS_ZLIB);
+}
+
+static bool inflate_bytes(const GElf_Chdr *compression, struct ep_bytes packed, void *plain)
+{
+#if EP_HAVE_LIBDEFLATE
+	if (compression->ch_type == ELFCOMPRESS_ZLIB) {
+		struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
+		bool is_whole = state && libdeflate_zlib_decompress(state, packed.data, packed.size,
+								    plain, compression->ch_size,
+								    NULL) == LIBDEFLATE_SUCCESS;
+		libdeflate_free_decompressor(state);
+		return is_whole;
+	}
+#endif
+	return ZSTD_decompress(plain, compression->ch_size, packed.data, packed.size) ==
+	       compression->ch_size;
+}
+
+static void inflate_section(struct ep_debug_info *info, Elf_Scn *section, GElf_Shdr *header)
 {
 	GElf_Chdr compression;
 	Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
 	if (!data || !raw || !gelf_getchdr(section, &compression) ||
-	    compression.ch_type != COMPRESSED_WITH_ZSTD ||
+	    !is_ours_to_inflate(&compression) ||
 	    compression.ch_size / MAX_COMPRESSION_RATIO > data->d_size)
 		return;
 	size_t skipped = gelf_fsize(info->file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-	void *plain = *ep_vec_push(&info->inflated, ep_alloc(compression.ch_size + 1));
-	if (ZSTD_decompress(plain, compression.ch_size, (uint8_t *)data->d_buf + skipped,
-			    data->d_size - skipped) != compression.ch_size)
+	void *plain = *ep_vec_push(&info->inflated, malloc(compression.ch_size + 1));
+	if (!plain || !inflate_bytes(&compression,
+				     (struct ep_bytes){ (uint8_t *)data->d_buf + skipped,
+							data->d_size - skipped },
+				     plain))
 		return;
 	data->d_buf = plain;
 	data->d_size = compression.ch_size;
@@ -55,7 +82,7 @@ static void prepare_sections(struct ep_debug_info *info)
 			header.sh_type = SHT_NOBITS;
 			gelf_update_shdr(scn, &header);
 		} else if (header.sh_flags & SHF_COMPRESSED) {
-			inflate_zstd(info, scn, &header);
+			inflate_section(info, scn, &header);
 		}
 	}
 }

@@ -5,6 +5,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/symbol/kallsyms_cache.h"
 #include "lib/symbol/text_scan.h"
 
 #define CHUNK_SIZE (16 * EP_KIB)
@@ -19,6 +20,8 @@ struct ep_kallsyms {
 	uint64_t text_start, stext_start;
 	/* A symbol that is not code is here without a name: it ends the function before it. */
 	struct ep_symtab core, modules;
+	struct ep_kallsyms_cache cache;
+	bool has_sought_cache;
 	struct ep_symtab_entry found;
 };
 
@@ -38,6 +41,7 @@ void ep_kallsyms_free(struct ep_kallsyms *kallsyms)
 	ep_buffer_free(&kallsyms->text);
 	ep_symtab_free(&kallsyms->core);
 	ep_symtab_free(&kallsyms->modules);
+	ep_kallsyms_cache_close(&kallsyms->cache);
 	free(kallsyms);
 }
 
@@ -146,8 +150,24 @@ uint64_t ep_kallsyms_reference(struct ep_kallsyms *kallsyms, const char *name)
 	return *address;
 }
 
-const struct ep_symtab_entry *ep_kallsyms_find(struct ep_kallsyms *kallsyms, uint64_t address,
-					       bool with_modules)
+static bool find_in_cache(struct ep_kallsyms *kallsyms, uint64_t address,
+			  struct ep_symtab_entry *entry)
+{
+	uint64_t base = kallsyms->in_order ? ep_kallsyms_reference(kallsyms, "_stext") : 0;
+	if (base && !kallsyms->has_sought_cache && !ep_kallsyms_cache_open(&kallsyms->cache)) {
+		while (read_more(kallsyms))
+			continue;
+		ep_kallsyms_cache_write(&kallsyms->core, base);
+	}
+	kallsyms->has_sought_cache = true;
+	if (!ep_kallsyms_cache_find(&kallsyms->cache, base, address, entry))
+		return false;
+	entry->end = EP_MIN(entry->end, entry->start + MAX_FUNCTION_SIZE);
+	return true;
+}
+
+static const struct ep_symtab_entry *find_in_list(struct ep_kallsyms *kallsyms, uint64_t address,
+						  bool with_modules)
 {
 	while ((!kallsyms->in_order || last_core_start(kallsyms) <= address) && read_more(kallsyms))
 		continue;
@@ -157,6 +177,17 @@ const struct ep_symtab_entry *ep_kallsyms_find(struct ep_kallsyms *kallsyms, uin
 			continue;
 		entry = ep_symtab_find(&kallsyms->modules, address);
 	}
+	return entry;
+}
+
+const struct ep_symtab_entry *ep_kallsyms_find(struct ep_kallsyms *kallsyms, uint64_t address,
+					       bool with_modules)
+{
+	struct ep_symtab_entry cached;
+	const struct ep_symtab_entry *entry =
+		find_in_cache(kallsyms, address, &cached)
+			? &cached
+			: find_in_list(kallsyms, address, with_modules);
 	if (!entry || !entry->name || entry->binding == EP_BINDING_OBSOLETE)
 		return NULL;
 	kallsyms->found = *entry;

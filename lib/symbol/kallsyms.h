@@ -1,5 +1,5 @@
 /* A list in the form of /proc/kallsyms. The kernel takes 50 ms to write it all, so it is read only
- * as far as each question needs. */
+ * as far as each question needs, and not at all where its cache has the answer. */
 #pragma once
 #include "lib/symbol/symtab.h"
 

@@ -1,13 +1,15 @@
 #include "lib/unwind/unwind.h"
 
-#include "lib/unwind/frame.h"
+#include "lib/unwind/memo.h"
 #include "lib/unwind/rules.h"
 
 struct ep_unwinder {
 	struct ep_rules rules;
+	EP_VEC(struct ep_memo_frame) new_frames; /* For the memo, innermost first. */
 };
 
 struct walk {
+	struct ep_unwinder *unwinder;
 	struct ep_rules *rules;
 	const struct ep_unwind_input *input;
 	struct ep_step_context context;
@@ -29,8 +31,10 @@ struct ep_unwinder *ep_unwinder_new(const struct ep_arch *arch)
 
 void ep_unwinder_free(struct ep_unwinder *unwinder)
 {
-	if (unwinder)
-		ep_rules_free(&unwinder->rules);
+	if (!unwinder)
+		return;
+	ep_rules_free(&unwinder->rules);
+	ep_vec_free(&unwinder->new_frames);
 	free(unwinder);
 }
 
@@ -141,6 +145,45 @@ static bool is_outermost(const struct walk *walk)
 	       (flags & EP_RULE_AFTER_CLEARED_FP && is_zero(&walk->frame, arch->fp));
 }
 
+/* Notes the frame for the memo, which keeps only frames whose callers it has too. */
+static void note_frame(struct walk *walk)
+{
+	struct ep_memo_frame described;
+	bool is_steady = ep_dso_info(walk->place.dso)->kind != EP_OBJECT_JIT;
+	if (is_steady &&
+	    ep_memo_describe(walk->context.arch, walk->rule, &walk->frame, &described)) {
+		described.address = walk->frames[walk->count - 1].address;
+		ep_vec_push(&walk->unwinder->new_frames, described);
+	} else {
+		walk->unwinder->new_frames.count = 0;
+	}
+}
+
+/* True if the memo has the frame, and now gave it and its callers. */
+static bool take_from_memo(struct walk *walk)
+{
+	struct ep_unwind_memo *memo = walk->input->memo;
+	if (!memo || !ep_memo_meets(memo, walk->context.arch, &walk->frame) ||
+	    walk->count + memo->frames.count > EP_MAX_STACK_DEPTH)
+		return false;
+	memo->reused = memo->frames.count;
+	for (size_t i = memo->reused; i--;)
+		walk->frames[walk->count++] =
+			(struct ep_unwound_frame){ memo->frames.items[i].address, true };
+	return true;
+}
+
+static void update_memo(struct walk *walk, struct ep_unwind_memo *memo, bool is_complete)
+{
+	const typeof(walk->unwinder->new_frames) *added = &walk->unwinder->new_frames;
+	memo->frames.count = memo->reused;
+	/* Without what the memo gave, the last of them must be one that ends every stack. */
+	if (!is_complete || (!memo->reused && added->count && ep_vec_last(added)->pc_slot))
+		return;
+	for (size_t i = added->count; i--;)
+		ep_vec_push(&memo->frames, added->items[i]);
+}
+
 static enum ep_stack_state walk_callers(struct walk *walk)
 {
 	struct ep_frame_state *frame = &walk->frame;
@@ -157,8 +200,12 @@ static enum ep_stack_state walk_callers(struct walk *walk)
 		 * is no evidence, since a wrong rule often reads one. */
 		if (!frame->pc && is_exact && is_zero(frame, walk->context.arch->fp))
 			return EP_STACK_COMPLETE;
+		if (is_exact && take_from_memo(walk))
+			return EP_STACK_COMPLETE;
 		if (!enter(walk, frame->pc, frame->is_return))
 			return EP_STACK_BROKEN;
+		if (walk->input->memo)
+			note_frame(walk);
 		/* A wrong guess reads some function pointer, which looks just like this. */
 		if (!is_exact && walk->rule->flags == EP_RULE_COROUTINE_START) {
 			walk->count--;
@@ -199,6 +246,8 @@ static enum ep_stack_state walk_stack(struct walk *walk)
 	if (!ep_register_get(&input->registers, input->register_mask, arch->perf_pc, &frame->pc))
 		return EP_STACK_ABSENT;
 	load_registers(walk);
+	if (input->memo)
+		ep_memo_check(input->memo, &walk->context.dump);
 	if (input->registers.abi == PERF_SAMPLE_REGS_ABI_64 &&
 	    frame->known & EP_REGISTER_BIT(arch->sp) && enter(walk, frame->pc, false)) {
 		enum ep_stack_state state = walk_callers(walk);
@@ -217,12 +266,18 @@ enum ep_stack_state ep_unwind(struct ep_unwinder *unwinder, const struct ep_unwi
 {
 	struct ep_rules *rules = &unwinder->rules;
 	struct walk walk = {
+		.unwinder = unwinder,
 		.rules = rules,
 		.input = input,
 		.context = { rules->arch, &rules->expressions },
 		.frames = frames,
 	};
+	unwinder->new_frames.count = 0;
+	if (input->memo)
+		input->memo->reused = 0;
 	enum ep_stack_state state = walk_stack(&walk);
+	if (input->memo)
+		update_memo(&walk, input->memo, state == EP_STACK_COMPLETE);
 	*count = walk.count;
 	return state;
 }

@@ -40,6 +40,7 @@ struct ep_unwind_input {
 	struct ep_words chain; /* The kernel's frame-pointer walk, without markers; may be empty. */
 	ep_code_finder *find_code;
 	void *context;
+	struct ep_unwind_memo *memo; /* The thread's; may be NULL. See memo.h. */
 };
 
 struct ep_unwound_frame {

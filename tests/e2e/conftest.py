@@ -36,6 +36,7 @@ def here(scratch, monkeypatch):
     for name in ("COLUMNS", "DEBUGINFOD_URLS", "NO_COLOR", "MAKEFLAGS"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("EVPROF_PAGER", "")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(scratch / "cache"))
     yield directory
     shutil.rmtree(directory, ignore_errors=True)
 

@@ -6,7 +6,18 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import EVPROF, WORKLOADS, evprof, need, need_namespaces, run, samples_by, stacks
+from harness import (
+    EVPROF,
+    WORKLOADS,
+    evprof,
+    need,
+    need_namespaces,
+    need_root,
+    record,
+    run,
+    samples_by,
+    stacks,
+)
 from naming import (
     EACH_FAULT,
     FAULTS,
@@ -313,3 +324,19 @@ def test_a_very_long_cxx_name(build):
     name = "long" * 500
     record_faults(build("named.c", f"-DHOT=_ZN{len(name)}{name}3hotEv"))
     assert_faults(f"entry;{name}::hot")
+
+
+def test_kernel_names_are_the_same_from_their_cache(build, here, monkeypatch):
+    need_root()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(here))
+    record("-e", "cpu-clock:k", "-F", 9999, "--raw", build("regress.c"), "faults", 30_000, 0, 0)
+    listed = stacks(FILE, "--kallsyms", "/proc/kallsyms")
+    assert any("handle_mm_fault" in stack for stack in listed)
+    assert stacks(FILE) == listed
+    cache = Path("evprof/kallsyms-1")
+    data = cache.read_bytes()
+    cache.write_bytes(data.replace(b"\0handle_mm_fault\0", b"\0from_that_cache\0"))
+    assert any("from_that_cache" in stack for stack in stacks(FILE))
+    for unsound in data[:-9], b"another kernel's" + data[16:]:
+        cache.write_bytes(unsound.replace(b"handle_mm_fault", b"from_that_cache"))
+        assert stacks(FILE) == listed and cache.read_bytes() == data

@@ -2,8 +2,9 @@
 
 have = $(shell $(PKG_CONFIG) --exists $(1) && echo $(1))
 REQUIRED_PACKAGES := libzstd libxxhash libdw libelf jansson zlib libprotobuf-c
-# Without one of these, its feature says which package it needs. WITHOUT=name leaves one out.
-OPTIONAL_PACKAGES := $(foreach p,$(filter-out $(WITHOUT),libtraceevent ncursesw capstone),$(call have,$(p)))
+# Without one of these, its feature is slower or says which package it needs.
+# WITHOUT=name leaves one out.
+OPTIONAL_PACKAGES := $(foreach p,$(filter-out $(WITHOUT),libtraceevent ncursesw capstone libdeflate),$(call have,$(p)))
 PACKAGES := $(foreach p,$(REQUIRED_PACKAGES),$(call have,$(p))) $(OPTIONAL_PACKAGES)
 MISSING_PACKAGES := $(filter-out $(PACKAGES),$(REQUIRED_PACKAGES))
 # libpfm4 has no pkg-config file, and is loaded at run time.
@@ -17,6 +18,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wpo
 EP_CPPFLAGS := -I. -I$(BUILD)/generated -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DEP_HAVE_TRACEEVENT=$(call has,libtraceevent) -DEP_HAVE_NCURSES=$(call has,ncursesw) \
 	-DEP_HAVE_CAPSTONE=$(call has,capstone) -DEP_HAVE_LIBPFM=$(HAVE_LIBPFM) \
+	-DEP_HAVE_LIBDEFLATE=$(call has,libdeflate) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(PACKAGES) 2>/dev/null))
 # The same objects make the commands and the shared library.
 EP_CFLAGS := -std=gnu17 -pthread -fPIC -fvisibility=hidden $(WARNINGS)

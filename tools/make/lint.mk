@@ -36,4 +36,4 @@ strict-gcc:
 	$(MAKE) BUILD=$(BUILD)/strict-gcc CC=gcc CFLAGS='-O2 -Werror' all
 strict-clang:
 	$(MAKE) BUILD=$(BUILD)/strict-clang CC=clang CFLAGS='-O0 -Werror' all \
-		WITHOUT='libtraceevent ncursesw capstone libpfm'
+		WITHOUT='libtraceevent ncursesw capstone libpfm libdeflate'
