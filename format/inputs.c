@@ -28,6 +28,7 @@ struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const char *path,
 	options.labels = &inputs->labels;
 	options.notes = &inputs->notes;
 	options.progress = &inputs->progress;
+	options.folds_interpreters = !filter->interpreter_frames;
 	options.bundles &= !ep_filter_is_set(filter);
 	options.unused_fields &= ~ep_filter_fields(filter);
 	ep_inputs_close(inputs);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "format/source.h"
+#include "lib/profile/fold.h"
 #include "lib/profile/labels.h"
 #include "lib/resolve/resolver.h"
 
@@ -30,6 +31,9 @@ struct ep_reader {
 	bool source_ended, ended;
 	bool (*keep)(void *, const struct ep_item *);
 	void *keep_context;
+	struct ep_folder folder;
+	struct ep_sample folded_sample;
+	struct ep_bundle folded_bundle; /* It borrows the patterns. */
 
 	/* For verbatim input: */
 	struct ep_symbol_paths symbol_paths;
@@ -115,6 +119,9 @@ static struct ep_reader *open_on(struct ep_input input, struct ep_catalog *catal
 	ep_vec_resize(&recording->totals, recording->evlist.evsels.count);
 	reader->losses = ep_alloc_zeroed(recording->totals.count, sizeof(*reader->losses));
 	ep_catalog_label_overloads(catalog);
+	reader->folder.catalog = catalog;
+	if (options->folds_interpreters)
+		ep_folder_fold_all(&reader->folder);
 	ep_progress_begin(options->progress, "Reading", recording->size);
 	return reader;
 }
@@ -309,6 +316,24 @@ static int next_of_any_kind(struct ep_reader *reader, struct ep_item *item, stru
 	}
 }
 
+static void fold(struct ep_reader *reader, struct ep_item *item)
+{
+	if (item->kind == EP_ITEM_SAMPLE) {
+		reader->folded_sample = *item->sample;
+		reader->folded_sample.stack = ep_folded(&reader->folder, item->sample->stack);
+		item->sample = &reader->folded_sample;
+	} else if (item->kind == EP_ITEM_BUNDLE) {
+		struct ep_bundle *folded = &reader->folded_bundle;
+		folded->patterns = item->bundle->patterns;
+		folded->samples.count = 0;
+		ep_vec_for(sample, &item->bundle->samples)
+			ep_vec_push(&folded->samples,
+				    { sample->pattern, ep_folded(&reader->folder, sample->stack),
+				      sample->period });
+		item->bundle = folded;
+	}
+}
+
 int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_error *err)
 {
 	while (!reader->ended) {
@@ -321,6 +346,8 @@ int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_err
 			finish(reader);
 			break;
 		}
+		if (reader->folder.folded.count)
+			fold(reader, item);
 		if (item->kind == EP_ITEM_SAMPLE)
 			count_sample(reader->recording, item->sample);
 		else if (item->kind == EP_ITEM_BUNDLE)
@@ -402,6 +429,8 @@ void ep_reader_free(struct ep_reader *reader)
 	}
 	if (reader->owns_input)
 		ep_input_close(&reader->input);
+	ep_folder_free(&reader->folder);
+	ep_vec_free(&reader->folded_bundle.samples);
 	free(reader->own_kallsyms);
 	free(reader->losses);
 	free(reader);

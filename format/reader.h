@@ -19,6 +19,7 @@ struct ep_reader_options {
 	bool bundles;
 	/* Yield verbatim input as it stands in the file: unordered, and samples as records. */
 	bool unresolved;
+	bool folds_interpreters;     /* See lib/profile/fold.h. */
 	const ep_string_vec *labels; /* To give every run. */
 	const struct ep_symbol_paths *symbol_paths;
 	struct ep_notes *notes;

@@ -15,6 +15,7 @@
 #include "record/session/session.h"
 
 #define DEFAULT_OUTPUT "evprof.evp"
+#define RUNTIMES "python, node, java and dotnet"
 #define MAX_RING_SIZE (1024 * EP_MIB)
 #define MIN_SWITCH_NS (10 * EP_NS_PER_MS)
 
@@ -104,6 +105,26 @@ SETTER(set_duration)
 	return *(uint64_t *)field ? 0 : ep_fail(err, EP_ERR_USAGE, 0, NULL, "must be more than 0");
 }
 
+SETTER(set_runtimes)
+{
+	struct ep_record_settings *settings = field;
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec names = { 0 };
+	if (ep_set_list(&names, text, option, err) < 0)
+		return -1;
+	settings->has_runtimes = true;
+	ep_vec_for(name, &names) {
+		int i = 0;
+		while (i < EP_RUNTIME_COUNT && strcasecmp(*name, ep_runtimes[i]->name) != 0)
+			i++;
+		if (i < EP_RUNTIME_COUNT)
+			settings->runtimes |= 1u << i;
+		else if (strcasecmp(*name, "none") != 0)
+			return ep_fail(err, EP_ERR_USAGE, 0, "choose from " RUNTIMES ", or none",
+				       "'%s' is not a runtime that evprof knows", *name);
+	}
+	return 0;
+}
+
 #define REFUSAL(name, remedy, cause)                                 \
 	SETTER(name)                                                 \
 	{                                                            \
@@ -147,6 +168,9 @@ static const struct ep_option control_options[] = {
 	{ 0, "sampler", "auto|perf|ptrace", ep_set_choice, FIELD(sampler),
 	  "how to take samples (default: auto, which is perf events, or ptrace where they are "
 	  "refused)" },
+	{ 0, "runtime", "NAMES", set_runtimes, 0,
+	  "show the functions of " RUNTIMES
+	  "; python samples by ptrace, where it is on unless this is none" },
 	{ 'D', "delay", "MS", ep_set_millis, FIELD(delay_ns), "begin sampling after this long" },
 	{ 0, "duration", "SECONDS", set_duration, FIELD(duration_ns), "stop after this long" },
 	{ 0, "repeat", "N", ep_set_positive, FIELD(repeat),
@@ -195,6 +219,7 @@ static const struct ep_command command = {
 	.examples = "evprof record -- ./program\n"
 		    "evprof record -F 4000 -o build.evp -- make -j8\n"
 		    "evprof record -e cpu-clock,page-faults/period=1/ -- ./program\n"
+		    "evprof record --runtime python -- python3 job.py\n"
 		    "evprof record -p 1234 --duration 10 --off-cpu\n"
 		    "evprof record -a --switch-output=1h --switch-max-files 24\n"
 		    "evprof record -o - -- ./program | evprof report -i -",
@@ -209,6 +234,27 @@ static const struct ep_command command = {
 		},
 	.runs_program = true,
 };
+
+static const char *runtime_conflict_in(const struct ep_record_settings *settings)
+{
+	for (int i = 0; i < EP_RUNTIME_COUNT; i++) {
+		const struct ep_compiler *compiler = ep_runtimes[i]->compiler;
+		if (!(settings->runtimes >> i & 1))
+			continue;
+		if (settings->store.raw)
+			return "--raw stores no names, so it cannot go with --runtime";
+		if (compiler && !compiler->map_program && !settings->command)
+			return "this --runtime describes its code only if told so as it starts; "
+			       "give the command to run";
+		if (!compiler && settings->sampler == EP_SAMPLER_PERF)
+			return "this --runtime is read from stopped threads, so it cannot go with "
+			       "--sampler perf";
+		if (!compiler && settings->sampling.call_graph == EP_CALL_GRAPH_NONE)
+			return "this --runtime adds its functions to stacks, which --call-graph "
+			       "none leaves out";
+	}
+	return NULL;
+}
 
 static const char *conflict_in(const struct ep_record_settings *settings)
 {
@@ -231,7 +277,7 @@ static const char *conflict_in(const struct ep_record_settings *settings)
 	if (store->files.switches &&
 	    (strcmp(settings->output, "-") == 0 || ep_path_is_stream(settings->output)))
 		return "--switch-output needs a file to write to, and not a pipe or a device";
-	return NULL;
+	return runtime_conflict_in(settings);
 }
 
 /* Descriptors go to each event on each CPU and to each object, locked memory to the rings. */

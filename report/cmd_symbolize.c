@@ -40,6 +40,8 @@ static const struct ep_command command = {
 		"then "
 		"asks the servers in DEBUGINFOD_URLS. A file is used only if its build ID is the "
 		"recorded one.\n"
+		"Generated code is named from perf-PID.map or jit-PID.dump, in a --debug-dir, here "
+		"or in /tmp.\n"
 		"The recording is replaced in one step, and keeps every name that it had.",
 	.examples = "evprof symbolize --debug-dir build/ run.evp\n"
 		    "evprof symbolize --symfs /mnt/image run.evp -o named.evp\n"
@@ -61,6 +63,8 @@ static int add_names(void *context, struct ep_export *job, struct ep_error *err)
 			     &(struct ep_symbolize_options){
 				     .paths = &inputs->symbols,
 				     .kernel_release = recording->header.kernel_release,
+				     .hostname = recording->header.hostname,
+				     .recorded_at_ns = recording->header.started_wall_ns,
 				     .no_lines = settings->no_lines,
 				     .notes = &inputs->notes,
 				     .progress = &inputs->progress,

@@ -116,7 +116,7 @@ static bool load_object(struct section *s)
 {
 	struct ep_cursor *c = &s->columns[0];
 	uint64_t kind = ep_cursor_varint(c);
-	struct ep_object object = { .kind = kind <= EP_OBJECT_MODULE ? kind : EP_OBJECT_FILE };
+	struct ep_object object = { .kind = kind <= EP_OBJECT_SCRIPT ? kind : EP_OBJECT_FILE };
 	object.path = take_number(s, 0, EP_SECTION_STRINGS);
 	object.name = take_number(s, 0, EP_SECTION_STRINGS);
 	object.base = ep_cursor_varint(c);

@@ -93,6 +93,8 @@ static void build_chain(struct writer *w, const struct ep_sample *sample, uint64
 	     !ep_node_is_root(node) && w->chain.count < EP_MAX_STACK_DEPTH;
 	     node = catalog->nodes.items[node].parent) {
 		const struct ep_frame *frame = ep_node_frame(catalog, node);
+		if (ep_frame_object(catalog, frame)->kind == EP_OBJECT_SCRIPT)
+			continue;
 		uint64_t callee_marker = marker;
 		marker = caller_marker(catalog, frame, marker);
 		if (marker != callee_marker)
@@ -155,6 +157,11 @@ static void put_sample(struct writer *w, const struct ep_sample *original)
 					 .cpu = sample.cpu });
 	name_thread(w, &sample);
 	sample.id = evsel->ids.items[0];
+	const struct ep_catalog *catalog = w->job->catalog;
+	/* perf.data holds addresses, which an interpreter's frames do not have. */
+	if (ep_frame_object(catalog, ep_node_frame(catalog, sample.stack))->kind ==
+	    EP_OBJECT_SCRIPT)
+		sample.stack = catalog->nodes.items[sample.stack].parent;
 	if (!ep_node_is_root(sample.stack))
 		sample.ip = ep_perf_space_address(&w->space,
 						  ep_node_frame(w->job->catalog, sample.stack));

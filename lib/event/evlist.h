@@ -20,6 +20,7 @@ enum ep_evsel_flag {
 	EP_EVSEL_SNAPSHOT = 1 << 7,	  /* sysfs .snapshot */
 	EP_EVSEL_TOOL = 1 << 8,		  /* duration_time and its kin: has no descriptor. */
 	EP_EVSEL_HYBRID = 1 << 9,	  /* One core PMU's part of a generic event. */
+	EP_EVSEL_SCRIPT_FRAMES = 1 << 10, /* Its samples may end in an interpreter's frames. */
 	EP_EVSEL_WEIGHS_ONE = 1 << 30,	  /* Never stored: a profile has set its periods to 1. */
 };
 

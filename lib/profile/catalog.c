@@ -69,6 +69,8 @@ static uint32_t label_for_unnamed(struct ep_catalog *catalog, uint32_t object, u
 	const struct ep_object *holder = &catalog->objects.items[object];
 	if (holder->kind == EP_OBJECT_UNKNOWN)
 		return holder->name;
+	if (holder->kind == EP_OBJECT_JIT) /* Its addresses mean nothing to anyone. */
+		return ep_pool_add_string(&catalog->strings, "[unnamed JIT code]");
 	/* An object's name is a file's: NAME_MAX bounds what each of its labels can cost. */
 	EP_AUTO_FREE char *label =
 		ep_format("%.255s+0x%" PRIx64, ep_catalog_string(catalog, holder->name), start);

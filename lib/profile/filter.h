@@ -24,6 +24,7 @@ struct ep_filter_options {
 	ep_intervals pids, tids, cpus;
 	ep_time_ranges times;
 	ep_patterns focus, ignore;
+	bool interpreter_frames; /* It chooses frames, which is the reader's job too. */
 };
 
 bool ep_filter_is_set(const struct ep_filter_options *options);

@@ -190,6 +190,12 @@ void ep_frames_append_callers(struct ep_frames *frames, enum ep_code_mode mode,
 	}
 }
 
+uint32_t ep_frames_for_script(struct ep_frames *frames, const char *runtime,
+			      const struct ep_script_frame *frame)
+{
+	return ep_namer_script_frame(&frames->namer, runtime, frame);
+}
+
 static struct fingerprint extend(struct fingerprint print, uint32_t frame)
 {
 	__uint128_t product = (__uint128_t)(print.key ^ frame) * 0xa0761d6478bd642fu;

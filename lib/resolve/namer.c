@@ -1,14 +1,10 @@
 #include "lib/resolve/namer.h"
 
-uint32_t ep_namer_function(struct ep_namer *namer, uint32_t object, struct ep_dso *dso,
-			   uint64_t address)
+#include "lib/base/text.h"
+
+static uint32_t add_function(struct ep_namer *namer, uint32_t object, struct ep_symbol symbol)
 {
 	struct ep_catalog *catalog = namer->catalog;
-	struct ep_symbol symbol;
-	if (!dso || !ep_dso_function(dso, address, &symbol)) {
-		bool mapped = catalog->objects.items[object].kind != EP_OBJECT_UNKNOWN;
-		symbol = (struct ep_symbol){ .start = mapped ? address : 0 };
-	}
 	uint32_t name = ep_pool_add_string(&catalog->strings, symbol.name);
 	uint64_t key[] = { ep_map_key(object, name), symbol.start, symbol.size };
 	uint32_t *known =
@@ -19,6 +15,27 @@ uint32_t ep_namer_function(struct ep_namer *namer, uint32_t object, struct ep_ds
 			ep_pool_add_string(&catalog->strings, symbol.parameters);
 	}
 	return *known;
+}
+
+/* Fills namer->clean if it is generated code with a name in some runtime's style. */
+static bool clean_name(struct ep_namer *namer, struct ep_dso *dso, const struct ep_symbol *symbol)
+{
+	return symbol->name && ep_dso_info(dso)->kind == EP_OBJECT_JIT &&
+	       ep_runtime_clean_name(symbol->name, &namer->clean);
+}
+
+uint32_t ep_namer_function(struct ep_namer *namer, uint32_t object, struct ep_dso *dso,
+			   uint64_t address)
+{
+	struct ep_symbol symbol;
+	if (!dso || !ep_dso_function(dso, address, &symbol)) {
+		bool mapped = namer->catalog->objects.items[object].kind != EP_OBJECT_UNKNOWN;
+		symbol = (struct ep_symbol){ .start = mapped ? address : 0 };
+	} else if (clean_name(namer, dso, &symbol)) {
+		symbol.name = ep_buffer_string(&namer->clean.name);
+		symbol.parameters = ep_buffer_string(&namer->clean.parameters);
+	}
+	return add_function(namer, object, symbol);
 }
 
 static uint32_t add_location(struct ep_namer *namer, uint32_t caller,
@@ -37,6 +54,40 @@ static uint32_t add_location(struct ep_namer *namer, uint32_t caller,
 		ep_vec_push(&catalog->locations, location);
 	}
 	return *known;
+}
+
+static uint32_t script_object(struct ep_namer *namer, const char *path)
+{
+	uint64_t *known =
+		ep_map_at(&namer->scripts, ep_pool_add_string(&namer->catalog->strings, path));
+	if (!*known)
+		*known = ep_catalog_add_object(
+			namer->catalog, &(struct ep_dso_info){ EP_OBJECT_SCRIPT, .path = path,
+							       .name = ep_basename(path) });
+	return (uint32_t)*known;
+}
+
+uint32_t ep_namer_script_frame(struct ep_namer *namer, const char *runtime,
+			       const struct ep_script_frame *frame)
+{
+	uint32_t *known =
+		ep_vec_at(&namer->script_frames,
+			  ep_pool_add(&namer->script_keys, frame->key.data, frame->key.size));
+	if (*known)
+		return *known;
+	EP_AUTO_FREE char *no_file = ep_format("[%s]", runtime);
+	struct ep_symbol symbol = { frame->first_line,
+				    .name = *frame->name ? frame->name : "[unreadable frame]" };
+	struct ep_frame made = {
+		frame->line,
+		add_function(namer, script_object(namer, *frame->file ? frame->file : no_file),
+			     symbol)
+	};
+	if (*frame->file)
+		made.location = add_location(
+			namer, 0, &(struct ep_source_place){ NULL, frame->file, frame->line });
+	ep_vec_push(&namer->catalog->frames, made);
+	return *known = (uint32_t)namer->catalog->frames.count - 1;
 }
 
 struct wanted_frame {
@@ -71,6 +122,21 @@ static void take_places(void *context, size_t index, const struct ep_source_plac
 	ep_progress_set(batch->progress, ++batch->done);
 }
 
+/* Generated code without a table of lines may still have its file in its name. */
+static void take_files_from_names(struct batch *batch, struct ep_dso *dso)
+{
+	struct ep_namer *namer = batch->namer;
+	struct ep_symbol symbol;
+	for (size_t i = 0; i < batch->addresses.count; i++)
+		if (!batch->locations.items[i] &&
+		    ep_dso_function(dso, batch->addresses.items[i], &symbol) &&
+		    clean_name(namer, dso, &symbol) && namer->clean.file.count)
+			batch->locations.items[i] = add_location(
+				namer, 0,
+				&(struct ep_source_place){
+					.file = ep_buffer_string(&namer->clean.file) });
+}
+
 static void look_up(struct batch *batch, struct ep_dso *dso, const struct wanted_frame *wanted,
 		    size_t count)
 {
@@ -80,6 +146,8 @@ static void look_up(struct batch *batch, struct ep_dso *dso, const struct wanted
 			ep_vec_push(&batch->addresses, wanted[i].address);
 	ep_vec_resize(&batch->locations, batch->addresses.count);
 	ep_dso_lines(dso, batch->addresses.items, batch->addresses.count, take_places, batch);
+	if (ep_dso_info(dso)->kind == EP_OBJECT_JIT)
+		take_files_from_names(batch, dso);
 
 	for (size_t i = 0, index = 0; i < count; i++) {
 		index += i && wanted[i].address != wanted[i - 1].address;
@@ -120,7 +188,8 @@ void ep_namer_add_lines(struct ep_namer *namer, const ep_u32_vec *frames,
 size_t ep_namer_bytes(const struct ep_namer *namer)
 {
 	return ep_pool_bytes(&namer->function_keys) + ep_pool_bytes(&namer->location_keys) +
-	       ep_vec_bytes(&namer->functions) + ep_vec_bytes(&namer->locations);
+	       ep_vec_bytes(&namer->functions) + ep_vec_bytes(&namer->locations) +
+	       ep_pool_bytes(&namer->script_keys) + ep_vec_bytes(&namer->script_frames);
 }
 
 void ep_namer_free(struct ep_namer *namer)
@@ -129,4 +198,8 @@ void ep_namer_free(struct ep_namer *namer)
 	ep_pool_free(&namer->location_keys);
 	ep_vec_free(&namer->functions);
 	ep_vec_free(&namer->locations);
+	ep_pool_free(&namer->script_keys);
+	ep_vec_free(&namer->script_frames);
+	ep_map_free(&namer->scripts);
+	ep_code_name_free(&namer->clean);
 }

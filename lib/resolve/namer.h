@@ -2,17 +2,24 @@
 #pragma once
 #include "lib/base/progress.h"
 #include "lib/profile/catalog.h"
+#include "lib/runtime/runtime.h"
 
 /* Set `catalog`, and zero the rest. */
 struct ep_namer {
 	struct ep_catalog *catalog;
-	struct ep_pool function_keys, location_keys;
-	ep_u32_vec functions, locations; /* By key. */
+	struct ep_pool function_keys, location_keys, script_keys;
+	ep_u32_vec functions, locations, script_frames; /* By key. */
+	struct ep_map scripts;				/* Objects, by path. */
+	struct ep_code_name clean;			/* Scratch. */
 };
 
 /* The function of `object` that holds the address, as the dso names it. dso may be NULL. */
 uint32_t ep_namer_function(struct ep_namer *namer, uint32_t object, struct ep_dso *dso,
 			   uint64_t address);
+
+/* The frame, with its function, object and line. */
+uint32_t ep_namer_script_frame(struct ep_namer *namer, const char *runtime,
+			       const struct ep_script_frame *frame);
 
 /* Sets the location of each of the frames, for which dso_of() must know the object's dso or give
  * NULL. One batch per object. */

@@ -112,7 +112,7 @@ static void resolve_sample(struct ep_resolver *resolver, struct ep_words deferre
 	ep_stack_build(&resolver->stacks, sample, deferred_chain);
 
 	sample->callchain = (struct ep_words){ 0 };
-	sample->stack_dump = (struct ep_bytes){ 0 };
+	sample->stack_dump = sample->script = (struct ep_bytes){ 0 };
 	if (!(sample->evsel->flags & EP_EVSEL_KEEP_USER_REGS)) {
 		sample->user_regs = (struct ep_registers){ 0 };
 		sample->fields &= ~(uint64_t)PERF_SAMPLE_REGS_USER;

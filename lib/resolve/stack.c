@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "lib/base/text.h"
+#include "lib/resolve/script_frames.h"
 #include "lib/unwind/memo.h"
 
 #define RECENT_CHAINS (1 << 16)
@@ -130,6 +131,7 @@ static enum ep_stack_state push_unwound(struct ep_stack_builder *builder,
 	for (size_t i = mode_of(sample) == EP_MODE_USER; i < count - recent->memo.reused; i++)
 		push(builder, EP_MODE_USER, builder->unwound[i].address,
 		     builder->unwound[i].is_return);
+	builder->unwound_count = count;
 	ep_u32_vec *list = &builder->list;
 	ep_vec_reserve(list, list->count + recent->memo.reused);
 	for (size_t i = recent->memo.reused; i--;)
@@ -254,10 +256,19 @@ static uint32_t branch_frame(struct ep_stack_builder *builder, uint64_t address)
 static uint32_t build_node(struct ep_stack_builder *builder, const struct ep_sample *sample,
 			   struct ep_words deferred)
 {
-	builder->list.count = 0;
+	builder->list.count = builder->unwound_count = 0;
 	push(builder, mode_of(sample), sample->ip, false);
 	enum ep_stack_state state = push_callers(builder, sample, deferred);
-	return ep_frames_stack(builder->frames, state, builder->list.items, builder->list.count);
+	const ep_u32_vec *list = &builder->list;
+	if (sample->script.size) {
+		struct ep_native_stack native = {
+			list, builder->unwound_count == list->count ? builder->unwound : NULL, state
+		};
+		state = ep_merge_script_frames(builder->frames, builder->catalog, native,
+					       sample->script, &builder->merged);
+		list = &builder->merged;
+	}
+	return ep_frames_stack(builder->frames, state, list->items, list->count);
 }
 
 /* For a sample with nothing but a callchain. Most repeat a recent one, and so need no lookups. */
@@ -286,7 +297,8 @@ void ep_stack_build(struct ep_stack_builder *builder, struct ep_sample *sample,
 {
 	const uint64_t others =
 		PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK;
-	bool only_chain = sample->callchain.count && !(sample->fields & others) && !deferred.count;
+	bool only_chain = sample->callchain.count && !(sample->fields & others) &&
+			  !deferred.count && !sample->script.size;
 	sample->stack =
 		only_chain ? recall_node(builder, sample) : build_node(builder, sample, deferred);
 
@@ -303,6 +315,7 @@ void ep_stack_build(struct ep_stack_builder *builder, struct ep_sample *sample,
 void ep_stack_builder_free(struct ep_stack_builder *builder)
 {
 	ep_vec_free(&builder->list);
+	ep_vec_free(&builder->merged);
 	ep_vec_free(&builder->branch_frames);
 	ep_vec_free(&builder->starts_threads);
 	free(builder->unwound);

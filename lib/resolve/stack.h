@@ -10,8 +10,9 @@ struct ep_stack_builder {
 	struct ep_unwinder *unwinder; /* NULL for an architecture that cannot be unwound. */
 	uint32_t max_callchain;
 	/* Scratch: */
-	ep_u32_vec list, branch_frames;
+	ep_u32_vec list, merged, branch_frames;
 	struct ep_unwound_frame *unwound;
+	size_t unwound_count;
 	struct ep_recent_chain *recent;
 	struct ep_recent_stack *recent_stacks;
 	EP_VEC(uint8_t) starts_threads; /* By function; 0 until known. */

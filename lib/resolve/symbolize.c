@@ -30,7 +30,10 @@ static void open_object(const struct ep_catalog *catalog, uint32_t number, struc
 {
 	const struct ep_frame_census *has = &object->census;
 	struct ep_dso_info stored = ep_catalog_object_info(catalog, number);
-	if (stored.id.size && (has->named < has->all || (!no_lines && has->with_lines < has->all)))
+	if (stored.kind == EP_OBJECT_JIT
+		    ? has->named < has->all
+		    : stored.id.size &&
+			      (has->named < has->all || (!no_lines && has->with_lines < has->all)))
 		object->dso = ep_dsos_for_stored(dsos, &stored);
 }
 
@@ -57,8 +60,10 @@ static void update_object(struct ep_catalog *catalog, uint32_t number, const str
 {
 	struct ep_object *stored = &catalog->objects.items[number];
 	const struct ep_dso_info *info = ep_dso_info(object->dso);
-	if (object->gained_names)
+	if (object->gained_names) {
 		stored->problem = ep_pool_add_string(&catalog->strings, info->problem);
+		stored->flags |= info->flags & EP_OBJECT_UNCHECKED;
+	}
 	if (stored->flags & ~info->flags & EP_OBJECT_FILE_OFFSETS) {
 		stored->flags = info->flags;
 		stored->base = info->base;
@@ -70,10 +75,14 @@ static void note_unnamed(const struct ep_catalog *catalog, uint32_t number,
 {
 	struct ep_dso_info stored = ep_catalog_object_info(catalog, number);
 	if (object->census.named == object->census.all || object->gained_names ||
-	    (stored.kind != EP_OBJECT_FILE && !ep_object_is_kernel(stored.kind)))
+	    (stored.kind != EP_OBJECT_FILE && stored.kind != EP_OBJECT_JIT &&
+	     !ep_object_is_kernel(stored.kind)))
 		return;
 	const char *problem = object->dso ? ep_dso_info(object->dso)->problem : NULL;
-	if (stored.id.kind != EP_ID_BUILD)
+	if (stored.kind == EP_OBJECT_JIT) {
+		if (problem && !object->census.named)
+			ep_note(notes, "names are still missing for %s: %s", stored.name, problem);
+	} else if (stored.id.kind != EP_ID_BUILD)
 		ep_note(notes, "names are still missing for %s: it has no build ID to find it by",
 			stored.path);
 	else if (problem || stored.kind == EP_OBJECT_FILE)
@@ -93,6 +102,9 @@ void ep_catalog_symbolize(struct ep_catalog *catalog, const struct ep_symbolize_
 		.paths = options->paths,
 		.kernel_release = options->kernel_release,
 		.notes = options->notes,
+		.hostname = options->hostname,
+		.recorded_at_ns = options->recorded_at_ns,
+		.reads_jit_files = true,
 		.keeps_problems_quiet = true,
 	});
 	EP_AUTO_FREE struct object *objects =

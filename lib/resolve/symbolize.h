@@ -7,6 +7,8 @@
 /* Pointers are borrowed, and may be NULL. */
 struct ep_symbolize_options {
 	const struct ep_symbol_paths *paths;
+	uint64_t recorded_at_ns; /* By the wall clock. */
+	const char *hostname;
 	const char *kernel_release; /* The recording's. */
 	bool no_lines;
 	struct ep_notes *notes;

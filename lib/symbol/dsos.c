@@ -253,6 +253,8 @@ struct ep_dso *ep_dsos_for_stored(struct ep_dsos *dsos, const struct ep_dso_info
 		*dso = ep_kernel_for_stored(dsos, stored);
 	else if (stored->id.size)
 		*dso = ep_binary_for_id(dsos, stored);
+	else if (stored->kind == EP_OBJECT_JIT && dsos->options.reads_jit_files)
+		*dso = ep_jit_for_stored(dsos, stored);
 	else
 		*dso = ep_dso_new(dsos, sizeof(**dso), &nothing_known, stored);
 	return *dso;

@@ -19,7 +19,8 @@ ep_option_setter ep_set_directories; /* ep_string_vec: one more each time, which
 
 struct ep_dsos_options {
 	const struct ep_symbol_paths *paths; /* Borrowed; may be NULL. */
-	bool live; /* The processes are running here and now, so /proc speaks of them. */
+	bool live;	      /* The processes are running here and now, so /proc speaks of them. */
+	bool reads_jit_files; /* For the JIT objects of a finished recording. */
 	bool keeps_problems_quiet; /* An object's `problem` is not noted. */
 	/* When not live, these decide whether a file or kernel without a build ID can be trusted:
 	 */

@@ -138,15 +138,20 @@ bool ep_elf_add_symbols(const struct ep_elf *file, struct ep_symtab *symtab)
 	return whole;
 }
 
-uint64_t ep_elf_symbol_address(const struct ep_elf *file, const char *name)
+static uint64_t address_in(const struct ep_elf *file, const char *table, const char *name)
 {
 	GElf_Shdr header;
-	Elf_Data *symbols = elf_getdata(ep_elf_section(file, ".symtab", &header), NULL);
+	Elf_Data *symbols = elf_getdata(ep_elf_section(file, table, &header), NULL);
 	GElf_Sym symbol;
 	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
 		const char *found = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-		if (found && strcmp(found, name) == 0)
+		if (found && symbol.st_shndx != SHN_UNDEF && strcmp(found, name) == 0)
 			return symbol.st_value;
 	}
 	return 0;
+}
+
+uint64_t ep_elf_symbol_address(const struct ep_elf *file, const char *name)
+{
+	return address_in(file, ".dynsym", name) ?: address_in(file, ".symtab", name);
 }

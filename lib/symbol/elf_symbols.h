@@ -13,5 +13,5 @@ void ep_elf_add_plt(const struct ep_elf *file, struct ep_symtab *stubs,
 /* The nameless ranges that .eh_frame describes. */
 void ep_elf_add_frame_ranges(const struct ep_elf *file, struct ep_symtab *symtab);
 
-/* The address of a symbol of any type in .symtab, or 0. */
+/* The address of a symbol of any type that the file defines, or 0. */
 uint64_t ep_elf_symbol_address(const struct ep_elf *file, const char *name);

@@ -16,6 +16,7 @@
 struct version {
 	struct ep_jit_code code; /* Without a name while it is not known. */
 	uint64_t first_time, last_time;
+	struct ep_jit_line line; /* Once it is compacted. */
 };
 
 struct jit {
@@ -218,6 +219,17 @@ static struct ep_jit_code code_of(const struct jit *jit, uint64_t inner_address)
 	return same_code(code, find(jit, address, version->last_time)) ? code : version->code;
 }
 
+bool ep_jit_describe(struct ep_dso *dso, const struct ep_jit_code *code, uint64_t inner_address,
+		     struct ep_symbol *symbol)
+{
+	uint64_t start = inner_address - (ep_jit_sampled_address(inner_address) - code->start);
+	*symbol = (struct ep_symbol){ start, code->size, code->name };
+	return !ep_is_mangled(code->name) ||
+	       ep_dso_describe(dso,
+			       &(struct ep_symtab_entry){ start, start + code->size, code->name },
+			       symbol);
+}
+
 static bool jit_function(struct ep_dso *dso, uint64_t inner_address, struct ep_symbol *symbol)
 {
 	struct ep_jit_code code = code_of((struct jit *)dso, inner_address);
@@ -226,12 +238,27 @@ static bool jit_function(struct ep_dso *dso, uint64_t inner_address, struct ep_s
 		*symbol = (struct ep_symbol){ .start = address };
 		return address != inner_address;
 	}
-	uint64_t start = inner_address - (address - code.start);
-	*symbol = (struct ep_symbol){ start, code.size, code.name };
-	return !ep_is_mangled(code.name) ||
-	       ep_dso_describe(dso,
-			       &(struct ep_symtab_entry){ start, start + code.size, code.name },
-			       symbol);
+	return ep_jit_describe(dso, &code, inner_address, symbol);
+}
+
+static struct ep_jit_line line_of(const struct jit *jit, uint64_t inner_address)
+{
+	const struct version *version = version_at(jit, inner_address);
+	struct ep_jit_code code = code_of(jit, inner_address);
+	const struct ep_jit_line *line =
+		ep_jit_code_line(&code, ep_jit_sampled_address(inner_address));
+	return line ? *line : version ? version->line : (struct ep_jit_line){ 0 };
+}
+
+static void jit_lines(struct ep_dso *dso, const uint64_t *addresses, size_t count,
+		      ep_lines_callback *callback, void *context)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct ep_jit_line line = line_of((struct jit *)dso, addresses[i]);
+		if (line.file)
+			callback(context, i,
+				 &(struct ep_source_place){ NULL, line.file, line.line }, 1);
+	}
 }
 
 /* While the jitdump lags, its last word on the address is still a better rule than a guess. */
@@ -291,6 +318,11 @@ static void free_files(struct jit *jit)
 	ep_vec_free(&jit->dumps);
 }
 
+static const char *keep(struct jit *jit, const char *text)
+{
+	return text ? ep_pool_string(&jit->names, ep_pool_add_string(&jit->names, text)) : NULL;
+}
+
 /* Once its process has ended, and so have the children that inherited its code, only the names of
  * what was sampled are worth their memory. */
 static void jit_compact(struct ep_dso *dso)
@@ -303,10 +335,11 @@ static void jit_compact(struct ep_dso *dso)
 	struct ep_map_slot entry;
 	for (size_t at = 0; ep_map_next(&jit->version_numbers, &at, &entry);) {
 		struct ep_jit_code code = code_of(jit, entry.key);
-		if (code.name)
-			code.name = ep_pool_string(&jit->names,
-						   ep_pool_add_string(&jit->names, code.name));
-		version_at(jit, entry.key)->code = code;
+		struct ep_jit_line line = line_of(jit, entry.key);
+		struct version *version = version_at(jit, entry.key);
+		version->code = (struct ep_jit_code){ code.start, code.size, code.time,
+						      keep(jit, code.name) };
+		version->line = (struct ep_jit_line){ 0, line.line, keep(jit, line.file) };
 	}
 	free_files(jit);
 }
@@ -334,6 +367,7 @@ static struct jit *new_jit(struct ep_dsos *set, uint32_t pid)
 	static const struct ep_dso_ops ops = {
 		.address = jit_address,
 		.function = jit_function,
+		.lines = jit_lines,
 		.refresh = jit_refresh,
 		.extra_eh_frame = jit_extra_eh_frame,
 		.release = jit_release,

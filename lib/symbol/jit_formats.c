@@ -1,6 +1,6 @@
 #include "lib/symbol/jit_formats.h"
 
-#include "lib/base/buffer.h"
+#include "lib/base/text.h"
 #include "lib/symbol/text_scan.h"
 
 #define MAX_LINE EP_MIB
@@ -11,10 +11,14 @@
 #define JITDUMP_ARCH_TIMESTAMP 1
 #define RECORD_HEADER_SIZE 16
 #define EH_FRAME_HDR_VERSION 1
+/* V8 adds the size of the ELF header that `perf inject` will put before the code. */
+#define V8_PADDING 0xdeadbeef
+#define V8_LINE_BIAS 0x40
 
 enum record_type {
 	CODE_LOAD,
 	CODE_MOVE,
+	CODE_DEBUG_INFO,
 	CODE_UNWINDING_INFO = 4,
 };
 
@@ -71,7 +75,9 @@ static size_t parse_header(struct ep_jit_log *log, struct ep_cursor c)
 	uint32_t magic = ep_cursor_u32(&c);
 	log->swapped = magic == __builtin_bswap32(JITDUMP_MAGIC);
 	uint32_t version = read_u32(log, &c), size = read_u32(log, &c);
-	ep_cursor_take(&c, 1, 20); /* Machine, padding, process and time. */
+	ep_cursor_u32(&c); /* The machine. */
+	log->line_bias = read_u32(log, &c) == V8_PADDING ? V8_LINE_BIAS : 0;
+	ep_cursor_take(&c, 1, 12); /* Process and time. */
 	log->untimed = read_u64(log, &c) & JITDUMP_ARCH_TIMESTAMP;
 	if (c.overrun)
 		return 0;
@@ -89,8 +95,10 @@ static uint32_t add_code(struct ep_jit_log *log, struct ep_jit_code code)
 {
 	struct ep_bytes name = { (const uint8_t *)code.name, strlen(code.name) };
 	uint32_t number = ep_jit_table_add(&log->table, code.start, code.size, code.time, name);
-	if (number)
+	if (number) {
 		log->table.codes.items[number - 1].unwind_table = code.unwind_table;
+		log->table.codes.items[number - 1].lines = code.lines;
+	}
 	return number;
 }
 
@@ -115,6 +123,40 @@ static void parse_unwinding_info(struct ep_jit_log *log, struct ep_cursor *body)
 	log->unwind_table = (const void *)ep_pool_get(&log->table.names, number).data;
 }
 
+static int compare_lines(const void *left, const void *right)
+{
+	const struct ep_jit_line *a = left, *b = right;
+	return a->offset != b->offset ? EP_COMPARE(a->offset, b->offset)
+				      : EP_COMPARE(a->line, b->line);
+}
+
+static void parse_debug_info(struct ep_jit_log *log, struct ep_cursor *body)
+{
+	struct ep_pool *pool = &log->table.names;
+	struct ep_jit_line line = { 0 };
+	EP_AUTO_BUFFER ep_buffer stored = { 0 };
+	log->lines_start = read_u64(log, body);
+	struct ep_jit_lines lines = { read_u64(log, body) };
+	ep_buffer_put(&stored, &lines, sizeof(lines));
+	for (size_t i = 0; i < lines.count && !body->overrun; i++) {
+		line.offset = (uint32_t)(read_u64(log, body) - log->lines_start - log->line_bias);
+		line.line = read_u32(log, body);
+		ep_cursor_u32(body); /* The column. */
+		const char *file = ep_cursor_string(body);
+		if (ep_starts_with(file, "file://"))
+			file += strlen("file://");
+		if (strcmp(file, "\xff") != 0) /* Which stands for the one before. */
+			line.file = ep_pool_string(pool, ep_pool_add_string(pool, file));
+		ep_buffer_put(&stored, &line, sizeof(line));
+	}
+	log->lines = NULL;
+	if (body->overrun)
+		return;
+	qsort(stored.items + sizeof(lines), lines.count, sizeof(line), compare_lines);
+	log->lines =
+		(const void *)ep_pool_get(pool, ep_pool_add(pool, stored.items, stored.count)).data;
+}
+
 static void parse_load(struct ep_jit_log *log, struct ep_cursor *body, uint64_t time)
 {
 	ep_cursor_take(body, 1, 16); /* Process, thread, and the address a first time. */
@@ -123,8 +165,10 @@ static void parse_load(struct ep_jit_log *log, struct ep_cursor *body, uint64_t 
 	const char *name = ep_cursor_string(body);
 	if (!body->overrun)
 		*ep_map_at(&log->loads, index) = add_code(
-			log, (struct ep_jit_code){ start, size, time, name, log->unwind_table });
+			log, (struct ep_jit_code){ start, size, time, name, log->unwind_table,
+						   start == log->lines_start ? log->lines : NULL });
 	log->unwind_table = NULL;
+	log->lines = NULL;
 }
 
 static void parse_move(struct ep_jit_log *log, struct ep_cursor *body, uint64_t time)
@@ -135,7 +179,8 @@ static void parse_move(struct ep_jit_log *log, struct ep_cursor *body, uint64_t 
 	if (body->overrun || !number)
 		return;
 	struct ep_jit_code moved = log->table.codes.items[number - 1];
-	add_code(log, (struct ep_jit_code){ start, size, time, moved.name, moved.unwind_table });
+	add_code(log, (struct ep_jit_code){ start, size, time, moved.name, moved.unwind_table,
+					    moved.lines });
 }
 
 static size_t parse_record(struct ep_jit_log *log, struct ep_cursor c)
@@ -155,6 +200,8 @@ static size_t parse_record(struct ep_jit_log *log, struct ep_cursor c)
 		parse_load(log, &body, log->untimed ? 0 : time);
 	else if (type == CODE_MOVE)
 		parse_move(log, &body, log->untimed ? 0 : time);
+	else if (type == CODE_DEBUG_INFO)
+		parse_debug_info(log, &body);
 	else if (type == CODE_UNWINDING_INFO)
 		parse_unwinding_info(log, &body);
 	if (body.overrun)

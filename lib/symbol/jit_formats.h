@@ -14,14 +14,17 @@ struct ep_jit_log {
 	bool has_header, swapped;
 	bool untimed;	     /* Its clock is not one that samples have. */
 	struct ep_map loads; /* Code numbers, by the compiler's own. */
-	const struct ep_jit_unwind_table *unwind_table; /* For the next load. */
+	const struct ep_jit_unwind_table *unwind_table; /* For the next load, */
+	const struct ep_jit_lines *lines;		/* and the same if its code is at */
+	uint64_t lines_start;				/* this address. */
+	uint32_t line_bias; /* How far the addresses of lines lie above their code. */
 };
 
 typedef size_t ep_jit_parser(struct ep_jit_log *log, struct ep_bytes piece);
 
 /* perf-PID.map: lines of "START SIZE NAME", with the numbers in hexadecimal. */
 ep_jit_parser ep_perf_map_parse;
-/* jit-PID.dump: timed binary records, of which loads, moves and unwind tables are used. */
+/* jit-PID.dump: timed binary records, of which loads, moves, lines and unwind tables are used. */
 ep_jit_parser ep_jitdump_parse;
 
 void ep_jit_log_free(struct ep_jit_log *log);

@@ -97,6 +97,19 @@ const struct ep_jit_code *ep_jit_table_find(const struct ep_jit_table *table, ui
 	return &table->codes.items[number - 1];
 }
 
+const struct ep_jit_line *ep_jit_code_line(const struct ep_jit_code *code, uint64_t address)
+{
+	size_t low = 0, high = code->lines ? code->lines->count : 0;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (code->lines->items[middle].offset <= address - code->start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &code->lines->items[low - 1] : NULL;
+}
+
 void ep_jit_table_free(struct ep_jit_table *table)
 {
 	ep_vec_for(cell, &table->cells)

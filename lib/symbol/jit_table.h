@@ -11,16 +11,27 @@ struct ep_jit_unwind_table {
 	uint8_t eh_frame[];
 };
 
+struct ep_jit_line {
+	uint32_t offset, line; /* From this far into the code, up to the next one. */
+	const char *file;
+};
+
+struct ep_jit_lines {
+	size_t count;
+	struct ep_jit_line items[]; /* By offset. */
+};
+
 struct ep_jit_code {
 	uint64_t start, size;
 	uint64_t time;	  /* From when it was there; 0 if that is not known. */
 	const char *name; /* Lasts as long as the table. */
 	const struct ep_jit_unwind_table *unwind_table; /* The same; NULL if it came with none. */
+	const struct ep_jit_lines *lines;		/* The same again. */
 };
 
 struct ep_jit_table {
 	EP_VEC(struct ep_jit_code) codes; /* Code number n is codes.items[n - 1]. */
-	struct ep_pool names;		  /* And unwind tables. */
+	struct ep_pool names;		  /* And files, and tables of both kinds. */
 	/* Memory is cut into cells at several scales. Code is listed in the one or two cells that
 	 * it touches at the scale of its own size. */
 	EP_VEC(ep_u32_vec) cells;
@@ -37,6 +48,8 @@ uint32_t ep_jit_table_add(struct ep_jit_table *table, uint64_t start, uint64_t s
  * next grows. */
 const struct ep_jit_code *ep_jit_table_find(const struct ep_jit_table *table, uint64_t address,
 					    uint64_t time);
+/* NULL if the address has none. */
+const struct ep_jit_line *ep_jit_code_line(const struct ep_jit_code *code, uint64_t address);
 void ep_jit_table_free(struct ep_jit_table *table); /* Leaves it empty and usable. */
 
 static inline uint64_t ep_jit_table_last_time(const struct ep_jit_table *table)

@@ -109,5 +109,6 @@ struct ep_dso *ep_kernel_for_ksymbol(struct ep_dsos *set, const struct ep_ksymbo
 
 /* jit.c. `known` is what the pid gave before, or NULL. */
 struct ep_dso *ep_jit_for_process(struct ep_dsos *set, uint32_t pid, struct ep_dso *known);
+struct ep_dso *ep_jit_for_stored(struct ep_dsos *set, const struct ep_dso_info *stored);
 void ep_jit_add_dump(struct ep_dso *dso, const struct ep_mmap_record *mapping);
 void ep_jit_end(struct ep_dso *dso);

@@ -55,7 +55,8 @@ static bool enter(struct walk *walk, uint64_t pc, bool is_return)
 		walk->place = *place;
 		walk->rule = place->rules[is_return];
 		walk->frames[walk->count++] = (struct ep_unwound_frame){
-			address, is_return && !(walk->rule->flags & EP_RULE_NOT_CALLED)
+			address, is_return && !(walk->rule->flags & EP_RULE_NOT_CALLED),
+			walk->frame.registers[walk->context.arch->sp]
 		};
 		return true;
 	}
@@ -169,7 +170,8 @@ static bool take_from_memo(struct walk *walk)
 	memo->reused = memo->frames.count;
 	for (size_t i = memo->reused; i--;)
 		walk->frames[walk->count++] =
-			(struct ep_unwound_frame){ memo->frames.items[i].address, true };
+			(struct ep_unwound_frame){ memo->frames.items[i].address, true,
+						   memo->frames.items[i].sp };
 	return true;
 }
 

@@ -46,6 +46,7 @@ struct ep_unwind_input {
 struct ep_unwound_frame {
 	uint64_t address;
 	bool is_return; /* The address follows a call. False where the code was interrupted. */
+	uint64_t sp;	/* Its callee's, where that is all that is known. */
 };
 
 struct ep_unwinder; /* Holds the rules of each object seen. Use it from one thread at a time. */

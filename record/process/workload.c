@@ -85,8 +85,8 @@ static uint64_t resident_bytes(pid_t pid)
 }
 
 int ep_workload_prepare(struct ep_workload *workload, char *const *argv,
-			const struct ep_inherited_state *inherited, bool stdout_to_stderr,
-			struct ep_error *err)
+			const ep_string_vec *variables, const struct ep_inherited_state *inherited,
+			bool stdout_to_stderr, struct ep_error *err)
 {
 	*workload = (struct ep_workload){ .name = argv[0], .channel = -1 };
 	signal(SIGCHLD, SIG_DFL); /* If it is ignored, the kernel keeps no exit status. */
@@ -96,6 +96,8 @@ int ep_workload_prepare(struct ep_workload *workload, char *const *argv,
 		close(ends[0]);
 		if (stdout_to_stderr)
 			dup2(STDERR_FILENO, STDOUT_FILENO);
+		for (size_t i = 0; variables && i < variables->count; i++)
+			putenv(variables->items[i]);
 		hold_then_exec(ends[1], argv, inherited);
 	}
 	ep_close(&ends[1]);

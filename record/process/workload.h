@@ -24,10 +24,11 @@ struct ep_inherited_state;
 struct ep_inherited_state *ep_inherited_state_save(void);
 bool ep_inherited_ignores(const struct ep_inherited_state *state, int signal_number);
 
-/* Forks and holds the command. Borrows argv. */
+/* Forks and holds the command. Borrows argv. It gets the variables, which may be NULL, in place of
+ * any of their names. */
 int ep_workload_prepare(struct ep_workload *workload, char *const *argv,
-			const struct ep_inherited_state *inherited, bool stdout_to_stderr,
-			struct ep_error *err);
+			const ep_string_vec *variables, const struct ep_inherited_state *inherited,
+			bool stdout_to_stderr, struct ep_error *err);
 /* Lets it exec. Returns 0, or with *err filled the status to exit with: 126 or 127. */
 int ep_workload_start(struct ep_workload *workload, struct ep_error *err);
 /* Ends a command that is still held, without running it. Does nothing after the start. */

@@ -7,6 +7,7 @@
 #include "lib/base/file.h"
 #include "lib/base/number.h"
 #include "lib/profile/labels.h"
+#include "record/process/environment.h"
 #include "record/process/priority.h"
 #include "record/session/summary.h"
 #include "record/session/watch.h"
@@ -26,6 +27,7 @@ struct session {
 	struct ep_pipeline *pipeline;
 	struct ep_worker worker;
 	struct ep_source *source;
+	struct ep_environment environment;
 	/* Of the current run: */
 	struct ep_workload workload;
 	struct ep_target target;
@@ -123,6 +125,12 @@ static int start_storing(struct session *s, struct ep_error *err)
 					       .target = &s->target,
 					       .evlist = ep_events_evlist(s->source->events),
 					       .off_cpu = ep_events_off_cpu(s->source->events),
+					       .runtimes =
+						       settings->runtimes |
+						       (strcmp(s->source->ops->name, "ptrace") == 0
+								? ep_interpreted_runtimes()
+								: 0),
+					       .made_to_write = s->environment.made_to_write,
 					       .header = &s->header,
 					       .destination = &s->destination,
 					       .notes = &s->worker_notes },
@@ -135,8 +143,9 @@ static int prepare_run(struct session *s, struct ep_error *err)
 	const struct ep_record_settings *settings = s->settings;
 	ep_target_free(&s->target);
 	s->target = (struct ep_target){ 0 };
-	if (settings->command && ep_workload_prepare(&s->workload, settings->command, s->inherited,
-						     s->destination.is_stdout, err) < 0)
+	if (settings->command &&
+	    ep_workload_prepare(&s->workload, settings->command, &s->environment.variables,
+				s->inherited, s->destination.is_stdout, err) < 0)
 		return -1;
 	if (ep_target_resolve(&s->target, &settings->target, s->workload.pid,
 			      ep_events_have_cgroup(s->source->events), err) < 0 ||
@@ -231,6 +240,11 @@ static void finish(struct session *s)
 		ep_summary(&ep_pipeline_files(s->pipeline)->totals, s->settings->store.raw,
 			   ep_destination_name(&s->destination));
 	ep_say("%s", summary);
+	EP_AUTO_FREE char *hint =
+		ep_runtime_hint(s->settings, &s->source->options,
+				ep_runtime_watch_missed(ep_pipeline_runtimes(s->pipeline)));
+	if (hint)
+		ep_say("%s", hint);
 }
 
 static int record_runs(struct session *s, struct ep_error *err)
@@ -257,6 +271,7 @@ static void free_session(struct session *s)
 	ep_target_free(&s->target);
 	ep_destination_free(&s->destination);
 	ep_header_free(&s->header);
+	ep_string_vec_free(&s->environment.variables);
 	ep_close(&s->signals.fd);
 	ep_notes_free(&s->notes);
 	ep_notes_free(&s->worker_notes);
@@ -270,19 +285,27 @@ int ep_record(const struct ep_record_settings *settings, const struct ep_inherit
 	size_t backlog_limit = settings->backlog_limit
 				       ? settings->backlog_limit
 				       : EP_MIN(MAX_BACKLOG, ep_host_memory() / SHARE_OF_MEMORY);
-	s.source =
-		ep_source_new(settings->sampler,
-			      &(struct ep_source_options){ .events = &settings->events,
-							   .sampling = &settings->sampling,
-							   .target = &settings->target,
-							   .notes = &s.notes,
-							   .ring_size = settings->ring_size,
-							   .backlog_limit = backlog_limit,
-							   .stores_records = settings->store.raw },
-			      err);
+	s.source = ep_source_new(
+		settings->sampler,
+		&(struct ep_source_options){
+			.events = &settings->events,
+			.sampling = &settings->sampling,
+			.target = &settings->target,
+			.notes = &s.notes,
+			.interpreters = settings->has_runtimes && !settings->runtimes
+						? 0
+						: ep_interpreted_runtimes(),
+			.needs_interpreters = settings->runtimes & ep_interpreted_runtimes(),
+			.ring_size = settings->ring_size,
+			.backlog_limit = backlog_limit,
+			.stores_records = settings->store.raw },
+		err);
 	/* A FIFO waits for its reader, so it is opened while Ctrl-C still ends the program. */
 	if (!s.source || ep_destination_open(&s.destination, settings->output, err) < 0 ||
 	    ep_signals_open(&s.signals, inherited, err) < 0)
 		return EP_EXIT_OWN_FAILURE;
+	if (settings->command)
+		ep_environment_prepare(&s.environment, settings->runtimes, settings->command,
+				       &s.notes);
 	return record_runs(&s, err);
 }

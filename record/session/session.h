@@ -11,6 +11,8 @@ struct ep_record_settings {
 	struct ep_sampling_options sampling;
 	struct ep_target_options target;
 	struct ep_store_options store;
+	ep_runtime_set runtimes;
+	bool has_runtimes; /* --runtime was given, if only as 'none'. */
 	const char *output;
 	ep_string_vec labels;
 	char *const *argv;    /* evprof's own, from the first option on. */

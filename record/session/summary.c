@@ -1,6 +1,8 @@
 #include "record/session/summary.h"
 
 #include "lib/base/number.h"
+#include "lib/base/text.h"
+#include "record/source/ptrace/source.h"
 
 char *ep_summary(const struct ep_file_totals *totals, bool raw, const char *name)
 {
@@ -19,5 +21,52 @@ char *ep_summary(const struct ep_file_totals *totals, bool raw, const char *name
 	if (totals->files > 1)
 		ep_buffer_printf(&line, "%s files, the last ", ep_show_count(totals->files).text);
 	ep_buffer_text(&line, name);
+	return ep_buffer_string(&line);
+}
+
+static bool could_read_interpreters(const struct ep_record_settings *settings,
+				    struct ep_source_options options)
+{
+	EP_CLEANUP(ep_notes_free) struct ep_notes unsaid = { 0 };
+	options.notes = &unsaid;
+	struct ep_source *source = ep_ptrace_source_new(&options, &(struct ep_error){ 0 });
+	bool could = source && settings->sampler != EP_SAMPLER_PERF &&
+		     settings->sampling.call_graph != EP_CALL_GRAPH_NONE;
+	ep_source_free(source);
+	return could;
+}
+
+static void put_words(ep_buffer *line, char *const *words)
+{
+	size_t count = 0;
+	while (words[count])
+		count++;
+	ep_text_shell_words(line, words, count);
+}
+
+char *ep_runtime_hint(const struct ep_record_settings *settings,
+		      const struct ep_source_options *source, ep_runtime_set missed)
+{
+	bool keeps_options =
+		!(missed & ep_interpreted_runtimes()) || could_read_interpreters(settings, *source);
+	EP_AUTO_BUFFER ep_buffer titles = { 0 };
+	EP_AUTO_BUFFER ep_buffer names = { 0 };
+	for (int i = 0; i < EP_RUNTIME_COUNT; i++) {
+		const struct ep_runtime *runtime = ep_runtimes[i];
+		bool can_attach =
+			runtime->compiler ? runtime->compiler->map_program != NULL : keeps_options;
+		if (!(missed >> i & 1) || (!settings->command && !can_attach))
+			continue;
+		ep_buffer_printf(&titles, "%s%s", titles.count ? " and " : "", runtime->title);
+		ep_buffer_printf(&names, "%s%s", names.count ? "," : "", runtime->name);
+	}
+	if (!names.count)
+		return NULL;
+	ep_buffer line = { 0 };
+	ep_buffer_printf(&line, "to see %s functions, run: evprof record --runtime %s ",
+			 ep_buffer_string(&titles), ep_buffer_string(&names));
+	keeps_options |= !settings->command;
+	ep_buffer_text(&line, keeps_options ? "" : "-- ");
+	put_words(&line, keeps_options ? settings->argv : settings->command);
 	return ep_buffer_string(&line);
 }

@@ -33,8 +33,11 @@ static struct ep_source *new_ptrace_source(const struct ep_source_options *optio
 	if (source || err->kind != EP_ERR_UNSUPPORTED || *err->remedy)
 		return source;
 	struct ep_error need = *err;
-	EP_AUTO_FREE char *remedy = ep_format("leave it out to sample time by ptrace, or %s",
-					      perf ? perf->remedy : "use --sampler perf");
+	const char *other = options->needs_interpreters ? "leave out --runtime, which needs ptrace"
+			    : perf			? perf->remedy
+							: "use --sampler perf";
+	EP_AUTO_FREE char *remedy =
+		ep_format("leave it out to sample time by ptrace, or %s", other);
 	ep_error_set(err, perf ? perf->kind : EP_ERR_USAGE, 0, remedy, "%s%s%s", need.cause,
 		     perf ? ", but " : "", perf ? perf->cause : "");
 	return NULL;
@@ -43,7 +46,7 @@ static struct ep_source *new_ptrace_source(const struct ep_source_options *optio
 struct ep_source *ep_source_new(enum ep_sampler sampler, const struct ep_source_options *options,
 				struct ep_error *err)
 {
-	if (sampler == EP_SAMPLER_PTRACE)
+	if (sampler == EP_SAMPLER_PTRACE || options->needs_interpreters)
 		return ep_attach_probe(err) < 0 ? NULL : new_ptrace_source(options, NULL, err);
 	struct ep_error why;
 	if (sampler == EP_SAMPLER_AUTO)

@@ -1,6 +1,7 @@
 /* Where samples come from: the kernel's perf events, or threads stopped by ptrace. Each yields the
  * kernel's record layouts, so nothing after the queue knows which one ran. */
 #pragma once
+#include "lib/runtime/runtime.h"
 #include "record/events/events.h"
 #include "record/store/queue.h"
 
@@ -17,7 +18,9 @@ struct ep_source_options {
 	const struct ep_sampling_options *sampling;
 	const struct ep_target_options *target;
 	struct ep_notes *notes;
-	size_t ring_size;     /* As the user chose it; else 0. */
+	ep_runtime_set interpreters; /* Whose frames to read, for a source that can. */
+	bool needs_interpreters;     /* The user asked for them. */
+	size_t ring_size;	     /* As the user chose it; else 0. */
 	size_t backlog_limit; /* Samples are dropped while this many bytes wait to be stored. */
 	bool stores_records;  /* So each must fit the kernel's 64 KiB. */
 };

@@ -67,8 +67,9 @@ static int prepare_run(struct session *s, struct ep_error *err)
 {
 	const struct ep_stat_settings *settings = s->settings;
 	ep_target_free(&s->target);
-	if (settings->command && ep_workload_prepare(&s->workload, settings->command, s->inherited,
-						     s->results.destination.is_stdout, err) < 0)
+	if (settings->command &&
+	    ep_workload_prepare(&s->workload, settings->command, NULL, s->inherited,
+				s->results.destination.is_stdout, err) < 0)
 		return -1;
 	if (ep_target_resolve(&s->target, &settings->target, s->workload.pid,
 			      ep_events_have_cgroup(s->counters.events), err) < 0 ||

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "lib/base/file.h"
 
@@ -57,10 +58,13 @@ struct source_search {
 };
 
 /* A binary can name any path as its source. So that another's program cannot make root put a secret
- * in the file, a source must be readable by all, or belong to whoever owns the binary. */
+ * in the file, a source must be readable by all, or belong to whoever owns the binary.
+ * Without a binary, it may belong to a recorder that is not root. */
 static bool may_embed(const struct stat *source, const struct stat *binary)
 {
-	return source->st_mode & S_IROTH || (binary && source->st_uid == binary->st_uid);
+	if (source->st_mode & S_IROTH)
+		return true;
+	return binary ? source->st_uid == binary->st_uid : geteuid() && source->st_uid == geteuid();
 }
 
 static void attach_text(struct source_search *search, uint32_t file, int fd, size_t size)
@@ -79,7 +83,9 @@ static void add_source(struct source_search *search, uint32_t file, const struct
 	const char *path = ep_catalog_string(search->catalog, file);
 	EP_AUTO_CLOSE int fd = ep_open_regular(AT_FDCWD, path, 0);
 	struct stat source, binary;
-	bool has_binary = lstat(ep_catalog_string(search->catalog, object->path), &binary) == 0;
+	/* A script's path is whatever its process says. */
+	bool has_binary = object->kind != EP_OBJECT_SCRIPT &&
+			  lstat(ep_catalog_string(search->catalog, object->path), &binary) == 0;
 	if (fd < 0 || fstat(fd, &source) < 0) {
 		add_to(&search->missing, path);
 	} else if (!may_embed(&source, has_binary ? &binary : NULL)) {

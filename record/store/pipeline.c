@@ -33,6 +33,7 @@ struct ep_pipeline {
 	struct ep_resolver *resolver;
 	struct ep_off_cpu *off_cpu;
 	struct ep_recheck recheck;
+	struct ep_runtime_watch runtimes;
 	struct ep_coverage coverage; /* Its evsel is NULL where it does not apply. */
 	uint64_t memory_checked_ns, memory_after_restart;
 
@@ -68,9 +69,11 @@ static void write_resolved(struct ep_pipeline *p)
 	     any = true) {
 		if (next.sample) {
 			ep_coverage_add_sample(&p->coverage, next.sample);
+			ep_runtime_watch_sample(&p->runtimes, &p->catalog, next.sample);
 			WRITE(p, ep_writer_add_sample, next.sample);
 		} else {
 			ep_coverage_add_record(&p->coverage, &next.record);
+			ep_runtime_watch_record(&p->runtimes, &next.record);
 			write_record(p, &next.record);
 		}
 	}
@@ -142,7 +145,9 @@ static void finish_frames(struct ep_pipeline *p, struct ep_progress *progress)
 	flush(p); /* What follows can take long, and need not be waited for. */
 	if (is_raw(p) || p->failed)
 		return;
+	ep_runtime_watch_ask(&p->runtimes, p->context.notes);
 	ep_resolver_finish_frames(p->resolver, !options->no_lines, progress);
+	ep_runtime_watch_names(&p->runtimes, &p->catalog);
 	ep_progress_end(progress);
 	if (options->embed_code)
 		ep_embed_code(&p->catalog, p->resolver, p->context.notes);
@@ -293,6 +298,7 @@ static void act(struct ep_pipeline *p, const struct ep_batch *batch)
 		break;
 	case EP_ACTION_FINISH:
 		finish_file(p, p->context.options->quiet ? NULL : &(struct ep_progress){ 0 });
+		ep_runtime_watch_remove_files(&p->runtimes, p->context.notes);
 		break;
 	}
 }
@@ -318,6 +324,11 @@ uint64_t ep_pipeline_deadline(const struct ep_pipeline *p)
 const struct ep_files *ep_pipeline_files(const struct ep_pipeline *p)
 {
 	return &p->files;
+}
+
+const struct ep_runtime_watch *ep_pipeline_runtimes(const struct ep_pipeline *p)
+{
+	return &p->runtimes;
 }
 
 static void add_resolver(struct ep_pipeline *p)
@@ -357,6 +368,8 @@ struct ep_pipeline *ep_pipeline_new(const struct ep_pipeline_context *context, s
 	const struct ep_store_options *options = context->options;
 	struct ep_pipeline *p = ep_new(struct ep_pipeline);
 	p->context = *context;
+	p->runtimes = (struct ep_runtime_watch){ context->runtimes, context->made_to_write,
+						 ep_clock_ns(CLOCK_REALTIME) };
 	p->files = (struct ep_files){ .options = options->files,
 				      .destination = context->destination,
 				      .notes = context->notes,
@@ -376,6 +389,7 @@ void ep_pipeline_free(struct ep_pipeline *p)
 		return;
 	ep_files_free(&p->files);
 	ep_off_cpu_free(p->off_cpu);
+	ep_runtime_watch_free(&p->runtimes);
 	ep_recheck_free(&p->recheck);
 	ep_resolver_free(p->resolver);
 	ep_dsos_free(p->dsos);

@@ -3,6 +3,7 @@
 #include "record/events/events.h"
 #include "record/store/files.h"
 #include "record/store/queue.h"
+#include "record/store/runtimes.h"
 
 /* Zero is the default. */
 struct ep_store_options {
@@ -19,7 +20,8 @@ struct ep_pipeline_context {
 	const struct ep_target *target;
 	const struct ep_evlist *evlist;
 	struct ep_off_cpu_events off_cpu;
-	struct ep_header *header; /* Gains the notes. */
+	ep_runtime_set runtimes, made_to_write; /* As in struct ep_runtime_watch. */
+	struct ep_header *header;		/* Gains the notes. */
 	struct ep_destination *destination;
 	struct ep_notes *notes;
 };
@@ -37,3 +39,4 @@ int ep_pipeline_take(struct ep_pipeline *pipeline, struct ep_batch *batch, struc
 /* When, by ep_now_ns(), it needs a batch, even an empty one. 0 if it can wait for ever. */
 uint64_t ep_pipeline_deadline(const struct ep_pipeline *pipeline);
 const struct ep_files *ep_pipeline_files(const struct ep_pipeline *pipeline);
+const struct ep_runtime_watch *ep_pipeline_runtimes(const struct ep_pipeline *pipeline);

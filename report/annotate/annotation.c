@@ -159,6 +159,8 @@ static void note_missing_code(struct ep_annotation *annotation, const struct ep_
 {
 	const struct ep_object *object = &catalog->objects.items[function->object];
 	const char *path = ep_catalog_string(catalog, object->path);
+	if (object->kind == EP_OBJECT_SCRIPT)
+		return;
 	if (object->kind == EP_OBJECT_JIT || object->kind == EP_OBJECT_UNKNOWN)
 		note(annotation, "no instructions: the code is in no file");
 	else if (object->flags & EP_OBJECT_FILE_OFFSETS || !function->size)

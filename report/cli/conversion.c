@@ -225,7 +225,8 @@ static int merge_and_convert(struct ep_conversion *c, struct ep_error *err)
 			       "cannot make a temporary file");
 	int status = merge(c, (struct ep_merged_file){ fd, "a temporary file", 1 }, err);
 	struct ep_conversion merged = *c;
-	merged.inputs = (struct ep_inputs){ 0 };
+	merged.inputs = (struct ep_inputs){ .filter.interpreter_frames =
+						    c->inputs.filter.interpreter_frames };
 	ep_vec_push(&merged.inputs.paths, ep_format("/proc/self/fd/%d", fd));
 	ep_vec_for(event, &c->inputs.filter.events)
 		ep_vec_push(&merged.inputs.filter.events, ep_strdup(*event));
@@ -239,6 +240,7 @@ int ep_convert(struct ep_conversion *c, struct ep_error *err)
 {
 	if (choose_output(c, err) < 0)
 		return -1;
+	c->inputs.filter.interpreter_frames |= c->format->traits & EP_EXPORT_RECORDING;
 	/* A file can be rewritten in place, as its original is kept. A part of a folder cannot. */
 	struct stat input;
 	bool are_many = c->inputs.paths.count > 1;

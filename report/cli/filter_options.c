@@ -102,5 +102,7 @@ const struct ep_option ep_filter_option_table[] = {
 	  "samples' clock" },
 	{ 0, "focus", "REGEX", set_pattern, AT(focus), "only stacks with a function that matches" },
 	{ 0, "ignore", "REGEX", set_pattern, AT(ignore), "no stacks with a function that matches" },
+	{ 0, "interpreter-frames", NULL, ep_set_true, AT(interpreter_frames),
+	  "keep the interpreter's own C functions among Python's" },
 	{ 0 },
 };

@@ -13,6 +13,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/symbol/elf_file.h"
+#include "record/source/ptrace/scripts.h"
 
 /* The fault that gives a change away may be that of an idle thread, which is seldom looked at. */
 #define LONGEST_UNCHECKED_NS (100 * EP_NS_PER_MS)
@@ -75,14 +76,18 @@ static void read_maps(const struct ep_tracee *tracee, ep_buffer *text)
 	read_whole(fd, text);
 }
 
-/* The program, its loader and the C library stay, and are in nearly every stack. */
-static bool can_be_unloaded(pid_t tid, const char *path)
+static bool is_program(pid_t tid, const char *path)
 {
 	char link[32], program[PATH_MAX] = "";
 	snprintf(link, sizeof(link), "/proc/%d/exe", tid);
+	return readlink(link, program, sizeof(program) - 1) >= 0 && strcmp(path, program) == 0;
+}
+
+/* The loader and the C library are never unloaded, and are in nearly every stack. */
+static bool is_system_library(const char *path)
+{
 	const char *name = ep_basename(path);
-	return !ep_starts_with(name, "libc.so") && !ep_starts_with(name, "ld-") &&
-	       (readlink(link, program, sizeof(program) - 1) < 0 || strcmp(path, program) != 0);
+	return ep_starts_with(name, "libc.so") || ep_starts_with(name, "ld-");
 }
 
 static void add_code(struct ep_tracer *tracer, const struct ep_tracee *tracee,
@@ -97,7 +102,9 @@ static void add_code(struct ep_tracer *tracer, const struct ep_tracee *tracee,
 		ep_vec_push(code, *old);
 		return;
 	}
-	if (region.inode && can_be_unloaded(tracee->tid, mapping->path))
+	bool of_program = region.inode && is_program(tracee->tid, mapping->path);
+	/* The program stays too. */
+	if (region.inode && !of_program && !is_system_library(mapping->path))
 		region.identity = identity_of(tracee->tid, mapping->path);
 	region.checked = process->changes;
 	ep_vec_push(code, region);
@@ -105,6 +112,7 @@ static void add_code(struct ep_tracer *tracer, const struct ep_tracee *tracee,
 	mapping->pid = b.trailer.pid;
 	mapping->tid = b.trailer.tid;
 	ep_build_mmap2(&b, mapping);
+	ep_scripts_see_mapping(tracer, tracee->process, mapping, of_program);
 }
 
 static void charge_for_read(struct ep_traced_process *process, uint64_t cost_ns)

@@ -14,7 +14,7 @@
 /* clang-format off */
 enum {
 	R15, R14, R13, R12, FP, RBX, R11, R10, R9, R8, RAX, RCX, RDX, RSI, RDI, ORIG_RAX,
-	PC, CS, FLAGS, SP, SS, RESULT = RAX, STOP_KIND = RAX
+	PC, CS, FLAGS, SP, SS, FS_BASE, RESULT = RAX, STOP_KIND = RAX
 };
 /* clang-format on */
 
@@ -70,6 +70,11 @@ struct ep_bytes ep_regs_prepare_exec(struct ep_user_regs *regs, uint64_t path, u
 	regs->words[RSI] = argv;
 	regs->words[RDX] = envp;
 	return (struct ep_bytes){ code, sizeof(code) };
+}
+
+uint64_t ep_thread_pointer(pid_t tid, const struct ep_user_regs *regs)
+{
+	return regs->words[FS_BASE];
 }
 
 #elif defined(__aarch64__)
@@ -128,7 +133,19 @@ struct ep_bytes ep_regs_prepare_exec(struct ep_user_regs *regs, uint64_t path, u
 	return (struct ep_bytes){ (const uint8_t *)code, sizeof(code) };
 }
 
+uint64_t ep_thread_pointer(pid_t tid, const struct ep_user_regs *regs)
+{
+	uint64_t pointer = 0;
+	ptrace(PTRACE_GETREGSET, tid, NT_ARM_TLS, &(struct iovec){ &pointer, sizeof(pointer) });
+	return pointer;
+}
+
 #else /* Nothing is traced here: see EP_CAN_TRACE. */
+
+uint64_t ep_thread_pointer(pid_t tid, const struct ep_user_regs *regs)
+{
+	return 0;
+}
 
 enum {
 	RESULT,

@@ -38,6 +38,8 @@ struct ep_user_regs ep_regs_from(uint64_t pc, uint64_t sp);
 uint64_t ep_regs_pc(const struct ep_user_regs *regs);
 uint64_t ep_regs_sp(const struct ep_user_regs *regs);
 uint64_t ep_regs_fp(const struct ep_user_regs *regs);
+/* Of a stopped thread; 0 if it is not known. */
+uint64_t ep_thread_pointer(pid_t tid, const struct ep_user_regs *regs);
 /* Stores one value for each bit of a perf register mask, and returns how many. */
 size_t ep_regs_for_perf(const struct ep_user_regs *regs, uint64_t mask, uint64_t *values);
 

@@ -4,6 +4,7 @@
 
 #include "lib/base/file.h"
 #include "record/source/ptrace/mappings.h"
+#include "record/source/ptrace/scripts.h"
 
 /* For a stack whose top is not known: a goroutine's, a fiber's, a signal handler's. */
 #define BLIND_DUMP_SIZE (32 * EP_KIB)
@@ -47,7 +48,7 @@ static void follow_frame_pointers(struct ep_tracer *tracer, const struct ep_trac
 	}
 }
 
-void ep_sample_copy_stack(struct ep_tracer *tracer, const struct ep_tracee *tracee,
+void ep_sample_copy_stack(struct ep_tracer *tracer, struct ep_tracee *tracee,
 			  const struct ep_evsel *evsel, const struct ep_user_regs *regs)
 {
 	const struct perf_event_attr *attr = &evsel->attr;
@@ -64,6 +65,7 @@ void ep_sample_copy_stack(struct ep_tracer *tracer, const struct ep_tracee *trac
 		ep_mappings_check(
 			tracer, tracee, pc,
 			(struct ep_words){ (uint8_t *)tracer->chain.items, tracer->chain.count });
+	ep_scripts_read(tracer, tracee);
 }
 
 bool ep_sample_record(struct ep_tracer *tracer, const struct ep_tracee *tracee,
@@ -87,6 +89,7 @@ bool ep_sample_record(struct ep_tracer *tracer, const struct ep_tracee *tracee,
 		.callchain = { (uint8_t *)tracer->chain.items, tracer->chain.count },
 		.user_regs = { PERF_SAMPLE_REGS_ABI_64, { (uint8_t *)values, count } },
 		.stack_dump = { tracer->stack.items, tracer->stack.count },
+		.script = ep_script_end(&tracer->script),
 	};
 	ep_build_long_sample(&tracer->records, &evsel->attr, &sample);
 	return true;

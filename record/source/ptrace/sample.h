@@ -4,7 +4,7 @@
 
 /* Copies the stack into tracer->stack, and brings the mappings up to date for it. The thread must
  * be stopped or blocked. */
-void ep_sample_copy_stack(struct ep_tracer *tracer, const struct ep_tracee *tracee,
+void ep_sample_copy_stack(struct ep_tracer *tracer, struct ep_tracee *tracee,
 			  const struct ep_evsel *evsel, const struct ep_user_regs *regs);
 /* Records a sample with that copy. False if the recorder is too far behind to take it. */
 bool ep_sample_record(struct ep_tracer *tracer, const struct ep_tracee *tracee,

@@ -70,6 +70,12 @@ static bool receive(struct ptrace_source *p, int timeout_ms)
 	return goes_on;
 }
 
+static ep_runtime_set interpreters_for(const struct ep_source *source, const struct ep_evsel *evsel)
+{
+	bool has_stacks = evsel->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+	return has_stacks && !source->options.stores_records ? source->options.interpreters : 0;
+}
+
 /* The kernel gives these events no IDs, so they are numbered here. */
 static int configure(struct ep_source *source, const struct ep_target *target, struct ep_error *err)
 {
@@ -81,6 +87,8 @@ static int configure(struct ep_source *source, const struct ep_target *target, s
 		struct perf_event_attr *attr = &evsel->attr;
 		if (!evsel->ids.count)
 			ep_evlist_add_id(evlist, evsel, evsel->index + 1);
+		if (interpreters_for(source, evsel))
+			evsel->flags |= EP_EVSEL_SCRIPT_FRAMES;
 		attr->ksymbol = attr->build_id = 0;
 		attr->exclude_callchain_kernel = 1;
 		if (attr->sample_type & PERF_SAMPLE_CALLCHAIN &&
@@ -101,6 +109,7 @@ static struct ep_tracer_options tracer_options(struct ep_source *source, struct 
 		.target_options = options->target,
 		.clock = clock,
 		.switches = ep_events_off_cpu(source->events).switches,
+		.interpreters = interpreters_for(source, clock),
 		.largest_dump =
 			options->stores_records ? EP_MIN(largest, LARGEST_RAW_DUMP) : largest,
 		.samples_from_exec = target->is_command && !options->sampling->start_disabled,

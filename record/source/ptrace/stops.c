@@ -158,6 +158,7 @@ static void on_exec(struct stop *stop, bool has_regs)
 	ep_tracee_forget_waits(tracee);
 	ep_traced_process_open(tracee->process, tracee->tid);
 	tracee->restart = (struct ep_restart){ 0 };
+	tracee->script.thread_pointer = tracee->script.state = 0;
 	tracee->stack_top = has_regs ? ep_regs_sp(&stop->regs) + EP_ABOVE_FIRST_SP : 0;
 	ep_tracee_read_stat(tracee, &tracee->stat);
 	struct ep_record_builder b = ep_tracer_builder(tracer, tracee);
@@ -252,6 +253,7 @@ static void on_first_stop(struct stop *stop)
 	struct ep_tracee *tracee = stop->tracee;
 	if (tracee->tid != tracee->process->pid)
 		tracee->stack_top = ep_regs_sp(&stop->regs) + EP_ABOVE_FIRST_SP;
+	tracee->script.thread_pointer = ep_thread_pointer(tracee->tid, &stop->regs);
 	tracee->is_new = false;
 }
 
@@ -261,6 +263,10 @@ static uint64_t answer(struct stop *stop, enum ep_request request)
 {
 	struct ep_tracer *tracer = stop->tracer;
 	struct ep_tracee *tracee = stop->tracee;
+	if (request && tracer->options.interpreters)
+		tracee->script.thread_pointer = ep_thread_pointer(tracee->tid, &stop->regs);
+	if (request == EP_REQUEST_SAMPLE)
+		tracee->script.futex = 0;
 	if (request == EP_REQUEST_WAIT && (!tracee->wait_sp || stop->caller.sp == tracee->wait_sp))
 		ep_waits_learn(tracer, tracee, &stop->regs);
 	uint64_t weight =

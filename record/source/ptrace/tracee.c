@@ -43,6 +43,7 @@ static void close_process(struct ep_traced_process *process)
 	ep_close(&process->maps_fd);
 	ep_vec_free(&process->code);
 	ep_vec_free(&process->stacks);
+	process->interpreter = NULL;
 }
 
 void ep_traced_process_open(struct ep_traced_process *process, pid_t tid)
@@ -79,6 +80,7 @@ void ep_tracee_free(struct ep_tracee *tracee)
 	ep_close(&tracee->schedstat_fd);
 	ep_close(&tracee->stat_fd);
 	ep_tracee_forget_waits(tracee);
+	ep_vec_free(&tracee->script.used);
 	free(tracee);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 #include "lib/base/buffer.h"
 #include "lib/base/map.h"
+#include "lib/runtime/runtime.h"
 #include "record/process/procfs.h"
 #include "record/source/ptrace/restart.h"
 
@@ -27,6 +28,8 @@ struct ep_traced_process {
 	uint64_t changes; /* Counts the signs that the mappings may have changed. */
 	uint64_t changes_seen, checked_ns, code_size;
 	uint64_t changes_read, next_read_ns;
+	const struct ep_script_binary *interpreter; /* NULL if it has none. */
+	uint64_t interpreter_bias;
 	bool is_guarded; /* It may use ptrace itself, so each of its system calls is looked at. */
 	bool is_leaving; /* Each thread is let go at its next stop. */
 };
@@ -71,6 +74,8 @@ struct ep_tracee {
 	uint64_t preemptions; /* Kept up only once it has been found in a system call. */
 	bool was_in_call;
 	bool has_sample;
+
+	struct ep_script_thread script;
 
 	bool is_waiting; /* As far as the records say. */
 	uint64_t switch_time;

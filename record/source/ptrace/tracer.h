@@ -16,6 +16,7 @@ struct ep_tracer_options {
 	const struct ep_target_options *target_options;
 	const struct ep_evsel *clock;	 /* What is sampled. */
 	const struct ep_evsel *switches; /* Carries the stacks of blocked threads; may be NULL. */
+	ep_runtime_set interpreters;	 /* Whose frames are read. */
 	uint32_t largest_dump;
 	bool samples_from_exec;
 };
@@ -46,6 +47,9 @@ struct ep_tracer {
 
 	ep_buffer stack; /* The latest sample's dump and callchain. */
 	ep_u64_vec chain;
+	struct ep_script script; /* And its interpreter's frames. */
+	struct ep_memory memory;
+	struct ep_map script_binaries; /* By path and inode. */
 	ep_buffer records;
 	struct ep_channel channel;
 	struct ep_notes notes;

@@ -1,5 +1,6 @@
 #include "record/source/ptrace/waits.h"
 
+#include <sys/syscall.h>
 #include <xxhash.h>
 
 #include "lib/base/clock.h"
@@ -55,7 +56,9 @@ void ep_waits_begin(struct ep_tracer *tracer, struct ep_tracee *tracee, uint64_t
 	uint64_t sp = 0, pc = 0;
 	struct ep_user_regs partial;
 	const struct ep_user_regs *known = NULL;
-	if (ep_blocked_call(tracee->tid, &call, &sp, &pc)) {
+	bool is_blocked = ep_blocked_call(tracee->tid, &call, &sp, &pc);
+	tracee->script.futex = is_blocked && call.number == SYS_futex ? call.args[0] : 0;
+	if (is_blocked) {
 		partial = ep_regs_from(pc, sp);
 		ep_sample_copy_stack(tracer, tracee, switches, &partial);
 		known = ep_map_get_pointer(&tracee->known_waits, hash_of_place(tracer, tracee, sp));

@@ -1,0 +1,53 @@
+/* HotSpot names a compiled method "TYPE package.Class.method(TYPES)". */
+#include "lib/base/text.h"
+#include "lib/runtime/runtime.h"
+
+#define OPTIONS "JAVA_TOOL_OPTIONS"
+
+static bool clean_name(const char *raw, struct ep_code_name *clean)
+{
+	/* One piece of code runs every method that is not compiled yet. */
+	if (strcmp(raw, "Interpreter") == 0) {
+		ep_buffer_text(&clean->name, "Interpreter [hides a Java method]");
+		return true;
+	}
+	const char *space = raw + strcspn(raw, " :(");
+	const char *name = space + (*space == ' '), *end = name + strcspn(name, " :(");
+	if (*space != ' ' || *end != '(' || !ep_ends_with(end, ")") ||
+	    !memchr(name, '.', (size_t)(end - name)))
+		return false;
+	/* A lambda's class ends in its address, which differs from run to run. */
+	for (const char *at = name; at < end; at++) {
+		if (ep_starts_with(at, "/0x") || ep_starts_with(at, ".0x"))
+			at += 2 + strspn(at + 3, "0123456789abcdef");
+		else
+			ep_buffer_u8(&clean->name, (uint8_t)*at);
+	}
+	ep_buffer_text(&clean->parameters, end);
+	return true;
+}
+
+const struct ep_runtime ep_java = {
+	.name = "java",
+	.title = "Java",
+	.files = (const char *const[]){ "libjvm.so", NULL },
+	.compiler =
+		&(const struct ep_compiler){
+			.settings =
+				(const struct ep_runtime_setting[]){
+					{ OPTIONS, "-XX:+DumpPerfMapAtExit", "DumpPerfMapAtExit" },
+					{ OPTIONS, "-XX:+PreserveFramePointer",
+					  "PreserveFramePointer" },
+					{ OPTIONS, "-XX:+UnlockDiagnosticVMOptions",
+					  "UnlockDiagnosticVMOptions" },
+					/* Or a JVM before 17 would refuse to start. */
+					{ OPTIONS, "-XX:+IgnoreUnrecognizedVMOptions",
+					  "IgnoreUnrecognizedVMOptions" },
+					{ 0 } },
+			.outputs = (const struct ep_runtime_output[]){ { "/tmp", "perf-", ".map" },
+								       { 0 } },
+			.map_program = "jcmd",
+			.map_request = "Compiler.perfmap",
+			.clean_name = clean_name,
+		},
+};

@@ -1,0 +1,87 @@
+/* What is known of each language runtime. One more is a file that defines a struct ep_runtime, and
+ * an entry in ep_runtimes. */
+#pragma once
+#include "lib/base/error.h"
+#include "lib/runtime/memory.h"
+#include "lib/runtime/script.h"
+#include "lib/symbol/elf_file.h"
+
+/* A thread of an interpreter. Zero is one of which nothing is known. */
+struct ep_script_thread {
+	uint64_t tid, thread_pointer;
+	uint64_t futex;	 /* What it is blocked on, or 0. */
+	uint64_t state;	 /* The interpreter's structure for it, as last found. */
+	ep_u64_vec used; /* For ep_memory_visit(). */
+};
+
+/* For a runtime whose frames are read from its memory. */
+struct ep_interpreter {
+	const char *loop; /* The native function that runs them. */
+	/* Whether a function is the interpreter's, in a program that has it built in. */
+	bool (*owns_function)(const char *name);
+	/* What read() needs to know of a binary, to be freed with free(). NULL if that holds no
+	 * interpreter, or after a note if it holds one that cannot be read. */
+	void *(*inspect)(const struct ep_elf *file, const char *path, struct ep_notes *notes);
+	/* Adds the thread's frames. The binary is loaded `bias` above its own addresses. */
+	void (*read)(const void *binary, uint64_t bias, struct ep_script_thread *thread,
+		     struct ep_memory *memory, struct ep_script *script);
+};
+
+/* What a compiler's name for some code says. */
+struct ep_code_name {
+	ep_buffer name;	      /* The same for every tier and recompilation of a function. */
+	ep_buffer parameters; /* What tells it from others of that name. */
+	ep_buffer file;
+	uint32_t line;
+};
+
+/* One thing to add to the environment. */
+struct ep_runtime_setting {
+	const char *variable;
+	const char *value;
+	/* The value is one more option among those that the variable holds, unless they contain
+	 * this text. If it is NULL, a variable that is set is left alone. */
+	const char *unless;
+};
+
+/* A file that a process writes because of the settings. */
+struct ep_runtime_output {
+	const char *directory;	    /* NULL for that of its jitdump. */
+	const char *before, *after; /* Patterns for its name, around the process's number. */
+};
+
+/* For a runtime that compiles, and can describe its code in a perf map or a jitdump. */
+struct ep_compiler {
+	/* All for one variable. The first makes it write its files, and the last has no variable.
+	 */
+	const struct ep_runtime_setting *settings;
+	const struct ep_runtime_output *outputs; /* The last has no name. */
+	/* A program and its last argument, which make a running process write its map. The
+	 * process's number goes between them. */
+	const char *map_program, *map_request;
+	/* False if the name is not in this runtime's style. Fills an empty *clean. */
+	bool (*clean_name)(const char *name, struct ep_code_name *clean);
+};
+
+struct ep_runtime {
+	const char *name;  /* As --runtime takes it. */
+	const char *title; /* Of the language. */
+	const char *const
+		*files; /* Patterns for the names of its own binaries; the last is NULL. */
+	/* It has one of these: */
+	const struct ep_interpreter *interpreter;
+	const struct ep_compiler *compiler;
+};
+
+#define EP_RUNTIME_COUNT 4
+extern const struct ep_runtime ep_python, ep_node, ep_java, ep_dotnet;
+extern const struct ep_runtime *const ep_runtimes[EP_RUNTIME_COUNT];
+
+typedef uint32_t ep_runtime_set; /* A bit for each index. */
+
+/* The index of the runtime whose binary has this path; -1 if there is none. */
+int ep_runtime_of_file(const char *path);
+ep_runtime_set ep_interpreted_runtimes(void);
+/* Empties *clean, and fills it if the name is in some runtime's style. */
+bool ep_runtime_clean_name(const char *name, struct ep_code_name *clean);
+void ep_code_name_free(struct ep_code_name *clean);
