@@ -35,11 +35,11 @@ const struct ep_runtime ep_java = {
 		&(const struct ep_compiler){
 			.settings =
 				(const struct ep_runtime_setting[]){
-					{ OPTIONS, "-XX:+DumpPerfMapAtExit", "DumpPerfMapAtExit" },
+					{ OPTIONS,
+					  "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+					  "DumpPerfMapAtExit" },
 					{ OPTIONS, "-XX:+PreserveFramePointer",
 					  "PreserveFramePointer" },
-					{ OPTIONS, "-XX:+UnlockDiagnosticVMOptions",
-					  "UnlockDiagnosticVMOptions" },
 					/* Or a JVM before 17 would refuse to start. */
 					{ OPTIONS, "-XX:+IgnoreUnrecognizedVMOptions",
 					  "IgnoreUnrecognizedVMOptions" },

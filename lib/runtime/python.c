@@ -8,7 +8,6 @@
 #include "lib/runtime/python_layout.h"
 #include "lib/runtime/python_lines.h"
 #include "lib/runtime/runtime.h"
-#include "lib/unwind/unwind.h"
 
 #define MOST_THREADS 65536
 #define LONGEST_TEXT 4096
@@ -20,11 +19,17 @@
 #define LARGEST_PTHREAD 4096
 #define GIL_SIZE 224 /* With the largest mutexes. */
 
+enum type {
+	CODE,
+	TEXT,
+	BYTES
+};
+
 struct walk {
 	const struct ep_python_layout *at;
 	struct ep_memory *memory;
 	struct ep_script *script;
-	uint64_t code_type, text_type, bytes_type; /* Once they have been met. */
+	uint64_t *types; /* By enum type. */
 	ep_buffer name, file, raw;
 };
 
@@ -33,16 +38,17 @@ static uint64_t word(struct walk *w, uint64_t object, uint32_t offset)
 	return ep_memory_word(w->memory, object + offset);
 }
 
-static bool has_type(struct walk *w, uint64_t object, const char *name, uint64_t *known)
+static bool has_type(struct walk *w, uint64_t object, enum type wanted)
 {
+	const char *name = (const char *[]){ "code", "str", "bytes" }[wanted];
 	char found[8];
 	uint64_t type = word(w, object, w->at->object_type);
-	if (type && type == *known)
+	if (type && type == w->types[wanted])
 		return true;
 	ep_memory_read(w->memory, word(w, type, w->at->type_name), found, strlen(name) + 1);
 	if (memcmp(found, name, strlen(name) + 1) != 0)
 		return false;
-	*known = type;
+	w->types[wanted] = type;
 	return true;
 }
 
@@ -70,7 +76,7 @@ static bool read_text(struct walk *w, uint64_t text, ep_buffer *out)
 	uint64_t state = word(w, text, at->text_state) >> at->text_kind_shift;
 	size_t width = state & 7;
 	bool is_compact = state & 8, is_ascii = state & 16;
-	if (!has_type(w, text, "str", &w->text_type) || !is_compact || length > LONGEST_TEXT ||
+	if (!has_type(w, text, TEXT) || !is_compact || length > LONGEST_TEXT ||
 	    (width != 1 && width != 2 && width != 4))
 		return false;
 	size_t more_fields = is_ascii ? 0 : at->minor >= 12 ? 2 : 3;
@@ -107,7 +113,7 @@ static uint32_t line_of(struct walk *w, uint64_t frame, uint64_t code, uint32_t 
 	if (offset < 0)
 		return offset >= -INSTRUCTION_SIZE ? first_line : 0;
 	uint64_t table = word(w, code, w->at->code_lines), size = word(w, table, w->at->bytes_size);
-	if (!has_type(w, table, "bytes", &w->bytes_type) || size > LARGEST_LINE_TABLE)
+	if (!has_type(w, table, BYTES) || size > LARGEST_LINE_TABLE)
 		return 0;
 	read_raw(w, table + w->at->bytes_data, size);
 	return ep_python_line(w->at->minor, (struct ep_bytes){ w->raw.items, size }, first_line,
@@ -119,8 +125,7 @@ static bool add_frame(struct walk *w, uint64_t frame)
 {
 	const struct ep_python_layout *at = w->at;
 	uint64_t code = word(w, frame, at->frame_code) & ~REFERENCE_TAGS;
-	if (!has_type(w, code, "code", &w->code_type) ||
-	    !read_text(w, word(w, code, at->code_name), &w->name) ||
+	if (!has_type(w, code, CODE) || !read_text(w, word(w, code, at->code_name), &w->name) ||
 	    !read_text(w, word(w, code, at->code_file), &w->file))
 		return false;
 	struct ep_script_frame found = { .name = ep_buffer_string(&w->name),
@@ -212,7 +217,7 @@ static void read_thread(const void *described, uint64_t bias, struct ep_script_t
 {
 	const struct ep_python_binary *binary = described;
 	const struct ep_python_layout *at = &binary->layout;
-	struct walk w = { at, memory, script };
+	struct walk w = { at, memory, script, thread->types };
 	uint64_t runtime = binary->runtime + bias, next;
 	uint64_t first = word(&w, runtime, at->runtime_interpreters);
 	size_t steps_left = MOST_THREADS;

@@ -9,9 +9,10 @@
 /* A thread of an interpreter. Zero is one of which nothing is known. */
 struct ep_script_thread {
 	uint64_t tid, thread_pointer;
-	uint64_t futex;	 /* What it is blocked on, or 0. */
-	uint64_t state;	 /* The interpreter's structure for it, as last found. */
-	ep_u64_vec used; /* For ep_memory_visit(). */
+	uint64_t futex;	   /* What it is blocked on, or 0. */
+	uint64_t state;	   /* The interpreter's structure for it, as last found. */
+	uint64_t types[3]; /* Those of its objects that have been met. */
+	ep_u64_vec used;   /* For ep_memory_visit(). */
 };
 
 /* For a runtime whose frames are read from its memory. */

@@ -3,6 +3,7 @@
 #pragma once
 #include "lib/base/buffer.h"
 #include "lib/base/cursor.h"
+#include "lib/unwind/unwind.h"
 
 struct ep_script_header {
 	uint8_t runtime; /* Its index in ep_runtimes. */

@@ -115,7 +115,8 @@ def on_one_cpu():
 
 def summary(stderr):
     """The samples and the losses that the recorder's last line gives."""
-    match = SUMMARY.fullmatch(stderr.splitlines()[-1])
+    lines = [line for line in stderr.splitlines() if "run: evprof record --runtime" not in line]
+    match = SUMMARY.fullmatch(lines[-1])
     assert match, stderr
     return tuple(int(number.replace(",", "")) for number in match.groups()[:2])
 

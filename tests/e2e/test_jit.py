@@ -12,7 +12,7 @@ from harness import evprof, need_namespaces, need_root
 from naming import EACH_FAULT, FILE, assert_faults, await_open, record_faults
 from recording import finish, hear, recorder, until
 
-UNNAMED = r"main;\[JIT\] tid \d+\+0x[0-9a-f]{1,12}"
+UNNAMED = r"main;\[unnamed JIT code\]"
 only_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="the code is x86-64")
 
 
@@ -32,9 +32,9 @@ def map_of():
 
 @pytest.mark.parametrize("steps", ["map NAME first", "first sleep map NAME"], ids=["early", "late"])
 def test_perf_map(compiles, map_of, steps):
-    words = [word.replace("NAME", "JS:*f @Scope/a b.js") for word in steps.split()]
+    words = [word.replace("NAME", "Lua:*f @Scope/a b.js") for word in steps.split()]
     map_of(record_faults(compiles, *words).stdout).unlink()
-    assert_faults(r"main;JS:\*f @Scope/a b\.js;first")
+    assert_faults(r"main;Lua:\*f @Scope/a b\.js;first")
 
 
 @pytest.mark.parametrize("options", [[], ["--raw"]], ids=["packed", "raw"])

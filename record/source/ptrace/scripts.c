@@ -72,9 +72,12 @@ void ep_scripts_read(struct ep_tracer *tracer, struct ep_tracee *tracee)
 	ep_script_begin(&tracer->script, binary ? binary->runtime : 0);
 	if (!binary)
 		return;
+	uint64_t began_ns = ep_now_ns();
 	tracee->script.tid = (uint64_t)tracee->tid;
 	ep_memory_visit(&tracer->memory, tracee->tid, process->memory_fd, &tracee->script.used);
 	ep_runtimes[binary->runtime]->interpreter->read(binary->described,
 							process->interpreter_bias, &tracee->script,
 							&tracer->memory, &tracer->script);
+	tracer->script_ns = ep_now_ns() - began_ns;
+	tracer->has_read_scripts = true;
 }

@@ -53,6 +53,8 @@ static void inherit(struct ep_tracee *child, const struct ep_tracee *parent)
 	child->stack_top = parent->stack_top;
 	process->is_guarded = from->is_guarded;
 	process->is_leaving = from->is_leaving;
+	process->interpreter = from->interpreter;
+	process->interpreter_bias = from->interpreter_bias;
 	process->code_size = from->code_size;
 	memcpy(process->has_code, from->has_code, sizeof(process->has_code));
 	process->changes = from->changes + 1;
@@ -158,7 +160,7 @@ static void on_exec(struct stop *stop, bool has_regs)
 	ep_tracee_forget_waits(tracee);
 	ep_traced_process_open(tracee->process, tracee->tid);
 	tracee->restart = (struct ep_restart){ 0 };
-	tracee->script.thread_pointer = tracee->script.state = 0;
+	tracee->script = (struct ep_script_thread){ .used = tracee->script.used };
 	tracee->stack_top = has_regs ? ep_regs_sp(&stop->regs) + EP_ABOVE_FIRST_SP : 0;
 	ep_tracee_read_stat(tracee, &tracee->stat);
 	struct ep_record_builder b = ep_tracer_builder(tracer, tracee);
@@ -263,6 +265,7 @@ static uint64_t answer(struct stop *stop, enum ep_request request)
 {
 	struct ep_tracer *tracer = stop->tracer;
 	struct ep_tracee *tracee = stop->tracee;
+	tracer->script_ns = 0;
 	if (request && tracer->options.interpreters)
 		tracee->script.thread_pointer = ep_thread_pointer(tracee->tid, &stop->regs);
 	if (request == EP_REQUEST_SAMPLE)
@@ -271,9 +274,16 @@ static uint64_t answer(struct stop *stop, enum ep_request request)
 		ep_waits_learn(tracer, tracee, &stop->regs);
 	uint64_t weight =
 		request == EP_REQUEST_SAMPLE ? ep_ticks_weigh(tracer, tracee, &stop->regs) : 0;
-	if (weight)
-		ep_sample_copy_stack(tracer, tracee, tracer->options.clock, &stop->regs);
-	return weight;
+	if (!weight)
+		return 0;
+	ep_sample_copy_stack(tracer, tracee, tracer->options.clock, &stop->regs);
+	/* An interpreter may be caught between two stores that relink its frames. The next samples
+	 * then make up for the time, unless the fault is still there. */
+	bool is_broken = tracer->script.header.state == EP_STACK_BROKEN;
+	bool is_put_off = is_broken && !tracee->was_mid_change;
+	tracee->was_mid_change = is_broken;
+	tracee->owed_ns += is_put_off ? (double)weight : 0;
+	return is_put_off ? 0 : weight;
 }
 
 static void on_stop(struct ep_tracer *tracer, struct ep_tracee *tracee, int event, int signal)

@@ -17,6 +17,7 @@
  * higher -F allows more in proportion. Only the tracer's part of a stop can be measured, and the
  * thread loses about twice as much again in stopping and waking. */
 #define SAMPLE_PERCENT 1.5
+#define SAMPLE_PERCENT_WITH_SCRIPTS 2
 #define SCAN_PERCENT 6
 #define MOST_PERCENT 50
 #define LONGEST_INTERVAL_NS (100 * EP_NS_PER_MS)
@@ -45,7 +46,8 @@ static uint64_t usual_cost(const struct ep_costs *costs)
 
 void ep_ticks_add_cost(struct ep_tracer *tracer, uint64_t ns)
 {
-	add_cost(&tracer->sample_costs, ns);
+	/* A longer stop takes no longer to begin and end. */
+	add_cost(&tracer->sample_costs, ns - EP_MIN(ns, tracer->script_ns * 2 / 3));
 	tracer->ticks_at_last_sample = tracer->ticks;
 }
 
@@ -60,7 +62,8 @@ static uint64_t affordable_interval(const struct ep_tracer *tracer, const struct
 
 static uint64_t choose_interval(const struct ep_tracer *tracer)
 {
-	uint64_t for_samples = affordable_interval(tracer, &tracer->sample_costs, SAMPLE_PERCENT);
+	double percent = tracer->has_read_scripts ? SAMPLE_PERCENT_WITH_SCRIPTS : SAMPLE_PERCENT;
+	uint64_t for_samples = affordable_interval(tracer, &tracer->sample_costs, percent);
 	uint64_t for_scans = affordable_interval(tracer, &tracer->scan_costs, SCAN_PERCENT);
 	return EP_MAX(tracer->asked_interval_ns, EP_MAX(for_samples, for_scans));
 }

@@ -76,6 +76,7 @@ struct ep_tracee {
 	bool has_sample;
 
 	struct ep_script_thread script;
+	bool was_mid_change; /* Its interpreter's frames did not check out at the last stop. */
 
 	bool is_waiting; /* As far as the records say. */
 	uint64_t switch_time;
