@@ -66,6 +66,7 @@ const struct ep_runtime ep_node = {
 	.name = "node",
 	.title = "JavaScript",
 	.files = (const char *const[]){ "node", "nodejs", "libnode.so*", NULL },
+	.sources = (const char *const[]){ "*.js", "*.[cm]js", "*.ts", NULL },
 	.compiler =
 		&(const struct ep_compiler){
 			.settings =

@@ -253,6 +253,7 @@ const struct ep_runtime ep_python = {
 	.name = "python",
 	.title = "Python",
 	.files = (const char *const[]){ "python", "python[0-9]*", "libpython[0-9]*", NULL },
+	.sources = (const char *const[]){ "*.py", NULL },
 	.interpreter = &(const struct ep_interpreter){ "_PyEval_EvalFrameDefault", owns_function,
 						       ep_python_inspect, read_thread },
 };

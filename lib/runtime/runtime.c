@@ -6,13 +6,28 @@
 
 const struct ep_runtime *const ep_runtimes[] = { &ep_python, &ep_node, &ep_java, &ep_dotnet };
 
+static bool matches_any(const char *const *patterns, const char *path)
+{
+	for (; patterns && *patterns; patterns++)
+		if (fnmatch(*patterns, ep_basename(path), 0) == 0)
+			return true;
+	return false;
+}
+
 int ep_runtime_of_file(const char *path)
 {
 	for (int i = 0; i < EP_RUNTIME_COUNT; i++)
-		for (const char *const *pattern = ep_runtimes[i]->files; *pattern; pattern++)
-			if (fnmatch(*pattern, ep_basename(path), 0) == 0)
-				return i;
+		if (matches_any(ep_runtimes[i]->files, path))
+			return i;
 	return -1;
+}
+
+bool ep_runtime_has_source(const char *path)
+{
+	for (int i = 0; i < EP_RUNTIME_COUNT; i++)
+		if (matches_any(ep_runtimes[i]->sources, path))
+			return true;
+	return false;
 }
 
 ep_runtime_set ep_interpreted_runtimes(void)

@@ -69,6 +69,7 @@ struct ep_runtime {
 	const char *title; /* Of the language. */
 	const char *const
 		*files; /* Patterns for the names of its own binaries; the last is NULL. */
+	const char *const *sources; /* The same for its source files; may be NULL. */
 	/* It has one of these: */
 	const struct ep_interpreter *interpreter;
 	const struct ep_compiler *compiler;
@@ -82,6 +83,7 @@ typedef uint32_t ep_runtime_set; /* A bit for each index. */
 
 /* The index of the runtime whose binary has this path; -1 if there is none. */
 int ep_runtime_of_file(const char *path);
+bool ep_runtime_has_source(const char *path);
 ep_runtime_set ep_interpreted_runtimes(void);
 /* Empties *clean, and fills it if the name is in some runtime's style. */
 bool ep_runtime_clean_name(const char *name, struct ep_code_name *clean);

@@ -135,6 +135,7 @@ static void parse_debug_info(struct ep_jit_log *log, struct ep_cursor *body)
 	struct ep_pool *pool = &log->table.names;
 	struct ep_jit_line line = { 0 };
 	EP_AUTO_BUFFER ep_buffer stored = { 0 };
+	log->lines = NULL;
 	log->lines_start = read_u64(log, body);
 	struct ep_jit_lines lines = { read_u64(log, body) };
 	ep_buffer_put(&stored, &lines, sizeof(lines));
@@ -145,11 +146,13 @@ static void parse_debug_info(struct ep_jit_log *log, struct ep_cursor *body)
 		const char *file = ep_cursor_string(body);
 		if (ep_starts_with(file, "file://"))
 			file += strlen("file://");
+		/* V8 writes stray memory for the files of some baseline code. */
+		if (log->line_bias && *file != '/' && !ep_starts_with(file, "node:"))
+			return;
 		if (strcmp(file, "\xff") != 0) /* Which stands for the one before. */
 			line.file = ep_pool_string(pool, ep_pool_add_string(pool, file));
 		ep_buffer_put(&stored, &line, sizeof(line));
 	}
-	log->lines = NULL;
 	if (body->overrun)
 		return;
 	qsort(stored.items + sizeof(lines), lines.count, sizeof(line), compare_lines);

@@ -2,11 +2,13 @@
 
 #include <stdarg.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/profile/function_name.h"
 #include "lib/profile/histogram.h"
+#include "lib/runtime/runtime.h"
 #include "report/annotate/rows.h"
 
 #define MAX_FUNCTION_SIZE (2 * EP_MIB)
@@ -211,6 +213,18 @@ static void add_instructions(struct ep_annotator *annotator, struct ep_row_maker
 		ep_instructions_add_lines(maker);
 }
 
+/* No binary can confirm that these paths are sources, so their names and the host must. */
+static void vouch_for_scripts(const struct ep_annotator *annotator, struct ep_row_maker *maker)
+{
+	struct utsname host;
+	if (uname(&host) < 0 || strcmp(annotator->header->hostname ?: "", host.nodename) != 0)
+		return;
+	ep_vec_for(listed, &maker->instructions)
+		if (ep_runtime_has_source(
+			    ep_pool_string(&maker->annotation->strings, listed->place.file)))
+			*ep_map_at(&maker->vouched_files, listed->place.file) = true;
+}
+
 /* A source that changed after this may not be what was compiled. */
 static int64_t built_by(const struct ep_annotator *annotator, const struct ep_function *function)
 {
@@ -230,6 +244,7 @@ static void note_sources(struct ep_row_maker *maker, int64_t built)
 	EP_CLEANUP(ep_map_free) struct ep_map seen = { 0 };
 	const char *first_missing = NULL;
 	size_t missing = 0;
+	const struct ep_object *object = &maker->catalog->objects.items[maker->code->object];
 	ep_vec_for(listed, &maker->instructions) {
 		if (!listed->place.file || ep_cost_is_zero(listed->row.cost) ||
 		    (*ep_map_at(&seen, listed->place.file))++)
@@ -239,14 +254,14 @@ static void note_sources(struct ep_row_maker *maker, int64_t built)
 		if (file->origin == EP_SOURCE_MISSING && !missing++)
 			first_missing = path;
 		if (file->origin == EP_SOURCE_AT_PATH && file->changed_at > built)
-			note(annotation, "%s is newer than the binary, and may not match", path);
+			note(annotation, "%s is newer than the %s, and may not match", path,
+			     object->kind == EP_OBJECT_FILE ? "binary" : "recording");
 	}
 	if (missing)
 		note(annotation,
 		     "no source for %s%s; give its directory with --source-dir, or record with "
 		     "--embed-source",
 		     first_missing, missing > 1 ? " and others" : "");
-	const struct ep_object *object = &maker->catalog->objects.items[maker->code->object];
 	if (!seen.used && object->kind == EP_OBJECT_FILE && !ep_cost_is_zero(annotation->cost))
 		note(annotation, "no lines: build with -g, or give the debug file's directory with "
 				 "--debug-dir");
@@ -274,8 +289,12 @@ void ep_annotate(struct ep_annotator *annotator, uint32_t event, uint32_t functi
 		&maker, ep_catalog_string(catalog, catalog->objects.items[held->object].name));
 
 	add_instructions(annotator, &maker, held);
+	enum ep_object_kind kind = catalog->objects.items[held->object].kind;
+	if (kind == EP_OBJECT_SCRIPT || kind == EP_OBJECT_JIT)
+		vouch_for_scripts(annotator, &maker);
 	ep_rows_add_source(&maker);
-	ep_rows_add_code(&maker);
+	if (kind != EP_OBJECT_SCRIPT && (kind != EP_OBJECT_JIT || !annotation->source.count))
+		ep_rows_add_code(&maker);
 	note_sources(&maker, built_by(annotator, held));
 	if (annotation->is_disassembled &&
 	    catalog->objects.items[held->object].flags & EP_OBJECT_UNCHECKED)

@@ -12,7 +12,8 @@ static void find_repeats(struct ep_costs *costs, const struct ep_catalog *catalo
 			ep_map_key(object->name, function->label),
 			ep_pool_add(&keys, object->id.bytes, object->id.size),
 			object->id.size ? 0 : object->path,
-			function->start,
+			object->kind == EP_OBJECT_JIT ? 0
+						      : function->start, /* Its tiers are one. */
 		};
 		uint32_t *first = ep_vec_at(&firsts, ep_pool_add(&keys, key, sizeof(key)));
 		if (!*first)

@@ -149,6 +149,8 @@ static void print_left_out(struct printer *printer, size_t *instructions)
 static void print_code(struct printer *printer)
 {
 	const ep_annotation_rows *rows = &printer->annotation->code;
+	if (!rows->count)
+		return;
 	bool full = printer->style->full || rows->count <= ALWAYS_FULL_ROWS;
 	print_title(printer, printer->annotation->is_disassembled ? "Instructions" : "Addresses");
 	size_t left_out = 0;

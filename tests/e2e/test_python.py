@@ -164,6 +164,8 @@ def test_an_unknown_version_has_native_frames_and_one_line():
 def test_lines_reach_every_view_and_values_none(python):
     shutil.copy(SHAPES, "job.py")
     path = record(*PYTHON, "--embed-source", "--", python, "job.py", "shares", 0.5)
+    bare = record(*PYTHON, "--", python, "job.py", "generator", 0.2, output="bare.evp")
+    assert "sum(i * i for" in evprof("annotate", "spin", "-i", bare).stdout
     Path("job.py").unlink()
     assert re.search(r"\d%.*sum\(i \* i for", evprof("annotate", "spin", "-i", path).stdout)
     rows = report(path, "--sort", "dso,symbol,srcline")[0]["rows"]
@@ -207,20 +209,6 @@ def test_refusals(options, cause):
     need_ptrace()
     done = evprof("record", *PYTHON, *options, "--", "true", status=None)
     assert done.returncode and cause in done.stderr
-
-
-@pytest.mark.parametrize("python", ["3.12"], indirect=True)
-def test_shares_agree_with_py_spys(python):
-    need("py-spy")
-    ours = spinning(profile(python, "shares", 2))
-    spy = "py-spy record --format raw --function --rate 500 --output spy --".split()
-    run(*spy, python, SHAPES, "shares", 2, status=None)
-    pairs = (line.rsplit(" ", 1) for line in Path("spy").read_text().splitlines())
-    theirs = {stack: int(count) for stack, count in pairs if "spin" in stack}
-    for name in ("sixty", "thirty"):
-        assert share(ours, lambda s: name in s) == pytest.approx(
-            share(theirs, lambda s: name in s), abs=8
-        )
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_node():
     rows = report("evprof.evp", "--sort", "symbol,srcline", "-S", "heavy")[0]["rows"]
     assert rows[0]["srcline"] == f"{SCRIPT}:4"
     listing = evprof("annotate", "heavy").stdout
-    assert len(re.findall(r"\d%.*for \(let i = 0", listing)) >= 1
+    assert listing.count("heavy in ") == 1 and re.search(r"\d%.*for \(let i = 0", listing)
 
 
 def test_node_keeps_the_files_that_the_user_asked_for():

@@ -150,12 +150,18 @@ def perf_map(recordings):
     ]
 
 
+def runtimes(recordings):
+    names = [b"JS:*f /a b/c.js:3:15", b"void a.B$1/0x7f.run(int)", b"void [A] N.C::M(int32)[Tier]"]
+    return [*names, b"\2" + b"".join(n.to_bytes(8, "little") for n in range(512, 4096, 8))]
+
+
 def jitdump(recordings):
     for w in map(perf.Writer, "<>"):
         header = w.pack("6I2Q", 0x4A695444, 1, 40, 62, 0, 7, 1, 0)
         load = w.pack("II4Q", 7, 7, 0x1000, 0x1000, 2, 1) + b"first\0\x90\xc3"
         move = w.pack("II5Q", 7, 7, 0x2000, 0x1000, 0x2000, 2, 1)
-        records = enumerate([(0, load), (1, move), (2, bytes(16)), (0, load), (3, b"")], 10)
+        lines = w.pack("3QII", 0x1000, 1, 0x1000, 7, 0) + b"a.js\0"
+        records = enumerate([(0, load), (1, move), (2, lines), (0, load), (3, b"")], 10)
         yield b"\3" + header + b"".join(
             w.pack("IIQ", kind, 16 + len(body), time) + body for time, (kind, body) in records
         )

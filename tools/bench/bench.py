@@ -18,6 +18,7 @@ from diff_rates import print_diff_rates
 from lines import measure_lines
 from measure import Command, Cost, compare, in_turn, measure, measure_recorder, print_row, spread
 from page import has_browser, print_page_costs
+from python_frames import print_python_costs
 from slowdown import print_idle_cost, print_slowdowns
 from sweep import copies, print_sweep
 from workloads import CORES, PERF_RECORD, Workloads, run
@@ -178,6 +179,19 @@ class Bench:
         print_slowdowns(self.work, [ours, peer], 6 * self.rounds)
         print_idle_cost(self.work, [ours, peer], self.rounds)
 
+    def python(self) -> None:
+        if not shutil.which("py-spy"):
+            print("\nPython's frames are skipped: they need py-spy.")
+            return
+        heading("Python's frames among the native ones", "", "evprof", "py-spy `--native`, 100 Hz")
+        print_python_costs(self.work, self.record("--runtime", "python"), self.output, self.rounds)
+
+    def sizes(self) -> None:
+        heading("Bytes a sample at default settings, over about 10 s", "", "evprof")
+        gxx: Command = ["sh", "-c", 'for _ in 1 2 3; do "$@"; done', "sh", *self.work.gxx()]
+        for name, program in ("Python", self.work.python(passes=300)), ("g++", gxx):
+            print_row(name, f"{self.recorded(self.record(), program)[0]:.1f} B")
+
     def loss(self) -> None:
         heading(
             f"Samples lost with all {CORES} cores busy, over all rounds",
@@ -285,6 +299,8 @@ TABLES = (
     "start",
     "slowdown",
     "ptrace",
+    "python",
+    "sizes",
     "loss",
     "reading",
     "graphs",
