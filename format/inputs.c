@@ -42,7 +42,7 @@ struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const char *path,
 		return NULL;
 	inputs->open_filter = ep_filter_new(&(struct ep_filter_context){
 		filter, ep_reader_recording(reader), catalog, options.lines, add_lines, reader });
-	ep_reader_filter(reader, passes, inputs);
+	ep_reader_filter(reader, passes, inputs, ep_filter_times(inputs->open_filter));
 	return reader;
 }
 

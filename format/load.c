@@ -2,10 +2,12 @@
 
 #include "lib/base/clock.h"
 #include "lib/event/tracepoint.h"
+#include "lib/profile/blocking.h"
 #include "lib/profile/labels.h"
 #include "lib/profile/merge.h"
 
 #define USUAL_MOST_BUCKETS 30
+#define MOST_BUCKETS_OF_A_WAIT 10000
 
 /* What sorting by tracepoint fields needs to know of one event. */
 struct traced_event {
@@ -79,6 +81,19 @@ static uint32_t label_text(struct loading *loading, uint32_t run, size_t key)
 	return ep_pool_add_string(&loading->profile->catalog.strings, value);
 }
 
+/* Nothing for a sample that is no wait. */
+static uint32_t wait_text(struct loading *loading, const struct ep_sample *sample,
+			  const struct ep_sort_key *key)
+{
+	struct ep_catalog *catalog = &loading->profile->catalog;
+	const char *text = "-";
+	if (sample->evsel->flags & EP_EVSEL_OFF_CPU)
+		text = key->wait_text == EP_WAIT_CALL ? ep_blocked_in(catalog, sample->stack)
+		       : sample->waker ? ep_own_function(catalog, sample->waker->stack)
+				       : NULL;
+	return ep_pool_add_string(&catalog->strings, text);
+}
+
 /* 1, 2 or 5 times a power of ten, from a millisecond up. */
 static int choose_quantum(struct loading *loading, struct ep_error *err)
 {
@@ -107,6 +122,8 @@ static uint32_t context_of(struct loading *loading, struct ep_sort_input *input)
 			input->field_text = field_text(loading, sample, i);
 		if (key == &ep_label_key)
 			input->field_text = label_text(loading, sample->run, i);
+		if (key->wait_text)
+			input->field_text = wait_text(loading, sample, key);
 		context.values[i] = key->of_sample ? key->of_sample(input) : 0;
 	}
 	return ep_cell_index_context(&loading->index, &context);
@@ -131,16 +148,43 @@ static void add_bundle(struct loading *loading, const struct ep_bundle *bundle)
 	ep_cell_index_add_bundle(&loading->index, bundle, contexts);
 }
 
+/* A wait gives each bucket of time the part that lies inside it. */
+static void add_in_buckets(struct loading *loading, struct ep_sort_input *input)
+{
+	const struct ep_sample *sample = input->sample;
+	uint64_t origin = loading->file->recording->first_time,
+		 quantum = loading->profile->time_quantum_ns;
+	uint64_t start = ep_sample_start(sample), left = sample->period;
+	bool is_split = start < sample->time && left / quantum < MOST_BUCKETS_OF_A_WAIT;
+	if (start < sample->time && !is_split)
+		ep_note(&loading->inputs->notes, "waits of over 10,000 buckets count in their "
+						 "first; give a longer --time-quantum");
+	uint64_t since = start - EP_MIN(start, origin);
+	do {
+		uint64_t part = is_split ? EP_MIN(left, quantum - since % quantum) : left;
+		input->bucket_ns = since - since % quantum;
+		add_one(loading, input, part);
+		since += part;
+		left -= part;
+	} while (left);
+}
+
 static void add_sample(struct loading *loading, const struct ep_sample *sample)
 {
 	struct ep_profile *profile = loading->profile;
-	if (loading->options->span) {
-		if (!profile->first_time || sample->time < profile->first_time)
-			profile->first_time = sample->time;
+	const struct ep_profile_options *options = loading->options;
+	if (options->span) {
+		if (!profile->first_time || ep_sample_start(sample) < profile->first_time)
+			profile->first_time = ep_sample_start(sample);
 		profile->last_time = EP_MAX(profile->last_time, sample->time);
 	}
 	struct ep_sort_input input = { sample, &profile->catalog,
 				       loading->file->first_run + sample->run };
+	if (options->waits)
+		ep_waits_add_sample(options->waits, &profile->catalog, sample, input.run,
+				    loading->file->recording->first_time);
+	if (options->processes)
+		ep_processes_add_sample(options->processes, &profile->catalog, sample, input.run);
 	if (loading->fields & PERF_SAMPLE_TIME) {
 		uint64_t since =
 			sample->time - EP_MIN(sample->time, loading->file->recording->first_time);
@@ -148,12 +192,13 @@ static void add_sample(struct loading *loading, const struct ep_sample *sample)
 	}
 	if (loading->fields & PERF_SAMPLE_CGROUP)
 		input.cgroup = (uint32_t)ep_map_get(&loading->cgroups, sample->cgroup);
-	if (!profile->by_branch) {
+	if (profile->by_branch)
+		for (; input.branch < sample->branches.count / EP_WORDS_PER_BRANCH; input.branch++)
+			add_one(loading, &input, 1);
+	else if (loading->fields & PERF_SAMPLE_TIME)
+		add_in_buckets(loading, &input);
+	else
 		add_one(loading, &input, sample->period);
-		return;
-	}
-	for (; input.branch < sample->branches.count / EP_WORDS_PER_BRANCH; input.branch++)
-		add_one(loading, &input, 1);
 }
 
 static void keep_counts(struct ep_profile_file *file, const struct ep_counts *counts)
@@ -164,9 +209,23 @@ static void keep_counts(struct ep_profile_file *file, const struct ep_counts *co
 		ep_vec_push(&copy->values, *count);
 }
 
+static void add_record(struct loading *loading, const struct ep_item *item)
+{
+	const struct ep_profile_options *options = loading->options;
+	uint32_t run = loading->file->first_run + item->run;
+	struct ep_cgroup_record cgroup;
+	if (item->record.type == PERF_RECORD_CGROUP && ep_parse_cgroup(&item->record, &cgroup))
+		*ep_map_at(&loading->cgroups, cgroup.id) =
+			ep_pool_add_string(&loading->profile->catalog.strings, cgroup.path);
+	if (options->waits)
+		ep_waits_add_record(options->waits, &item->record, run);
+	if (options->processes)
+		ep_processes_add_record(options->processes, &loading->file->recording->evlist,
+					&item->record, run);
+}
+
 static int read_items(struct loading *loading, struct ep_error *err)
 {
-	struct ep_cgroup_record cgroup;
 	int got;
 	for (struct ep_item item;
 	     (got = ep_reader_next(loading->inputs->reader, &item, err)) > 0;) {
@@ -176,10 +235,8 @@ static int read_items(struct loading *loading, struct ep_error *err)
 			add_bundle(loading, item.bundle);
 		else if (item.kind == EP_ITEM_COUNTS && item.counts->final)
 			keep_counts(loading->file, item.counts);
-		else if (item.kind == EP_ITEM_RECORD && item.record.type == PERF_RECORD_CGROUP &&
-			 ep_parse_cgroup(&item.record, &cgroup))
-			*ep_map_at(&loading->cgroups, cgroup.id) =
-				ep_pool_add_string(&loading->profile->catalog.strings, cgroup.path);
+		else if (item.kind == EP_ITEM_RECORD)
+			add_record(loading, &item);
 	}
 	return got;
 }
@@ -194,6 +251,8 @@ static void end_file(struct loading *loading)
 						      .recorded = totals->samples };
 	}
 	ep_cell_index_finish(&loading->index);
+	if (loading->options->processes)
+		ep_processes_end_file(loading->options->processes, loading->file->recording);
 	ep_map_free(&loading->cgroups);
 	ep_vec_for(event, &loading->traced)
 		ep_tracepoint_free(&event->tracepoint);
@@ -210,12 +269,13 @@ static int load_file(struct loading *loading, const char *path, struct ep_profil
 					.time_quantum_ns = loading->time_quantum_ns,
 					.by_branch = loading->fields & PERF_SAMPLE_BRANCH_STACK };
 	ep_catalog_init(&profile->catalog);
-	uint64_t fields = loading->fields | (options->span ? PERF_SAMPLE_TIME : 0);
+	uint64_t fields = loading->fields | (options->span ? PERF_SAMPLE_TIME : 0) |
+			  (options->processes ? PERF_SAMPLE_TIME | PERF_SAMPLE_TID : 0);
 	struct ep_reader_options reading = {
-		.records = fields & PERF_SAMPLE_CGROUP,
+		.records = fields & PERF_SAMPLE_CGROUP || options->waits || options->processes,
 		.lines = options->lines || ep_sort_needs_lines(&profile->sort),
 		.unused_fields = options->all_fields ? 0 : ~fields,
-		.bundles = true,
+		.bundles = !options->processes,
 	};
 	if (!ep_inputs_open(inputs, path, &profile->catalog, reading, err))
 		return -1;
@@ -228,6 +288,11 @@ static int load_file(struct loading *loading, const char *path, struct ep_profil
 		return 0;
 	if (fields & PERF_SAMPLE_RAW)
 		find_trace_fields(loading);
+	if (options->waits)
+		ep_waits_begin_file(options->waits, recording);
+	bool has_waits = ep_evlist_has_flag(&recording->evlist, EP_EVSEL_OFF_CPU);
+	if (has_waits && fields & PERF_SAMPLE_TIME && ep_reader_find_span(inputs->reader, err) < 0)
+		return -1;
 	bool needs_quantum = loading->fields & PERF_SAMPLE_TIME && !profile->time_quantum_ns;
 	int status =
 		needs_quantum && choose_quantum(loading, err) < 0 ? -1 : read_items(loading, err);

@@ -4,6 +4,7 @@
 
 #include "format/source.h"
 #include "lib/profile/fold.h"
+#include "lib/profile/intervals.h"
 #include "lib/profile/labels.h"
 #include "lib/resolve/resolver.h"
 
@@ -31,6 +32,8 @@ struct ep_reader {
 	bool source_ended, ended;
 	bool (*keep)(void *, const struct ep_item *);
 	void *keep_context;
+	struct ep_wait_cutter cutter;
+	bool has_span;
 	struct ep_folder folder;
 	struct ep_sample folded_sample;
 	struct ep_bundle folded_bundle; /* It borrows the patterns. */
@@ -337,6 +340,13 @@ static void fold(struct ep_reader *reader, struct ep_item *item)
 int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_error *err)
 {
 	while (!reader->ended) {
+		const struct ep_sample *piece = ep_wait_cutter_next(&reader->cutter);
+		if (piece) {
+			*item = (struct ep_item){ EP_ITEM_SAMPLE, piece->run, .sample = piece };
+			if (reader->keep(reader->keep_context, item))
+				return 1;
+			continue;
+		}
 		int got = next_of_any_kind(reader, item, err);
 		if (got < 0) {
 			ep_progress_end(reader->options.progress);
@@ -354,6 +364,8 @@ int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_err
 			count_bundle(reader->recording, item->bundle);
 		else if (item->kind == EP_ITEM_RECORD)
 			count_record(reader, &item->record);
+		if (item->kind == EP_ITEM_SAMPLE)
+			item->sample = ep_wait_cutter_take(&reader->cutter, item->sample);
 		bool wanted = item->kind != EP_ITEM_RECORD || reader->options.records ||
 			      reader->options.unresolved;
 		if (wanted && (!reader->keep || reader->keep(reader->keep_context, item)))
@@ -363,16 +375,19 @@ int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_err
 }
 
 void ep_reader_filter(struct ep_reader *reader, bool (*keep)(void *, const struct ep_item *),
-		      void *context)
+		      void *context, const ep_intervals *times)
 {
+	reader->cutter.times = times;
 	reader->keep = keep;
 	reader->keep_context = context;
 }
 
 int ep_reader_find_span(struct ep_reader *reader, struct ep_error *err)
 {
-	if (reader->recording->last_time)
+	bool has_waits = ep_evlist_has_flag(&reader->recording->evlist, EP_EVSEL_OFF_CPU);
+	if (reader->has_span || (reader->recording->last_time && !has_waits))
 		return 0;
+	reader->has_span = true;
 	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
 	ep_catalog_init(&catalog);
 	struct ep_reader *first_pass = open_on(
@@ -380,9 +395,11 @@ int ep_reader_find_span(struct ep_reader *reader, struct ep_error *err)
 	if (!first_pass)
 		return -1;
 	int got;
+	uint64_t first = UINT64_MAX; /* A wait may have begun before any sample was taken. */
 	for (struct ep_item item; (got = ep_reader_next(first_pass, &item, err)) > 0;)
-		continue;
-	reader->recording->first_time = first_pass->recording->first_time;
+		if (item.kind == EP_ITEM_SAMPLE && item.sample->time)
+			first = EP_MIN(first, ep_sample_start(item.sample));
+	reader->recording->first_time = EP_MIN(first, first_pass->recording->first_time);
 	reader->recording->last_time = first_pass->recording->last_time;
 	ep_reader_free(first_pass);
 	return got;
@@ -429,6 +446,7 @@ void ep_reader_free(struct ep_reader *reader)
 	}
 	if (reader->owns_input)
 		ep_input_close(&reader->input);
+	ep_wait_cutter_free(&reader->cutter);
 	ep_folder_free(&reader->folder);
 	ep_vec_free(&reader->folded_bundle.samples);
 	free(reader->own_kallsyms);

@@ -5,6 +5,7 @@
 #include "lib/event/sample.h"
 #include "lib/profile/bundle.h"
 #include "lib/profile/catalog.h"
+#include "lib/profile/filter.h"
 #include "lib/profile/recording.h"
 #include "lib/symbol/dsos.h"
 
@@ -55,9 +56,9 @@ struct ep_reader *ep_reader_open(const char *path, struct ep_catalog *catalog,
  * the next call. Damage is no error: it is noted in the recording, and reading goes on. */
 int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_error *err);
 /* From now on, yields only the items for which keep() is true. The recording's totals count all.
- * It does not look into bundles. */
+ * It does not look into bundles. Waits are first cut to the times, which are borrowed. */
 void ep_reader_filter(struct ep_reader *reader, bool (*keep)(void *, const struct ep_item *),
-		      void *context);
+		      void *context, const ep_intervals *times);
 /* Makes the recording's first and last time known before the first item is read. If the file does
  * not state them, that takes a pass over it. */
 int ep_reader_find_span(struct ep_reader *reader, struct ep_error *err);

@@ -177,6 +177,10 @@ static const struct ep_option control_options[] = {
 	  "run the command N times, and store each run" },
 	{ 0, "off-cpu", NULL, ep_set_true, FIELD(sampling.off_cpu),
 	  "add the time that threads spend blocked" },
+	{ 0, "wakers", NULL, ep_set_true, FIELD(sampling.wakers),
+	  "--off-cpu, with the thread and the stack that ended each wait" },
+	{ 0, "argv", NULL, ep_set_true, FIELD(sampling.argv),
+	  "store each process's command line, with any secrets that it holds" },
 	{ 0, "overwrite", NULL, ep_set_true, FIELD(sampling.overwrite),
 	  "keep only the latest samples, and write them on SIGUSR2 and at the end" },
 	{ 'm', "mmap-pages", "PAGES|SIZE", set_ring_size, FIELD(ring_size),
@@ -335,6 +339,7 @@ int main(int argc, char **argv)
 	struct ep_record_settings settings = { .output = DEFAULT_OUTPUT, .argv = argv + 1 };
 	int first = ep_command_parse(&command, argc, argv, &settings);
 	settings.command = first < argc ? argv + first : NULL;
+	settings.sampling.off_cpu |= settings.sampling.wakers;
 	settings.sampling.start_disabled = settings.delay_ns;
 
 	struct ep_error err = { 0 };

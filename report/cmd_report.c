@@ -2,7 +2,7 @@
 
 #include "lib/base/output.h"
 #include "lib/base/text.h"
-#include "report/cli/request.h"
+#include "report/cli/live.h"
 #include "report/info/facts.h"
 #include "report/script/dump.h"
 #include "report/tui/tui.h"
@@ -14,14 +14,24 @@ struct settings {
 	struct ep_request request;
 	struct ep_counts_options counts;
 	struct ep_annotate_options annotating;
-	bool tui, header, header_only, stats, dump;
+	struct ep_live_options live;
+	bool tui, stdio, header, header_only, stats, dump;
 };
 
 #define AT(member) offsetof(struct settings, member)
 
+static int set_stdio(void *field, const char *text, const struct ep_option *option,
+		     struct ep_error *err)
+{
+	struct settings *settings = field;
+	settings->tui = false;
+	settings->stdio = true;
+	return 0;
+}
+
 static const struct ep_option options[] = {
 	{ 0, "tui", NULL, ep_set_true, AT(tui), "browse in the terminal" },
-	{ 0, "stdio", NULL, ep_set_false, AT(tui), "print text, as is the default" },
+	{ 0, "stdio", NULL, set_stdio, 0, "print text, as is the default" },
 	{ 0, "header", NULL, ep_set_true, AT(header), "first print what 'evprof info' does" },
 	{ 0, "header-only", NULL, ep_set_true, AT(header_only), "print only that" },
 	{ 0, "stats", NULL, ep_set_true, AT(stats), "count the records of each type" },
@@ -34,6 +44,7 @@ static const struct ep_option_group groups[] = {
 	{ "Options", ep_input_option_table, AT(inputs) },
 	{ NULL, ep_request_output_option_table, AT(request) },
 	{ NULL, options },
+	{ "Following", ep_live_option_table, AT(live) },
 	{ "Rows", ep_request_row_option_table, AT(request) },
 	{ "Call graphs", ep_request_graph_option_table, AT(request) },
 	{ "Annotation, in the browser", ep_annotate_option_table, AT(annotating) },
@@ -55,6 +66,7 @@ static const struct ep_command command = {
 		    "evprof report -g --percent-limit 1 run.evp\n"
 		    "evprof report --callers malloc\n"
 		    "evprof report --sort srcline --focus parse --time +1s,+2s\n"
+		    "evprof report --waits\n"
 		    "evprof report --tui\n"
 		    "evprof report -o run.html",
 	.groups = groups,
@@ -119,9 +131,9 @@ static int show_counts(struct settings *settings, const struct ep_profile *profi
 static int browse(struct settings *settings, struct ep_error *err)
 {
 	struct ep_request *request = &settings->request;
-	if (request->output || request->format != EP_REPORT_TEXT)
+	if (request->output || request->format != EP_REPORT_TEXT || request->subject)
 		return ep_fail(err, EP_ERR_USAGE, 0, NULL,
-			       "--tui goes with neither -o nor --format");
+			       "--tui goes with neither -o nor --format, nor another view");
 	struct ep_tui_options tui = { &request->view, .annotating = &settings->annotating };
 	settings->annotating.symbol_paths = &settings->inputs.symbols;
 	EP_CLEANUP(ep_profile_free) struct ep_profile profile = { 0 };
@@ -134,6 +146,17 @@ static int browse(struct settings *settings, struct ep_error *err)
 	if (ep_tui_run(&profile, &tui, err) < 0)
 		return -1;
 	return ep_profile_conclude(&profile, &settings->inputs);
+}
+
+static int follow(struct settings *settings, struct ep_error *err)
+{
+	struct ep_request *request = &settings->request;
+	struct ep_tui_options tui = { &request->view, .annotating = &settings->annotating };
+	settings->annotating.symbol_paths = &settings->inputs.symbols;
+	bool browses = settings->tui || (!settings->stdio && request->format == EP_REPORT_TEXT &&
+					 isatty(STDOUT_FILENO) && EP_HAVE_NCURSES);
+	return ep_report_live(&settings->live, &settings->inputs, request, browses ? &tui : NULL,
+			      err);
 }
 
 /* Returns the exit status, or -1. */
@@ -150,6 +173,11 @@ static int report(struct settings *settings, FILE *out, struct ep_error *err)
 		return -1;
 	if (ep_profile_has_counts(&profile) && !settings->header_only)
 		return show_counts(settings, &profile, out, err);
+	const struct ep_request *request = &settings->request;
+	if (request->subject && request->view.waits && !request->waits.has_event)
+		return ep_fail(err, EP_ERR_NOT_FOUND, 0, "record with --off-cpu",
+			       "%s has no off-CPU time",
+			       ep_input_name(settings->inputs.paths.items[0]));
 	if (settings->counts.aggregation)
 		ep_note(&settings->inputs.notes, "-A and the --per options split counts; split "
 						 "samples with --sort cpu or tid");
@@ -165,6 +193,9 @@ static int run(struct settings *settings, char **arguments, struct ep_error *err
 	    ep_inputs_check_output(&settings->inputs, request->output, err) < 0 ||
 	    ep_request_complete(request, err) < 0)
 		return -1;
+	request->view.has_time_range = settings->inputs.filter.times.count;
+	if (settings->live.follow)
+		return follow(settings, err);
 	if (settings->dump)
 		return ep_dump_records(&settings->inputs, request->output, err);
 	if (ep_output_open(&out, request->output, 0666, err) < 0)

@@ -1,15 +1,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/options.h"
 #include "tools/compare/experiment.h"
-
-/* Keeps the option for the command that it belongs to. */
-static int pass_on(void *field, const char *text, const struct ep_option *option,
-		   struct ep_error *err)
-{
-	ep_vec_push((ep_string_vec *)field,
-		    ep_format("--%s%s%s", option->name, text ? "=" : "", text ? text : ""));
-	return 0;
-}
+#include "tools/join/child.h"
 
 /* These two check the value now, and not after minutes of runs. */
 static int pass_on_percent(void *field, const char *text, const struct ep_option *option,
@@ -17,7 +9,7 @@ static int pass_on_percent(void *field, const char *text, const struct ep_option
 {
 	return ep_set_percent(&(double){ 0 }, text, option, err) < 0
 		       ? -1
-		       : pass_on(field, text, option, err);
+		       : ep_pass_on(field, text, option, err);
 }
 
 static int pass_on_choice(void *field, const char *text, const struct ep_option *option,
@@ -25,7 +17,7 @@ static int pass_on_choice(void *field, const char *text, const struct ep_option 
 {
 	return ep_set_choice(&(int){ 0 }, text, option, err) < 0
 		       ? -1
-		       : pass_on(field, text, option, err);
+		       : ep_pass_on(field, text, option, err);
 }
 
 #define AT(member) offsetof(struct ep_experiment, member)
@@ -43,17 +35,17 @@ static const struct ep_option options[] = {
 static const struct ep_option diff_options[] = {
 	{ 0, "fail-above", "PERCENT", pass_on_percent, AT(diff_options),
 	  "exit with 4 if a time or a function is clearly slower, and by more than this" },
-	{ 0, "strict", NULL, pass_on, AT(diff_options),
+	{ 0, "strict", NULL, ep_pass_on, AT(diff_options),
 	  "also exit with 4 if that stays undecided" },
 	{ 0, "min-share", "PERCENT", pass_on_percent, AT(diff_options),
 	  "smaller functions cannot fail the gate, or leave it undecided (default: 2%)" },
 	{ 0, "confidence", "PERCENT", pass_on_percent, AT(diff_options),
 	  "that all the intervals hold at once (default: 95%)" },
-	{ 0, "total", NULL, pass_on, AT(diff_options),
+	{ 0, "total", NULL, ep_pass_on, AT(diff_options),
 	  "compare each function together with what it called" },
-	{ 0, "inlines", NULL, pass_on, AT(diff_options),
+	{ 0, "inlines", NULL, ep_pass_on, AT(diff_options),
 	  "give inlined functions rows of their own" },
-	{ 0, "all", NULL, pass_on, AT(diff_options),
+	{ 0, "all", NULL, ep_pass_on, AT(diff_options),
 	  "also list the small functions that have no verdict" },
 	{ 0, "format", "text|json|markdown|html|svg", pass_on_choice, AT(view_options),
 	  "how to print (default: text)" },
@@ -63,12 +55,12 @@ static const struct ep_option diff_options[] = {
 static const struct ep_option record_options[] = {
 	{ 0, "sampler", "auto|perf|ptrace", pass_on_choice, AT(record_options),
 	  "how to take samples" },
-	{ 'e', "event", "EVENTS", pass_on, AT(record_options), "what to sample" },
-	{ 'F', "freq", "HZ", pass_on, AT(record_options), "samples a second" },
-	{ 'c', "count", "N", pass_on, AT(record_options), "sample once in this many events" },
-	{ 0, "off-cpu", NULL, pass_on, AT(record_options),
+	{ 'e', "event", "EVENTS", ep_pass_on, AT(record_options), "what to sample" },
+	{ 'F', "freq", "HZ", ep_pass_on, AT(record_options), "samples a second" },
+	{ 'c', "count", "N", ep_pass_on, AT(record_options), "sample once in this many events" },
+	{ 0, "off-cpu", NULL, ep_pass_on, AT(record_options),
 	  "add the time that threads spend blocked" },
-	{ 0, "label", "KEY=VALUE", pass_on, AT(record_options),
+	{ 0, "label", "KEY=VALUE", ep_pass_on, AT(record_options),
 	  "store this label in both recordings" },
 	{ 0 },
 };

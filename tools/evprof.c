@@ -13,6 +13,7 @@ static const struct {
 } commands[] = {
 	{ "record", "sample a command, a process or the machine into one file" },
 	{ "report", "show where the samples fell" },
+	{ "top", "show that live, for a command, a process or the machine" },
 	{ "annotate", "show a function's cost by line and by instruction" },
 	{ "diff", "say what got slower between two recordings, and whether it is real" },
 	{ "compare", "run two commands until it is clear which is slower, and where" },

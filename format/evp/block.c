@@ -58,8 +58,9 @@ bool ep_block_parse(const uint8_t bytes[EP_BLOCK_HEADER_SIZE], struct ep_block *
 	       ep_cursor_u32(&c) == checksum(bytes, CHECKED_HEADER_SIZE);
 }
 
-static void put_header(ep_buffer *out, const struct ep_block *block)
+void ep_block_put_header(ep_buffer *out, const struct ep_block *block)
 {
+	size_t start = out->count;
 	ep_buffer_put(out, EP_BLOCK_SYNC, EP_BLOCK_SYNC_SIZE);
 	ep_buffer_u16(out, block->type);
 	ep_buffer_u16(out, block->flags);
@@ -70,7 +71,7 @@ static void put_header(ep_buffer *out, const struct ep_block *block)
 	ep_buffer_u64(out, block->first_time);
 	ep_buffer_u64(out, block->last_time);
 	ep_buffer_u32(out, block->checksum);
-	ep_buffer_u32(out, checksum(out->items, CHECKED_HEADER_SIZE));
+	ep_buffer_u32(out, checksum(out->items + start, CHECKED_HEADER_SIZE));
 }
 
 static void cut(struct ep_payload *payload)
@@ -133,7 +134,7 @@ static int emit(struct ep_block_writer *writer, struct ep_block block, struct ep
 	block.stored_size = (uint32_t)(total - EP_BLOCK_HEADER_SIZE);
 	block.checksum = checksum(out->items + EP_BLOCK_HEADER_SIZE, block.stored_size);
 	out->count = payload->bytes.count = payload->cuts.count = 0;
-	put_header(out, &block);
+	ep_block_put_header(out, &block);
 	if (ep_write_full(writer->fd, out->items, total) < 0)
 		return ep_fail_write(err, writer->name);
 	writer->bytes += total;

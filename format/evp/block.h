@@ -66,6 +66,8 @@ void ep_evp_start(uint8_t start[EP_EVP_START_SIZE], uint32_t version);
 /* False unless these bytes are a header with the right marker and checksum. */
 bool ep_block_parse(const uint8_t bytes[EP_BLOCK_HEADER_SIZE], struct ep_block *block);
 
+void ep_block_put_header(ep_buffer *out, const struct ep_block *block);
+
 /* A payload being built. Zero is empty. */
 struct ep_payload {
 	ep_buffer bytes;

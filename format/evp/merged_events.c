@@ -87,7 +87,7 @@ static void translate_body(const struct ep_merged_events *events, uint32_t type,
 void ep_merged_record(const struct ep_merged_events *events, ep_buffer *out,
 		      const struct ep_record *record, uint64_t time_shift)
 {
-	if (record->type == PERF_RECORD_READ || record->type >= EP_RECORD_FIRST_TOOL_TYPE)
+	if (record->type == PERF_RECORD_READ || ep_record_type_is_foreign(record->type))
 		return;
 	struct ep_record_builder builder = { out, &events->evlist.evsels.items[0]->attr,
 					     ep_record_trailer(events->from, record) };

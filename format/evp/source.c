@@ -159,6 +159,9 @@ static void *open_source(const struct ep_source_context *context, struct ep_erro
 		free_source(source);
 		return NULL;
 	}
+	/* A wait means little without its time and its thread. */
+	if (ep_evlist_has_flag(&source->recording->evlist, EP_EVSEL_OFF_CPU))
+		source->unpacker.unused_fields = source->unpacker.may_bundle = false;
 	source->recording->blocks = source->blocks.count;
 	return source;
 }

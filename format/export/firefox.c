@@ -226,7 +226,7 @@ static int print_file(struct writer *w, const struct ep_header *header, struct e
 int ep_export_firefox(struct ep_export *job, struct ep_error *err)
 {
 	struct writer w = { job->out, job->catalog, job->weighing };
-	int status = ep_tracks_load(&w.tracks, job->reader, err);
+	int status = ep_tracks_load(&w.tracks, job->reader, job->weighing != EP_WEIGH_SAMPLES, err);
 	if (status == 0)
 		status = print_file(&w, &ep_reader_recording(job->reader)->header, err);
 	ep_tracks_free(&w.tracks);

@@ -2,8 +2,11 @@
 
 #include <errno.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 
+#define MOST_STEPS 1000
+#define SHORTEST_STEP_NS (10 * EP_NS_PER_MS)
 #define MAX_POINTS_IN_MEMORY (8 * EP_MIB / sizeof(struct ep_point))
 
 struct ep_track_part {
@@ -64,18 +67,33 @@ static int compare_tracks(const void *left, const void *right)
 	return EP_COMPARE(a->tid - a->pid, b->tid - b->pid);
 }
 
-int ep_tracks_load(struct ep_tracks *tracks, struct ep_reader *reader, struct ep_error *err)
+int ep_tracks_load(struct ep_tracks *tracks, struct ep_reader *reader, bool spreads_waits,
+		   struct ep_error *err)
 {
 	*tracks = (struct ep_tracks){ .first_time = UINT64_MAX, .fd = -1 };
 	EP_CLEANUP(ep_pool_free) struct ep_pool keys = { 0 };
-	uint64_t points = 0;
+	uint64_t points = 0, step = UINT64_MAX;
+	const struct ep_recording *recording = ep_reader_recording(reader);
+	if (spreads_waits && ep_evlist_has_flag(&recording->evlist, EP_EVSEL_OFF_CPU)) {
+		if (ep_reader_find_span(reader, err) < 0)
+			return -1;
+		step = EP_MAX((recording->last_time - recording->first_time) / MOST_STEPS,
+			      SHORTEST_STEP_NS);
+	}
 	int got;
 	for (struct ep_item item; (got = ep_reader_next(reader, &item, err)) > 0;) {
 		if (item.kind != EP_ITEM_SAMPLE)
 			continue;
-		add_sample(tracks, &keys, item.sample);
-		if (++points % MAX_POINTS_IN_MEMORY == 0 && store_recent(tracks, err) < 0)
-			return -1;
+		struct ep_sample piece = *item.sample;
+		piece.time = ep_sample_start(&piece);
+		do {
+			uint64_t left = item.sample->time - piece.time;
+			if (left)
+				piece.time += piece.period = EP_MIN(left, step);
+			add_sample(tracks, &keys, &piece);
+			if (++points % MAX_POINTS_IN_MEMORY == 0 && store_recent(tracks, err) < 0)
+				return -1;
+		} while (piece.time < item.sample->time);
 	}
 	if (!points)
 		tracks->first_time = 0;

@@ -28,8 +28,10 @@ struct ep_tracks {
 	uint64_t stored_bytes;
 };
 
-/* Reads to the end. Free the tracks even if this fails. */
-int ep_tracks_load(struct ep_tracks *tracks, struct ep_reader *reader, struct ep_error *err);
+/* Reads to the end. For a viewer that chooses samples by their times, it can spread each wait over
+ * many. Free the tracks even if this fails. */
+int ep_tracks_load(struct ep_tracks *tracks, struct ep_reader *reader, bool spreads_waits,
+		   struct ep_error *err);
 void ep_tracks_free(struct ep_tracks *tracks);
 
 /* Visits each of the track's points, and prints commas between them. */

@@ -132,6 +132,26 @@ bool ep_build_cgroup(const struct ep_record_builder *b, const struct ep_cgroup_r
 	return ep_build_end(b, start);
 }
 
+bool ep_build_argv(const struct ep_record_builder *b, const struct ep_argv_record *argv)
+{
+	size_t start = ep_build_begin(b, EP_RECORD_ARGV, argv->is_cut);
+	ep_buffer_u32(b->out, argv->pid);
+	ep_buffer_u32(b->out, (uint32_t)argv->words.size);
+	ep_buffer_put(b->out, argv->words.data, argv->words.size);
+	return ep_build_end(b, start);
+}
+
+void ep_build_thread_time(const struct ep_record_builder *b,
+			  const struct ep_thread_time_record *time)
+{
+	size_t start = ep_build_begin(b, EP_RECORD_THREAD_TIME, 0);
+	ep_buffer_u32(b->out, time->pid);
+	ep_buffer_u32(b->out, time->tid);
+	ep_buffer_u64(b->out, time->running_ns);
+	ep_buffer_u64(b->out, time->runnable_ns);
+	ep_build_end(b, start);
+}
+
 void ep_build_round(ep_buffer *out)
 {
 	put_header(out, EP_RECORD_FINISHED_ROUND, 0);

@@ -24,6 +24,9 @@ void ep_build_task(const struct ep_record_builder *b, uint32_t type, uint16_t mi
 void ep_build_lost(const struct ep_record_builder *b, const struct ep_lost_record *lost);
 bool ep_build_ksymbol(const struct ep_record_builder *b, const struct ep_ksymbol_record *ksymbol);
 bool ep_build_cgroup(const struct ep_record_builder *b, const struct ep_cgroup_record *cgroup);
+bool ep_build_argv(const struct ep_record_builder *b, const struct ep_argv_record *argv);
+void ep_build_thread_time(const struct ep_record_builder *b,
+			  const struct ep_thread_time_record *time);
 void ep_build_round(ep_buffer *out);
 
 /* The inverse of ep_sample_parse(). The sample's arrays must fit the attr's masks and formats. */

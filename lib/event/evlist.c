@@ -128,7 +128,7 @@ bool ep_evsel_counts_time(const struct ep_evsel *evsel)
 	if (evsel->flags & EP_EVSEL_WEIGHS_ONE)
 		return false;
 	const struct perf_event_attr *attr = &evsel->attr;
-	return evsel->flags & EP_EVSEL_OFF_CPU ||
+	return evsel->flags & (EP_EVSEL_OFF_CPU | EP_EVSEL_WAKERS) ||
 	       (attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
 						     attr->config == PERF_COUNT_SW_TASK_CLOCK));
 }

@@ -21,7 +21,10 @@ enum ep_evsel_flag {
 	EP_EVSEL_TOOL = 1 << 8,		  /* duration_time and its kin: has no descriptor. */
 	EP_EVSEL_HYBRID = 1 << 9,	  /* One core PMU's part of a generic event. */
 	EP_EVSEL_SCRIPT_FRAMES = 1 << 10, /* Its samples may end in an interpreter's frames. */
-	EP_EVSEL_WEIGHS_ONE = 1 << 30,	  /* Never stored: a profile has set its periods to 1. */
+	/* Each sample ends the wait of the thread in its addr, and its period is that wait so far.
+	 */
+	EP_EVSEL_WAKERS = 1 << 11,
+	EP_EVSEL_WEIGHS_ONE = 1 << 30, /* Never stored: a profile has set its periods to 1. */
 };
 
 /* One event. It owns its strings; all but the name may be NULL. */
@@ -75,3 +78,11 @@ static inline const struct ep_evsel *ep_evlist_find(const struct ep_evlist *evli
 
 /* Whether its periods are nanoseconds. */
 bool ep_evsel_counts_time(const struct ep_evsel *evsel);
+
+static inline bool ep_evlist_has_flag(const struct ep_evlist *evlist, enum ep_evsel_flag flag)
+{
+	ep_vec_for(evsel, &evlist->evsels)
+		if ((*evsel)->flags & flag)
+			return true;
+	return false;
+}

@@ -98,7 +98,7 @@ bool ep_order_add(struct ep_order *order, ep_buffer *records)
 	struct stretch stretch = { .chunk = chunk };
 	struct ep_record record;
 	for (uint64_t previous = 0; ep_record_next(&c, &record);) {
-		bool from_tool = record.type >= EP_RECORD_FIRST_TOOL_TYPE;
+		bool from_tool = ep_record_type_is_foreign(record.type);
 		uint64_t time = from_tool ? 0 : time_of(order, &record);
 		if (from_tool || time < previous) {
 			heap_push(order, stretch);

@@ -14,7 +14,7 @@ uint64_t ep_record_id(const struct ep_evlist *evlist, const struct ep_record *re
 	if (record->type == PERF_RECORD_SAMPLE)
 		return evlist->id_pos == EP_NO_POSITION ? 0
 							: word_from_start(record, evlist->id_pos);
-	if (record->type >= EP_RECORD_FIRST_TOOL_TYPE || evlist->is_pos == EP_NO_POSITION)
+	if (ep_record_type_is_foreign(record->type) || evlist->is_pos == EP_NO_POSITION)
 		return 0;
 	size_t back = 8 * (size_t)evlist->is_pos;
 	return back + EP_RECORD_HEADER_SIZE <= record->size
@@ -26,7 +26,7 @@ uint64_t ep_record_id(const struct ep_evlist *evlist, const struct ep_record *re
 static uint64_t trailer_fields(const struct ep_evlist *evlist, const struct ep_record *record)
 {
 	const struct ep_evsel *evsel = ep_record_evsel(evlist, record);
-	if (!evsel || !evsel->attr.sample_id_all || record->type >= EP_RECORD_FIRST_TOOL_TYPE)
+	if (!evsel || !evsel->attr.sample_id_all || ep_record_type_is_foreign(record->type))
 		return 0;
 	uint64_t fields = evsel->attr.sample_type & EP_TRAILER_FIELDS;
 	size_t size = 8 * (size_t)__builtin_popcountll(fields);
@@ -199,5 +199,24 @@ bool ep_parse_cgroup(const struct ep_record *record, struct ep_cgroup_record *ou
 	struct ep_cursor c = ep_record_body(record);
 	out->id = ep_cursor_u64(&c);
 	out->path = take_path(&c);
+	return !c.overrun;
+}
+
+bool ep_parse_argv(const struct ep_record *record, struct ep_argv_record *out)
+{
+	struct ep_cursor c = ep_record_body(record);
+	out->pid = ep_cursor_u32(&c);
+	out->is_cut = record->misc & 1;
+	out->words = ep_cursor_bytes(&c, ep_cursor_u32(&c));
+	return !c.overrun;
+}
+
+bool ep_parse_thread_time(const struct ep_record *record, struct ep_thread_time_record *out)
+{
+	struct ep_cursor c = ep_record_body(record);
+	out->pid = ep_cursor_u32(&c);
+	out->tid = ep_cursor_u32(&c);
+	out->running_ns = ep_cursor_u64(&c);
+	out->runnable_ns = ep_cursor_u64(&c);
 	return !c.overrun;
 }

@@ -113,6 +113,20 @@ struct ep_cgroup_record {
 	const char *path;
 };
 
+struct ep_argv_record {
+	uint32_t pid;
+	bool is_cut;
+	struct ep_bytes words; /* Each ends in a NUL, but perhaps the last. */
+};
+
+/* What a thread has spent since its last such record. */
+struct ep_thread_time_record {
+	uint32_t pid, tid;
+	uint64_t running_ns, runnable_ns;
+};
+
+bool ep_parse_argv(const struct ep_record *record, struct ep_argv_record *out);
+bool ep_parse_thread_time(const struct ep_record *record, struct ep_thread_time_record *out);
 bool ep_parse_mmap(const struct ep_record *record, struct ep_mmap_record *out);
 bool ep_parse_comm(const struct ep_record *record, struct ep_comm_record *out);
 bool ep_parse_task(const struct ep_record *record, struct ep_task_record *out);

@@ -9,6 +9,12 @@ struct ep_registers {
 	struct ep_words values; /* One per bit of the attr's mask, lowest first. */
 };
 
+/* Who ended a wait. */
+struct ep_waker {
+	uint64_t time;
+	uint32_t tid, comm, stack;
+};
+
 /* A field that was not recorded is zero or empty. The arrays belong to whoever made the sample. */
 struct ep_sample {
 	const struct ep_evsel *evsel;
@@ -24,6 +30,7 @@ struct ep_sample {
 	uint32_t comm;		       /* A string. */
 	const uint32_t *branch_frames; /* From and to, for each branch. */
 	uint32_t run;		       /* Set by the reader; from 0. */
+	const struct ep_waker *waker;  /* The same, for a wait; NULL if it is not known. */
 
 	uint64_t addr, weight, data_src, transaction, phys_addr, cgroup;
 	uint64_t data_page_size, code_page_size, branch_hw_index;
@@ -41,6 +48,13 @@ struct ep_sample {
 /* Parses by the evsel's layout. False if the record is too short for it. */
 bool ep_sample_parse(const struct ep_evsel *evsel, const struct ep_record *record,
 		     struct ep_sample *sample);
+
+/* A wait is booked at its end, and began this much earlier. Any other sample is a moment. */
+static inline uint64_t ep_sample_start(const struct ep_sample *sample)
+{
+	bool is_wait = sample->evsel->flags & EP_EVSEL_OFF_CPU && sample->period <= sample->time;
+	return is_wait ? sample->time - sample->period : sample->time;
+}
 
 static inline unsigned ep_sample_cpumode(const struct ep_sample *sample)
 {

@@ -115,6 +115,11 @@ static unsigned test_stack(struct ep_filter *filter, uint32_t node)
 	return (results ^ IGNORE) & ALL_TESTS;
 }
 
+const ep_intervals *ep_filter_times(const struct ep_filter *filter)
+{
+	return &filter->times;
+}
+
 bool ep_filter_keeps_sample(struct ep_filter *filter, const struct ep_sample *sample)
 {
 	const struct ep_filter_options *options = filter->context.options;
@@ -129,7 +134,7 @@ bool ep_filter_keeps_sample(struct ep_filter *filter, const struct ep_sample *sa
 			  (is_among(&options->pids, sample->pid) ? PID : 0) |
 			  (is_among(&options->tids, sample->tid) ? TID : 0) |
 			  (is_among(&options->cpus, cpu) ? CPU : 0) |
-			  (is_among(&filter->times, sample->time) ? TIME : 0) |
+			  (is_among(&filter->times, ep_sample_start(sample)) ? TIME : 0) |
 			  test_stack(filter, sample->stack);
 	filter->ever_passed |= passed;
 	filter->seen++;
@@ -158,6 +163,9 @@ bool ep_filter_keeps_record(const struct ep_filter *filter, const struct ep_reco
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 		return !ep_parse_task(record, &task) || is_among(&options->pids, task.pid);
+	case EP_RECORD_ARGV:
+		return is_among(&options->pids, at.pid);
+	case EP_RECORD_THREAD_TIME:
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		return is_among(&options->pids, at.pid) && is_among(&options->tids, at.tid) &&

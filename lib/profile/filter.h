@@ -48,6 +48,7 @@ struct ep_filter_context {
 };
 
 struct ep_filter *ep_filter_new(const struct ep_filter_context *context);
+const ep_intervals *ep_filter_times(const struct ep_filter *filter);
 bool ep_filter_keeps_sample(struct ep_filter *filter, const struct ep_sample *sample);
 bool ep_filter_keeps_record(const struct ep_filter *filter, const struct ep_record *record);
 /* If nothing passed, notes which filter is to blame. */

@@ -37,6 +37,11 @@ struct ep_sort_key {
 	const char *title;
 	enum ep_value_kind kind;
 	bool needs_lines; /* And then inlined calls are entries too. */
+	enum ep_wait_text {
+		EP_WAIT_NOTHING,
+		EP_WAIT_CALL,
+		EP_WAIT_WAKER
+	} wait_text; /* What its field_text says of a wait. */
 	uint64_t (*of_sample)(const struct ep_sort_input *input);
 	uint64_t (*of_entry)(const struct ep_catalog *catalog, const struct ep_stack_entry *entry);
 	/* Appends the value as text, not yet escaped. NULL for a number. */

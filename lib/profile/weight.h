@@ -40,6 +40,6 @@ static inline bool ep_shows_period(const struct ep_evsel *evsel, enum ep_weighin
 {
 	if (weighing != EP_WEIGH_AS_USUAL)
 		return weighing == EP_WEIGH_PERIOD;
-	return evsel->flags & EP_EVSEL_OFF_CPU ||
+	return evsel->flags & (EP_EVSEL_OFF_CPU | EP_EVSEL_WAKERS) ||
 	       (!ep_evsel_counts_time(evsel) && (evsel->attr.freq || !evsel->attr.sample_period));
 }

@@ -49,6 +49,7 @@ struct ep_sampling_options {
 	bool overwrite;		    /* write_backward, for all but a tracking event. */
 	bool start_disabled;	    /* -D: no enable_on_exec, but for a tracking event. */
 	bool off_cpu;		    /* Adds what ep_events_off_cpu() describes. */
+	bool wakers, argv;
 	bool no_buffering;
 	bool stand_ins; /* See ep_events_use_stand_ins(). */
 	/* The rest is set by ep_sampling_option_table. */
@@ -159,6 +160,9 @@ struct ep_off_cpu_events {
 	/* Samples each switch away, with a stack; flagged EP_EVSEL_TRACKING. NULL if not permitted.
 	 */
 	const struct ep_evsel *switches;
+	/* With wakers: the same pair for wake-ups, flagged EP_EVSEL_WAKERS and EP_EVSEL_TRACKING.
+	 */
+	const struct ep_evsel *wakers, *wakings;
 };
 
 struct ep_off_cpu_events ep_events_off_cpu(const struct ep_events *events);

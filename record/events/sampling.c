@@ -5,6 +5,7 @@
 
 #include "lib/unwind/unwind.h"
 #include "record/events/selector.h"
+#include "record/events/tracefs.h"
 
 /* The kernel counts its IDs up from 1. This one is still exact as a JSON number. */
 #define OFF_CPU_ID (UINT64_C(1) << 52)
@@ -230,6 +231,8 @@ static void configure(const struct ep_events *events, struct ep_selector *select
 		set_call_graph(events, sampler, attr);
 	if (selector->role == EP_ROLE_TYPED)
 		set_requested_fields(options, sampler, selector->evsel);
+	attr->sample_type |= (selector->role == EP_ROLE_WAKERS ? PERF_SAMPLE_ADDR : 0) |
+			     (selector->role == EP_ROLE_WAKINGS ? PERF_SAMPLE_RAW : 0);
 	set_group_reads(events, sampler, selector);
 	if (selector != sampler) /* No sample is its own, and a software event has no branches. */
 		attr->branch_sample_type = 0;
@@ -353,21 +356,40 @@ static void add_tracking_event(struct ep_events *events)
 	events->tracker = selector->evsel->index;
 }
 
+static int add_waker_events(struct ep_events *events, struct ep_error *err)
+{
+	const char *tracepoint = "sched:sched_waking";
+	EP_AUTO_FREE char *directory = ep_tracefs_find(events->system, err);
+	struct ep_selector *result = add_own_event(events, EP_ROLE_WAKERS, "wakers",
+						   PERF_COUNT_SW_BPF_OUTPUT, EP_EVSEL_WAKERS);
+	ep_evlist_add_id(&events->evlist, result->evsel, OFF_CPU_ID + 1);
+	struct ep_selector *wakings =
+		add_own_event(events, EP_ROLE_WAKINGS, tracepoint, 0, EP_EVSEL_TRACKING);
+	wakings->needs_kernel = true;
+	if (!directory || ep_tracefs_describe(directory, tracepoint, wakings->evsel, err) < 0)
+		return ep_error_prefix(err, "--wakers needs %s", tracepoint);
+	return 0;
+}
+
 /* The switches come last, so that they can be taken away if they are not permitted. */
-static void add_off_cpu_events(struct ep_events *events)
+static int add_off_cpu_events(struct ep_events *events, struct ep_error *err)
 {
 	struct ep_selector *result = add_own_event(events, EP_ROLE_OFF_CPU_RESULT, "off-cpu",
 						   PERF_COUNT_SW_BPF_OUTPUT, EP_EVSEL_OFF_CPU);
 	ep_evlist_add_id(&events->evlist, result->evsel, OFF_CPU_ID);
+	if (events->sampling.wakers && add_waker_events(events, err) < 0)
+		return -1;
 	struct ep_selector *switches =
 		add_own_event(events, EP_ROLE_OFF_CPU_SWITCHES, "context-switches",
 			      PERF_COUNT_SW_CONTEXT_SWITCHES, EP_EVSEL_TRACKING);
 	const char *cgroup = events->selectors.items[0].evsel->cgroup;
 	switches->evsel->cgroup = cgroup ? ep_strdup(cgroup) : NULL;
 	switches->needs_kernel = true;
+	return 0;
 }
 
-static void add_own_events(struct ep_events *events, const struct ep_target *target)
+static int add_own_events(struct ep_events *events, const struct ep_target *target,
+			  struct ep_error *err)
 {
 	bool covers = first_covers_target(events, target);
 	/* A task may map its code before the start, on another CPU or in another cgroup. */
@@ -380,8 +402,7 @@ static void add_own_events(struct ep_events *events, const struct ep_target *tar
 	 * trade. */
 	if (events->sampling.thread_counts && target->inherit)
 		add_dummy(events, EP_ROLE_UNINHERITED)->terms.inherit = EP_OFF;
-	if (events->sampling.off_cpu)
-		add_off_cpu_events(events);
+	return events->sampling.off_cpu ? add_off_cpu_events(events, err) : 0;
 }
 
 void ep_events_make_defaults_precise(struct ep_events *events)
@@ -407,8 +428,8 @@ int ep_events_configure_sampling(struct ep_events *events,
 		if (selector->role == EP_ROLE_TYPED &&
 		    check_event(events, selector, target, err) < 0)
 			return -1;
-	if (!events->configure)
-		add_own_events(events, target);
+	if (!events->configure && add_own_events(events, target, err) < 0)
+		return -1;
 	events->configure = configure;
 	ep_vec_for(selector, &events->selectors) {
 		selector->has_opened = false;
@@ -417,10 +438,17 @@ int ep_events_configure_sampling(struct ep_events *events,
 	return 0;
 }
 
+static const struct ep_evsel *evsel_in_role(const struct ep_events *events,
+					    enum ep_selector_role role)
+{
+	const struct ep_selector *selector = ep_selector_in_role(events, role);
+	return selector ? selector->evsel : NULL;
+}
+
 struct ep_off_cpu_events ep_events_off_cpu(const struct ep_events *events)
 {
-	const struct ep_selector *result = ep_selector_in_role(events, EP_ROLE_OFF_CPU_RESULT);
-	const struct ep_selector *switches = ep_selector_in_role(events, EP_ROLE_OFF_CPU_SWITCHES);
-	return (struct ep_off_cpu_events){ result ? result->evsel : NULL,
-					   switches ? switches->evsel : NULL };
+	return (struct ep_off_cpu_events){ evsel_in_role(events, EP_ROLE_OFF_CPU_RESULT),
+					   evsel_in_role(events, EP_ROLE_OFF_CPU_SWITCHES),
+					   evsel_in_role(events, EP_ROLE_WAKERS),
+					   evsel_in_role(events, EP_ROLE_WAKINGS) };
 }

@@ -1,5 +1,6 @@
 #include "record/process/target.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <pwd.h>
@@ -9,6 +10,7 @@
 #include "lib/base/map.h"
 #include "lib/base/number.h"
 #include "lib/base/text.h"
+#include "record/process/family.h"
 
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
 
@@ -16,8 +18,10 @@
 #define ANY_USER ((uid_t)-1)
 
 const struct ep_option ep_target_option_table[] = {
-	{ 'p', "pid", "PID,...", ep_set_list, FIELD(pids),
-	  "observe running processes, with all their threads" },
+	{ 'p', "pid", "PID|NAME,...", ep_set_list, FIELD(pids),
+	  "observe running processes, with all their threads; a name is all that have it" },
+	{ 0, "tree", NULL, ep_set_true, FIELD(tree),
+	  "add the descendants that those already have" },
 	{ 't', "tid", "TID,...", ep_set_list, FIELD(tids), "observe only these running threads" },
 	{ 'u', "uid", "USER", ep_set_string, FIELD(user), "observe every process of a user" },
 	{ 'a', "all-cpus", NULL, ep_set_true, FIELD(all_cpus), "observe the whole machine" },
@@ -93,6 +97,23 @@ static int find_task(const char *text, const char *noun, struct ep_thread_id *ta
 	return 0;
 }
 
+static int find_processes(const char *text, ep_pid_vec *pids, struct ep_error *err)
+{
+	struct ep_thread_id task;
+	size_t before = pids->count;
+	if (text[strspn(text, "0123456789-")])
+		ep_find_processes(text, pids);
+	else if (find_task(text, "process", &task, err) < 0)
+		return -1;
+	else
+		ep_vec_push(pids, task.pid);
+	if (pids->count == before)
+		return ep_fail(err, EP_ERR_NOT_FOUND, 0,
+			       "give a process ID, or a name as 'ps -e' shows it",
+			       "no process is called '%s'", text);
+	return 0;
+}
+
 /* Goes on past a task that is missing, but fails for it. */
 static int add_threads(struct ep_target *target, const struct ep_target_options *options,
 		       struct ep_error *err)
@@ -103,12 +124,14 @@ static int add_threads(struct ep_target *target, const struct ep_target_options 
 
 	int result = 0;
 	struct ep_thread_id task;
-	ep_vec_for(pid, &options->pids) {
-		if (find_task(*pid, "process", &task, err) < 0)
-			result = -1;
-		else
-			add_process(&set, task.pid);
-	}
+	ep_pid_vec pids = { 0 };
+	ep_vec_for(pid, &options->pids)
+		result |= find_processes(*pid, &pids, err);
+	if (options->tree)
+		ep_add_descendants(&pids);
+	ep_vec_for(pid, &pids)
+		add_process(&set, *pid);
+	ep_vec_free(&pids);
 	ep_vec_for(tid, &options->tids) {
 		if (find_task(*tid, "thread", &task, err) < 0)
 			result = -1;
@@ -151,6 +174,8 @@ static int choose_cpus(struct ep_target *target, const struct ep_target_options 
 static const char *find_conflict(const struct ep_target_options *options, bool has_cgroup)
 {
 	bool named = options->pids.count || options->tids.count;
+	if (options->tree && !options->pids.count)
+		return "--tree needs -p";
 	if (named && options->user)
 		return "-u cannot be combined with -p or -t";
 	if ((named || options->user) && options->all_cpus)
@@ -175,7 +200,12 @@ static void describe_list(ep_buffer *text, const char *noun, const ep_string_vec
 static char *describe(const struct ep_target *target, const struct ep_target_options *options)
 {
 	ep_buffer text = { 0 };
-	describe_list(&text, "pid ", &options->pids);
+	describe_list(&text,
+		      options->pids.count && !isdigit((unsigned char)*options->pids.items[0])
+			      ? "processes called "
+			      : "pid ",
+		      &options->pids);
+	ep_buffer_text(&text, options->tree ? " with descendants" : "");
 	describe_list(&text, "tid ", &options->tids);
 	if (options->user)
 		ep_buffer_printf(&text, "user %s", options->user);

@@ -10,6 +10,7 @@ struct ep_target_options {
 	const char *user;	  /* -u */
 	bool all_cpus;		  /* -a */
 	const char *cpus;	  /* -C */
+	bool tree;		  /* With the descendants that -p's have. */
 	bool no_inherit;
 	bool per_thread; /* One descriptor per thread, for any CPU. */
 };

@@ -9,6 +9,7 @@
 #include "lib/profile/labels.h"
 #include "record/process/environment.h"
 #include "record/process/priority.h"
+#include "record/session/children.h"
 #include "record/session/summary.h"
 #include "record/session/watch.h"
 #include "record/store/host.h"
@@ -170,7 +171,10 @@ static void watch_run(struct session *s, const struct ep_watch *watch)
 {
 	struct ep_error err = { 0 };
 	struct ep_run run = { 0 };
+	struct ep_children children = { 0 };
+	ep_children_begin(&children, &s->target);
 	enum ep_stop_reason reason = ep_watch(watch, &run, &err);
+	ep_children_end(&children, &s->notes);
 	if (err.kind)
 		say_failure(s, &err);
 	check_worker(s);

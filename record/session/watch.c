@@ -2,9 +2,11 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/number.h"
+#include "record/process/command_lines.h"
 
 /* A ring below its watermark is silent, yet the files that it names should be opened soon. */
 #define PASS_NS (25 * EP_NS_PER_MS)
+#define ARGV_PASS_NS EP_NS_PER_MS
 /* How long a command that was asked to end is still recorded. */
 #define GRACE_NS (2 * EP_NS_PER_SECOND)
 #define NEVER UINT64_MAX
@@ -12,6 +14,7 @@
 struct watching {
 	const struct ep_watch *watch;
 	uint64_t sample_at_ns, switch_at_ns, stop_at_ns;
+	struct ep_exec_watch execs; /* Without an evlist where there is nothing to race for. */
 };
 
 static void announce(const struct ep_watch *watch, enum ep_action action, uint64_t time)
@@ -34,12 +37,30 @@ int ep_watch_begin(const struct ep_watch *watch, struct ep_error *err)
 	return 0;
 }
 
+/* They go first, as the last part ends the round. */
+static void add_command_lines(struct watching *w, struct ep_batch *batch)
+{
+	ep_buffer records = { 0 };
+	ep_vec_for(part, &batch->parts)
+		ep_exec_watch_see(&w->execs, part);
+	ep_exec_watch_read(&w->execs, &records);
+	size_t others = batch->parts.count;
+	ep_batch_add(batch, &records);
+	if (batch->parts.count == others)
+		return;
+	records = *ep_vec_last(&batch->parts);
+	memmove(batch->parts.items + 1, batch->parts.items, others * sizeof(records));
+	batch->parts.items[0] = records;
+}
+
 static void pass(struct watching *w, bool snapshot, struct ep_batch *batch)
 {
 	struct ep_queue *queue = &w->watch->worker->queue;
 	struct ep_source *source = w->watch->source;
 	source->ops->drain(source, ep_queue_backlog(queue, source->options.backlog_limit), snapshot,
 			   batch);
+	if (w->execs.evlist)
+		add_command_lines(w, batch);
 	if (batch->bytes || batch->action)
 		ep_queue_push(queue, batch);
 }
@@ -99,7 +120,7 @@ static enum ep_stop_reason reason_to_stop(struct watching *w, bool tasks_live, s
 static uint64_t time_to_sleep(const struct watching *w, uint64_t now)
 {
 	uint64_t next = EP_MIN(EP_MIN(w->sample_at_ns, w->switch_at_ns), w->stop_at_ns);
-	return next > now ? EP_MIN(next - now, PASS_NS) : 0;
+	return next > now ? EP_MIN(next - now, w->execs.evlist ? ARGV_PASS_NS : PASS_NS) : 0;
 }
 
 static enum ep_stop_reason drain_until_stopped(struct watching *w, struct ep_run *run,
@@ -129,11 +150,14 @@ enum ep_stop_reason ep_watch(const struct ep_watch *watch, struct ep_run *run, s
 			      .sample_at_ns = after(start, settings->delay_ns),
 			      .switch_at_ns = after(sampling, settings->switch_ns),
 			      .stop_at_ns = after(sampling, settings->duration_ns) };
+	if (settings->sampling.argv && strcmp(watch->source->ops->name, "perf") == 0)
+		w.execs.evlist = ep_events_evlist(watch->source->events);
 	enum ep_stop_reason reason = drain_until_stopped(&w, run, err);
 	watch->source->ops->disable(watch->source);
 	if (reason != EP_STOP_COMMAND_ENDED)
 		*run = (struct ep_run){ .ended = true, .wall_ns = ep_now_ns() - start };
 	catch_up_then(&w, (struct ep_batch){ .action = EP_ACTION_END_RUN, .run = *run });
+	ep_vec_free(&w.execs.pending);
 	if (w.sample_at_ns != NEVER)
 		ep_note(watch->notes, "the recording ended before the delay of %s did",
 			ep_show_duration(settings->delay_ns).text);

@@ -8,11 +8,12 @@
 #include "lib/base/file.h"
 #include "lib/symbol/dsos.h"
 #include "record/events/system.h"
+#include "record/process/command_lines.h"
 #include "record/store/bpf.h"
 
 /* What any of the events asks for. */
 struct wanted {
-	bool kernel, bpf, data_mappings, namespaces, cgroups;
+	bool kernel, bpf, data_mappings, namespaces, cgroups, argv;
 };
 
 struct scan {
@@ -150,12 +151,17 @@ static void add_process(struct scan *scan, pid_t pid)
 		add_thread(scan, thread);
 		mapped = mapped || add_mappings(scan, thread);
 	}
+	struct ep_record_builder builder = scan->builder;
+	builder.trailer.pid = builder.trailer.tid = (uint32_t)pid;
+	if (scan->wanted.argv)
+		ep_command_line_record(&builder, (uint32_t)pid);
 }
 
 void ep_existing_tasks(const struct ep_evlist *evlist, const struct ep_target *target,
-		       ep_buffer *out, struct ep_notes *notes)
+		       bool with_argv, ep_buffer *out, struct ep_notes *notes)
 {
 	struct scan scan = begin_scan(evlist, out);
+	scan.wanted.argv = with_argv;
 	if (target->cpu_wide) {
 		ep_build_comm(&scan.builder, &(struct ep_comm_record){ .name = "swapper" });
 		DIR *processes = opendir("/proc");

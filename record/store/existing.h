@@ -9,4 +9,4 @@ void ep_existing_system(const struct ep_evlist *evlist, ep_buffer *out);
 /* The threads and mappings of the target's processes, or of all if it is CPU-wide. Those that end
  * meanwhile are skipped. */
 void ep_existing_tasks(const struct ep_evlist *evlist, const struct ep_target *target,
-		       ep_buffer *out, struct ep_notes *notes);
+		       bool with_argv, ep_buffer *out, struct ep_notes *notes);

@@ -1,14 +1,19 @@
 #include "record/store/off_cpu.h"
 
+#include "lib/base/clock.h"
 #include "lib/event/build.h"
+#include "lib/event/tracepoint.h"
 
+#define THREAD_TIME_STEP_NS (50 * EP_NS_PER_MS)
+#define IN_INTERRUPT 0x18 /* In a tracepoint's common_flags: hard or soft. */
 #define NEVER UINT64_MAX
 #define NO_THREAD UINT32_MAX /* What the kernel gives for one that has been reaped. */
 
 struct thread {
 	uint32_t pid, tid, cpu;
-	bool blocked, exited;
+	bool blocked, preempted, woken, exited;
 	uint64_t since;
+	uint64_t running_ns, runnable_ns; /* Not yet recorded. */
 	/* Kept as the kernel wrote it: most switches need no stack, and a stack's number would not
 	 * outlive a restart of the tables. */
 	ep_buffer sample;
@@ -22,13 +27,23 @@ struct ep_off_cpu {
 	struct ep_map threads; /* By tid. */
 	uint64_t counts_from, newest;
 	bool cpu_wide;
+	ep_buffer *thread_times;
+	struct ep_tracepoint waking;
 };
 
 struct ep_off_cpu *ep_off_cpu_new(const struct ep_evlist *evlist, struct ep_off_cpu_events events,
-				  ep_blocked_callback *callback, void *context)
+				  ep_blocked_callback *callback, void *context,
+				  ep_buffer *thread_times)
 {
 	struct ep_off_cpu *off_cpu = ep_new(struct ep_off_cpu);
-	*off_cpu = (struct ep_off_cpu){ evlist, events, callback, context, .counts_from = NEVER };
+	*off_cpu = (struct ep_off_cpu){ evlist,
+					events,
+					callback,
+					context,
+					.counts_from = NEVER,
+					.thread_times = thread_times };
+	if (events.wakings)
+		ep_tracepoint_init(&off_cpu->waking, events.wakings->tracepoint_format, false);
 	return off_cpu;
 }
 
@@ -55,8 +70,10 @@ static void forget_all(struct ep_off_cpu *off_cpu)
 
 void ep_off_cpu_free(struct ep_off_cpu *off_cpu)
 {
-	if (off_cpu)
-		forget_all(off_cpu);
+	if (!off_cpu)
+		return;
+	forget_all(off_cpu);
+	ep_tracepoint_free(&off_cpu->waking);
 	free(off_cpu);
 }
 
@@ -80,6 +97,27 @@ void ep_off_cpu_assume_blocked(struct ep_off_cpu *off_cpu, struct ep_thread_id i
 {
 	struct thread *thread = thread_for(off_cpu, (uint32_t)id.pid, (uint32_t)id.tid);
 	thread->blocked = true;
+}
+
+static void add_unblocked_time(struct ep_off_cpu *off_cpu, struct thread *thread, uint64_t until,
+			       bool is_last)
+{
+	uint64_t since = EP_MAX(thread->since, off_cpu->counts_from);
+	if (!thread->blocked && !thread->exited && until > since) {
+		*(thread->preempted ? &thread->runnable_ns : &thread->running_ns) += until - since;
+		thread->since = until;
+	}
+	uint64_t unrecorded = thread->running_ns + thread->runnable_ns;
+	if (!off_cpu->thread_times || unrecorded < (is_last ? 1 : THREAD_TIME_STEP_NS))
+		return;
+	struct ep_record_builder builder = { off_cpu->thread_times,
+					     &off_cpu->evlist->evsels.items[0]->attr,
+					     { until, .pid = thread->pid, .tid = thread->tid,
+					       .cpu = thread->cpu } };
+	ep_build_thread_time(&builder, &(struct ep_thread_time_record){ thread->pid, thread->tid,
+									thread->running_ns,
+									thread->runnable_ns });
+	thread->running_ns = thread->runnable_ns = 0;
 }
 
 static void report(struct ep_off_cpu *off_cpu, struct thread *thread, uint64_t until)
@@ -117,8 +155,13 @@ static void add_switch(struct ep_off_cpu *off_cpu, const struct ep_record *recor
 		return;
 	struct thread *thread = thread_for(off_cpu, trailer.pid, trailer.tid);
 	bool out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+	thread->preempted = !out;
+	if (thread->since || out) /* Before its first switch in, nothing is known of a thread. */
+		add_unblocked_time(off_cpu, thread, trailer.time, false);
 	if (!out)
 		report(off_cpu, thread, trailer.time);
+	thread->woken = false;
+	thread->preempted = out;
 	thread->blocked =
 		out && !(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) && !thread->exited;
 	thread->since = trailer.time;
@@ -129,10 +172,37 @@ static void add_switch(struct ep_off_cpu *off_cpu, const struct ep_record *recor
 		ep_buffer_free(&thread->sample);
 }
 
+/* An interrupt wakes a thread from whatever happens to run, which is not the cause. */
+static void add_waking(struct ep_off_cpu *off_cpu, const struct ep_record *record)
+{
+	const struct ep_trace_field *pid = ep_tracepoint_find(&off_cpu->waking, "pid"),
+				    *flags = ep_tracepoint_find(&off_cpu->waking, "common_flags");
+	struct ep_sample sample;
+	uint64_t tid, context;
+	if (!pid || !flags || !ep_sample_parse(off_cpu->events.wakings, record, &sample) ||
+	    !ep_trace_field_number(pid, sample.raw, &tid) ||
+	    !ep_trace_field_number(flags, sample.raw, &context) || context & IN_INTERRUPT)
+		return;
+	struct thread *thread = ep_map_get_pointer(&off_cpu->threads, tid);
+	if (!thread || !thread->blocked || thread->woken)
+		return;
+	uint64_t since = EP_MAX(thread->since, off_cpu->counts_from);
+	thread->woken = true;
+	if (sample.time > since)
+		off_cpu->callback(off_cpu->context,
+				  &(struct ep_blocked_time){ *record, sample.time,
+							     sample.time - since, thread->tid });
+}
+
 static bool add_sample(struct ep_off_cpu *off_cpu, const struct ep_record *record)
 {
 	const struct ep_evsel *switches = off_cpu->events.switches;
-	if (!switches || ep_record_evsel(off_cpu->evlist, record) != switches)
+	const struct ep_evsel *evsel = ep_record_evsel(off_cpu->evlist, record);
+	if (evsel && evsel == off_cpu->events.wakings) {
+		add_waking(off_cpu, record);
+		return true;
+	}
+	if (!switches || evsel != switches)
 		return false;
 	struct ep_sample sample;
 	if (ep_sample_parse(switches, record, &sample) && is_thread(sample.tid)) {
@@ -149,9 +219,18 @@ static void add_task(struct ep_off_cpu *off_cpu, const struct ep_record *record)
 	struct ep_task_record task;
 	if (!ep_parse_task(record, &task) || !task.time) /* Made-up ones are no news. */
 		return;
+	bool is_exit = record->type == PERF_RECORD_EXIT;
+	if (is_exit && is_thread(task.tid))
+		add_unblocked_time(off_cpu, thread_for(off_cpu, task.pid, task.tid), task.time,
+				   true);
 	forget_thread(off_cpu, task.tid);
+	if (!is_exit) { /* It is runnable until it first runs. */
+		struct thread *thread = thread_for(off_cpu, task.pid, task.tid);
+		thread->since = task.time;
+		thread->preempted = true;
+	}
 	/* A whole CPU's events also see the last switch of a thread that has ended. */
-	if (record->type == PERF_RECORD_EXIT && off_cpu->cpu_wide)
+	if (is_exit && off_cpu->cpu_wide)
 		thread_for(off_cpu, task.pid, task.tid)->exited = true;
 }
 
@@ -169,10 +248,11 @@ bool ep_off_cpu_add(struct ep_off_cpu *off_cpu, const struct ep_record *record)
 
 void ep_off_cpu_cut(struct ep_off_cpu *off_cpu, uint64_t time)
 {
-	size_t position = 0;
-	for (struct ep_map_slot entry; ep_map_next(&off_cpu->threads, &position, &entry);)
-		report(off_cpu, (struct thread *)(uintptr_t)entry.value,
-		       EP_MAX(time, off_cpu->newest));
+	time = EP_MAX(time, off_cpu->newest);
+	ep_map_for(struct thread, thread, &off_cpu->threads) {
+		add_unblocked_time(off_cpu, thread, time, true);
+		report(off_cpu, thread, time);
+	}
 }
 
 void ep_off_cpu_end(struct ep_off_cpu *off_cpu, uint64_t time)
@@ -185,10 +265,14 @@ void ep_off_cpu_end(struct ep_off_cpu *off_cpu, uint64_t time)
 void ep_off_cpu_relabel(const struct ep_off_cpu *off_cpu, const struct ep_blocked_time *blocked,
 			struct ep_sample *sample)
 {
-	const struct ep_evsel *result = off_cpu->events.result;
+	const struct ep_evsel *result =
+		blocked->woken ? off_cpu->events.wakers : off_cpu->events.result;
 	sample->evsel = result;
+	sample->addr = blocked->woken;
+	sample->raw = (struct ep_bytes){ 0 };
 	sample->id = result->ids.items[0];
-	sample->fields = (sample->fields | PERF_SAMPLE_PERIOD) & result->attr.sample_type;
+	sample->fields =
+		(sample->fields | PERF_SAMPLE_PERIOD | PERF_SAMPLE_ADDR) & result->attr.sample_type;
 	sample->time = blocked->until;
 	sample->period = blocked->duration;
 }

@@ -9,6 +9,7 @@
 struct ep_blocked_time {
 	struct ep_record sample;
 	uint64_t until, duration;
+	uint32_t woken; /* Not 0 if the sample is instead of the thread that woke this one. */
 };
 
 /* What it is given lasts for the call. */
@@ -16,9 +17,11 @@ typedef void ep_blocked_callback(void *context, const struct ep_blocked_time *bl
 
 struct ep_off_cpu;
 
-/* Borrows the evlist. */
+/* Borrows the evlist. Unless thread_times is NULL, it appends to that the records of how long each
+ * thread ran and was runnable. */
 struct ep_off_cpu *ep_off_cpu_new(const struct ep_evlist *evlist, struct ep_off_cpu_events events,
-				  ep_blocked_callback *callback, void *context);
+				  ep_blocked_callback *callback, void *context,
+				  ep_buffer *thread_times);
 void ep_off_cpu_free(struct ep_off_cpu *off_cpu); /* Accepts NULL. */
 
 /* Only time from here on counts; none does before the first call. */

@@ -32,6 +32,7 @@ struct ep_pipeline {
 	struct ep_dsos *dsos;
 	struct ep_resolver *resolver;
 	struct ep_off_cpu *off_cpu;
+	ep_buffer thread_times;
 	struct ep_recheck recheck;
 	struct ep_runtime_watch runtimes;
 	struct ep_coverage coverage; /* Its evsel is NULL where it does not apply. */
@@ -62,6 +63,15 @@ static void write_record(struct ep_pipeline *p, const struct ep_record *record)
 		WRITE(p, ep_writer_add_record, record);
 }
 
+/* Empties the buffer. */
+static void write_records(struct ep_pipeline *p, ep_buffer *records)
+{
+	struct ep_cursor c = ep_cursor_over(records->items, records->count);
+	for (struct ep_record record; ep_record_next(&c, &record);)
+		write_record(p, &record);
+	records->count = 0;
+}
+
 static void write_resolved(struct ep_pipeline *p)
 {
 	bool any = false;
@@ -77,6 +87,7 @@ static void write_resolved(struct ep_pipeline *p)
 			write_record(p, &next.record);
 		}
 	}
+	write_records(p, &p->thread_times);
 	if (p->recheck.records.count)
 		ep_resolver_add(p->resolver, &p->recheck.records);
 	if (any && is_raw(p)) {
@@ -213,7 +224,8 @@ static void begin_run(struct ep_pipeline *p)
 	if (strcmp(ep_header_sampler(context->header), "perf") == 0) /* No other sees the kernel. */
 		ep_existing_system(context->evlist, &records);
 	if (!context->target->is_command)
-		ep_existing_tasks(context->evlist, context->target, &records, context->notes);
+		ep_existing_tasks(context->evlist, context->target, context->sampling->argv,
+				  &records, context->notes);
 	take_records(p, &records);
 }
 
@@ -237,6 +249,7 @@ static void end_run(struct ep_pipeline *p, const struct ep_batch *batch)
 	write_resolved(p);
 	if (p->off_cpu)
 		ep_off_cpu_end(p->off_cpu, batch->time);
+	write_records(p, &p->thread_times);
 	struct ep_run run = batch->run;
 	if (p->coverage.evsel && !p->full)
 		ep_coverage_end_run(&p->coverage, &run, p->context.notes);
@@ -252,15 +265,14 @@ static void write_process_table(struct ep_pipeline *p)
 	ep_resolver_describe(
 		p->resolver,
 		&(struct ep_record_builder){ &records, &p->context.evlist->evsels.items[0]->attr });
-	struct ep_cursor c = ep_cursor_over(records.items, records.count);
-	for (struct ep_record record; ep_record_next(&c, &record);)
-		write_record(p, &record);
+	write_records(p, &records);
 }
 
 static void switch_file(struct ep_pipeline *p, uint64_t time)
 {
 	if (p->off_cpu)
 		ep_off_cpu_cut(p->off_cpu, time);
+	write_records(p, &p->thread_times);
 	struct ep_run part = { .ended = true, .wall_ns = time - p->files.header->started_clock_ns };
 	ATTEMPT(p, ep_files_end_run, &p->files, part);
 	finish_file(p, NULL);
@@ -359,8 +371,10 @@ static void add_resolver(struct ep_pipeline *p)
 			(struct ep_coverage){ first, strcmp(ep_header_sampler(context->header),
 							    "ptrace") == 0 };
 	if (context->off_cpu.result)
-		p->off_cpu =
-			ep_off_cpu_new(context->evlist, context->off_cpu, write_blocked_time, p);
+		p->off_cpu = ep_off_cpu_new(
+			context->evlist, context->off_cpu, write_blocked_time, p,
+			strcmp(ep_header_sampler(context->header), "perf") == 0 ? &p->thread_times
+										: NULL);
 }
 
 struct ep_pipeline *ep_pipeline_new(const struct ep_pipeline_context *context, struct ep_error *err)
@@ -389,6 +403,7 @@ void ep_pipeline_free(struct ep_pipeline *p)
 		return;
 	ep_files_free(&p->files);
 	ep_off_cpu_free(p->off_cpu);
+	ep_buffer_free(&p->thread_times);
 	ep_runtime_watch_free(&p->runtimes);
 	ep_recheck_free(&p->recheck);
 	ep_resolver_free(p->resolver);

@@ -45,11 +45,39 @@ static int set_format(void *field, const char *text, const struct ep_option *opt
 	return ep_set_choice(&request->format, text, option, err);
 }
 
+static const struct {
+	const char *option;
+	ep_view *text, *json;
+} subjects[] = {
+	[EP_SUBJECT_WAITS] = { "waits", ep_view_waits, ep_view_waits_json },
+	[EP_SUBJECT_WALL] = { "wall", ep_view_wall, ep_view_wall_json },
+	[EP_SUBJECT_PROCESSES] = { "processes", ep_view_processes, ep_view_processes_json },
+};
+
+static int set_subject(void *field, const char *text, const struct ep_option *option,
+		       struct ep_error *err)
+{
+	enum ep_report_subject *subject = field, chosen = EP_SUBJECT_WAITS;
+	while (strcmp(subjects[chosen].option, option->name) != 0)
+		chosen++;
+	if (*subject && *subject != chosen)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "cannot go with --%s",
+			       subjects[*subject].option);
+	*subject = chosen;
+	return 0;
+}
+
 #define AT(member) offsetof(struct ep_request, member)
 
 const struct ep_option ep_request_output_option_table[] = {
 	{ 0, "format", FORMATS, set_format, 0,
 	  "how to print (default: by the output's extension, else text)" },
+	{ 0, "waits", NULL, set_subject, AT(subject),
+	  "list the longest waits, with their starts, threads and stacks" },
+	{ 0, "wall", NULL, set_subject, AT(subject),
+	  "split each thread's time into running, runnable and blocked" },
+	{ 0, "processes", NULL, set_subject, AT(subject),
+	  "show the tree of processes, and their sums by command" },
 	{ 'o', "output", "FILE", ep_set_string, AT(output), "write to this file" },
 	{ 't', "field-separator", "SEP", ep_set_string, AT(view.separator),
 	  "put this between the columns of text, and no padding" },
@@ -59,7 +87,7 @@ const struct ep_option ep_request_output_option_table[] = {
 const struct ep_option ep_request_row_option_table[] = {
 	{ 's', "sort", "KEYS", ep_set_string, AT(sort),
 	  "tell rows apart by these: comm, pid, tid, cpu, run, label.KEY, time, cgroup, dso, "
-	  "symbol, inline, "
+	  "symbol, inline, blocked_in, waker, "
 	  "srcfile, srcline, daddr, dcacheline, phys_daddr, data_page_size, code_page_size, "
 	  "weight, "
 	  "mem, dso_from, dso_to, symbol_from, symbol_to, mispredict, or a tracepoint's field "
@@ -191,6 +219,27 @@ static int choose_columns(struct ep_request *request, struct ep_error *err)
 	return 0;
 }
 
+/* The usual text has a table of its own for waiting, unless the user has asked for another. */
+static int choose_subject(struct ep_request *request, struct ep_error *err)
+{
+	const struct ep_view_options *view = &request->view;
+	bool shapes_rows = request->sort || request->fields || request->call_graph ||
+			   ep_graph_replaces_rows(&view->graph) || view->separator ||
+			   view->listing.hierarchy || view->listing.group || request->children ||
+			   request->branch_mode || request->memory_mode || request->show_period ||
+			   view->weighing == EP_WEIGH_SAMPLES;
+	if (request->subject && (request->format > EP_REPORT_JSON || shapes_rows))
+		return ep_fail(err, EP_ERR_USAGE, 0, "choose samples with the filters",
+			       "--%s has its own columns, as text or JSON",
+			       subjects[request->subject].option);
+	if (request->subject == EP_SUBJECT_PROCESSES || request->format == EP_REPORT_HTML)
+		request->view.processes = request->loading.processes = &request->processes;
+	else if (request->subject || (request->format == EP_REPORT_TEXT && !shapes_rows))
+		request->view.waits = request->loading.waits = &request->waits;
+	request->loading.span |= request->subject == EP_SUBJECT_WAITS;
+	return 0;
+}
+
 int ep_request_complete(struct ep_request *request, struct ep_error *err)
 {
 	if (request->children && request->no_children)
@@ -209,15 +258,22 @@ int ep_request_complete(struct ep_request *request, struct ep_error *err)
 	request->view.listing.by_total = request->children;
 	request->view.listing.without_callers = request->no_children;
 	request->loading.most_buckets = request->format == EP_REPORT_HTML ? EP_HTML_BUCKETS : 0;
-	return choose_graph(request, err) < 0 ? -1 : choose_columns(request, err);
+	return choose_subject(request, err) < 0 || choose_graph(request, err) < 0
+		       ? -1
+		       : choose_columns(request, err);
 }
 
 ep_view *ep_request_view(const struct ep_request *request)
 {
+	if (request->subject)
+		return request->format == EP_REPORT_JSON ? subjects[request->subject].json
+							 : subjects[request->subject].text;
 	return formats[request->format].view;
 }
 
 void ep_request_free(struct ep_request *request)
 {
 	ep_vec_free(&request->view.columns);
+	ep_waits_free(&request->waits);
+	ep_processes_free(&request->processes);
 }

@@ -13,6 +13,13 @@ enum ep_report_format {
 	EP_REPORT_SVG,
 };
 
+enum ep_report_subject {
+	EP_SUBJECT_FUNCTIONS,
+	EP_SUBJECT_WAITS,
+	EP_SUBJECT_WALL,
+	EP_SUBJECT_PROCESSES,
+};
+
 /* Zero is the default. */
 struct ep_request {
 	struct ep_profile_options loading;
@@ -20,6 +27,9 @@ struct ep_request {
 
 	const char *format_name, *output, *sort, *fields, *call_graph;
 	enum ep_report_format format;
+	enum ep_report_subject subject;
+	struct ep_waits waits;
+	struct ep_processes processes;
 	bool children, no_children, no_inline, show_samples, show_period, branch_mode, memory_mode;
 };
 

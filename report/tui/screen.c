@@ -4,10 +4,12 @@
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <unistd.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 
 #define ESCAPE_DELAY_MS 50
@@ -168,6 +170,17 @@ int ep_screen_key(struct ep_screen *screen)
 {
 	wint_t typed;
 	return read_key(&typed);
+}
+
+int ep_screen_key_until(struct ep_screen *screen, uint64_t deadline_ns)
+{
+	uint64_t left_ms = (deadline_ns - EP_MIN(deadline_ns, ep_now_ns())) / EP_NS_PER_MS + 1;
+	timeout((int)EP_MIN(left_ms, INT32_MAX));
+	int key = ep_screen_key(screen);
+	timeout(-1);
+	struct pollfd keyboard = { fileno(screen->keyboard), POLLIN };
+	bool is_gone = poll(&keyboard, 1, 0) > 0 && keyboard.revents & (POLLHUP | POLLERR);
+	return key == EP_KEY_GONE && !is_gone ? EP_KEY_OTHER : key;
 }
 
 bool ep_screen_ask(struct ep_screen *screen, const char *question, ep_buffer *text)

@@ -45,6 +45,8 @@ void ep_screen_put(struct ep_screen *screen, enum ep_ink ink, const char *format
 size_t ep_screen_room(const struct ep_screen *screen);
 /* Shows what was drawn, and waits. Enter is '\n'. */
 int ep_screen_key(struct ep_screen *screen);
+/* The same, but it gives up at this ep_now_ns(), with EP_KEY_OTHER. */
+int ep_screen_key_until(struct ep_screen *screen, uint64_t deadline_ns);
 /* Lets the user edit the text on the last line. False if they gave up. */
 bool ep_screen_ask(struct ep_screen *screen, const char *question, ep_buffer *text);
 

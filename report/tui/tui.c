@@ -18,8 +18,11 @@ int ep_tui_run(const struct ep_profile *profile, const struct ep_tui_options *op
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "lib/base/clock.h"
+#include "lib/base/number.h"
 #include "lib/base/text.h"
 #include "report/info/facts.h"
+#include "report/tui/bookmarks.h"
 #include "report/tui/code.h"
 #include "report/tui/table.h"
 #include "report/tui/threads.h"
@@ -40,6 +43,7 @@ static const char help[] = "Up Down PgUp PgDn Home End   move\n"
 			   "Left Esc      close, or else undo the search or a zoom\n"
 			   "Tab           next event; with Shift the one before\n"
 			   "\n"
+			   "p  w          while following: pause; save the window as a recording\n"
 			   "i             facts about the recording\n"
 			   "? h F1        this help\n"
 			   "q             quit\n";
@@ -49,7 +53,10 @@ struct browser {
 	struct ep_screen *screen;
 	struct ep_outline outline;
 	struct ep_list list;
-	const char *message; /* In place of the hints, until the next key. */
+	const char *message;	 /* In place of the hints, until the next key. */
+	struct ep_error outcome; /* Holds the text of some messages. */
+	bool is_paused, has_ended;
+	uint64_t reload_at_ns;
 };
 
 int ep_tui_prepare(struct ep_tui_options *options, struct ep_profile_options *loading,
@@ -226,6 +233,33 @@ static void handle_row_key(struct browser *browser, int key)
 	}
 }
 
+static void save(struct browser *browser)
+{
+	const struct ep_tui_live *live = browser->options->live;
+	struct ep_error *outcome = &browser->outcome;
+	EP_AUTO_BUFFER ep_buffer path = { 0 };
+	if (!ep_screen_ask(browser->screen, "Save as (default: top.evp): ", &path))
+		return;
+	const char *name = path.count ? ep_buffer_string(&path) : "top.evp";
+	if (live->save(live->context, name, outcome) == 0)
+		snprintf(outcome->cause, sizeof(outcome->cause), "Saved as %s.", name);
+	browser->message = outcome->cause;
+}
+
+static int reload(struct browser *browser, struct ep_error *err)
+{
+	const struct ep_tui_live *live = browser->options->live;
+	struct ep_bookmarks marks = { 0 };
+	ep_bookmarks_take(&marks, &browser->outline, browser->list.cursor);
+	browser->outline.whole = live->reload(live->context, &browser->has_ended, err);
+	if (!browser->outline.whole)
+		return -1;
+	browser->list.cursor =
+		ep_bookmarks_restore(&marks, &browser->outline, browser->list.cursor);
+	browser->reload_at_ns = ep_now_ns() + live->interval_ns;
+	return 0;
+}
+
 static void handle_key(struct browser *browser, int key)
 {
 	struct ep_outline *outline = &browser->outline;
@@ -257,6 +291,13 @@ static void handle_key(struct browser *browser, int key)
 	case EP_KEY_ESCAPE:
 		go_back(browser);
 		break;
+	case 'p':
+		browser->is_paused = !browser->is_paused;
+		break;
+	case 'w':
+		if (browser->options->live)
+			save(browser);
+		break;
 	case 'i':
 		show_facts(browser);
 		break;
@@ -278,9 +319,17 @@ static void draw(struct browser *browser)
 		      &browser->list);
 	const char *sides[] = { "callers", "callees" };
 	bool callees = browser->outline.shows_callees;
-	EP_AUTO_FREE char *hints = ep_format("? help|q quit|Enter %s|r %s|a annotate|/ search|t "
+	const struct ep_tui_live *live = browser->options->live;
+	EP_AUTO_FREE char *state = live ? ep_format("%s last %s|p %s|w save|",
+						    browser->has_ended	 ? "ENDED"
+						    : browser->is_paused ? "PAUSED"
+									 : "LIVE",
+						    ep_show_duration(live->window_ns).text,
+						    browser->is_paused ? "go on" : "pause")
+					: ep_strdup("");
+	EP_AUTO_FREE char *hints = ep_format("%s? help|q quit|Enter %s|r %s|a annotate|/ search|t "
 					     "thread|d object|s order|Tab event",
-					     sides[callees], sides[!callees]);
+					     state, sides[callees], sides[!callees]);
 	ep_hints_draw(browser->screen, hints);
 	if (browser->message) {
 		ep_screen_line(browser->screen, ep_screen_height(browser->screen) - 1, false);
@@ -300,19 +349,25 @@ int ep_tui_run(const struct ep_profile *profile, const struct ep_tui_options *op
 					       view->graph.with_inlined,
 					       view->graph.kind >= EP_GRAPH_CALLEES };
 	browser.outline.order.hierarchy = browser.outline.order.group = false;
-	while (browser.outline.event + 1 < profile->events.count &&
+	while (!options->live && browser.outline.event + 1 < profile->events.count &&
 	       !profile->events.items[browser.outline.event].weight.samples)
 		browser.outline.event++;
 	start_over(&browser);
-	for (;;) {
+	int status = 0;
+	while (status == 0) {
 		draw(&browser);
-		int key = ep_screen_key(browser.screen);
+		bool is_live = options->live && !browser.is_paused && !browser.has_ended;
+		int key = is_live ? ep_screen_key_until(browser.screen, browser.reload_at_ns)
+				  : ep_screen_key(browser.screen);
 		if (key == 'q' || key == EP_KEY_GONE)
 			break;
 		handle_key(&browser, key);
+		if (is_live && !browser.is_paused && !browser.message &&
+		    ep_now_ns() >= browser.reload_at_ns)
+			status = reload(&browser, err);
 	}
 	ep_outline_free(&browser.outline);
 	ep_screen_close(browser.screen);
-	return 0;
+	return status;
 }
 #endif

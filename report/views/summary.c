@@ -118,7 +118,11 @@ void ep_summary_event(ep_buffer *out, const struct ep_profile *profile,
 				 ep_show_count(event->weight.samples).text, recorded.text);
 		return;
 	}
-	ep_summary_weight(out, event->evsel, event->weight);
+	/* A wait is a sample in each bucket of time that it touches. */
+	struct ep_weight weight = { EP_MIN(event->weight.samples,
+					   event->quality.recorded ?: UINT64_MAX),
+				    event->weight.period };
+	ep_summary_weight(out, event->evsel, weight);
 	if (event->weight.samples < event->quality.recorded)
 		ep_buffer_printf(out, ", chosen from %s", recorded.text);
 }

@@ -195,6 +195,15 @@ static void print_line(struct page *page, const struct ep_line *line)
 	page->line.count = 0;
 }
 
+static void print_left_out(struct page *page, size_t rows)
+{
+	if (rows)
+		ep_buffer_printf(&page->line, "%s more %s below %g%%", ep_show_count(rows).text,
+				 rows == 1 ? "row is" : "rows are",
+				 page->options->listing.percent_limit);
+	print_remark(page, EP_STYLE_DIM);
+}
+
 static void print_table(struct page *page)
 {
 	const struct ep_listing *listing = page->listing;
@@ -212,12 +221,7 @@ static void print_table(struct page *page)
 				       ep_line_event(line)->weight, GRAPH_INDENT,
 				       &page->options->terminal, page->out);
 	}
-	if (listing->left_out)
-		ep_buffer_printf(&page->line, "%s more %s below %g%%",
-				 ep_show_count(listing->left_out).text,
-				 listing->left_out == 1 ? "row is" : "rows are",
-				 page->options->listing.percent_limit);
-	print_remark(page, EP_STYLE_DIM);
+	print_left_out(page, listing->left_out);
 }
 
 static void print_functions(struct page *page, size_t event)
@@ -243,15 +247,33 @@ static void print_functions(struct page *page, size_t event)
 static void print_listing(struct page *page)
 {
 	const ep_u32_vec *events = &page->listing->events;
-	if (!ep_event_is_shown(&page->profile->events.items[events->items[0]]))
+	const struct ep_profile_event *first = &page->profile->events.items[events->items[0]];
+	/* The table of waits has the wakers. */
+	if (!ep_event_is_shown(first) ||
+	    (page->options->waits && page->options->waits->places.count &&
+	     first->evsel->flags & EP_EVSEL_WAKERS))
 		return;
 	fputc('\n', page->out);
 	for (size_t member = 0; member < events->count; member++)
 		print_heading(page, member);
-	if (ep_graph_replaces_rows(&page->options->graph))
+	if (ep_graph_replaces_rows(&page->options->graph)) {
 		print_functions(page, events->items[0]);
-	else if (page->listing->lines.count || page->listing->left_out)
+	} else if (page->options->waits && first->evsel->flags & EP_EVSEL_OFF_CPU &&
+		   first->weight.samples) {
+		fputc('\n', page->out);
+		print_left_out(page, ep_wait_places_print(page->options, first->weight, page->out));
+	} else if (page->listing->lines.count || page->listing->left_out) {
 		print_table(page);
+	}
+}
+
+void ep_view_heading(const struct ep_profile *profile, const struct ep_view_options *options,
+		     FILE *out)
+{
+	struct page page = { profile, options, out };
+	print_files(&page);
+	ep_buffer_free(&page.line);
+	ep_buffer_free(&page.safe);
 }
 
 void ep_view_text(const struct ep_profile *profile, const struct ep_view_options *options,

@@ -14,7 +14,7 @@
 #include "lib/base/options.h"
 #include "lib/base/terminal.h"
 #include "lib/base/text.h"
-#include "tools/compare/child.h"
+#include "tools/join/child.h"
 
 #define SIDES 2
 #define FIRST_LOOK 4

@@ -33,7 +33,7 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
 show = $(if $(V),,@$(if $(SILENT),,printf '  %-5s %s\n' $(1) $@;)) mkdir -p $(@D);
 
-SOURCES := $(sort $(shell find lib format record report tools/compare -name '*.c') $(wildcard tools/cmd_*.c))
+SOURCES := $(sort $(shell find lib format record report tools/compare tools/join -name '*.c') $(wildcard tools/cmd_*.c))
 COMMAND_SOURCES := $(foreach s,$(SOURCES),$(if $(filter cmd_%,$(notdir $(s))),$(s)))
 SHARED_SOURCES := $(filter-out $(COMMAND_SOURCES),$(SOURCES))
 COMMANDS := $(patsubst cmd_%.c,%,$(notdir $(COMMAND_SOURCES)))

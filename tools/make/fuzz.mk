@@ -11,7 +11,7 @@ THREADED_TESTS := tests/e2e/test_record_control.py tests/e2e/test_record_command
 FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(sort $(wildcard tests/fuzz/*_fuzz.c)))
 FUZZ_SECONDS ?= 600
 FUZZ_RUNS ?= 1000
-FUZZED_COMMANDS := $(patsubst %,$(BUILD)/fuzz/%_main.o,$(filter-out record list doctor compare,$(COMMANDS)))
+FUZZED_COMMANDS := $(patsubst %,$(BUILD)/fuzz/%_main.o,$(filter-out record list doctor compare top,$(COMMANDS)))
 rename_main = $(call show,COPY) objcopy --redefine-sym main=$(basename $(@F)) $< $@
 run_fuzzers = /usr/bin/python3 tests/fuzz/run.py $(BUILD)/sanitized/fuzz $(FUZZ)
 

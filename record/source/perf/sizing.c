@@ -43,7 +43,7 @@ static uint64_t samples_per_second(const struct ep_evsel *evsel)
 static bool takes_samples(const struct ep_evsel *evsel)
 {
 	const struct perf_event_attr *attr = &evsel->attr;
-	return attr->sample_period && !(evsel->flags & EP_EVSEL_OFF_CPU) &&
+	return attr->sample_period && !(evsel->flags & (EP_EVSEL_OFF_CPU | EP_EVSEL_WAKERS)) &&
 	       !(attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY);
 }
 

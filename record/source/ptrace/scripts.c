@@ -79,5 +79,4 @@ void ep_scripts_read(struct ep_tracer *tracer, struct ep_tracee *tracee)
 							process->interpreter_bias, &tracee->script,
 							&tracer->memory, &tracer->script);
 	tracer->script_ns = ep_now_ns() - began_ns;
-	tracer->has_read_scripts = true;
 }

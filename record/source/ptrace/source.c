@@ -112,6 +112,7 @@ static struct ep_tracer_options tracer_options(struct ep_source *source, struct 
 		.interpreters = interpreters_for(source, clock),
 		.largest_dump =
 			options->stores_records ? EP_MIN(largest, LARGEST_RAW_DUMP) : largest,
+		.reads_argv = options->sampling->argv,
 		.samples_from_exec = target->is_command && !options->sampling->start_disabled,
 	};
 }

@@ -7,6 +7,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "record/process/command_lines.h"
 #include "record/source/ptrace/mappings.h"
 #include "record/source/ptrace/release.h"
 #include "record/source/ptrace/sample.h"
@@ -93,6 +94,7 @@ static struct ep_tracee *adopt(struct ep_tracer *tracer, pid_t tid, const struct
 static void forget(struct ep_tracer *tracer, struct ep_tracee *tracee)
 {
 	ep_waits_end(tracer, tracee, 0);
+	ep_waits_record_times(tracer, tracee, true);
 	record_task(tracer, tracee, PERF_RECORD_EXIT, ep_tracee_id(tracee));
 	ep_tracer_remove(tracer, tracee);
 }
@@ -166,6 +168,8 @@ static void on_exec(struct stop *stop, bool has_regs)
 	struct ep_record_builder b = ep_tracer_builder(tracer, tracee);
 	ep_build_comm(&b, &(struct ep_comm_record){ b.trailer.pid, b.trailer.tid, tracee->stat.name,
 						    .exec = true });
+	if (tracer->options.reads_argv)
+		ep_command_line_record(&b, b.trailer.pid);
 	if (!tracee->process->is_leaving)
 		ep_release_check_program(tracer, tracee, has_regs ? &stop->regs : NULL);
 	if (!tracee->process->is_leaving) /* Before the program can move its own code. */

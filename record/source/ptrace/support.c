@@ -42,6 +42,7 @@ static const char *unserved_option(const struct ep_source_options *options,
 		{ sampling->user_registers, "--user-regs" },
 		{ sampling->thread_counts, "-s" },
 		{ sampling->switch_events, "--switch-events" },
+		{ sampling->wakers, "--wakers" },
 		{ sampling->namespaces, "--namespaces" },
 		{ sampling->strict_frequency, "--strict-freq" },
 	};

@@ -17,7 +17,6 @@
  * higher -F allows more in proportion. Only the tracer's part of a stop can be measured, and the
  * thread loses about twice as much again in stopping and waking. */
 #define SAMPLE_PERCENT 1.5
-#define SAMPLE_PERCENT_WITH_SCRIPTS 2
 #define SCAN_PERCENT 6
 #define MOST_PERCENT 50
 #define LONGEST_INTERVAL_NS (100 * EP_NS_PER_MS)
@@ -62,8 +61,7 @@ static uint64_t affordable_interval(const struct ep_tracer *tracer, const struct
 
 static uint64_t choose_interval(const struct ep_tracer *tracer)
 {
-	double percent = tracer->has_read_scripts ? SAMPLE_PERCENT_WITH_SCRIPTS : SAMPLE_PERCENT;
-	uint64_t for_samples = affordable_interval(tracer, &tracer->sample_costs, percent);
+	uint64_t for_samples = affordable_interval(tracer, &tracer->sample_costs, SAMPLE_PERCENT);
 	uint64_t for_scans = affordable_interval(tracer, &tracer->scan_costs, SCAN_PERCENT);
 	return EP_MAX(tracer->asked_interval_ns, EP_MAX(for_samples, for_scans));
 }
@@ -94,6 +92,7 @@ void ep_ticks_start(struct ep_tracer *tracer)
 	ep_map_for(struct ep_tracee, tracee, &tracer->threads) {
 		if (ep_tracee_read_account(tracee, &tracee->account))
 			tracee->sampled_ns = tracee->account.cpu_ns;
+		tracee->recorded = tracee->account;
 		tracee->looked_ns = 0; /* So that the first look counts as news. */
 	}
 	tracer->is_sampling = true;
@@ -111,6 +110,9 @@ static void look_at_waits(struct ep_tracer *tracer, struct ep_tracee *tracee,
 	/* Where looks are far apart, what was not spent running is taken for the old wait. */
 	uint64_t busy_ns = tracee->account.cpu_ns - before->cpu_ns + tracee->account.queued_ns -
 			   before->queued_ns;
+	ep_waits_record_times(tracer, tracee, false);
+	if (ep_waits_goes_on(tracer, tracee))
+		return;
 	ep_waits_end(tracer, tracee, tracee->is_active ? 0 : EP_MIN(busy_ns, gap_ns));
 	if (!strchr("RZX", tracee->stat.state) && (tracee->stat.state != 't' || tracee->is_stopped))
 		ep_waits_begin(tracer, tracee, gap_ns);
@@ -227,6 +229,8 @@ uint64_t ep_ticks_weigh(struct ep_tracer *tracer, struct ep_tracee *tracee,
 
 void ep_ticks_finish(struct ep_tracer *tracer)
 {
+	ep_map_for(struct ep_tracee, tracee, &tracer->threads)
+		ep_waits_record_times(tracer, tracee, true);
 	uint64_t asked_ns = tracer->asked_interval_ns;
 	if (tracer->ticks < EP_RECENT_COSTS ||
 	    tracer->ticking_ns / tracer->ticks * 9 < asked_ns * 10)

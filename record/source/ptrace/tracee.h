@@ -80,6 +80,8 @@ struct ep_tracee {
 
 	bool is_waiting; /* As far as the records say. */
 	uint64_t switch_time;
+	uint64_t learned_place;	    /* Where it was last stopped in a wait, until the next look. */
+	struct ep_account recorded; /* The part of its account that records have told. */
 	uint64_t wait_sp; /* Where it was blocked when it was asked to stop; 0 if unknown. */
 	struct ep_map known_waits; /* Its registers, by a hash of the stack. */
 };

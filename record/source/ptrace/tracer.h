@@ -18,7 +18,7 @@ struct ep_tracer_options {
 	const struct ep_evsel *switches; /* Carries the stacks of blocked threads; may be NULL. */
 	ep_runtime_set interpreters;	 /* Whose frames are read. */
 	uint32_t largest_dump;
-	bool samples_from_exec;
+	bool samples_from_exec, reads_argv;
 };
 
 /* The last few measurements of one cost. */
@@ -49,7 +49,6 @@ struct ep_tracer {
 	ep_u64_vec chain;
 	struct ep_script script; /* And its interpreter's frames. */
 	uint64_t script_ns;	 /* The time that those took to read, in this stop. */
-	bool has_read_scripts;
 	struct ep_memory memory;
 	struct ep_map script_binaries; /* By path and inode. */
 	ep_buffer records;

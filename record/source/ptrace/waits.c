@@ -8,6 +8,7 @@
 #include "record/source/ptrace/sample.h"
 
 #define MOST_KNOWN_WAITS 256
+#define THREAD_TIME_STEP_NS (50 * EP_NS_PER_MS)
 /* A wait that began so lately may be started afresh. */
 #define YOUNG_NS (3 * EP_NS_PER_MS)
 
@@ -26,6 +27,20 @@ void ep_waits_end(struct ep_tracer *tracer, struct ep_tracee *tracee, uint64_t a
 {
 	if (tracee->is_waiting)
 		record_switch(tracer, tracee, false, ago_ns);
+}
+
+void ep_waits_record_times(struct ep_tracer *tracer, struct ep_tracee *tracee, bool is_last)
+{
+	const struct ep_account *now = &tracee->account, *before = &tracee->recorded;
+	uint64_t running = now->cpu_ns - EP_MIN(now->cpu_ns, before->cpu_ns),
+		 runnable = now->queued_ns - EP_MIN(now->queued_ns, before->queued_ns);
+	if (!tracer->options.switches || !tracer->is_sampling || !ep_has_schedstat() ||
+	    running + runnable < (is_last ? 1 : THREAD_TIME_STEP_NS))
+		return;
+	struct ep_record_builder b = ep_tracer_builder(tracer, tracee);
+	ep_build_thread_time(&b, &(struct ep_thread_time_record){ b.trailer.pid, b.trailer.tid,
+								  running, runnable });
+	tracee->recorded = *now;
 }
 
 /* Tells apart the places where a thread waits, by what may be return addresses in the copy. */
@@ -47,6 +62,18 @@ static void record_wait(struct ep_tracer *tracer, struct ep_tracee *tracee,
 	if (regs)
 		ep_sample_record(tracer, tracee, tracer->options.switches, regs, 1);
 	record_switch(tracer, tracee, true, 0);
+}
+
+bool ep_waits_goes_on(struct ep_tracer *tracer, struct ep_tracee *tracee)
+{
+	struct ep_syscall call;
+	uint64_t sp, pc, place = tracee->learned_place;
+	tracee->learned_place = 0;
+	if (!place || !ep_blocked_call(tracee->tid, &call, &sp, &pc))
+		return false;
+	struct ep_user_regs partial = ep_regs_from(pc, sp);
+	ep_sample_copy_stack(tracer, tracee, tracer->options.switches, &partial);
+	return hash_of_place(tracer, tracee, sp) == place;
 }
 
 void ep_waits_begin(struct ep_tracer *tracer, struct ep_tracee *tracee, uint64_t age_ns)
@@ -84,6 +111,7 @@ void ep_waits_learn(struct ep_tracer *tracer, struct ep_tracee *tracee,
 	if (tracee->known_waits.used >= MOST_KNOWN_WAITS)
 		ep_tracee_forget_waits(tracee);
 	uint64_t place = hash_of_place(tracer, tracee, ep_regs_sp(regs));
+	tracee->learned_place = place;
 	free(ep_map_get_pointer(&tracee->known_waits, place));
 	ep_map_set_pointer(&tracee->known_waits, place, ep_memdup(regs, sizeof(*regs)));
 	record_wait(tracer, tracee, regs);

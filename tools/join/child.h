@@ -1,17 +1,28 @@
 /* Runs one of evprof's own commands. */
 #pragma once
-#include "lib/base/error.h"
+#include <sys/types.h>
+
+#include "lib/base/options.h"
 
 struct ep_child {
 	const char *command;
 	ep_string_vec words;   /* Its arguments. */
 	const char *directory; /* To run it in; may be NULL. */
-	int out, errors;       /* Its stdout and stderr. Its stdin is empty. */
+	int out, errors;       /* Its stdout and stderr. */
+	int in;		       /* Its stdin; 0 for an empty one. */
+	bool ends_with_parent;
 };
+
+/* ep_string_vec: keeps the option for the command that it belongs to. */
+ep_option_setter ep_pass_on;
 
 void ep_child_add(struct ep_child *child, const char *word);
 void ep_child_add_all(struct ep_child *child, const ep_string_vec *words);
-/* Waits for it, and frees the words. Returns its exit status, 128 + a signal, or -1. */
+/* Frees the words. Returns its pid, or -1. */
+pid_t ep_child_start(struct ep_child *child, struct ep_error *err);
+/* Passes interrupts on to it. Returns its exit status, or 128 + a signal. */
+int ep_child_wait(pid_t pid);
+/* Both. */
 int ep_child_run(struct ep_child *child, struct ep_error *err);
 
 /* From now on, Ctrl-C, SIGTERM and SIGHUP do not end this program. */

@@ -1,25 +1,28 @@
-#include "tools/compare/child.h"
+#include "tools/join/child.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "lib/base/options.h"
 #include "lib/base/programs.h"
 
-static volatile sig_atomic_t interrupt;
+static volatile sig_atomic_t interrupt, is_by_key;
 
-static void note_interrupt(int number)
+static void note_interrupt(int number, siginfo_t *origin, void *context)
 {
+	is_by_key = number == SIGINT && origin->si_code == SI_KERNEL;
 	interrupt = number;
 }
 
 void ep_catch_interrupts(void)
 {
 	const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
-	struct sigaction before, action = { .sa_handler = note_interrupt };
+	struct sigaction before,
+		action = { .sa_sigaction = note_interrupt, .sa_flags = SA_SIGINFO };
 	for (size_t i = 0; i < EP_ARRAY_LEN(numbers); i++)
 		if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
 			sigaction(numbers[i], &action, NULL);
@@ -28,6 +31,13 @@ void ep_catch_interrupts(void)
 int ep_interrupt(void)
 {
 	return interrupt;
+}
+
+int ep_pass_on(void *field, const char *text, const struct ep_option *option, struct ep_error *err)
+{
+	ep_vec_push((ep_string_vec *)field,
+		    ep_format("--%s%s%s", option->name, text ? "=" : "", text ? text : ""));
+	return 0;
 }
 
 void ep_child_add(struct ep_child *child, const char *word)
@@ -47,7 +57,9 @@ static _Noreturn void become(const struct ep_child *child, char *path)
 	argv[0] = path;
 	for (size_t i = 0; i < child->words.count; i++)
 		argv[i + 1] = child->words.items[i];
-	if (dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
+	if (child->ends_with_parent)
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+	if (dup2(child->in ?: open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
 	    dup2(child->out, STDOUT_FILENO) >= 0 && dup2(child->errors, STDERR_FILENO) >= 0 &&
 	    (!child->directory || chdir(child->directory) == 0))
 		execv(path, argv);
@@ -55,20 +67,32 @@ static _Noreturn void become(const struct ep_child *child, char *path)
 	_exit(EP_EXIT_OWN_FAILURE);
 }
 
-int ep_child_run(struct ep_child *child, struct ep_error *err)
+pid_t ep_child_start(struct ep_child *child, struct ep_error *err)
 {
 	EP_AUTO_FREE char *path = ep_program_path(child->command, err);
 	pid_t pid = path ? fork() : -1;
 	if (pid == 0)
 		become(child, path);
-	int cause = errno, status = 0;
+	int cause = errno;
 	ep_string_vec_free(&child->words);
 	if (pid < 0)
 		return path ? ep_fail(err, EP_ERR_SYSTEM, cause, NULL, "cannot start %s", path)
 			    : -1;
+	return pid;
+}
+
+int ep_child_wait(pid_t pid)
+{
+	int status = 0;
 	/* The terminal sends Ctrl-C to the child too. */
 	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-		if (interrupt != SIGINT)
+		if (!is_by_key)
 			kill(pid, interrupt);
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int ep_child_run(struct ep_child *child, struct ep_error *err)
+{
+	pid_t pid = ep_child_start(child, err);
+	return pid < 0 ? -1 : ep_child_wait(pid);
 }
