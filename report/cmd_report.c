@@ -47,7 +47,8 @@ static const struct ep_option_group groups[] = {
 	{ "Following", ep_live_option_table, AT(live) },
 	{ "Rows", ep_request_row_option_table, AT(request) },
 	{ "Call graphs", ep_request_graph_option_table, AT(request) },
-	{ "Annotation, in the browser", ep_annotate_option_table, AT(annotating) },
+	{ "Source and code, in the browser and the page", ep_annotate_option_table,
+	  AT(annotating) },
 	{ "Filters", ep_filter_option_table, AT(inputs.filter) },
 	{ "Counts, for files that stat made", ep_stored_counts_option_table, AT(counts) },
 	{ NULL, ep_counts_option_table, AT(counts) },
@@ -102,6 +103,9 @@ static int show_profile(struct settings *settings, const struct ep_profile *prof
 	bool is_text = request->format == EP_REPORT_TEXT;
 	request->view.terminal = ep_terminal_of(out);
 	request->view.notes = &settings->inputs.notes;
+	EP_AUTO_FREE char *filters = ep_filter_describe(&settings->inputs.filter);
+	request->view.filters = filters;
+	request->view.source_dirs = &settings->annotating.source_dirs;
 	pid_t pager = out == stdout && is_text ? ep_pager_start() : 0;
 	if (settings->header_only || (settings->header && is_text))
 		ep_facts_print(profile, &request->view.terminal, out);

@@ -27,6 +27,8 @@ struct ep_filter_options {
 	bool interpreter_frames; /* It chooses frames, which is the reader's job too. */
 };
 
+/* As the options that were given, which the caller frees. NULL if there were none. */
+char *ep_filter_describe(const struct ep_filter_options *options);
 bool ep_filter_is_set(const struct ep_filter_options *options);
 /* The PERF_SAMPLE_ bits that it looks at. */
 uint64_t ep_filter_fields(const struct ep_filter_options *options);

@@ -114,6 +114,8 @@ static void bucket_cells(struct ep_flame *flame, uint64_t quantum_ns, json_t *fa
 		quanta / (flame->cells.count > MANY_CELLS ? MOST_BUCKETS_OF_MANY : MOST_BUCKETS) +
 		1;
 	json_object_set_new(facts, "buckets", ep_json_count(quanta / per_bucket + 1));
+	json_object_set_new(facts, "startSeconds",
+			    json_real(first <= last ? (double)first / EP_NS_PER_SECOND : 0));
 	json_object_set_new(facts, "bucketSeconds",
 			    json_real((double)per_bucket * (double)quantum_ns / EP_NS_PER_SECOND));
 

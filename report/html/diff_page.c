@@ -88,9 +88,12 @@ void ep_diff_html(const struct ep_comparison *comparison,
 	EP_AUTO_BUFFER ep_buffer title = { 0 };
 	say_title(&title, comparison);
 	json_t *facts = ep_page_facts(ep_buffer_string(&title));
-	for (int side = 0; side < EP_SIDES; side++)
+	for (int side = 0; side < EP_SIDES; side++) {
 		ep_vec_for(file, &comparison->profiles[side]->files)
 			ep_page_describe(facts, side == EP_BASE ? "Base" : "New", file);
+		ep_page_add_quality(
+			facts, side == EP_BASE ? "Base: " : "New: ", comparison->profiles[side]);
+	}
 	json_t *compared = ep_comparison_json(comparison);
 	json_object_set(facts, "warnings", json_object_get(compared, "warnings"));
 	json_object_set_new(facts, "comparison", compared);

@@ -23,6 +23,9 @@ json_t *ep_page_facts(const char *title);
 /* Adds what a file says of itself to the facts' "run" and "warnings". */
 void ep_page_describe(json_t *facts, const char *heading, const struct ep_profile_file *file);
 
+/* Adds what was lost, cut or left unnamed to the facts' "run". Each term starts with the side. */
+void ep_page_add_quality(json_t *facts, const char *side, const struct ep_profile *profile);
+
 struct ep_picture {
 	const struct ep_flame *flame;		/* Finished, and of one event. */
 	const char *title, *summary;		/* Safe text. */

@@ -1,3 +1,5 @@
+#include "lib/base/number.h"
+#include "lib/base/text.h"
 #include "report/html/data.h"
 #include "report/html/html.h"
 #include "report/views/summary.h"
@@ -87,4 +89,47 @@ void ep_page_describe(json_t *facts, const char *heading, const struct ep_profil
 	if (text.count)
 		json_array_append_new(json_object_get(facts, "warnings"),
 				      ep_json_text(ep_buffer_string(&text)));
+}
+
+static void add_unnamed(json_t *facts, const char *side, const struct ep_profile *profile)
+{
+	const struct ep_catalog *catalog = &profile->catalog;
+	EP_AUTO_FREE uint64_t *unnamed = ep_alloc_zeroed(catalog->objects.count, sizeof(*unnamed));
+	ep_vec_for(cell, &profile->cells) {
+		const struct ep_function *function =
+			ep_frame_function(catalog, ep_node_frame(catalog, cell->node));
+		unnamed[function->object] += function->name ? 0 : cell->weight.samples;
+	}
+	EP_AUTO_BUFFER ep_buffer text = { 0 };
+	for (size_t i = 0; i < catalog->objects.count; i++) {
+		const struct ep_object *object = &catalog->objects.items[i];
+		if (!unnamed[i] && !object->problem)
+			continue;
+		const char *cause = object->problem ? ep_catalog_string(catalog, object->problem)
+				    : object->kind == EP_OBJECT_FILE
+					    ? "it is stripped; 'evprof symbolize' adds names from "
+					      "its debug file"
+					    : "nothing names that code";
+		ep_buffer_printf(&text, "%s of the samples are in %s without a name: %s",
+				 ep_show_share(unnamed[i], ep_profile_samples(profile)).text,
+				 ep_catalog_string(catalog, object->name), cause);
+		EP_AUTO_FREE char *term = ep_format("%sUnnamed", side);
+		add_fact(facts, term, &text);
+	}
+}
+
+void ep_page_add_quality(json_t *facts, const char *side, const struct ep_profile *profile)
+{
+	EP_AUTO_BUFFER ep_buffer text = { 0 };
+	ep_vec_for(event, &profile->events) {
+		if (!ep_event_is_shown(event))
+			continue;
+		EP_AUTO_FREE char *name = ep_text_safe(event->evsel->name);
+		EP_AUTO_FREE char *term = ep_format("%s%s", side, name);
+		ep_summary_event(&text, profile, event);
+		ep_buffer_text(&text, "; ");
+		ep_summary_quality(&text, &event->quality, event->weight.samples);
+		add_fact(facts, term, &text);
+	}
+	add_unnamed(facts, side, profile);
 }

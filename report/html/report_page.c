@@ -1,9 +1,12 @@
 /* The page for one profile. */
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "report/annotate/sources.h"
 #include "report/html/html.h"
 #include "report/views/summary.h"
 
 #define LONGEST_SOURCE_LINE 200
+#define LONGEST_COMMAND_LINE 400
 
 /* Returns each of the profile's events' number on the page. */
 static uint32_t *add_events(json_t *facts, const struct ep_profile *profile)
@@ -18,10 +21,6 @@ static uint32_t *add_events(json_t *facts, const struct ep_profile *profile)
 		ep_summary_event(&summary, profile, event);
 		ep_buffer_text(&summary, "; ");
 		ep_summary_quality(&summary, &event->quality, event->weight.samples);
-		if (ep_event_is_shown(event))
-			json_array_append_new(json_object_get(facts, "run"),
-					      json_pack("[o, s]", ep_json_text(event->evsel->name),
-							ep_buffer_string(&summary)));
 		if (event->weight.samples)
 			json_array_append_new(
 				events, json_pack("{s:o, s:s, s:b, s:[i]}", "name",
@@ -32,56 +31,61 @@ static uint32_t *add_events(json_t *facts, const struct ep_profile *profile)
 	return numbers;
 }
 
-static void add_problems(json_t *facts, const struct ep_catalog *catalog)
+/* Only of the lines that have samples, and only from the recording or the user's directories. */
+static void add_source(json_t *facts, const struct ep_flame *flame,
+		       const struct ep_catalog *catalog, const ep_string_vec *directories)
 {
-	ep_vec_for(object, &catalog->objects)
-		if (object->problem)
-			json_array_append_new(
-				json_object_get(facts, "run"),
-				json_pack(
-					"[o, o]",
-					ep_json_text(ep_catalog_string(catalog, object->name)),
-					ep_json_text(ep_catalog_string(catalog, object->problem))));
-}
-
-static json_t *source_line_json(const uint8_t *start, const uint8_t *end)
-{
-	EP_AUTO_FREE char *text =
-		ep_strndup((const char *)start, EP_MIN((size_t)(end - start), LONGEST_SOURCE_LINE));
-	for (char *blank = text; (blank = strpbrk(blank, "\t\r"));)
-		*blank = ' ';
-	return ep_json_text(text);
-}
-
-/* Only of the lines that have samples, and only from the recording itself. */
-static void add_source(json_t *facts, struct ep_flame *flame, const struct ep_catalog *catalog)
-{
-	struct ep_map texts = { 0 }; /* By file and line: where it starts. */
-	struct ep_map ends = { 0 };
-	ep_vec_for(attachment, &catalog->attachments) {
-		if (attachment->kind != EP_ATTACHED_SOURCE)
-			continue;
-		uint32_t file = ep_pool_add_string(&flame->files,
-						   ep_catalog_string(catalog, attachment->path)),
-			 number = (uint32_t)attachment->address + 1;
-		const uint8_t *at = attachment->bytes.data, *end = at + attachment->bytes.size;
-		for (const uint8_t *stop; at < end; at = stop + 1, number++) {
-			stop = memchr(at, '\n', (size_t)(end - at));
-			stop = stop ? stop : end;
-			ep_map_set_pointer(&texts, ep_map_key(file, number), at);
-			ep_map_set_pointer(&ends, ep_map_key(file, number), stop);
-		}
-	}
+	struct ep_sources sources = { catalog, directories };
+	EP_AUTO_BUFFER ep_buffer text = { 0 }, shortened = { 0 };
 	for (size_t i = 0; i < flame->lines.count; i++) {
-		uint64_t key = ep_map_key(flame->lines.items[i].file, flame->lines.items[i].line);
-		EP_AUTO_FREE char *name = ep_map_get(&texts, key) ? ep_format("%zu", i) : NULL;
+		const struct ep_flame_line *line = &flame->lines.items[i];
+		text.count = shortened.count = 0;
+		ep_source_show_line(
+			&text,
+			ep_sources_find(&sources, ep_pool_string(&flame->files, line->file), false),
+			line->line);
+		ep_text_fit(&shortened, ep_buffer_string(&text), LONGEST_SOURCE_LINE);
+		EP_AUTO_FREE char *name = text.count ? ep_format("%zu", i) : NULL;
 		if (name)
 			json_object_set_new(json_object_get(facts, "source"), name,
-					    source_line_json(ep_map_get_pointer(&texts, key),
-							     ep_map_get_pointer(&ends, key)));
+					    json_string(ep_buffer_string(&shortened)));
 	}
-	ep_map_free(&texts);
-	ep_map_free(&ends);
+	ep_sources_free(&sources);
+}
+
+/* Its name, and the first argument that looks like a file: what tells one compiler from another. */
+static json_t *label_json(const struct ep_processes *processes,
+			  const struct ep_process_life *process)
+{
+	struct ep_bytes argv = ep_pool_get(&processes->strings, process->argv);
+	const char *file = "", *word = (const char *)argv.data, *end = word + argv.size;
+	for (const char *before = word; !*file && (word += strlen(word) + 1) < end; before = word)
+		if (*word != '-' && strchr(ep_basename(word), '.') && strcmp(before, "-o") != 0)
+			file = ep_basename(word);
+	EP_AUTO_FREE char *label =
+		ep_format("%s%s%s", ep_pool_string(&processes->strings, process->comm),
+			  *file ? " " : "", file);
+	return ep_json_text(label);
+}
+
+static json_t *processes_json(const struct ep_processes *processes)
+{
+	json_t *list = json_array();
+	EP_AUTO_BUFFER ep_buffer line = { 0 }, shortened = { 0 };
+	ep_vec_for(process, &processes->all) {
+		line.count = shortened.count = 0;
+		ep_process_show(&line, processes, process);
+		ep_text_fit(&shortened, ep_buffer_string(&line), LONGEST_COMMAND_LINE);
+		json_array_append_new(
+			list,
+			json_pack("{s:i, s:o, s:o, s:s, s:f, s:f}", "pid", process->pid, "name",
+				  ep_json_text(ep_pool_string(&processes->strings, process->comm)),
+				  "label", label_json(processes, process), "line",
+				  ep_buffer_string(&shortened), "start",
+				  (double)process->start / EP_NS_PER_SECOND, "end",
+				  (double)process->end / EP_NS_PER_SECOND));
+	}
+	return list;
 }
 
 void ep_view_html(const struct ep_profile *profile, const struct ep_view_options *options,
@@ -93,11 +97,13 @@ void ep_view_html(const struct ep_profile *profile, const struct ep_view_options
 	ep_vec_for(file, &profile->files)
 		ep_page_describe(facts, "Command", file);
 	EP_AUTO_FREE uint32_t *events = add_events(facts, profile);
-	add_problems(facts, &profile->catalog);
+	ep_page_add_quality(facts, "", profile);
+	json_object_set_new(facts, "processes", processes_json(options->processes));
+	json_object_set_new(facts, "filters", ep_json_text(options->filters));
 
 	EP_CLEANUP(ep_flame_free) struct ep_flame flame = { 0 };
 	ep_flame_add(&flame, &(struct ep_flame_source){ profile, EP_FLAME_NEW, events });
 	ep_flame_finish(&flame);
-	add_source(facts, &flame, &profile->catalog);
+	add_source(facts, &flame, &profile->catalog, options->source_dirs);
 	ep_page_write(&flame, profile->time_quantum_ns, facts, out);
 }

@@ -63,7 +63,8 @@ static void print_change(FILE *out, const struct box *box)
 {
 	double new = box->costs[EP_FLAME_NEW], base = box->costs[EP_FLAME_BASE];
 	if (new > 0 && base > 0)
-		fprintf(out, " (%+.1f%%)", 100 * (new / base - 1));
+		fprintf(out, " (%+.1f%%)",
+			fabs(new / base - 1) < 0.0005 ? 0 : 100 * (new / base - 1));
 	else
 		fprintf(out, " (only in the %s)", new > 0 ? "new side" : "base");
 }

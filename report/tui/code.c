@@ -75,8 +75,8 @@ static void draw(struct page *page)
 		draw_row(page, &rows_of(page)->items[i]);
 	}
 	ep_hints_draw(screen, page->shows_code
-				      ? "q back|s source|H hottest|Tab next hottest"
-				      : "q back|s instructions|H hottest|Tab next hottest");
+				      ? "? help|q back|s source|H hottest|Tab next hottest"
+				      : "? help|q back|s instructions|H hottest|Tab next hottest");
 }
 
 static void jump(struct page *page, bool restart, int step)
@@ -126,6 +126,12 @@ void ep_code_browse(struct ep_screen *screen, const struct ep_profile *profile, 
 		page.shows_code ^= key == 's';
 		if (key == 's' || key == 'H' || key == '\t' || key == EP_KEY_BACK_TAB)
 			jump(&page, key == 's' || key == 'H', key == '\t' ? 1 : -1);
+		else if (key == '?')
+			ep_help_show(screen,
+				     "s             switch between source and instructions\n"
+				     "H             go to the hottest\n"
+				     "Tab           the next hottest; with Shift the one before\n"
+				     "q Left Esc    back\n");
 		else
 			ep_list_move(&page.list, key, ep_list_height(screen, TITLE_LINES));
 		draw(&page);

@@ -3,6 +3,8 @@
 #if EP_HAVE_NCURSES
 #include "lib/base/text.h"
 
+#define HELP_TITLE "Keys"
+
 bool ep_list_move(struct ep_list *list, int key, size_t height)
 {
 	size_t step = key == EP_KEY_UP || key == EP_KEY_DOWN	? 1
@@ -49,6 +51,7 @@ void ep_hints_draw(struct ep_screen *screen, const char *hints)
 
 static bool run_page(struct ep_screen *screen, const char *title, const char *text, size_t *choice)
 {
+	bool is_help = strcmp(title, HELP_TITLE) == 0;
 	EP_VEC(const char *) lines = { 0 };
 	for (const char *at = text; *at; at += *at == '\n') {
 		ep_vec_push(&lines, at);
@@ -70,8 +73,14 @@ static bool run_page(struct ep_screen *screen, const char *title, const char *te
 			ep_screen_put(screen, EP_INK_PLAIN, " %.*s", (int)strcspn(line, "\n"),
 				      line);
 		}
-		ep_hints_draw(screen, choice ? "Enter choose|q back" : "q back");
+		ep_hints_draw(screen, choice	? "? help|Enter choose|q back"
+				      : is_help ? "q back"
+						: "? help|q back");
 		key = ep_screen_key(screen);
+		if (key == '?' && !is_help)
+			ep_help_show(screen, choice ? "Enter Right   choose this line\nq Left Esc  "
+						      "  back, with no choice\n"
+						    : "q Left Esc    back\n");
 		ep_list_move(&list, key, height);
 	}
 	ep_vec_free(&lines);
@@ -83,6 +92,12 @@ static bool run_page(struct ep_screen *screen, const char *title, const char *te
 void ep_page_show(struct ep_screen *screen, const char *title, const char *text)
 {
 	run_page(screen, title, text, NULL);
+}
+
+void ep_help_show(struct ep_screen *screen, const char *keys)
+{
+	EP_AUTO_FREE char *text = ep_format("Up Down PgUp PgDn Home End   move\n\n%s", keys);
+	run_page(screen, HELP_TITLE, text, NULL);
 }
 
 bool ep_page_choose(struct ep_screen *screen, const char *title, const char *text, size_t *line)

@@ -21,6 +21,9 @@ void ep_page_show(struct ep_screen *screen, const char *title, const char *text)
 /* The same, for one line to be chosen. *line is where the cursor starts, and then the choice. */
 bool ep_page_choose(struct ep_screen *screen, const char *title, const char *text, size_t *line);
 
+/* Shows a screen's keys, after those that move. */
+void ep_help_show(struct ep_screen *screen, const char *keys);
+
 static inline bool ep_key_leaves(int key)
 {
 	return key == 'q' || key == EP_KEY_ESCAPE || key == EP_KEY_LEFT || key == EP_KEY_GONE;

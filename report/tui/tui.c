@@ -27,9 +27,7 @@ int ep_tui_run(const struct ep_profile *profile, const struct ep_tui_options *op
 #include "report/tui/table.h"
 #include "report/tui/threads.h"
 
-static const char help[] = "Up Down PgUp PgDn Home End   move\n"
-			   "\n"
-			   "Enter +       open or close the callers, or the callees\n"
+static const char help[] = "Enter +       open or close the callers, or the callees\n"
 			   "Right         open them\n"
 			   "e             open them, and all beyond that matters\n"
 			   "E  C          open all rows; close all\n"
@@ -303,7 +301,7 @@ static void handle_key(struct browser *browser, int key)
 		break;
 	case '?':
 	case 'h':
-		ep_page_show(browser->screen, "Keys", help);
+		ep_help_show(browser->screen, help);
 		break;
 	default:
 		if (!ep_list_move(&browser->list, key,

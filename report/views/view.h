@@ -28,6 +28,9 @@ struct ep_view_options {
 	const struct ep_waits *waits;
 	const struct ep_processes *processes;
 	bool has_time_range;
+	/* For the page: */
+	const char *filters; /* As options; NULL for none. */
+	const ep_string_vec *source_dirs;
 };
 
 typedef void ep_view(const struct ep_profile *profile, const struct ep_view_options *options,

@@ -1,14 +1,16 @@
-// Drives Chromium for browser.py. Each line of input is a call of Playwright's page, as JSON:
+// Drives a browser for browser.py. Each line of input is a call of Playwright's page, as JSON:
 // ["mouse.click", 10, 20]. Each line of output has its result, and what the page did wrong so far.
 
 import { createInterface } from "node:readline";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
-const browser = await chromium.launch({
-  executablePath: process.argv[2],
-  args: ["--disable-gpu", "--disable-quic"],
-});
-const page = await browser.newPage({ viewport: { width: 1200, height: 800 } });
+const executablePath = process.argv[2];
+const browser = await (executablePath.includes("firefox")
+  ? firefox.launch({ executablePath, channel: "moz-firefox" })
+  : chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] }));
+// Debian's Firefox cannot be told to emulate these.
+const media = { colorScheme: null, reducedMotion: null, forcedColors: null, contrast: null };
+const page = await browser.newPage({ viewport: { width: 1200, height: 800 }, ...media });
 const faults = [];
 page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
 page.on("pageerror", (error) => faults.push(String(error)));

@@ -1,4 +1,4 @@
-"""A page in Chromium. Any console error, dialog or network request fails the call at hand."""
+"""A page in a browser. Any console error, dialog or network request fails the call at hand."""
 
 import json
 import shutil
@@ -6,17 +6,17 @@ import subprocess
 from pathlib import Path
 
 DRIVER = Path(__file__).with_name("browser.mjs")
+MODULES = DRIVER.parents[1] / "node_modules"
 FLAME_ROW = 18
 
 
-def is_available():
-    modules = DRIVER.parents[1] / "node_modules" / "playwright-core"
-    return shutil.which("chromium") and shutil.which("node") and modules.exists()
+def is_available(program):
+    return shutil.which(program) and shutil.which("node") and MODULES.exists()
 
 
 class Browser:
-    def __init__(self):
-        command = ["node", str(DRIVER), shutil.which("chromium")]
+    def __init__(self, program):
+        command = ["node", str(DRIVER), shutil.which(program)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.process = subprocess.Popen(command, text=True, **pipes)
 
@@ -53,6 +53,18 @@ class Browser:
         place = self.place("#flame-canvas", across, (depth + 0.5) * FLAME_ROW)
         self.call("mouse.move", *place)
         return place, self.text("#status")
+
+    def focused(self):
+        return self.call("evaluate", "document.activeElement.textContent")
+
+    def back(self):
+        script = "new Promise((r) => { addEventListener('popstate', () => r()); history.back(); })"
+        self.call("evaluate", script)
+
+    def accessibility_faults(self):
+        self.call("evaluate", f"(() => {{ {(MODULES / 'axe-core/axe.min.js').read_text()} }})()")
+        script = "axe.run().then((r) => r.violations.map((v) => [v.id, v.nodes[0].html]))"
+        return self.call("evaluate", script)
 
     def drag(self, selector, start, end):
         self.call("mouse.move", *self.place(selector, start, 5))

@@ -7,17 +7,17 @@ from pathlib import Path
 import pytest
 
 import browser
-from harness import evprof, record, report, samples_by
+from harness import WORKLOADS, evprof, record, report, run, samples_by
 
 # Of callers.c: all, its command, _start, two frames of libc, main, and then its callees.
 CALLER_DEPTH = 6
 
 
-@pytest.fixture(scope="module")
-def page():
-    if not browser.is_available():
-        pytest.skip("needs chromium, node and `npm ci --prefix tests`")
-    opened = browser.Browser()
+@pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
+def page(request):
+    if not browser.is_available(request.param):
+        pytest.skip(f"needs {request.param}, node and `npm ci --prefix tests`")
+    opened = browser.Browser(request.param)
     yield opened
     opened.close()
 
@@ -29,9 +29,9 @@ def show(page, recording, *argv, fragment=""):
 
 def test_the_flame_graph_zooms_and_keeps_its_view_in_the_url(page, three_to_one):
     show(page, three_to_one, "--symbols", "work")
-    assert page.point_at_box(0.5, CALLER_DEPTH)[1].startswith("75.00% · 300 · heavy")
+    assert page.point_at_box(0.5, CALLER_DEPTH)[1].startswith("75.00% · 300 events · heavy")
     place, light = page.point_at_box(0.9, CALLER_DEPTH)
-    assert light.startswith("25.00% · 100 · light")
+    assert light.startswith("25.00% · 100 events · light")
     page.call("mouse.click", *place)
     assert page.point_at_box(0.1, CALLER_DEPTH)[1] == light
 
@@ -42,14 +42,16 @@ def test_the_flame_graph_zooms_and_keeps_its_view_in_the_url(page, three_to_one)
     assert "heavy" in page.point_at_box(0.1, CALLER_DEPTH)[1]
 
     page.call("check", "#inverted")
-    assert "· 400 · work" in page.point_at_box(0.5, 1)[1]
-    assert "· 300 · middle" in page.point_at_box(0.5, 2)[1]
+    assert "· 400 events · work" in page.point_at_box(0.5, 1)[1]
+    assert "· 300 events · middle" in page.point_at_box(0.5, 2)[1]
 
 
 def test_search_tables_and_theme_work_by_keyboard(page, three_to_one):
     show(page, three_to_one, "--symbols", "work")
     page.call("keyboard.press", "/")
     page.call("keyboard.type", "^LIGHT$")
+    assert page.text("#matched") == "0.00% of the stacks match"
+    page.call("check", "#pattern")
     assert page.text("#matched") == "25.00% of the stacks match"
     page.call("fill", "#search", "")
 
@@ -143,12 +145,143 @@ def test_a_diff_shows_what_grew_and_what_was_removed(page, build):
     evprof("diff", *only, "--format", "html", "-o", "diff.html", "base", "new")
     page.open("diff.html")
     assert page.text("#outcome").endswith("render (+100%). Faster: save (gone).")
-    assert page.point_at_box(0.2, 1)[1].startswith("+0.0% · 500 → 500 · parse")
-    assert page.point_at_box(0.7, 1)[1].startswith("+100.0% · 300 → 600 · render")
-    assert page.point_at_box(0.95, 1)[1].startswith("only in the base · 200 → 0 · save")
+    assert page.point_at_box(0.2, 1)[1].startswith("+0.0% · 500 events → 500 events · parse")
+    assert page.point_at_box(0.7, 1)[1].startswith("+100.0% · 300 events → 600 events · render")
+    assert page.point_at_box(0.95, 1)[1].startswith(
+        "only in the base · 200 events → 0 events · save"
+    )
     page.call("click", "[value=functions]")
     assert [(row[0], row[1], row[5]) for row in page.rows("#functions")] == [
         ("slower", "+100.0%", "render"),
         ("faster", "gone", "save"),
         ("unclear", "+0.0%", "parse"),
     ]
+    page.call("fill", "#search", "save")
+    assert page.text("#matched") == "20.00% of the base and 0.00% of the new match"
+    assert [row[5] for row in page.rows("#functions")] == ["save"]
+    page.call("setViewportSize", {"width": 420, "height": 800})
+    assert page.call("evaluate", "document.querySelector('td.name').clientWidth") > 200
+    page.call("setViewportSize", {"width": 1200, "height": 800})
+    page.call("click", "[value=run]")
+    assert len(re.findall(r"(Base|New): page-faults.*?none lost", page.text("#run"))) == 2
+    assert not page.accessibility_faults()
+
+
+LONG = "lib::detail::Table<" + ", ".join(["std::basic_string<char, std::allocator<char> >"] * 9)
+LONG += ">::rehash"
+
+
+@pytest.fixture
+def named():
+    """A profile with awkward names, of which `helper` has 40 callers."""
+    lines = ["main;vec::operator[] 25", "main;cc1+0xbed990 20", f"main;{LONG} 15"]
+    lines += [f"main;caller{n};helper 1" for n in range(40)]
+    Path("named.folded").write_text("\n".join(lines) + "\n")
+    return "named.folded"
+
+
+@pytest.mark.parametrize(
+    "typed, share", [("operator[]", 25), ("CC1+0xbed990", 20), ("Table<…>::re", 15), ("c.1", 0)]
+)
+def test_search_is_for_plain_text(page, named, typed, share):
+    show(page, named)
+    page.call("fill", "#search", typed)
+    assert page.text("#matched") == f"{share:.2f}% of the stacks match"
+
+
+def test_search_finds_inlined_functions_and_no_commands(page, three_to_one):
+    show(page, three_to_one, "--symbols", "work", fragment="#tab=lines")
+    assert "Made with --symbols work" in page.text("#filters")
+    page.call("fill", "#search", "callers")
+    assert page.text("#matched").startswith("0.00%")
+    page.call("fill", "#search", "middle (inlined)")
+    page.call("click", "[value=functions]")
+    assert [row[1:4:2] for row in page.rows("#functions")] == [["75.00%", "middle (inlined)"]]
+    assert "inlined functions have their own Self" in page.text("#filters")
+
+
+@pytest.mark.parametrize("width", [1200, 420])
+def test_a_long_name_keeps_its_own_part(page, named, width):
+    page.call("setViewportSize", {"width": width, "height": 800})
+    show(page, named, fragment="#tab=functions&search=rehash")
+    own = "document.querySelector('td.name span + span')"
+    seen = page.call("evaluate", f"[{own}.textContent, {own}.scrollWidth <= {own}.clientWidth]")
+    page.call("click", "#functions tbody tr")
+    heading = page.text("h2")
+    page.call("setViewportSize", {"width": 1200, "height": 800})
+    assert (seen, heading) == (["rehash", True], "lib::detail::Table<…>::rehash")
+
+
+def test_every_caller_can_be_reached_and_focus_stays(page, named):
+    show(page, named, fragment="#tab=functions")
+    page.call("press", "#functions tbody tr", "ArrowDown")
+    page.call("keyboard.press", "Home")
+    page.call("keyboard.press", "Enter")
+    assert "helper" in page.focused()
+    page.call("press", "#detail table + .more", "Enter")
+    assert sum(row[1].startswith("caller") for row in page.rows("#detail")) == 40
+    page.call("keyboard.press", "Enter")
+    assert page.text("h2").startswith("caller")
+    assert page.call("evaluate", "document.activeElement.closest('#detail') !== null")
+
+
+def test_one_step_leads_to_a_functions_lines_and_their_source(page, build):
+    recording = record("-e", "page-faults:u", "-c", 1, "-g", "--", build("callers.c", "-g"))
+    show(page, recording, "--source-dir", WORKLOADS, fragment="#tab=functions")
+    page.call("click", "#functions tbody tr")
+    assert "memory[i * size] = 1;" in page.text("#detail pre")
+    page.call("click", "#its-lines")
+    assert {row[2] for row in page.rows("#lines")} == {"work"}
+    assert "lines of work" in page.text("#filters")
+
+
+def test_back_undoes_a_typed_range_but_not_the_theme(page, build):
+    show(page, record("--", build("split.c"), "0.3"))
+    whole = page.text("#selected")
+    for name, text in ("#to", "0.1"), ("#from", "0.2"):
+        page.call("fill", name, text)
+        page.call("press", name, "Enter")
+    assert "must end after it starts" in page.text("#refusal")
+    assert "0 to 0.1 s" in page.text("#filters") and page.text("#selected") != whole
+    page.call("click", "#theme")
+    page.back()
+    assert page.text("#selected") == whole
+    assert page.call("evaluate", "document.documentElement.dataset.theme") == "dark"
+
+
+def test_any_thread_command_or_process_of_a_build_can_be_chosen(page, build):
+    script = 'for n in $(seq 90); do "$0" 5; done; "$1" 1'
+    events = "-e", "page-faults:u", "-c", 1, "--argv"
+    recording = record(*events, "--", "sh", "-c", script, build("faults.c"), build("split.c"))
+    show(page, recording)
+    stops = "document.querySelectorAll('#tracks button:not([tabindex=\"-1\"])').length"
+    assert page.call("evaluate", stops) == 1
+    by_tid, by_comm = samples_by("tid", recording), samples_by("comm", recording)
+    quietest = min(by_tid, key=by_tid.get)
+    page.call("fill", "#find-thread", f" {quietest}")
+    page.call("press", "#tracks button", "Enter")
+    assert page.text("#selected").startswith(f"{by_tid[quietest]:,} samples")
+    assert page.focused().endswith(str(quietest))
+    page.call("fill", "#find-thread", "faults")
+    page.call("click", "#tracks button")
+    assert "command faults" in page.text("#filters")
+    assert int(page.text("#selected").split()[0].replace(",", "")) >= by_comm["faults"]
+
+    page.call("mouse.click", *page.place("#lives", 0.97, 24))
+    assert re.search(r"process \d+ split", page.text("#filters"))
+    assert not page.accessibility_faults()
+
+
+def test_the_run_tab_says_what_has_no_name(page, build):
+    run("strip", build("split.c"), "-o", "stripped")
+    show(page, record("--", "./stripped", "0.1"), fragment="#tab=run")
+    assert re.search(r"% of the samples are in stripped without a name", page.text("#run"))
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_every_view_passes_the_accessibility_check(page, three_to_one, theme):
+    show(page, three_to_one, fragment=f"#theme={theme}&tab=functions")
+    page.call("click", "#functions tbody tr")
+    for tab in "flame", "functions", "lines", "run":
+        page.call("click", f"[value={tab}]")
+        assert not page.accessibility_faults()

@@ -70,13 +70,19 @@ def line_of(text):
 
 @each_python
 def test_shares_names_and_lines(python):
-    path = profile(python, "shares", 1.5)
+    """A starved tracer takes few samples, so it gets up to three tries, each longer."""
     init = "Tenth.__init__" if minor(python) >= 11 else "__init__"
-    times = spinning(path)
-    for name, truth in (("sixty", 60), ("thirty", 30), (init, 10)):
-        assert share(times, lambda s: f";<module>;shares;{name};spin" in s) == pytest.approx(
-            truth, abs=6
-        )
+    truth = pytest.approx([60, 30, 10], abs=4)
+    for seconds in 1, 3, 9:
+        path = profile(python, "shares", seconds)
+        times = spinning(path)
+        shares = [
+            share(times, lambda stack: f";<module>;shares;{name};spin" in stack)
+            for name in ("sixty", "thirty", init)
+        ]
+        if shares == truth:
+            break
+    assert shares == truth
     assert not any("PyEval" in stack for stack in times)
     assert_mostly(spinning(path, "--interpreter-frames"), r"sixty|thirty|init.*;_PyEval_EvalFrame")
     script = evprof("script", "-F", "ip,sym,dso,srcline", path).stdout

@@ -247,7 +247,9 @@ def test_a_kernel_module_is_named():
         "mount --rbind /proc real && mount -t tmpfs none /proc && cp kallsyms modules /proc && "
         'ln -s "$PWD"/real/self "$PWD"/real/sys "$PWD"/real/meminfo /proc'
     )
-    run(*made_proc, EVPROF, *argv, env={**os.environ, "LSAN_OPTIONS": "detect_leaks=0"})
+    # The cache has that address as the kernel's own.
+    settings = {"LSAN_OPTIONS": "detect_leaks=0", "XDG_CACHE_HOME": os.getcwd()}
+    run(*made_proc, EVPROF, *argv, env={**os.environ, **settings})
     rows = report("evprof.evp", "--sort", "dso,symbol")[0]["rows"]
     assert [row["dso"] for row in rows if row["symbol"] == "made_function"] == ["[made]"]
 

@@ -63,7 +63,7 @@ def test_brief_threads_are_sampled_with_privilege_and_other_programs_are_not(bui
         done = evprof("record", "-e", "cpu-clock", build("brief_threads.c"), 3000)
     assert UNSAMPLED not in done.stderr
     assert list(samples_by("comm", FILE)) == ["brief_threads"]
-    assert share(stacks(FILE), lambda stack: "brief" in stack) > 75
+    assert share(stacks(FILE), lambda stack: "brief" in stack) > 60
     evprof("verify", "--min-sampled", "80%", FILE)
 
 

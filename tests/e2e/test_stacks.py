@@ -192,7 +192,7 @@ def test_node_is_stepped_by_frame_pointer(flag):
     flags = [flag, "--interpreted-frames-native-stack", "--no-turbo-inlining"]
     folded = profile("node", *flags, "-e", script)
     remove_perf_map()
-    assert_callers(folded, r"[^;]*\*hot[^;]*", "_start;.*outer[^;]*")
+    assert_callers(folded, "hot", "_start;.*;outer")
 
 
 def test_java_is_stepped_by_frame_pointer(monkeypatch):

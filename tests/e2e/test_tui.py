@@ -67,7 +67,8 @@ def test_callers_and_callees_open_and_close(terminal, three_to_one):
     terminal.press("?", "switch between callers and callees")
     terminal.press("q i", r"Command +\S+callers")
     terminal.press("q a", r"75.00% +\d+ +heavy\(300\);")
-    terminal.press("s", r"75.00% .* call.* heavy")
+    terminal.press("?", "switch between source and instructions")
+    terminal.press("q s", r"75.00% .* call.* heavy")
     terminal.press("q q", "^done")
     terminal.assert_restored(0)
 
@@ -79,7 +80,8 @@ def test_zooming_and_switching_events(terminal, build):
     terminal.press("t", r"\[thread \d+\] \[split\]")
     terminal.press("Left", r"^ \[thread \d+\] none")
     terminal.press("Left T", r"Threads\n\n( +[\d.]+% +\d+ +split\n){3}")
-    terminal.press("Down Enter", r"\[thread \d+\]")
+    terminal.press("?", "choose this line")
+    terminal.press("q Down Enter", r"\[thread \d+\]")
     terminal.press("t Tab", r"page-faults.*\n none lost")
 
 

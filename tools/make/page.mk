@@ -2,7 +2,8 @@
 # must therefore follow those it imports, and top-level names must differ.
 
 PAGE := report/html/page
-PAGE_MODULES := $(patsubst %,$(PAGE)/%.js,dom data state weights boxes flame timeline table panels main)
+PAGE_MODULES := $(patsubst %,$(PAGE)/%.js,dom names data state search weights boxes flame timeline \
+	processes filters table panels main)
 PAGE_SCRIPT := $(BUILD)/generated/page.js
 
 $(PAGE_SCRIPT): $(PAGE_MODULES)

@@ -11,6 +11,8 @@ import { byId } from "./dom.js";
  *   interval: [number, number | null], verdict: string}} DiffRow
  * @typedef {{outcome: string, cost: string, normalized: boolean,
  *   events: {name: string, rows: DiffRow[]}[]}} Comparison
+ * @typedef {{pid: number, name: string, label: string, line: string, start: number,
+ *   end: number}} Process its times are in seconds
  * @typedef {object} Facts
  * @property {string} title
  * @property {string[]} warnings
@@ -23,6 +25,9 @@ import { byId } from "./dom.js";
  * @property {Record<string, string>} source the text of a line, by its number, if it was embedded
  * @property {number} buckets
  * @property {number} bucketSeconds
+ * @property {number} startSeconds of the first bucket
+ * @property {Process[]} [processes] in the order of their starts
+ * @property {string} [filters] those that the page was made with
  * @property {Comparison} [comparison]
  * @typedef {Awaited<ReturnType<typeof load>>} Data
  */
@@ -40,8 +45,10 @@ async function openColumns() {
 
   let at = 0;
   const varint = () => {
-    let value = 0;
-    for (let scale = 1; ; scale *= 128) {
+    let value = bytes[at++] ?? 0;
+    if (value < 128) return value;
+    value -= 128;
+    for (let scale = 128; ; scale *= 128) {
       const byte = bytes[at++] ?? 0;
       value += (byte & 127) * scale;
       if (byte < 128) return value;

@@ -46,13 +46,13 @@ export function freshCanvas(canvas, width, height) {
  * @param {number} whole
  */
 export function percent(part, whole) {
-  return `${(whole ? (100 * part) / whole : 0).toFixed(2)}%`;
+  return `${(whole ? Math.max(0, (100 * part) / whole) : 0).toFixed(2)}%`;
 }
 
 /** @param {number} ratio where 0.1 is +10% */
 export function signedPercent(ratio) {
   if (ratio >= 9) return `${Math.round(ratio + 1)}×`;
-  return `${ratio < 0 ? "−" : "+"}${Math.abs(100 * ratio).toFixed(1)}%`;
+  return `${ratio <= -0.0005 ? "−" : "+"}${Math.abs(100 * ratio).toFixed(1)}%`;
 }
 
 /** @param {number} value */
@@ -65,7 +65,37 @@ export function count(value) {
  * @param {boolean} isTime whether it is in nanoseconds
  */
 export function amount(value, isTime) {
-  if (!isTime) return count(value);
+  if (!isTime) return `${count(value)} event${Math.round(value) === 1 ? "" : "s"}`;
   if (value >= 1e9) return `${(value / 1e9).toFixed(2)} s`;
   return value >= 1e6 ? `${(value / 1e6).toFixed(1)} ms` : `${(value / 1e3).toFixed(0)} µs`;
+}
+
+/**
+ * From 0 to 1, and the same for the same text.
+ * @param {string} text
+ */
+export function scatter(text) {
+  let hash = 0;
+  for (let i = 0; i < text.length; i++) hash = (Math.imul(hash, 31) + text.charCodeAt(i)) | 0;
+  return (Math.imul(hash, 0x9e3779b1) >>> 8) / 2 ** 24;
+}
+
+/**
+ * Makes a list one Tab stop, inside which the arrow keys move.
+ * @param {HTMLElement} list
+ * @param {string} selector of its items
+ */
+export function walkByArrows(list, selector) {
+  const items = () => [.../** @type {NodeListOf<HTMLElement>} */ (list.querySelectorAll(selector))];
+  list.addEventListener("focusin", ({ target }) => {
+    for (const item of items()) item.tabIndex = item === target ? 0 : -1;
+  });
+  list.addEventListener("keydown", (event) => {
+    const all = items();
+    const at = all.findIndex((item) => item === event.target);
+    const next = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: all.length - 1 }[event.key];
+    if (next === undefined) return;
+    all[next]?.focus();
+    event.preventDefault();
+  });
 }

@@ -1,6 +1,7 @@
 // Draws the flame graph, and moves about in it by pointer and by keyboard.
 
-import { amount, byId, freshCanvas, percent, signedPercent, themeColour } from "./dom.js";
+import { amount, byId, freshCanvas, percent, scatter, signedPercent, themeColour } from "./dom.js";
+import { fitName } from "./names.js";
 
 /**
  * @typedef {import("./boxes.js").Box} Box
@@ -9,16 +10,10 @@ import { amount, byId, freshCanvas, percent, signedPercent, themeColour } from "
 
 const ROW = 18;
 const NARROWEST = 0.6;
+const LONGEST_NAME = 120;
 const HINT = "Click or Enter zooms in; Escape zooms out; arrow keys move.";
 const DIFF_HINT =
   "Red costs more, blue less, and grey is within sampling error. Width is both sides together.";
-
-/** @param {string} text */
-function scatter(text) {
-  let hash = 0;
-  for (let i = 0; i < text.length; i++) hash = (Math.imul(hash, 31) + text.charCodeAt(i)) | 0;
-  return (Math.imul(hash, 0x9e3779b1) >>> 8) / 2 ** 24;
-}
 
 /**
  * Warm for programs, by object; blue for the kernel; paler if inlined.
@@ -130,9 +125,8 @@ export class FlameGraph {
         if (box === this.cursor) pen.strokeRect(x + 0.5, y + 0.5, width - 2, ROW - 2);
         const room = Math.floor((width - 6) / letter);
         if (room < 3) continue;
-        const name = this.label(box, room);
         pen.fillStyle = ink;
-        pen.fillText(name.length > room ? `${name.slice(0, room - 1)}…` : name, x + 3, y + ROW / 2);
+        pen.fillText(this.label(box, room), x + 3, y + ROW / 2);
       }
     }
   }
@@ -144,9 +138,9 @@ export class FlameGraph {
    */
   label({ func, weight, baseWeight }, room) {
     const { name } = this.data.functions[func];
-    if (!this.data.facts.comparison) return name;
+    if (!this.data.facts.comparison) return fitName(name, room);
     const change = !weight ? "gone" : baseWeight ? signedPercent(weight / baseWeight - 1) : "new";
-    return name.length + change.length + 2 <= room ? `${name}  ${change}` : name;
+    return name.length + change.length + 2 <= room ? `${name}  ${change}` : fitName(name, room);
   }
 
   /** @param {Box} box */
@@ -170,7 +164,7 @@ export class FlameGraph {
     const { name, object, kind } = this.data.functions[func];
     const shown = (/** @type {number} */ value) => amount(value, this.view?.isTime ?? false);
     const where = [object, kind === "inlined" ? "inlined" : ""].filter(Boolean).join(", ");
-    const subject = where ? `${name} (${where})` : name;
+    const subject = where ? `${fitName(name, LONGEST_NAME)} (${where})` : name;
     if (!this.data.facts.comparison) {
       return `${percent(weight, this.view?.root.weight ?? 0)} · ${shown(weight)} · ${subject}`;
     }

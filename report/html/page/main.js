@@ -3,11 +3,16 @@
 import { calleesFirst, callersFirst } from "./boxes.js";
 import { load } from "./data.js";
 import { amount, byId, count, inputById, make, percent } from "./dom.js";
+import { showFilters } from "./filters.js";
 import { FlameGraph } from "./flame.js";
 import { changesPanel, detailPanel, functionsPanel, linesPanel, runPanel } from "./panels.js";
+import { Processes } from "./processes.js";
+import { searchOf } from "./search.js";
 import { readState, writeState } from "./state.js";
 import { Timeline } from "./timeline.js";
 import { FunctionCosts, matchedWeight, weigh } from "./weights.js";
+
+const MANY_NODES = 200_000;
 
 /**
  * Returns a function that computes anew only when one of its keys has changed.
@@ -27,29 +32,20 @@ function cached(keys, compute) {
 }
 
 /**
- * A regular expression, or else plain text, as "operator(" is.
- * @param {string} text
- */
-function patternOf(text) {
-  try {
-    return text ? new RegExp(text, "i") : undefined;
-  } catch {
-    return new RegExp(text.replace(/\W/g, "\\$&"), "i");
-  }
-}
-
-/**
  * Keeps the keyboard's place across the change.
  * @param {HTMLElement} pane
  * @param {Node[]} children
  */
 function refill(pane, children) {
   const focused = pane.contains(document.activeElement) ? document.activeElement : null;
-  const index = focused instanceof HTMLTableRowElement ? focused.sectionRowIndex : 0;
+  const rows = () => [
+    .../** @type {NodeListOf<HTMLElement>} */ (pane.querySelectorAll("tr[tabindex]")),
+  ];
+  const index = rows().findIndex((row) => row === focused);
+  const again = () => document.getElementById(focused?.id ?? "") ?? rows()[index] ?? rows()[0];
   pane.replaceChildren(...children);
-  const rows = pane.querySelectorAll("tbody tr");
-  const again = focused?.id ? byId(focused.id) : (rows[index] ?? rows[0]);
-  if (focused && again instanceof HTMLElement) again.focus({ preventScroll: true });
+  if (focused)
+    (again() ?? byId("close") ?? byId(`tab-${state.tab}`)).focus({ preventScroll: true });
 }
 
 const data = await load();
@@ -74,10 +70,23 @@ function change(changes, keepInHistory = false) {
 
 const flame = new FlameGraph(data, change);
 const timeline = new Timeline(data, change);
-const selection = () => [state.event, state.from, state.to, state.thread];
+const processes = new Processes(data, change);
+const selection = () => [state.event, state.from, state.to, state.thread, state.command, state.pid];
+const searched = cached(
+  () => [state.search, state.pattern],
+  () => searchOf(data, state),
+);
 const weights = cached(selection, () => weigh(data, state, 0));
 const baseWeights = cached(selection, () => (isDiff ? weigh(data, state, 1) : undefined));
-const withInlined = () => state.inlined || data.functions[state.func]?.kind === "inlined";
+const findsOnlyInlined = cached(
+  () => [searched()],
+  () => {
+    const found = data.functions.filter((_, func) => searched()?.functions[func]);
+    return found.length > 0 && found.every(({ kind }) => kind === "inlined");
+  },
+);
+const withInlined = () =>
+  state.inlined || data.functions[state.func]?.kind === "inlined" || findsOnlyInlined();
 const costs = cached(
   () => [weights(), withInlined()],
   () => new FunctionCosts(data, weights(), withInlined()),
@@ -92,16 +101,40 @@ function renderControls() {
   document.documentElement.dataset.theme = theme;
   inputById("event").value = String(state.event);
   inputById("search").value = state.search;
+  inputById("pattern").checked = state.pattern;
   inputById("inverted").checked = state.inverted;
   inputById("inlined").checked = withInlined();
   byId("inverted-label").hidden = state.tab !== "flame";
   byId("inlined-label").hidden = state.tab !== "functions" || isDiff;
   byId("summary").textContent = facts.events[state.event]?.summary ?? "No samples.";
   byId("status").textContent = "";
+  showFilters(data, state, change, withInlined() && !isDiff);
   for (const tab of tabs) {
     tab.ariaSelected = String(tab.value === state.tab);
     byId(tab.value).hidden = tab.value !== state.tab;
   }
+}
+
+/** @param {import("./search.js").Search} search */
+function describeMatches({ functions, fault }) {
+  const share = (/** @type {import("./weights.js").Weights} */ side) =>
+    percent(matchedWeight(data, side, functions), side.total[0]);
+  const base = baseWeights();
+  if (base && !fault) return `${share(base)} of the base and ${share(weights())} of the new match`;
+  return fault || `${share(weights())} of the stacks match`;
+}
+
+/** @param {import("./panels.js").Scene} scene */
+function renderDetail(scene) {
+  const hasDetail =
+    !isDiff && state.tab !== "run" && state.func > 0 && state.func < data.functions.length;
+  const fill = () =>
+    scene.state === state && refill(byId("detail"), hasDetail ? detailPanel(scene) : []);
+  byId("detail").hidden = !hasDetail;
+  // It takes a pass over every stack, which a zoom should not wait for.
+  if (hasDetail && state.tab === "flame" && data.tree.func.length > MANY_NODES)
+    setTimeout(fill, 100);
+  else fill();
 }
 
 function render() {
@@ -113,44 +146,50 @@ function render() {
   const isTime = facts.events[state.event]?.isTime ?? false;
   const steps = facts.events[state.event]?.steps;
   const whole = weights().total[0];
-  const pattern = patternOf(state.search);
-  const matches = pattern && data.functions.map(({ name }, func) => func > 0 && pattern.test(name));
-  const matched = matches && percent(matchedWeight(data, weights(), matches), whole);
-  byId("matched").textContent = matched ? `${matched} of the stacks match` : "";
+  const search = searched();
+  const matches = search?.functions;
+  byId("matched").textContent = search ? describeMatches(search) : "";
   byId("selected").textContent =
     `${count(weights().samples)} samples, ${amount(whole, isTime)}` +
     (state.from < 0 && state.to < 0 ? ". Drag along a track to choose a range." : "");
   if (!isDiff) timeline.show(state);
+  processes.paint(state.pid);
 
-  const scene = { data, state, change, weights: weights(), costs, pattern, isTime };
-  const hasDetail =
-    !isDiff && state.tab !== "run" && state.func > 0 && state.func < data.functions.length;
-  byId("detail").hidden = !hasDetail;
-  refill(byId("detail"), hasDetail ? detailPanel(scene) : []);
+  const scene = { data, state, change, weights: weights(), costs, search, isTime };
+  renderDetail(scene);
   if (state.tab !== "flame") refill(byId(state.tab), panels[state.tab](scene));
   else
     flame.show({ root: rootBox(), zoomed: rootBox().follow(state.zoom), matches, isTime, steps });
 }
 
 function connectControls() {
-  const [events, search, inverted, inlined] = ["event", "search", "inverted", "inlined"].map(
-    inputById,
-  );
+  const [events, search, pattern, inverted, inlined] = [
+    "event",
+    "search",
+    "pattern",
+    "inverted",
+    "inlined",
+  ].map(inputById);
   events.append(...facts.events.map(({ name }, i) => make("option", { value: String(i) }, name)));
   events.onchange = () => change({ event: Number(events.value) }, true);
   search.oninput = () => change({ search: search.value });
+  pattern.onchange = () => change({ pattern: pattern.checked });
   inverted.onchange = () => change({ inverted: inverted.checked, zoom: "" }, true);
-  inlined.onchange = () => change({ inlined: inlined.checked, func: -1 });
+  inlined.onchange = () => change({ inlined: inlined.checked, func: -1 }, true);
   byId("theme").onclick = () =>
     change({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" });
   for (const tab of tabs) {
-    tab.onclick = () => change({ tab: tab.value, sort: "" }, true);
+    tab.onclick = () => change({ tab: tab.value, sort: "", linesOf: -1 }, true);
     tab.hidden = isDiff && tab.value === "lines";
   }
   systemIsDark.onchange = render;
-  window.onpopstate = () => change(readState());
+  window.onpopstate = () => change({ ...readState(), theme: state.theme });
   window.onkeydown = (event) => {
-    if (event.key !== "/" || event.target === search) return;
+    if (
+      event.key !== "/" ||
+      (event.target instanceof HTMLInputElement && event.target.type === "search")
+    )
+      return;
     search.focus();
     event.preventDefault();
   };

@@ -1,7 +1,14 @@
 // The tables of functions, lines and changes, the selected function's detail, and the run's facts.
 
 import { amount, make, percent, signedPercent } from "./dom.js";
+import { fitName } from "./names.js";
+import { shownName } from "./search.js";
 import { shareColumn, table } from "./table.js";
+import { linesInside } from "./weights.js";
+
+const LONGEST_HEADING = 100;
+const NO_SOURCE =
+  "For the text of these lines, record with --embed-source or report with --source-dir.";
 
 /**
  * @typedef {import("./weights.js").Cost} Cost
@@ -12,7 +19,7 @@ import { shareColumn, table } from "./table.js";
  * @property {import("./state.js").Change} change
  * @property {import("./weights.js").Weights} weights
  * @property {() => import("./weights.js").FunctionCosts} costs
- * @property {RegExp | undefined} pattern
+ * @property {import("./search.js").Search | undefined} search
  * @property {boolean} isTime
  */
 
@@ -27,11 +34,7 @@ import { shareColumn, table } from "./table.js";
  * @returns {Column<{func: number}>}
  */
 function nameColumn({ data }, title) {
-  const value = (/** @type {{func: number}} */ { func }) => {
-    const { name, kind } = data.functions[func];
-    return kind === "inlined" ? `${name} (inlined)` : name;
-  };
-  return { title, value, className: "code" };
+  return { title, value: ({ func }) => shownName(data.functions[func]), className: "code name" };
 }
 
 /** @param {Scene} scene */
@@ -50,12 +53,13 @@ function sorting({ state, change }) {
 
 /** @param {Scene} scene */
 export function functionsPanel(scene) {
-  const { data, weights, pattern, isTime } = scene;
+  const { data, weights, search, isTime } = scene;
   const costs = scene.costs();
-  const rows = costs.listed(costs.total).filter(({ func }) => {
-    const { name, kind } = data.functions[func];
-    return kind !== "command" && (pattern?.test(name) ?? true);
-  });
+  const rows = costs
+    .listed(costs.total)
+    .filter(
+      ({ func }) => data.functions[func].kind !== "command" && (search?.functions[func] ?? true),
+    );
   /** @type {Column<Cost>[]} */
   const columns = [
     shareColumn("Self", ({ self }) => self, weights.total[0]),
@@ -64,10 +68,14 @@ export function functionsPanel(scene) {
       title: isTime ? "Self time" : "Self count",
       value: ({ self }) => self,
       text: ({ self }) => (self ? amount(self, isTime) : ""),
-      className: "number",
+      className: "number cost optional",
     },
     nameColumn(scene, "Function"),
-    { title: "Object", value: ({ func }) => data.functions[func].object, className: "narrow" },
+    {
+      title: "Object",
+      value: ({ func }) => data.functions[func].object,
+      className: "narrow optional",
+    },
   ];
   return table(columns, rows, { ...sorting(scene), ...choosing(scene) });
 }
@@ -81,6 +89,7 @@ function lineRows({ data }, byLine) {
   return [...byLine.keys()]
     .filter((line) => byLine[line] && lines.file[line])
     .map((line) => ({
+      line,
       self: byLine[line],
       func: lines.func[line],
       path: `${facts.files[lines.file[line]]}:${lines.number[line]}`,
@@ -100,24 +109,35 @@ const LINE_COLUMN = {
 
 /** @param {Scene} scene */
 export function linesPanel(scene) {
-  const { data, weights, pattern } = scene;
+  const { data, state, weights, search } = scene;
   const known = lineRows(scene, weights.byLine);
   const unknown = weights.total[0] - known.reduce((sum, { self }) => sum + self, 0);
-  const rows = known.filter(
-    ({ func, path }) => !pattern || pattern.test(path) || pattern.test(data.functions[func].name),
-  );
+  const found = search && linesInside(data, weights, (func) => search.functions[func]);
+  const chosen = data.functions[state.linesOf]
+    ? lineRows(
+        scene,
+        linesInside(data, weights, (func) => func === state.linesOf),
+      )
+    : known;
+  const rows = chosen.filter(({ line, path }) => !search || found?.[line] || search.test(path));
+  const hasSource = rows.some(({ source }) => source);
   /** @type {Column<LineRow>[]} */
   const columns = [
     shareColumn("Self", ({ self }) => self, weights.total[0]),
     LINE_COLUMN,
     nameColumn(scene, "Function"),
-    rows.some(({ source }) => source)
+    hasSource
       ? { title: "Source", value: ({ source }) => source, className: "code" }
-      : { title: "Folder", value: ({ path }) => path.slice(0, path.lastIndexOf("/") + 1) },
+      : {
+          title: "Folder",
+          value: ({ path }) => path.slice(0, path.lastIndexOf("/") + 1),
+          className: "optional",
+        },
   ];
   const remark = `${percent(unknown, weights.total[0])} is in code with no line information.`;
   return [
     make("p", {}, unknown >= 1 ? make("small", {}, remark) : ""),
+    make("p", {}, rows.length && !hasSource ? make("small", {}, NO_SOURCE) : ""),
     ...table(columns, rows, { ...sorting(scene), onChoose: choosing(scene).onChoose }),
   ];
 }
@@ -139,18 +159,31 @@ export function detailPanel(scene) {
     const columns = [shareColumn("Total", ({ total }) => total, whole), nameColumn(scene, title)];
     return rows.length ? table(columns, rows, { most: 12, ...choosing(scene) }) : [];
   };
-  const lines = lineRows(scene, costs.lines(state.func));
+  const lines = lineRows(
+    scene,
+    linesInside(data, weights, (func) => func === state.func),
+  );
   /** @type {Column<LineRow>[]} */
   const lineColumns = [shareColumn("Self", ({ self }) => self, whole), LINE_COLUMN];
+  const hottest = lines.slice(0, 3).filter(({ source }) => source);
+  const onclick = () => change({ tab: "lines", linesOf: state.func, search: "", sort: "" }, true);
   return [
     make(
       "button",
-      { type: "button", ariaLabel: "Close", onclick: () => change({ func: -1 }) },
+      { type: "button", id: "close", ariaLabel: "Close", onclick: () => change({ func: -1 }) },
       "×",
     ),
-    make("h2", {}, name),
+    make("h2", { title: name }, fitName(name, LONGEST_HEADING)),
     make("p", {}, make("small", {}, object)),
     make("p", {}, `Self ${cost(costs.self[state.func])}, total ${cost(costs.total[state.func])}`),
+    ...hottest.map(({ self, source }) =>
+      make("pre", { title: source }, `${percent(self, whole).padStart(7)}  ${source.trim()}`),
+    ),
+    make(
+      "button",
+      { type: "button", id: "its-lines", className: "more", hidden: !lines.length, onclick },
+      "Show its lines",
+    ),
     ...neighbours("Called by", costs.callers(state.func)),
     ...neighbours("Calls", costs.callees(state.func)),
     ...(lines.length ? table(lineColumns, lines, { most: 12 }) : []),
@@ -159,10 +192,10 @@ export function detailPanel(scene) {
 
 /** @param {Scene} scene */
 export function changesPanel(scene) {
-  const { data, state, pattern, isTime } = scene;
+  const { data, state, search, isTime } = scene;
   const { comparison } = data.facts;
   const compared = comparison?.events[state.event]?.rows ?? [];
-  const rows = compared.filter(({ symbol }) => pattern?.test(symbol) ?? true);
+  const rows = compared.filter(({ symbol }) => search?.test(symbol) ?? true);
   const tone = (/** @type {DiffRow} */ { verdict }) => verdict;
   const range = (/** @type {DiffRow} */ { interval: [low, high] }) => {
     if (high !== null) return `${signedPercent(low)} to ${signedPercent(high)}`;
@@ -175,7 +208,7 @@ export function changesPanel(scene) {
     title,
     value,
     text: (row) => (comparison?.normalized ? percent(value(row), 1) : amount(value(row), isTime)),
-    className: "number",
+    className: "number cost optional",
   });
   /** @type {Column<DiffRow>[]} */
   const columns = [
@@ -196,11 +229,16 @@ export function changesPanel(scene) {
       tone,
       className: "number",
     },
-    { title: "Interval", value: (row) => row.interval[0], text: range, className: "number range" },
+    {
+      title: "Interval",
+      value: (row) => row.interval[0],
+      text: range,
+      className: "number range optional",
+    },
     costColumn(`Base ${comparison?.cost}`, (row) => row.base),
     costColumn(`New ${comparison?.cost}`, (row) => row.new),
-    { title: "Function", value: (row) => row.symbol, className: "code" },
-    { title: "Object", value: (row) => row.dso, className: "narrow" },
+    { title: "Function", value: (row) => row.symbol, className: "code name" },
+    { title: "Object", value: (row) => row.dso, className: "narrow optional" },
   ];
   return table(columns, rows, sorting(scene));
 }

@@ -6,10 +6,14 @@ const DEFAULTS = {
   from: -1, // Buckets of time; -1 for no limit.
   to: -1,
   thread: -1,
+  command: "",
+  pid: -1,
   zoom: "", // Function numbers from the root, between dots.
   inverted: false,
   inlined: false,
   search: "",
+  pattern: false, // The search is a regular expression.
+  linesOf: -1,
   func: -1,
   sort: "",
   theme: "",

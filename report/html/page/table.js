@@ -1,6 +1,9 @@
 // A sortable table that can be walked with the arrow keys.
 
-import { count, make, percent } from "./dom.js";
+import { count, make, percent, walkByArrows } from "./dom.js";
+import { splitName } from "./names.js";
+
+const PAGE = 500;
 
 /**
  * @template Row
@@ -10,7 +13,7 @@ import { count, make, percent } from "./dom.js";
  * @property {(row: Row) => string} [text] what it shows, if that is not the value
  * @property {(row: Row) => number} [share] from 0 to 1, for a bar behind the text
  * @property {(row: Row) => string} [tone] a class for the cell
- * @property {string} [className]
+ * @property {string} [className] with "name", its scopes give way where there is no room
  */
 
 /**
@@ -20,7 +23,7 @@ import { count, make, percent } from "./dom.js";
  * @property {(sort: string) => void} [onSort]
  * @property {(row: Row) => void} [onChoose]
  * @property {(row: Row) => boolean} [isChosen]
- * @property {number} [most] rows to show
+ * @property {number} [most] rows to show at first
  */
 
 /**
@@ -56,19 +59,11 @@ function sortRows(rows, { value }, reversed) {
 function cellOf({ value, text, share, tone, className = "" }, row) {
   const shown = text ? text(row) : String(value(row));
   const classes = `${className} ${share ? "share" : ""} ${tone?.(row) ?? ""}`;
-  const cell = make("td", { className: classes, title: shown }, shown);
+  const parts = () => splitName(shown).map((part) => make("span", {}, part));
+  const content = className.includes("name") ? make("div", {}, ...parts()) : shown;
+  const cell = make("td", { className: classes, title: shown }, content);
   if (share) cell.style.setProperty("--share", `${100 * share(row)}%`);
   return cell;
-}
-
-/** @param {KeyboardEvent} event */
-function walkRows(event) {
-  const line = /** @type {HTMLElement} */ (event.target);
-  const next = event.key === "ArrowDown" ? line.nextElementSibling : line.previousElementSibling;
-  if (event.key === "Enter") line.click();
-  else if (event.key !== "ArrowDown" && event.key !== "ArrowUp") return;
-  else if (next instanceof HTMLElement) next.focus();
-  event.preventDefault();
 }
 
 /**
@@ -77,7 +72,7 @@ function walkRows(event) {
  * @param {Row[]} rows
  * @param {TableOptions<Row>} options
  */
-export function table(columns, rows, { sort = "", onSort, onChoose, isChosen, most = 500 }) {
+export function table(columns, rows, { sort = "", onSort, onChoose, isChosen, most = PAGE }) {
   const sorted = columns.find(({ title }) => title === sort.replace(/^-/, "")) ?? columns[0];
   const reversed = sort === `-${sorted.title}`;
   const order = rows.length && onSort ? sortRows(rows, sorted, reversed) : null;
@@ -94,20 +89,29 @@ export function table(columns, rows, { sort = "", onSort, onChoose, isChosen, mo
       label,
     );
   });
-  const lines = rows.slice(0, most).map((row, index) => {
+  const lineOf = (/** @type {Row} */ row, /** @type {number} */ index) => {
     const line = make("tr", {}, ...columns.map((column) => cellOf(column, row)));
     if (!onChoose) return line;
-    const ariaSelected = String(isChosen?.(row) ?? false);
+    const ariaCurrent = String(isChosen?.(row) ?? false);
     return Object.assign(line, {
       tabIndex: index ? -1 : 0,
-      ariaSelected,
+      ariaCurrent,
       onclick: () => onChoose(row),
+      onkeydown: (/** @type {KeyboardEvent} */ { key }) => void (key === "Enter" && onChoose(row)),
     });
-  });
+  };
   const head = make("thead", {}, make("tr", {}, ...titles));
-  const rest = rows.length - lines.length;
-  return [
-    make("table", {}, head, make("tbody", { onkeydown: walkRows }, ...lines)),
-    make("p", {}, rest ? `${count(rest)} more rows are not shown.` : rows.length ? "" : "None."),
-  ];
+  const body = make("tbody");
+  walkByArrows(body, "tr[tabindex]");
+  const more = make("button", { type: "button", className: "more" });
+  const show = (/** @type {number} */ amount) => {
+    const first = body.rows.length;
+    body.append(...rows.slice(first, first + amount).map((row, i) => lineOf(row, first + i)));
+    more.hidden = body.rows.length === rows.length;
+    more.textContent = `Show more of the ${count(rows.length - body.rows.length)} others`;
+    if (first) body.rows[first].focus();
+  };
+  more.onclick = () => show(PAGE);
+  show(most);
+  return [make("table", {}, head, body), more, make("p", {}, rows.length ? "" : "None.")];
 }

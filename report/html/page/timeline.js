@@ -1,14 +1,18 @@
-// One track for each thread. Dragging chooses a range of time, and a track's name its thread.
+// A track for each thread, and for each command that has several. Dragging chooses a range of
+// time, and a track's name its threads.
 
-import { byId, freshCanvas, inputById, make, themeColour } from "./dom.js";
+import { byId, count, freshCanvas, inputById, make, themeColour, walkByArrows } from "./dom.js";
+import { isChosenThread } from "./weights.js";
 
 /**
  * @typedef {import("./state.js").State} State
- * @typedef {{thread: number, weights: Float64Array, button: HTMLButtonElement,
+ * @typedef {{thread: number, command: string, pid: number}} Choice
+ * @typedef {{choice: Choice, threads: number[], weights: Float64Array, button: HTMLButtonElement,
  *   canvas: HTMLCanvasElement}} Track
  */
 
-const MOST_TRACKS = 200;
+const MOST_TRACKS = 60;
+const EVERY_THREAD = { thread: -1, command: "", pid: -1 };
 
 export class Timeline {
   /**
@@ -23,28 +27,51 @@ export class Timeline {
     /** @type {State | undefined} */
     this.state = undefined;
 
-    const { bucketSeconds, buckets } = data.facts;
+    const { bucketSeconds } = data.facts;
     for (const end of /** @type {const} */ (["from", "to"])) {
       const input = inputById(end);
       input.step = String(bucketSeconds);
-      input.onchange = () => {
-        const bucket = Math.round(input.valueAsNumber / bucketSeconds);
-        change({ [end]: bucket >= 0 ? Math.min(bucket, buckets) : -1 });
-      };
+      input.onchange = () => this.type(end, Math.round(input.valueAsNumber / bucketSeconds));
     }
-    byId("everything").onclick = () => change({ from: -1, to: -1, thread: -1 }, true);
+    byId("everything").onclick = () => {
+      change({ from: -1, to: -1, ...EVERY_THREAD }, true);
+      byId("from").focus();
+    };
+    byId("find-thread").oninput = () => {
+      this.makeTracks(this.state?.event ?? 0);
+      this.paint();
+    };
+    walkByArrows(byId("tracks"), "button");
     new ResizeObserver(() => this.paint()).observe(byId("tracks"));
+  }
+
+  /**
+   * @param {"from" | "to"} end
+   * @param {number} bucket
+   */
+  type(end, bucket) {
+    if (!this.state) return;
+    const { buckets } = this.data.facts;
+    const range = { ...this.state, [end]: bucket >= 0 ? Math.min(bucket, buckets) : -1 };
+    if (Math.max(range.from, 0) < (range.to < 0 ? buckets : range.to)) {
+      this.change({ from: range.from, to: range.to }, true);
+      return;
+    }
+    this.show(this.state);
+    byId("refusal").textContent = "A range must end after it starts.";
   }
 
   /** @param {State} state */
   show(state) {
+    byId("refusal").textContent = "";
     const { bucketSeconds, buckets } = this.data.facts;
     if (state.event !== this.state?.event) this.makeTracks(state.event);
     this.state = state;
     const seconds = (/** @type {number} */ bucket) => String(+(bucket * bucketSeconds).toFixed(6));
     inputById("from").value = seconds(Math.max(state.from, 0));
     inputById("to").value = seconds(state.to < 0 ? buckets : state.to);
-    byId("everything").hidden = state.from < 0 && state.to < 0 && state.thread < 0;
+    byId("everything").hidden =
+      state.from < 0 && state.to < 0 && state.thread < 0 && state.pid < 0 && !state.command;
     this.paint();
   }
 
@@ -56,43 +83,86 @@ export class Timeline {
       if (slices.event[slice] === event) sums[slices.thread[slice]] += weight;
     });
     const busy = [...sums.keys()].filter((thread) => sums[thread]);
-    const shown = busy.sort((a, b) => sums[b] - sums[a]).slice(0, MOST_TRACKS);
-    const all = this.makeTrack(-1, `All ${busy.length} threads`);
-    const own = new Map(
-      shown.map((thread) => {
-        const { name, tid } = facts.threads[thread];
-        return [thread, this.makeTrack(thread, `${name} ${tid}`)];
-      }),
+    busy.sort((a, b) => sums[b] - sums[a]);
+    const wanted = inputById("find-thread").value.trim().toLowerCase();
+    const found = this.listChoices(busy, sums).filter(({ name, line }) =>
+      `${name} ${line}`.toLowerCase().includes(wanted),
     );
+    this.tracks = found.slice(0, MOST_TRACKS).map((each, index) => this.makeTrack(each, index));
+
+    /** @type {Track[][]} */
+    const tracksOf = facts.threads.map(() => []);
+    for (const track of this.tracks) track.threads.forEach((each) => tracksOf[each].push(track));
     sliceWeights.forEach((weight, slice) => {
       if (slices.event[slice] !== event) return;
-      all.weights[slices.bucket[slice]] += weight;
-      const track = own.get(slices.thread[slice]);
-      if (track) track.weights[slices.bucket[slice]] += weight;
+      for (const track of tracksOf[slices.thread[slice]])
+        track.weights[slices.bucket[slice]] += weight;
     });
-
-    this.tracks = [...(busy.length > 1 ? [all] : []), ...own.values()];
-    const rest = busy.length - shown.length;
+    const rest = found.length - this.tracks.length;
+    const remark = rest ? `Find any of the ${count(rest)} quieter ones by its name or number.` : "";
+    byId("find-thread").hidden = busy.length < 2;
     byId("tracks").replaceChildren(
       ...this.tracks.map(({ button, canvas }) =>
         make("div", { className: "track" }, button, canvas),
       ),
-      make("small", {}, rest ? `${rest} quieter threads have no track of their own.` : ""),
+      make("small", {}, found.length || !wanted ? remark : "No thread has that name."),
     );
   }
 
   /**
-   * @param {number} thread
-   * @param {string} name
+   * @param {number[]} busy threads, the busiest first
+   * @param {Float64Array} sums by thread
+   */
+  listChoices(busy, sums) {
+    const total = (/** @type {number[]} */ members) => members.reduce((a, b) => a + sums[b], 0);
+    const { threads, processes = [] } = this.data.facts;
+    const lines = new Map(processes.map(({ pid, line }) => [pid, line]));
+    /** @type {Map<string, number[]>} */
+    const commands = new Map(busy.map((thread) => [threads[thread].name, []]));
+    for (const thread of busy) commands.get(threads[thread].name)?.push(thread);
+    /** @type {(name: string, members: number[], choice: Partial<Choice>, line?: string) =>
+     *   {name: string, members: number[], choice: Choice, line: string}} */
+    const entry = (name, members, choice, line = "") => ({
+      name,
+      members,
+      choice: { ...EVERY_THREAD, ...choice },
+      line,
+    });
+    return [
+      ...(busy.length > 1 ? [entry(`All ${count(busy.length)} threads`, busy, {})] : []),
+      ...[...commands]
+        .filter(([, members]) => members.length > 1 && commands.size > 1)
+        .sort(([, a], [, b]) => total(b) - total(a))
+        .map(([command, members]) =>
+          entry(`${command}, ${count(members.length)} threads`, members, { command }),
+        ),
+      ...busy.map((thread) => {
+        const { name, pid, tid } = threads[thread];
+        return entry(`${name} ${tid}`, [thread], { thread }, lines.get(pid));
+      }),
+    ];
+  }
+
+  /** @param {Choice} choice */
+  isChosen({ thread, command }) {
+    return thread >= 0
+      ? thread === this.state?.thread
+      : !!command && command === this.state?.command;
+  }
+
+  /**
+   * @param {ReturnType<Timeline["listChoices"]>[0]} entry
+   * @param {number} index
    * @returns {Track}
    */
-  makeTrack(thread, name) {
-    const onclick = () =>
-      this.change({ thread: this.state?.thread === thread ? -1 : thread }, true);
+  makeTrack({ name, members, choice, line }, index) {
+    const onclick = () => this.change(this.isChosen(choice) ? EVERY_THREAD : choice, true);
     const canvas = make("canvas");
     canvas.onpointerdown = (event) => this.drag(canvas, event);
-    const button = make("button", { type: "button", title: name, onclick }, name);
-    return { thread, weights: new Float64Array(this.data.facts.buckets), button, canvas };
+    const tabIndex = index ? -1 : 0;
+    const button = make("button", { type: "button", title: line || name, tabIndex, onclick }, name);
+    const weights = new Float64Array(this.data.facts.buckets);
+    return { choice, threads: members, weights, button, canvas };
   }
 
   /**
@@ -125,16 +195,19 @@ export class Timeline {
     const peakOf = (/** @type {Track} */ { weights }) =>
       weights.reduce((a, b) => Math.max(a, b), 0);
     // Threads share one scale, so that they can be compared.
-    const threadPeak = Math.max(...this.tracks.filter(({ thread }) => thread >= 0).map(peakOf));
+    const threadPeak = Math.max(
+      ...this.tracks.filter(({ choice }) => choice.thread >= 0).map(peakOf),
+    );
+    const { state } = this;
 
     for (const track of this.tracks) {
-      const included = this.state.thread < 0 || this.state.thread === track.thread;
-      track.button.ariaPressed = String(track.thread >= 0 && this.state.thread === track.thread);
+      const included = track.threads.some((each) => isChosenThread(this.data.facts, state, each));
+      track.button.ariaPressed = String(this.isChosen(track.choice));
       const pen = freshCanvas(track.canvas, clientWidth, clientHeight);
       pen.fillStyle = chosen;
       if (included && to - from < buckets)
         pen.fillRect(from * step, 0, (to - from) * step, clientHeight);
-      const peak = track.thread < 0 ? peakOf(track) : threadPeak;
+      const peak = track.choice.thread < 0 ? peakOf(track) : threadPeak;
       track.weights.forEach((weight, bucket) => {
         if (!weight) return;
         const height = Math.max(1, (weight / peak) * (clientHeight - 3));

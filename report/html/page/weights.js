@@ -7,17 +7,49 @@
  */
 
 /**
+ * @param {Data["facts"]} facts
+ * @param {{thread: number, command: string, pid: number}} choice
+ * @param {number} thread
+ */
+export function isChosenThread({ threads }, choice, thread) {
+  return (
+    (choice.thread < 0 || choice.thread === thread) &&
+    (choice.pid < 0 || choice.pid === threads[thread].pid) &&
+    (!choice.command || choice.command === threads[thread].name)
+  );
+}
+
+/**
+ * The weight of each source line that is in a wanted function, or was inlined into one.
+ * @param {Data} data
+ * @param {Weights} weights
+ * @param {(func: number) => boolean} isWanted
+ */
+export function linesInside({ stacks, lines, tree, functions }, { byStack }, isWanted) {
+  const byLine = new Float64Array(lines.func.length);
+  for (let stack = 0; stack < byStack.length; stack++) {
+    let node = stacks.node[stack];
+    while (!isWanted(tree.func[node]) && functions[tree.func[node]].kind === "inlined") {
+      node = tree.parent[node];
+    }
+    if (isWanted(tree.func[node])) byLine[stacks.line[stack]] += byStack[stack];
+  }
+  return byLine;
+}
+
+/**
  * @param {Data} data
  * @param {import("./state.js").State} state
  * @param {number} side
  */
 export function weigh({ facts, tree, lines, stacks, slices, cells }, state, side) {
   const byStack = new Float64Array(stacks.node.length);
+  const isChosen = facts.threads.map((_, thread) => isChosenThread(facts, state, thread));
   let samples = 0;
   for (let slice = 0; slice < slices.end.length; slice++) {
     const bucket = slices.bucket[slice];
     if (slices.event[slice] !== state.event || slices.side[slice] !== side) continue;
-    if (state.thread >= 0 && slices.thread[slice] !== state.thread) continue;
+    if (!isChosen[slices.thread[slice]]) continue;
     if (bucket < state.from || (state.to >= 0 && bucket >= state.to)) continue;
     for (let cell = slices.end[slice - 1] ?? 0; cell < slices.end[slice]; cell++) {
       byStack[cells.stack[cell]] += cells.weight[cell];
@@ -138,19 +170,5 @@ export class FunctionCosts {
     }
     children.sort((a, b) => a - b);
     return this.listed(this.sum((node) => owner[node], children));
-  }
-
-  /**
-   * The weight of each source line, of the samples that count for this function.
-   * @param {number} func
-   */
-  lines(func) {
-    const { stacks, lines } = this.data;
-    const byLine = new Float64Array(lines.func.length);
-    const { byStack } = this.weights;
-    for (let stack = 0; stack < byStack.length; stack++) {
-      if (this.owner[stacks.node[stack]] === func) byLine[stacks.line[stack]] += byStack[stack];
-    }
-    return byLine;
   }
 }

@@ -33,7 +33,7 @@ EP_TEST(describes_this_process_whatever_it_is_called)
 	struct ep_thread_id self = { getpid(), getpid() };
 	struct ep_target target = { .threads = { &self, 1, 1 } };
 	EP_AUTO_BUFFER ep_buffer records = { 0 };
-	ep_existing_tasks(&evlist, &target, &records, NULL);
+	ep_existing_tasks(&evlist, &target, false, &records, NULL);
 	ep_evlist_free(&evlist);
 
 	int names = 0, mappings_of_this_code = 0;

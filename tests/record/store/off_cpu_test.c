@@ -45,7 +45,7 @@ static struct bench *bench_new(uint64_t counts_from)
 	b->events.result = add_event(b, "off-cpu", 1);
 	b->events.switches = add_event(b, "switches", 2);
 	ep_assert_ok(ep_evlist_finish(&b->evlist, &err), err);
-	b->off_cpu = ep_off_cpu_new(&b->evlist, b->events, see, b);
+	b->off_cpu = ep_off_cpu_new(&b->evlist, b->events, see, b, NULL);
 	ep_off_cpu_begin(b->off_cpu, counts_from);
 	return b;
 }
