@@ -22,6 +22,12 @@ bool ep_command_line_record(const struct ep_record_builder *builder, uint32_t pi
 	ssize_t size = ep_pread_full(fd, words, LONGEST + 1, 0);
 	if (size <= 0)
 		return false;
+	/* A server that writes its state over its arguments clears the rest of their room. */
+	size_t first = strnlen((char *)words, (size_t)size), end = first;
+	while (end < (size_t)size && !words[end])
+		end++;
+	if (end == (size_t)size && first < end && memchr(words, ' ', first))
+		size = (ssize_t)first + 1;
 	return ep_build_argv(builder,
 			     &(struct ep_argv_record){ pid,
 						       (size_t)size > LONGEST,

@@ -4,13 +4,12 @@
 import { createInterface } from "node:readline";
 import { chromium, firefox } from "playwright-core";
 
+// Playwright is held at 1.62: later ones send a command that Debian's Firefox does not know.
 const executablePath = process.argv[2];
 const browser = await (executablePath.includes("firefox")
   ? firefox.launch({ executablePath, channel: "moz-firefox" })
   : chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] }));
-// Debian's Firefox cannot be told to emulate these.
-const media = { colorScheme: null, reducedMotion: null, forcedColors: null, contrast: null };
-const page = await browser.newPage({ viewport: { width: 1200, height: 800 }, ...media });
+const page = await browser.newPage({ viewport: { width: 1200, height: 800 } });
 const faults = [];
 page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
 page.on("pageerror", (error) => faults.push(String(error)));

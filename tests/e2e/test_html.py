@@ -250,9 +250,9 @@ def test_back_undoes_a_typed_range_but_not_the_theme(page, build):
 
 
 def test_any_thread_command_or_process_of_a_build_can_be_chosen(page, build):
-    script = 'for n in $(seq 90); do "$0" 5; done; "$1" 1'
+    script = 'for n in $(seq 90); do "$0" 5; done; "$0" 100000; true'
     events = "-e", "page-faults:u", "-c", 1, "--argv"
-    recording = record(*events, "--", "sh", "-c", script, build("faults.c"), build("split.c"))
+    recording = record(*events, "--", "sh", "-c", script, build("faults.c"))
     show(page, recording)
     stops = "document.querySelectorAll('#tracks button:not([tabindex=\"-1\"])').length"
     assert page.call("evaluate", stops) == 1
@@ -267,8 +267,9 @@ def test_any_thread_command_or_process_of_a_build_can_be_chosen(page, build):
     assert "command faults" in page.text("#filters")
     assert int(page.text("#selected").split()[0].replace(",", "")) >= by_comm["faults"]
 
-    page.call("mouse.click", *page.place("#lives", 0.97, 24))
-    assert re.search(r"process \d+ split", page.text("#filters"))
+    page.call("mouse.click", *page.place("#lives", 0.9, 24))
+    by_pid = samples_by("pid", recording)
+    assert f"process {max(by_pid, key=by_pid.get)} faults" in page.text("#filters")
     assert not page.accessibility_faults()
 
 

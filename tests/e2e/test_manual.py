@@ -11,7 +11,7 @@ import pytest
 from harness import EVPROF, ROOT, TIMEOUT, evprof, need, run
 from recording import running
 
-COMMANDS = sorted(path.stem.removeprefix("cmd_") for path in ROOT.glob("re*/**/cmd_*.c"))
+COMMANDS = sorted(path.stem.removeprefix("cmd_") for path in ROOT.glob("[rt]*/cmd_*.c"))
 COMPLETIONS = ROOT / "tools/completion"
 
 

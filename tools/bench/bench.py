@@ -21,6 +21,7 @@ from page import has_browser, print_page_costs
 from python_frames import print_python_costs
 from slowdown import print_idle_cost, print_slowdowns
 from sweep import copies, print_sweep
+from top import print_top_costs
 from workloads import CORES, PERF_RECORD, Workloads, run
 
 MIB = 1 << 20
@@ -186,6 +187,10 @@ class Bench:
         heading("Python's frames among the native ones", "", "evprof", "py-spy `--native`, 100 Hz")
         print_python_costs(self.work, self.record("--runtime", "python"), self.output, self.rounds)
 
+    def top(self) -> None:
+        heading("Watching a busy machine for 15 s, CPU time", *COMPARISON)
+        print_top_costs(self.work, self.rounds)
+
     def sizes(self) -> None:
         heading("Bytes a sample at default settings, over about 10 s", "", "evprof")
         gxx: Command = ["sh", "-c", 'for _ in 1 2 3; do "$@"; done', "sh", *self.work.gxx()]
@@ -300,6 +305,7 @@ TABLES = (
     "slowdown",
     "ptrace",
     "python",
+    "top",
     "sizes",
     "loss",
     "reading",

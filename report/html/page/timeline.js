@@ -53,7 +53,9 @@ export class Timeline {
     if (!this.state) return;
     const { buckets } = this.data.facts;
     const range = { ...this.state, [end]: bucket >= 0 ? Math.min(bucket, buckets) : -1 };
-    if (Math.max(range.from, 0) < (range.to < 0 ? buckets : range.to)) {
+    const ends = (/** @type {State} */ { from, to }) => [Math.max(from, 0), to < 0 ? buckets : to];
+    if (String(ends(range)) === String(ends(this.state))) return;
+    if (ends(range)[0] < ends(range)[1]) {
       this.change({ from: range.from, to: range.to }, true);
       return;
     }
