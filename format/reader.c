@@ -58,9 +58,11 @@ static int find_format(struct ep_reader *reader, struct ep_error *err)
 		return ep_fail(err, EP_ERR_FORMAT, 0,
 			       "whatever was to write it did not; record it again", "%s is empty",
 			       reader->input.name);
-	for (size_t i = 0; !reader->format; i++)
-		if (formats[i]->recognizes((struct ep_bytes){ start, (size_t)size }))
-			reader->format = formats[i];
+	size_t i = 0; /* The last takes whatever the others do not. */
+	while (i + 1 < EP_ARRAY_LEN(formats) &&
+	       !formats[i]->recognizes((struct ep_bytes){ start, (size_t)size }))
+		i++;
+	reader->format = formats[i];
 	return 0;
 }
 

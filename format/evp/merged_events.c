@@ -66,8 +66,8 @@ uint64_t ep_merged_id(const struct ep_merged_events *events, const struct ep_evs
 
 static uint64_t id_for(const struct ep_merged_events *events, uint64_t id)
 {
-	return ep_merged_id(events,
-			    ep_evlist_find(events->from, id) ?: events->from->evsels.items[0], id);
+	const struct ep_evsel *evsel = ep_evlist_find(events->from, id);
+	return evsel ? ep_merged_id(events, evsel, id) : 0;
 }
 
 /* Some bodies have a time or an ID of their own. */

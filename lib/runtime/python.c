@@ -149,9 +149,12 @@ static bool step(struct walk *w, uint64_t *frame, uint64_t *cframe)
 	if (at->frame_owner &&
 	    ep_memory_number(w->memory, *frame + at->frame_owner, 1) == OWNED_BY_LOOP) {
 		ep_script_mark_entry(w->script, *frame);
-	} else if (!add_frame(w, *frame)) {
+		*frame = caller;
+		return !w->memory->failed;
+	}
+	if (!add_frame(w, *frame))
 		return false;
-	} else if (at->minor <= 10) {
+	if (at->minor <= 10) {
 		ep_script_mark_entry(w->script, 0);
 	} else if (at->frame_is_entry &&
 		   ep_memory_number(w->memory, *frame + at->frame_is_entry, 1)) {

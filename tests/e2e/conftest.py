@@ -52,7 +52,7 @@ def build(scratch):
 
     @functools.cache
     def build_workload(source, *flags, compiler=None):
-        compiler = compiler or ("g++" if source.endswith(".cc") else "gcc")
+        compiler = compiler or ("g++" if str(source).endswith(".cc") else "gcc")
         need(compiler)
         directory = Path(tempfile.mkdtemp(dir=scratch))
         directory.chmod(0o755)

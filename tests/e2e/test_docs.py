@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, need, run, run_workflow_step, workflow
+from harness import BUILD, ROOT, need, need_ptrace, run, run_workflow_step, workflow
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 WITH_EVPROF = {**os.environ, "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
@@ -32,11 +32,33 @@ def test_the_readme(checkout):
     assert (checkout / "run.html").stat().st_size and (checkout / "results/new.evp").stat().st_size
 
 
-@pytest.mark.usefixtures("perf_events")
-def test_getting_started(checkout):
-    output = run("sh", "-ec", examples("docs/getting-started.md"), env=WITH_EVPROF).stdout
-    assert re.search(r"Callers of \S*strcmp.*\n.*% find\n", output)
-    assert (checkout / "words.html").stat().st_size
+RECIPES = {
+    "Where does the time go?": r"Callers of \S*strcmp.*\n.*% find\n(?s:.*)words.c:\d+ .*strcmp",
+    "Why did it stall?": r"futex +request\n(?s:.*)ms at \+.*: request in futex",
+    "Why is the build slow?": r"cc1 .*stalls\.c",
+    "What is this server doing now?": r"% +busy-server ",
+    "Did my change help?": r"-\d\d.*faster +wall",
+    "When did it regress?": r"Changed: .* at c5",
+    "Which Python line is it?": r"job\.py +words\n(?s:.*)job\.py:\d+ +counts\[word\]",
+    "What is a running JVM doing?": r"% +Shapes\.work\(int\)",
+    "How do I record inside a container?": r"ptrace",
+    "How do I read it on another machine?": r"words.c:\d+ .*strcmp",
+}
+
+
+def recipes():
+    _, *parts = re.split(r"^## (.*)\n", (ROOT / "docs/recipes.md").read_text(), flags=re.M)
+    return dict(zip(parts[::2], parts[1::2]))
+
+
+@pytest.mark.parametrize("question", recipes())
+def test_recipe(checkout, question):
+    script = "".join(re.findall(r"^```sh\n(.*?)^```", recipes()[question], re.S | re.M))
+    if "java" in script:
+        need("javac", "jcmd")
+    if "ptrace" in script or "python" in script:
+        need_ptrace()
+    assert re.search(RECIPES[question], run("sh", "-ec", script, env=WITH_EVPROF).stdout)
 
 
 def test_the_ci_workflow_is_valid():

@@ -23,7 +23,7 @@ from harness import (
     share,
     stacks,
 )
-from recording import finish, hear, running
+from recording import hear, running
 
 SHAPES = WORKLOADS / "shapes.py"
 DEBIANS = "/usr/bin/python3"

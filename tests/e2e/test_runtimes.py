@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import WORKLOADS, evprof, need, record, report, run, samples_by, share
+from harness import ROOT, WORKLOADS, evprof, need, record, report, run, samples_by, share
 from naming import FILE, assert_faults, record_faults
 from recording import hear, running
 
@@ -19,7 +19,7 @@ JAVA = ("java", "-XX:-Inline", "Shapes")
 @pytest.fixture
 def java():
     need("java", "javac")
-    run("javac", "-d", ".", WORKLOADS / "Shapes.java")
+    run("javac", "-d", ".", ROOT / "docs/examples/Shapes.java")
 
 
 def maps_of(path):

@@ -4,7 +4,17 @@ import json
 import re
 
 import pytest
-from harness import EVPROF, evprof, need_perf_events, need_ptrace, need_root, record, report, run
+from harness import (
+    EVPROF,
+    ROOT,
+    evprof,
+    need_perf_events,
+    need_ptrace,
+    need_root,
+    record,
+    report,
+    run,
+)
 from recording import with_tracefs
 
 MS = 1e6
@@ -16,7 +26,7 @@ def about(ms):
 
 @pytest.fixture
 def stalls(build):
-    return build("stalls.c", "-pthread")
+    return build(ROOT / "docs/examples/stalls.c")
 
 
 @pytest.fixture(params=["perf", "ptrace"])

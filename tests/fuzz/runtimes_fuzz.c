@@ -42,7 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	};
 	if (!size)
 		return 0;
-	EP_AUTO_FREE char *name = strndup((const char *)data, size);
+	EP_AUTO_FREE char *name = ep_strndup((const char *)data, size);
 	struct ep_code_name clean = { 0 };
 	ep_runtime_clean_name(name, &clean);
 	ep_code_name_free(&clean);

@@ -1,4 +1,4 @@
-"""Runs every command and view on inputs of one and ten times the size, in each way that they grow."""
+"""Runs every command and view on an input and on one ten times its size, for each kind of size."""
 
 import os
 import random

@@ -40,12 +40,12 @@ struct ep_account {
 };
 
 struct ep_tracee {
-	pid_t tid;
 	struct ep_traced_process *process;
+	pid_t tid;
+	bool is_active;
 	int schedstat_fd, stat_fd; /* -1 where descriptors are scarce. */
 	uint64_t stack_top;	   /* 0 if it was not seen to start. */
 	size_t index;		   /* In the tracer's `active` or `idle`. */
-	bool is_active;
 
 	/* As of the last look: */
 	struct ep_account account;
@@ -74,9 +74,9 @@ struct ep_tracee {
 	uint64_t preemptions; /* Kept up only once it has been found in a system call. */
 	bool was_in_call;
 	bool has_sample;
+	bool was_mid_change; /* Its interpreter's frames did not check out at the last stop. */
 
 	struct ep_script_thread script;
-	bool was_mid_change; /* Its interpreter's frames did not check out at the last stop. */
 
 	bool is_waiting; /* As far as the records say. */
 	uint64_t switch_time;
