@@ -1,5 +1,7 @@
 #include "format/load.h"
 
+#include <pthread.h>
+
 #include "lib/base/clock.h"
 #include "lib/event/tracepoint.h"
 #include "lib/profile/blocking.h"
@@ -325,12 +327,43 @@ static int check_keys(const struct loading *loading, struct ep_error *err)
 	return 0;
 }
 
+/* Merges one file's profile, on a thread of its own while the next file is read. */
+struct merging {
+	struct ep_merger merger;
+	struct ep_profile more;
+	pthread_t thread;
+	bool is_running;
+};
+
+static void *merge(void *context)
+{
+	struct merging *merging = context;
+	ep_merger_add(&merging->merger, &merging->more);
+	return NULL;
+}
+
+static void await_merge(struct merging *merging)
+{
+	if (merging->is_running)
+		pthread_join(merging->thread, NULL);
+	merging->is_running = false;
+}
+
+static void start_merge(struct merging *merging, const struct ep_profile *more)
+{
+	await_merge(merging);
+	merging->more = *more;
+	merging->is_running = pthread_create(&merging->thread, NULL, merge, merging) == 0;
+	if (!merging->is_running)
+		merge(merging);
+}
+
 int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
 		    const struct ep_profile_options *options, struct ep_error *err)
 {
 	struct loading loading = { inputs, options, ep_sort_fields(&options->sort),
 				   options->time_quantum_ns };
-	struct ep_merger merger = { profile };
+	struct merging merging = { { profile } };
 	*profile = (struct ep_profile){ 0 };
 	int status = 0;
 	for (size_t i = 0; status == 0 && i < inputs->paths.count; i++) {
@@ -340,9 +373,10 @@ int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
 		if (status == 0 && options->each_file)
 			options->each_file(options->context, file);
 		if (i)
-			ep_merger_add(&merger, file);
+			start_merge(&merging, file);
 	}
-	ep_merger_finish(&merger);
+	await_merge(&merging);
+	ep_merger_finish(&merging.merger);
 	if (!options->as_recorded)
 		ep_profile_join_kinds_of_core(profile, false);
 	if (options->weighing == EP_WEIGH_SAMPLES)

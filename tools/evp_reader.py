@@ -368,6 +368,7 @@ class Tables:
         function = self.functions[frame.function]
         owner = self.objects.get(function.object, {"name": DAMAGED, "kind": 0})
         unnamed = owner["name"] + (f"+{function.start:#x}" if owner["kind"] else "")
+        unnamed = "[unnamed JIT code]" if owner["kind"] == 3 else unnamed
         lines, location = [], self.locations.get(self.lines.get(number, 0))
         while location:
             name, file = self.string(location.name), self.string(location.file)

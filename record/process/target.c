@@ -101,7 +101,8 @@ static int find_processes(const char *text, ep_pid_vec *pids, struct ep_error *e
 {
 	struct ep_thread_id task;
 	size_t before = pids->count;
-	if (text[strspn(text, "0123456789-")])
+	uint64_t number;
+	if (ep_parse_u64(text, &number, err) < 0 && text[strspn(text, "0123456789-")])
 		ep_find_processes(text, pids);
 	else if (find_task(text, "process", &task, err) < 0)
 		return -1;

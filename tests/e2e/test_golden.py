@@ -37,7 +37,8 @@ def samples_of(reading):
 
 
 def rows_of(path, status=0):
-    lines = evprof("convert", "--format", "jsonl", path, status=status).stdout.splitlines()
+    done = evprof("convert", "--format", "jsonl", "--interpreter-frames", path, status=status)
+    lines = done.stdout.splitlines()
     return [json.loads(line) for line in lines]
 
 
@@ -90,7 +91,7 @@ def test_both_readers_give_the_expected_state_and_description(name):
     assert [event["samples"] for event in ours["events"]] == counts == EXPECTED[name]["samples"]
     for key in ("name", "ids", "leader", "scale"):
         assert [event[key] for event in ours["events"]] == [e[key] for e in theirs["events"]]
-    assert ours["command"] == theirs["header"]["command"]
+    assert ours["command"] == [w.replace("\n", r"\x0a") for w in theirs["header"]["command"]]
     assert ours["host"]["name"] == theirs["header"]["host"] == "example"
     ends = [(each["exit_status"], each["wall_ns"]) for each in ours["runs"] if "wall_ns" in each]
     assert ends == [(each["status"], each["wall"]) for each in theirs["runs"]]
@@ -162,3 +163,15 @@ def test_both_readers_refuse_what_a_later_version_requires(name):
 
 def test_the_readers_agree_on_a_fresh_recording():
     assert_same_samples(record("-g", "-d", "-e", "page-faults/period=1/", "sh", "-c", "ls; ls"))
+
+
+def test_labels_command_lines_waits_and_python_lines():
+    def view(*argv):
+        return json.loads(evprof("report", "--format", "json", *argv, golden("merged")).stdout)
+
+    assert [each["labels"] for each in info(golden("merged"))["runs"]] == [{"commit": "4f2a"}, {}]
+    assert view("--processes")["processes"][0]["argv"][:2] == ["/usr/bin/python3", "-Sc"]
+    (wait,) = view("--waits", "--focus", "nap")["waits"]
+    assert (wait["blocked_in"], round(wait["duration"], -8)) == ("clock_nanosleep", 200_000_000)
+    rows = view("--sort", "symbol,srcline", "-S", "work")["events"][0]["rows"]
+    assert rows[0]["srcline"] == "<string>:2"
