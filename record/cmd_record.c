@@ -207,6 +207,14 @@ static const struct ep_option control_options[] = {
 	{ 0 },
 };
 
+static const struct ep_abbreviation abbreviations[] = {
+	{ "w", "weight" },	    { "tr", "transaction" },
+	{ "ru", "running-time" },   { "run", "running-time" },
+	{ "sa", "sample-cpu" },	    { "sam", "sample-cpu" },
+	{ "samp", "sample-cpu" },   { "sampl", "sample-cpu" },
+	{ "sample", "sample-cpu" }, { 0 },
+};
+
 static const struct ep_command command = {
 	.name = "record",
 	.usage = "[OPTIONS] -- COMMAND [ARGUMENT...]\n"
@@ -237,6 +245,7 @@ static const struct ep_command command = {
 			{ 0 },
 		},
 	.runs_program = true,
+	.abbreviations = abbreviations,
 };
 
 static const char *runtime_conflict_in(const struct ep_record_settings *settings)

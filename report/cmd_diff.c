@@ -75,6 +75,12 @@ static const struct ep_option_group groups[] = {
 	{ 0 },
 };
 
+static const struct ep_abbreviation abbreviations[] = {
+	{ "se", "self" },
+	{ "i", "ignore" },
+	{ 0 },
+};
+
 static const struct ep_command command = {
 	.name = "diff",
 	.usage = "[OPTIONS] [BASE NEW]\n[OPTIONS] --base FILE... --new FILE...",
@@ -91,6 +97,7 @@ static const struct ep_command command = {
 		    "evprof diff --format html -o diff.html main.evp branch.evp\n"
 		    "evprof diff --base main-*.evp --new branch-*.evp",
 	.groups = groups,
+	.abbreviations = abbreviations,
 };
 
 static int choose_files(struct settings *settings, char **arguments, struct ep_error *err)

@@ -57,6 +57,11 @@ static const struct ep_option_group groups[] = {
 	{ 0 },
 };
 
+static const struct ep_abbreviation abbreviations[] = {
+	{ "in", "input" },
+	{ 0 },
+};
+
 static const struct ep_command command = {
 	.name = "report",
 	.usage = "[OPTIONS] [FILE...]",
@@ -71,6 +76,7 @@ static const struct ep_command command = {
 		    "evprof report --tui\n"
 		    "evprof report -o run.html",
 	.groups = groups,
+	.abbreviations = abbreviations,
 };
 
 /* perf takes "-g caller", whose value getopt would leave behind as a file's name. */

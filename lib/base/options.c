@@ -20,6 +20,7 @@ struct bound_option {
 struct parser {
 	EP_VEC(struct bound_option) options;
 	EP_VEC(struct option) long_options;
+	size_t name_count; /* Of long_options. Abbreviations follow them. */
 	ep_buffer letters;
 };
 
@@ -36,6 +37,17 @@ static void add_option(struct parser *parser, const struct ep_option *option, vo
 		ep_buffer_printf(&parser->letters, "%c%.*s", option->letter, argument, "::");
 }
 
+static void add_abbreviation(struct parser *parser, const struct ep_abbreviation *abbreviation)
+{
+	for (size_t i = 0; i < parser->name_count; i++) {
+		struct option option = parser->long_options.items[i];
+		if (strcmp(option.name, abbreviation->name) == 0) {
+			option.name = abbreviation->typed;
+			ep_vec_push(&parser->long_options, option);
+		}
+	}
+}
+
 static void build_parser(struct parser *parser, const struct ep_command *command, char *settings)
 {
 	ep_buffer_text(&parser->letters, command->runs_program ? "+:h" : ":h");
@@ -44,6 +56,10 @@ static void build_parser(struct parser *parser, const struct ep_command *command
 			add_option(parser, option, settings + group->offset + option->offset);
 	ep_vec_push(&parser->long_options, { "help", no_argument, NULL, CODE_HELP });
 	ep_vec_push(&parser->long_options, { "version", no_argument, NULL, CODE_VERSION });
+	parser->name_count = parser->long_options.count;
+	for (const struct ep_abbreviation *kept = command->abbreviations; kept && kept->typed;
+	     kept++)
+		add_abbreviation(parser, kept);
 	ep_vec_push(&parser->long_options, { 0 });
 }
 
@@ -79,12 +95,12 @@ static int fail_unknown(const struct parser *parser, const char *typed, struct e
 	EP_AUTO_FREE char *name = ep_strndup(typed, strcspn(typed, "="));
 	const char *nearest = NULL;
 	size_t least = strlen(name) / 3 + 2;
-	for (const struct option *known = parser->long_options.items; known->name; known++) {
-		size_t distance =
-			ep_starts_with(known->name, name) ? 0 : ep_text_distance(name, known->name);
+	for (size_t i = 0; i < parser->name_count; i++) {
+		const char *known = parser->long_options.items[i].name;
+		size_t distance = ep_starts_with(known, name) ? 0 : ep_text_distance(name, known);
 		if (distance < least) {
 			least = distance;
-			nearest = known->name;
+			nearest = known;
 		}
 	}
 	EP_AUTO_FREE char *remedy = nearest ? ep_format("did you mean --%s?", nearest) : NULL;

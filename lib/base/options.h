@@ -56,12 +56,20 @@ struct ep_option_group {
 	size_t offset; /* Of the group's struct, in the command's settings. */
 };
 
+/* A released abbreviation that a newer option would make ambiguous. A list ends with a zeroed row.
+ */
+struct ep_abbreviation {
+	const char *typed;
+	const char *name;
+};
+
 struct ep_command {
 	const char *name;
 	const char *usage;	 /* What follows "evprof NAME"; several forms on several lines. */
 	const char *description; /* One paragraph per line. */
 	const char *examples;	 /* One command line per line. */
 	const struct ep_option_group *groups;
+	const struct ep_abbreviation *abbreviations; /* Or NULL. */
 	bool runs_program; /* Options end at the first plain argument, and wrong usage exits 125. */
 };
 

@@ -13,6 +13,7 @@ from recording import running
 
 COMMANDS = sorted(path.stem.removeprefix("cmd_") for path in ROOT.glob("[rt]*/cmd_*.c"))
 COMPLETIONS = ROOT / "tools/completion"
+RELEASED_OPTIONS = (ROOT / "tests/released_options.txt").read_text().splitlines()
 
 
 def described(kind, *command):
@@ -33,6 +34,23 @@ def test_help_and_version(command):
     assert len(spellings) == len(set(spellings)), "two options have one name"
     assert all(word in text for word in set(spellings) - {"-h", "--help", "--version"})
     assert evprof(command, "--version").stdout == evprof("--version").stdout
+
+
+@pytest.mark.parametrize("line", RELEASED_OPTIONS, ids=lambda line: line.split()[0])
+def test_released_options_and_their_shortest_forms_still_work(line):
+    command, *released = line.split()
+    rows = described("option", command)
+    assert set(released) <= {word for row in rows for word in row[:2]}
+    today = [row[1] for row in rows]
+    for name in (name for name in released if name.startswith("--")):
+        for typed in (name[:end] for end in range(3, len(name))):
+            was_unique = [old for old in released if old.startswith(typed)] == [name]
+            if was_unique and sum(new.startswith(typed) for new in today) > 1:
+                # A bad or unwanted value gets the same complaint, and an unknown option another.
+                short, full = (
+                    evprof(command, f"{word}=", "--bad", status=None) for word in (typed, name)
+                )
+                assert short.stderr == full.stderr
 
 
 def test_a_mistyped_command():

@@ -19,7 +19,8 @@ def files_under(folder):
 def assert_records_and_reports(launcher, program):
     """With nothing but the launcher on PATH."""
     alone = {"env": {"PATH": str(launcher.parent)}}
-    run("evprof", "record", "-F", 4000, "--", program, 0.1, **alone)
-    shown = run("evprof", "report", "--format", "json", "--sort", "symbol", **alone).stdout
-    rows = json.loads(shown)["events"][0]["rows"]
-    assert max(rows, key=lambda row: row["samples"])["symbol"] == "sixty"
+    for sampler in ("auto", "ptrace"):
+        run("evprof", "record", "--sampler", sampler, "-F", 4000, "--", program, 0.2, **alone)
+        shown = run("evprof", "report", "--format", "json", "--sort", "symbol", **alone).stdout
+        rows = json.loads(shown)["events"][0]["rows"]
+        assert max(rows, key=lambda row: row["samples"])["symbol"] == "sixty"
