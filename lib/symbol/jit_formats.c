@@ -11,9 +11,11 @@
 #define JITDUMP_ARCH_TIMESTAMP 1
 #define RECORD_HEADER_SIZE 16
 #define EH_FRAME_HDR_VERSION 1
+#define SAME_FILE 0xff /* As a line's file, stands for that of the line before. */
 /* V8 adds the size of the ELF header that `perf inject` will put before the code. */
 #define V8_PADDING 0xdeadbeef
 #define V8_LINE_BIAS 0x40
+#define V8_OVERWRITTEN ((size_t)16) /* Bytes that free() takes for its lists. */
 
 enum record_type {
 	CODE_LOAD,
@@ -130,34 +132,75 @@ static int compare_lines(const void *left, const void *right)
 				      : EP_COMPARE(a->line, b->line);
 }
 
-static void parse_debug_info(struct ep_jit_log *log, struct ep_cursor *body)
+/* The script in V8's name for a function, "NAME SCRIPT:LINE:COLUMN". Empty if there is none. */
+static struct ep_bytes v8_script_of(const char *name)
+{
+	const char *start = strstr(name, " /") ?: strstr(name, " file:") ?: strstr(name, " node:");
+	const char *end = start ? start + strlen(start) : NULL;
+	for (int numbers = 0; numbers < 2 && end; numbers++)
+		end = memrchr(start, ':', (size_t)(end - start));
+	return end ? (struct ep_bytes){ (const uint8_t *)start + 1, (size_t)(end - start - 1) }
+		   : (struct ep_bytes){ (const uint8_t *)"", 0 };
+}
+
+/* V8 may free a file's name before it writes it, so that its start is the allocator's data, with
+ * zeros in it. The length and the rest then still show whether it is the function's own script. */
+static bool read_file_name(const struct ep_jit_log *log, struct ep_cursor *c,
+			   struct ep_bytes script, struct ep_bytes *name)
+{
+	struct ep_cursor retry = *c;
+	const char *text = ep_cursor_string(c);
+	*name = (struct ep_bytes){ (const uint8_t *)text, strlen(text) };
+	if (!log->line_bias || *text == '/' || ep_starts_with(text, "file:") ||
+	    ep_starts_with(text, "node:"))
+		return true;
+	*c = retry;
+	*name = script;
+	const uint8_t *stored = ep_cursor_take(c, name->size + 1, 1);
+	size_t lost = EP_MIN(name->size, V8_OVERWRITTEN);
+	return name->size && stored && !stored[name->size] &&
+	       memcmp(stored + lost, name->data + lost, name->size - lost) == 0;
+}
+
+/* NULL unless the last debug record is whole, and is about this code. */
+static const struct ep_jit_lines *parse_lines(struct ep_jit_log *log, uint64_t start,
+					      const char *function)
 {
 	struct ep_pool *pool = &log->table.names;
+	struct ep_cursor c = ep_cursor_over(log->debug_info.items, log->debug_info.count);
+	if (read_u64(log, &c) != start || c.overrun)
+		return NULL;
+	struct ep_bytes script = v8_script_of(function);
 	struct ep_jit_line line = { 0 };
 	EP_AUTO_BUFFER ep_buffer stored = { 0 };
-	log->lines = NULL;
-	log->lines_start = read_u64(log, body);
-	struct ep_jit_lines lines = { read_u64(log, body) };
+	struct ep_jit_lines lines = { read_u64(log, &c) };
 	ep_buffer_put(&stored, &lines, sizeof(lines));
-	for (size_t i = 0; i < lines.count && !body->overrun; i++) {
-		line.offset = (uint32_t)(read_u64(log, body) - log->lines_start - log->line_bias);
-		line.line = read_u32(log, body);
-		ep_cursor_u32(body); /* The column. */
-		const char *file = ep_cursor_string(body);
-		if (ep_starts_with(file, "file://"))
-			file += strlen("file://");
-		/* V8 writes stray memory for the files of some baseline code. */
-		if (log->line_bias && *file != '/' && !ep_starts_with(file, "node:"))
-			return;
-		if (strcmp(file, "\xff") != 0) /* Which stands for the one before. */
-			line.file = ep_pool_string(pool, ep_pool_add_string(pool, file));
+	for (size_t i = 0; i < lines.count && !c.overrun; i++) {
+		line.offset = (uint32_t)(read_u64(log, &c) - start - log->line_bias);
+		line.line = read_u32(log, &c);
+		ep_cursor_u32(&c); /* The column. */
+		struct ep_bytes file;
+		if (!read_file_name(log, &c, script, &file))
+			return NULL;
+		size_t scheme =
+			ep_starts_with((const char *)file.data, "file://") ? strlen("file://") : 0;
+		if (file.size > scheme && file.data[0] != SAME_FILE)
+			line.file = ep_pool_string(
+				pool, ep_pool_add(pool, file.data + scheme, file.size - scheme));
 		ep_buffer_put(&stored, &line, sizeof(line));
 	}
-	if (body->overrun)
-		return;
+	if (c.overrun) {
+		blame(log, "has a record that is too short");
+		return NULL;
+	}
 	qsort(stored.items + sizeof(lines), lines.count, sizeof(line), compare_lines);
-	log->lines =
-		(const void *)ep_pool_get(pool, ep_pool_add(pool, stored.items, stored.count)).data;
+	return (const void *)ep_pool_get(pool, ep_pool_add(pool, stored.items, stored.count)).data;
+}
+
+static void keep_debug_info(struct ep_jit_log *log, const struct ep_cursor *body)
+{
+	log->debug_info.count = 0;
+	ep_buffer_put(&log->debug_info, body->pos, body->left);
 }
 
 static void parse_load(struct ep_jit_log *log, struct ep_cursor *body, uint64_t time)
@@ -169,9 +212,9 @@ static void parse_load(struct ep_jit_log *log, struct ep_cursor *body, uint64_t 
 	if (!body->overrun)
 		*ep_map_at(&log->loads, index) = add_code(
 			log, (struct ep_jit_code){ start, size, time, name, log->unwind_table,
-						   start == log->lines_start ? log->lines : NULL });
+						   parse_lines(log, start, name) });
 	log->unwind_table = NULL;
-	log->lines = NULL;
+	log->debug_info.count = 0;
 }
 
 static void parse_move(struct ep_jit_log *log, struct ep_cursor *body, uint64_t time)
@@ -204,7 +247,7 @@ static size_t parse_record(struct ep_jit_log *log, struct ep_cursor c)
 	else if (type == CODE_MOVE)
 		parse_move(log, &body, log->untimed ? 0 : time);
 	else if (type == CODE_DEBUG_INFO)
-		parse_debug_info(log, &body);
+		keep_debug_info(log, &body);
 	else if (type == CODE_UNWINDING_INFO)
 		parse_unwinding_info(log, &body);
 	if (body.overrun)
@@ -224,4 +267,5 @@ void ep_jit_log_free(struct ep_jit_log *log)
 {
 	ep_jit_table_free(&log->table);
 	ep_map_free(&log->loads);
+	ep_buffer_free(&log->debug_info);
 }

@@ -2,6 +2,7 @@
  * each parser takes the next piece of the file and returns how many bytes it used. Give the rest
  * again, with more after it. */
 #pragma once
+#include "lib/base/buffer.h"
 #include "lib/symbol/jit_table.h"
 
 /* What has been read of one file. Zero is its start. */
@@ -14,10 +15,9 @@ struct ep_jit_log {
 	bool has_header, swapped;
 	bool untimed;	     /* Its clock is not one that samples have. */
 	struct ep_map loads; /* Code numbers, by the compiler's own. */
-	const struct ep_jit_unwind_table *unwind_table; /* For the next load, */
-	const struct ep_jit_lines *lines;		/* and the same if its code is at */
-	uint64_t lines_start;				/* this address. */
-	uint32_t line_bias; /* How far the addresses of lines lie above their code. */
+	const struct ep_jit_unwind_table *unwind_table; /* For the next load. */
+	ep_buffer debug_info; /* The body of the last such record, for the next load. */
+	uint32_t line_bias;   /* How far the addresses of lines lie above their code. */
 };
 
 typedef size_t ep_jit_parser(struct ep_jit_log *log, struct ep_bytes piece);

@@ -239,8 +239,8 @@ def test_back_undoes_a_typed_range_but_not_the_theme(page, build):
     show(page, record("--", build("split.c"), "0.3"))
     whole = page.text("#selected")
     for name, text in ("#to", "0.1"), ("#from", "0.2"):
-        page.call("fill", name, text)
-        page.call("press", name, "Enter")
+        page.call("press", name, "Control+a")
+        page.call("keyboard.type", f"{text}\n")
     assert "must end after it starts" in page.text("#refusal")
     assert "0 to 0.1 s" in page.text("#filters") and page.text("#selected") != whole
     page.call("click", "#theme")

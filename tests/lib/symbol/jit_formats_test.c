@@ -127,3 +127,38 @@ EP_TEST(a_damaged_jitdump_keeps_the_names_before_the_damage)
 	ep_jitdump_parse(&other, (struct ep_bytes){ dump.items + 1, dump.count - 1 });
 	ck_assert_str_eq(other.fault, "is not a jitdump file");
 }
+
+/* One function of V8's, with lines 3 and 4 in a file whose name is stored as given. */
+static const struct ep_jit_line *v8_line(struct ep_jit_log *log, const char *file, size_t size)
+{
+	EP_AUTO_BUFFER ep_buffer dump = { 0 };
+	static const uint32_t header[10] = { 0x4a695444, 1, 40, 0, 0xdeadbeef };
+	for (size_t i = 0; i < EP_ARRAY_LEN(header); i++)
+		put(&dump, header[i], 4, false);
+	put(&dump, 2, 4, false);
+	put(&dump, 32 + 2 * (16 + size), 4, false);
+	static const uint64_t time_start_count[] = { 5, 0x100, 2 };
+	for (size_t i = 0; i < EP_ARRAY_LEN(time_start_count); i++)
+		put(&dump, time_start_count[i], 8, false);
+	for (uint64_t i = 0; i < 2; i++) {
+		put(&dump, 0x140 + 4 * i, 8, false);
+		put(&dump, 3 + i, 8, false);
+		ep_buffer_put(&dump, file, size);
+	}
+	put_record(&dump, false, 0, (uint64_t[]){ 10, 0, 0x100, 0x100, 8, 7 }, 6,
+		   "JS:*heavy /a/long/path/to/shapes.js:2:15");
+	ep_jitdump_parse(log, (struct ep_bytes){ dump.items, dump.count });
+	return ep_jit_code_line(ep_jit_table_find(&log->table, 0x105, 20), 0x105);
+}
+
+EP_TEST(lines_outlive_a_file_name_that_v8_had_freed)
+{
+	static const char own[] = "\x10\xcd\1\0\0\0\0\0abcdefghshapes.js";
+	static const char other[] = "\x10\xcd\1\0\0\0\0\0abcdefghothers.js";
+	AUTO_LOG struct ep_jit_log repaired = { 0 }, unknown = { 0 };
+	const struct ep_jit_line *line = v8_line(&repaired, own, sizeof(own));
+	ck_assert_ptr_nonnull(line);
+	ck_assert_uint_eq(line->line, 4);
+	ck_assert_str_eq(line->file, "/a/long/path/to/shapes.js");
+	ck_assert_ptr_null(v8_line(&unknown, other, sizeof(other)));
+}
