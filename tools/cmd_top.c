@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "lib/base/file.h"
+#include "lib/base/libc.h"
 #include "tools/join/child.h"
 
 #define MOST_SHOWN (8 * EP_KIB) /* Of what was said behind the browser. */
