@@ -20,7 +20,7 @@ test-current:
 # kernel's and those of our libraries: all of /usr/include would let glibc's fill musl's gaps.
 MUSL_HEADERS := $(abspath $(BUILD))/musl/include
 LIBRARY_HEADERS = linux asm-generic $(MULTIARCH)/asm elfutils dwarf.h gelf.h libelf.h libiberty \
-	zstd*.h xxhash.h zlib.h zconf.h lzma lzma.h jansson*.h protobuf-c traceevent capstone \
+	zstd*.h xxhash.h libdeflate.h zlib.h zconf.h lzma lzma.h jansson*.h protobuf-c traceevent capstone \
 	*curses*.h unctrl.h perfmon
 
 check-musl:
