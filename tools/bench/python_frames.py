@@ -33,7 +33,7 @@ def shares(folded: str) -> str:
 def print_python_costs(work: Workloads, ours: Command, output: Path, rounds: int) -> None:
     # It ends with an error if the program has gone before it waits.
     spy: Command = ["sh", "-c", '"$@"; true', "sh", "py-spy", "record", "--native"]
-    spy += ["--format", "raw", "--output", output, "--"]
+    spy = [*spy, "--format", "raw", "--output", output, "--"]
     alone, *under = in_turn(6 * rounds, *(partial(seconds, r) for r in ([], ours, spy)))
     changes = ([100 * (b / a - 1) for a, b in zip(alone, costs)] for costs in under)
     print_row("slowdown", *map(median_and_interval, changes))

@@ -33,7 +33,7 @@ def cpu_ms(command: Command) -> float:
     os.close(ours)
     if time.monotonic() < end:
         raise RuntimeError(f"{command[0]} ended early")
-    return 1000 * (usage.ru_utime + usage.ru_stime)
+    return float(1000 * (usage.ru_utime + usage.ru_stime))
 
 
 def print_top_costs(work: Workloads, rounds: int) -> None:
