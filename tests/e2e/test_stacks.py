@@ -73,7 +73,7 @@ def test_exact_callers(all_cases, case):
 
 @pytest.mark.parametrize("case", IN_LIBRARIES)
 def test_samples_in_other_peoples_code_reach_main(build, case):
-    folded = profile(build("stacks.c"), 2 * SECONDS, case)
+    folded = profile(build("stacks.c"), 4 * SECONDS, case)
     assert_callers(folded, case, MAIN)
     # A walk that failed below the case's function would not be counted above.
     assert_whole(folded)
