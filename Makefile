@@ -1,4 +1,4 @@
-# make [BUILD=dir] [CC=..] [CFLAGS=..] [LDFLAGS=..]. docs/contributing.md lists the targets.
+# make [BUILD=dir] [CC=..] [CFLAGS=..] [LDFLAGS=..]. docs/contributing.md leads to the targets.
 # A file named cmd_NAME.c becomes the program NAME; every other source is shared.
 
 BUILD ?= build

@@ -1,7 +1,7 @@
 """The same words give the same perf_event_attr as in `perf record -vv`.
 
 Both print an attr before they try it, so hardware events are compared even without a PMU.
-docs/events.md lists the differences that are allowed for here.
+docs/from-perf.md lists the differences that are allowed for here.
 """
 
 import re

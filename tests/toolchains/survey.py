@@ -1,6 +1,6 @@
 """Records one shape, outer() calling hot(), from each compiler and runtime that is installed.
 
-Prints the table in docs/toolchains.md, and fails if a result is worse than the one expected here.
+Prints the table in docs/runtimes.md, and fails if a result is worse than the one expected here.
 """
 
 import json

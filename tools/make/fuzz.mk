@@ -1,5 +1,5 @@
 # make test-sanitized, test-threads, test-fuzz; make fuzz [FUZZ='targets'] [FUZZ_SECONDS=600].
-# All but test-threads share one build. See docs/fuzzing.md.
+# All but test-threads share one build. See docs/testing.md.
 
 SANITIZED := BUILD=$(BUILD)/sanitized CC=clang CFLAGS='-O1 -gline-tables-only \
 	-fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'

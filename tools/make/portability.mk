@@ -9,7 +9,7 @@ SYMBOL_TESTS := $(addprefix tests/e2e/test_,names.py lines.py symbolize.py) -k "
 
 .PHONY: test-current check-musl
 test-current:
-	$(if $(CURRENT_CC),,$(error $(CURRENT) has no gcc. See docs/contributing.md))
+	$(if $(CURRENT_CC),,$(error $(CURRENT) has no gcc. See docs/testing.md))
 	@PKG_CONFIG_PATH=$(CURRENT)/lib/pkgconfig $(MAKE) BUILD=$(BUILD)/current \
 		CC='$(CURRENT_CC) --sysroot=/ -B/usr/lib/$(MULTIARCH)' CFLAGS='-O2 -Werror' \
 		CPPFLAGS='-idirafter /usr/include/$(MULTIARCH)' \
