@@ -24,18 +24,31 @@ static bool clean_name(struct ep_namer *namer, struct ep_dso *dso, const struct 
 	       ep_runtime_clean_name(symbol->name, &namer->clean);
 }
 
-uint32_t ep_namer_function(struct ep_namer *namer, uint32_t object, struct ep_dso *dso,
-			   uint64_t address)
+static uint32_t add_demangled(struct ep_namer *namer, uint32_t object, struct ep_dso *dso,
+			      struct ep_symbol symbol)
 {
-	struct ep_symbol symbol;
-	if (!dso || !ep_dso_function(dso, address, &symbol)) {
-		bool mapped = namer->catalog->objects.items[object].kind != EP_OBJECT_UNKNOWN;
-		symbol = (struct ep_symbol){ .start = mapped ? address : 0 };
-	} else if (clean_name(namer, dso, &symbol)) {
+	ep_dso_demangle(dso, &symbol);
+	if (clean_name(namer, dso, &symbol)) {
 		symbol.name = ep_buffer_string(&namer->clean.name);
 		symbol.parameters = ep_buffer_string(&namer->clean.parameters);
 	}
 	return add_function(namer, object, symbol);
+}
+
+uint32_t ep_namer_function(struct ep_namer *namer, uint32_t object, struct ep_dso *dso,
+			   uint64_t address)
+{
+	enum ep_object_kind kind = namer->catalog->objects.items[object].kind;
+	struct ep_symbol symbol;
+	if (!dso || !ep_dso_function(dso, address, &symbol))
+		return add_function(namer, object,
+				    (struct ep_symbol){ kind == EP_OBJECT_UNKNOWN ? 0 : address });
+	if (!symbol.name || kind == EP_OBJECT_JIT) /* These may have another name later. */
+		return add_demangled(namer, object, dso, symbol);
+	uint64_t *known = ep_map_at(ep_vec_at(&namer->by_start, object), symbol.start);
+	if (!*known || namer->catalog->functions.items[*known].size != symbol.size)
+		*known = add_demangled(namer, object, dso, symbol);
+	return (uint32_t)*known;
 }
 
 static uint32_t add_location(struct ep_namer *namer, uint32_t caller,
@@ -187,9 +200,11 @@ void ep_namer_add_lines(struct ep_namer *namer, const ep_u32_vec *frames,
 
 size_t ep_namer_bytes(const struct ep_namer *namer)
 {
-	return ep_pool_bytes(&namer->function_keys) + ep_pool_bytes(&namer->location_keys) +
-	       ep_vec_bytes(&namer->functions) + ep_vec_bytes(&namer->locations) +
-	       ep_pool_bytes(&namer->script_keys) + ep_vec_bytes(&namer->script_frames);
+	size_t by_start = namer->functions.count * 2 * sizeof(struct ep_map_slot);
+	return by_start + ep_pool_bytes(&namer->function_keys) +
+	       ep_pool_bytes(&namer->location_keys) + ep_vec_bytes(&namer->functions) +
+	       ep_vec_bytes(&namer->locations) + ep_pool_bytes(&namer->script_keys) +
+	       ep_vec_bytes(&namer->script_frames);
 }
 
 void ep_namer_free(struct ep_namer *namer)
@@ -201,5 +216,8 @@ void ep_namer_free(struct ep_namer *namer)
 	ep_pool_free(&namer->script_keys);
 	ep_vec_free(&namer->script_frames);
 	ep_map_free(&namer->scripts);
+	ep_vec_for(functions, &namer->by_start)
+		ep_map_free(functions);
+	ep_vec_free(&namer->by_start);
 	ep_code_name_free(&namer->clean);
 }

@@ -9,8 +9,9 @@ struct ep_namer {
 	struct ep_catalog *catalog;
 	struct ep_pool function_keys, location_keys, script_keys;
 	ep_u32_vec functions, locations, script_frames; /* By key. */
-	struct ep_map scripts;				/* Objects, by path. */
-	struct ep_code_name clean;			/* Scratch. */
+	EP_VEC(struct ep_map) by_start; /* Named functions, by object and then by start. */
+	struct ep_map scripts;		/* Objects, by path. */
+	struct ep_code_name clean;	/* Scratch. */
 };
 
 /* The function of `object` that holds the address, as the dso names it. dso may be NULL. */

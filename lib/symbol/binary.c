@@ -115,7 +115,7 @@ static bool binary_function(struct ep_dso *dso, uint64_t address, struct ep_symb
 		entry = ep_symtab_find(&binary->supplied->symtab, address);
 	if (!entry && go_function(binary, address, symbol))
 		return true;
-	return ep_dso_describe(dso, entry ? entry : frame_range(binary, address), symbol);
+	return ep_symbol_of_entry(entry ? entry : frame_range(binary, address), symbol);
 }
 
 static void note_lines(const struct ep_binary *binary, const char *cause)
@@ -177,7 +177,7 @@ static void binary_lines(struct ep_dso *dso, const uint64_t *addresses, size_t c
 	struct ep_split_dwarf split = { dwarf ? binary->debug_info->file : NULL, dso->info.path,
 					&dso->set->search.paths.debug_dirs };
 	if (dwarf && ep_elf_has_dwarf(binary->debug_info->file) &&
-	    !ep_dwarf_lines(dwarf, &split, addresses, count, callback, context))
+	    !ep_dwarf_lines(binary->debug_info, &split, addresses, count, callback, context))
 		note_lines(binary, UNREADABLE);
 	if (split.missing)
 		ep_note(dso->set->options.notes,

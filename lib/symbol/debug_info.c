@@ -100,6 +100,9 @@ struct ep_bytes ep_debug_section(const struct ep_elf *file, const char *name)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = ep_elf_section(file, name, &header);
+	/* The old way to compress a section was to rename it. libdw has inflated those. */
+	EP_AUTO_FREE char *renamed = ep_format(".z%s", name + 1);
+	section = section ? section : ep_elf_section(file, renamed, &header);
 	if (section && header.sh_flags & SHF_COMPRESSED)
 		elf_compress(section, 0, 0);
 	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;

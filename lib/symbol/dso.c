@@ -114,20 +114,24 @@ void ep_dso_set_unchecked(struct ep_dso *dso, const char *source)
 		title(dso), source);
 }
 
-bool ep_dso_describe(struct ep_dso *dso, const struct ep_symtab_entry *entry,
-		     struct ep_symbol *symbol)
+bool ep_symbol_of_entry(const struct ep_symtab_entry *entry, struct ep_symbol *symbol)
 {
-	if (!entry)
-		return false;
-	*symbol = (struct ep_symbol){ entry->start, entry->end - entry->start };
-	if (entry->name) {
-		ep_buffer *name = &dso->set->name, *parameters = &dso->set->parameters;
-		name->count = parameters->count = 0;
-		ep_demangle(name, entry->name);
-		ep_buffer_text(name, entry->plt ? "@plt" : "");
-		symbol->name = ep_buffer_string(name);
-		ep_demangle_parameters(parameters, entry->name, symbol->name);
-		symbol->parameters = ep_buffer_string(parameters);
-	}
-	return true;
+	if (entry)
+		*symbol =
+			(struct ep_symbol){ entry->start, entry->end - entry->start, entry->name,
+					    .may_be_mangled = entry->name, .is_stub = entry->plt };
+	return entry;
+}
+
+void ep_dso_demangle(struct ep_dso *dso, struct ep_symbol *symbol)
+{
+	if (!symbol->may_be_mangled)
+		return;
+	ep_buffer *name = &dso->set->name, *parameters = &dso->set->parameters;
+	name->count = parameters->count = 0;
+	ep_demangle(name, symbol->name);
+	ep_buffer_text(name, symbol->is_stub ? "@plt" : "");
+	ep_demangle_parameters(parameters, symbol->name, ep_buffer_string(name));
+	*symbol = (struct ep_symbol){ symbol->start, symbol->size, ep_buffer_string(name),
+				      ep_buffer_string(parameters) };
 }

@@ -37,12 +37,16 @@ uint64_t ep_dso_address(struct ep_dso *dso, uint64_t address, uint64_t file_offs
 struct ep_symbol {
 	uint64_t start, size;
 	/* Both last until the next call. */
-	const char *name;	/* Demangled; NULL if only the range is known. */
-	const char *parameters; /* Of a C++ function; otherwise empty or NULL. */
+	const char *name;	/* NULL if only the range is known. */
+	const char *parameters; /* Of a demangled C++ function; otherwise empty or NULL. */
+	bool may_be_mangled;
+	bool is_stub; /* It jumps to the function of this name. */
 };
 
 /* The function that holds the address. False if not even its range is known. */
 bool ep_dso_function(struct ep_dso *dso, uint64_t address, struct ep_symbol *symbol);
+/* Gives that function the name that people see. It costs far more than finding the function. */
+void ep_dso_demangle(struct ep_dso *dso, struct ep_symbol *symbol);
 /* Reads what may have grown since (a perf map). True if ep_dso_function() may now know more. */
 bool ep_dso_refresh(struct ep_dso *dso);
 

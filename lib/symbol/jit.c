@@ -219,15 +219,11 @@ static struct ep_jit_code code_of(const struct jit *jit, uint64_t inner_address)
 	return same_code(code, find(jit, address, version->last_time)) ? code : version->code;
 }
 
-bool ep_jit_describe(struct ep_dso *dso, const struct ep_jit_code *code, uint64_t inner_address,
-		     struct ep_symbol *symbol)
+struct ep_symbol ep_jit_symbol(const struct ep_jit_code *code, uint64_t inner_address)
 {
 	uint64_t start = inner_address - (ep_jit_sampled_address(inner_address) - code->start);
-	*symbol = (struct ep_symbol){ start, code->size, code->name };
-	return !ep_is_mangled(code->name) ||
-	       ep_dso_describe(dso,
-			       &(struct ep_symtab_entry){ start, start + code->size, code->name },
-			       symbol);
+	return (struct ep_symbol){ start, code->size, code->name,
+				   .may_be_mangled = ep_is_mangled(code->name) };
 }
 
 static bool jit_function(struct ep_dso *dso, uint64_t inner_address, struct ep_symbol *symbol)
@@ -238,7 +234,8 @@ static bool jit_function(struct ep_dso *dso, uint64_t inner_address, struct ep_s
 		*symbol = (struct ep_symbol){ .start = address };
 		return address != inner_address;
 	}
-	return ep_jit_describe(dso, &code, inner_address, symbol);
+	*symbol = ep_jit_symbol(&code, inner_address);
+	return true;
 }
 
 static struct ep_jit_line line_of(const struct jit *jit, uint64_t inner_address)

@@ -39,5 +39,4 @@ void ep_jit_file_read_on(struct ep_jit_file *file);
 void ep_jit_file_free(struct ep_jit_file *file);
 
 /* For both kinds of JIT object: the symbol of named code that holds the address. */
-bool ep_jit_describe(struct ep_dso *dso, const struct ep_jit_code *code, uint64_t inner_address,
-		     struct ep_symbol *symbol);
+struct ep_symbol ep_jit_symbol(const struct ep_jit_code *code, uint64_t inner_address);

@@ -22,7 +22,9 @@ static const struct ep_jit_code *code_at(const struct ep_dso *dso, uint64_t inne
 static bool stored_function(struct ep_dso *dso, uint64_t inner_address, struct ep_symbol *symbol)
 {
 	const struct ep_jit_code *code = code_at(dso, inner_address);
-	return code && ep_jit_describe(dso, code, inner_address, symbol);
+	if (code)
+		*symbol = ep_jit_symbol(code, inner_address);
+	return code;
 }
 
 static void stored_lines(struct ep_dso *dso, const uint64_t *addresses, size_t count,

@@ -177,12 +177,11 @@ static uint64_t from_base(struct ep_dso *dso, uint64_t address, uint64_t offset,
 static bool find_supplied(struct kernel_code *code, uint64_t address, struct ep_symbol *symbol)
 {
 	const struct ep_symtab *symtab = &code->supplied->symtab;
-	if (ep_dso_describe(&code->dso, ep_symtab_find(symtab, address), symbol))
+	if (ep_symbol_of_entry(ep_symtab_find(symtab, address), symbol))
 		return true;
 	/* A module's are either its own addresses or the kernel's. */
 	uint64_t base = code->dso.info.base;
-	if (!is_module(code) ||
-	    !ep_dso_describe(&code->dso, ep_symtab_find(symtab, address + base), symbol))
+	if (!is_module(code) || !ep_symbol_of_entry(ep_symtab_find(symtab, address + base), symbol))
 		return false;
 	symbol->start -= base;
 	return true;
@@ -194,7 +193,7 @@ static bool kernel_function(struct ep_dso *dso, uint64_t address, struct ep_symb
 	if (code->kallsyms) {
 		const struct ep_symtab_entry *entry = ep_kallsyms_find(
 			code->kallsyms, address + code->kallsyms_shift, code->same_boot);
-		if (!ep_dso_describe(dso, entry, symbol))
+		if (!ep_symbol_of_entry(entry, symbol))
 			return false;
 		symbol->start -= code->kallsyms_shift;
 		return true;

@@ -69,7 +69,7 @@ struct ep_dsos {
 
 	struct ep_dso *kernel; /* The latest. */
 	struct ep_kallsyms *running_kallsyms;
-	ep_buffer name, parameters, code; /* What ep_dso_function() and ep_dso_code() last gave. */
+	ep_buffer name, parameters, code; /* What ep_dso_demangle() and ep_dso_code() last gave. */
 };
 
 /* Adds a zeroed object of `size` bytes to the set. Copies the strings of info. */
@@ -80,8 +80,7 @@ void ep_dso_free(struct ep_dso *dso);
 void ep_dso_set_problem(struct ep_dso *dso, const char *problem, const char *remedy);
 void ep_dso_set_unchecked(struct ep_dso *dso, const char *source);
 /* Fills *symbol from an entry, if that is not NULL. */
-bool ep_dso_describe(struct ep_dso *dso, const struct ep_symtab_entry *entry,
-		     struct ep_symbol *symbol);
+bool ep_symbol_of_entry(const struct ep_symtab_entry *entry, struct ep_symbol *symbol);
 const struct ep_supplied *ep_dsos_supplied(struct ep_dsos *set, const char *path);
 
 /* descriptors.c */

@@ -4,6 +4,7 @@
 
 #include "lib/base/pool.h"
 #include "lib/symbol/demangle.h"
+#include "lib/symbol/line_table.h"
 
 #define MAX_NESTING 512
 
@@ -16,15 +17,27 @@ struct scope {
 	struct ep_source_place call;
 };
 
+/* What is known of one address. */
+struct finding {
+	bool answered;
+	uint32_t innermost; /* 1 + the index of a scope, or 0. */
+	bool has_row;
+	uint32_t line;
+	uint64_t file;
+};
+
 struct lookup {
+	Dwarf *dwarf;
+	struct ep_line_sections sections;
 	struct ep_split_dwarf *split;
 	const uint64_t *addresses;
 	size_t count;
 	ep_lines_callback *callback;
 	void *context;
 	bool damaged;
-	bool *answered;	     /* By address. */
-	uint32_t *innermost; /* By address: 1 + the index of a scope, or 0. */
+	struct finding *findings; /* By address. */
+	size_t unanswered;
+	struct ep_map visited; /* Units. */
 	struct ep_pool strings;
 	ep_buffer text;
 	EP_VEC(struct ep_source_place) places;
@@ -36,6 +49,8 @@ struct lookup {
 	ep_u32_vec held;       /* The indexes of its addresses. */
 	size_t unclaimed;      /* How many of them are in no function yet. */
 	EP_VEC(struct scope) scopes;
+	struct ep_line_table table;
+	size_t next_row_index; /* Where the last row's search ended. */
 };
 
 /* Walks the addresses that lie in a DIE's ranges. Set `die`, and zero the rest. */
@@ -85,13 +100,13 @@ static uint32_t claim(struct lookup *lookup, Dwarf_Die *die, uint32_t parent)
 	uint32_t number = 0;
 	struct overlap overlap = { die };
 	for (size_t index; next_overlap(lookup, &overlap, &index);) {
-		if (lookup->answered[index] || lookup->innermost[index] != parent)
+		if (lookup->findings[index].answered || lookup->findings[index].innermost != parent)
 			continue;
 		if (!number) {
 			ep_vec_push(&lookup->scopes, { .die = *die, .parent = parent });
 			number = (uint32_t)lookup->scopes.count;
 		}
-		lookup->innermost[index] = number;
+		lookup->findings[index].innermost = number;
 		lookup->unclaimed -= !parent && lookup->unclaimed;
 	}
 	return number;
@@ -112,11 +127,33 @@ static bool may_hide_functions(int tag)
 	       tag == DW_TAG_enumeration_type || tag == DW_TAG_interface_type;
 }
 
-static void walk(struct lookup *lookup, Dwarf_Die *outer, uint32_t scope, bool thorough, int depth)
+static bool is_null_entry(const Dwarf_Die *die)
 {
-	Dwarf_Die die;
+	return die->addr && !*(const uint8_t *)die->addr;
+}
+
+/* As dwarf_siblingof(), which would pass over the DIE's children again even if their end is known.
+ * After the last sibling, the DIE is the null entry that follows it. */
+static int next_sibling(Dwarf_Die *die, const uint8_t *children_end)
+{
+	Dwarf_Die last = *die;
+	if (!children_end)
+		return dwarf_siblingof(&last, die);
+	Dwarf_Off size = (Dwarf_Off)(children_end + 1 - (const uint8_t *)last.addr);
+	if (dwarf_offdie(dwarf_cu_getdwarf(last.cu), dwarf_dieoffset(&last) + size, die) &&
+	    die->cu == last.cu)
+		return is_null_entry(die);
+	return dwarf_siblingof(&last, die);
+}
+
+/* Returns the null entry after the children, or NULL if it did not get there. */
+static const uint8_t *walk(struct lookup *lookup, Dwarf_Die *outer, uint32_t scope, bool thorough,
+			   int depth)
+{
+	Dwarf_Die die = { 0 };
 	int ended = depth < MAX_NESTING ? dwarf_child(outer, &die) : -1;
-	for (; !ended && (scope || lookup->unclaimed); ended = dwarf_siblingof(&die, &die)) {
+	bool has_children = !ended;
+	while (!ended && (scope || lookup->unclaimed)) {
 		int tag = dwarf_tag(&die);
 		uint32_t inner = 0;
 		if (tag == DW_TAG_subprogram)
@@ -124,14 +161,18 @@ static void walk(struct lookup *lookup, Dwarf_Die *outer, uint32_t scope, bool t
 		else if (tag == DW_TAG_inlined_subroutine && scope)
 			inner = claim(lookup, &die, scope);
 
+		const uint8_t *children_end = NULL;
 		if (inner)
-			walk(lookup, &die, inner, thorough, depth + 1);
+			children_end = walk(lookup, &die, inner, thorough, depth + 1);
 		else if (may_hold_functions(tag))
-			walk(lookup, &die, scope, thorough, depth + 1);
+			children_end = walk(lookup, &die, scope, thorough, depth + 1);
 		else if (thorough && may_hide_functions(tag))
-			walk(lookup, &die, 0, thorough, depth + 1);
+			children_end = walk(lookup, &die, 0, thorough, depth + 1);
+		if (scope || lookup->unclaimed)
+			ended = next_sibling(&die, children_end);
 	}
 	lookup->damaged |= ended < 0;
+	return ended > 0 && has_children && is_null_entry(&die) ? die.addr : NULL;
 }
 
 static const char *keep_text(struct lookup *lookup)
@@ -141,11 +182,23 @@ static const char *keep_text(struct lookup *lookup)
 	return ep_pool_string(&lookup->strings, number);
 }
 
-static const char *full_path(struct lookup *lookup, const char *file)
+static const char *full_path(struct lookup *lookup, uint64_t number)
 {
-	if (!file || file[0] == '/' || !lookup->directory || lookup->directory[0] != '/')
-		return file;
-	ep_buffer_printf(&lookup->text, "%s/%s", lookup->directory, file);
+	if (number >= lookup->table.files.count)
+		return NULL;
+	struct ep_line_file file = lookup->table.files.items[number];
+	if (!file.name || file.name[0] == '/')
+		return file.name;
+	if ((!file.directory || file.directory[0] != '/') && lookup->directory &&
+	    lookup->directory[0] == '/') {
+		ep_buffer_text(&lookup->text, lookup->directory);
+		ep_buffer_u8(&lookup->text, '/');
+	}
+	if (file.directory) {
+		ep_buffer_text(&lookup->text, file.directory);
+		ep_buffer_u8(&lookup->text, '/');
+	}
+	ep_buffer_text(&lookup->text, file.name);
 	return keep_text(lookup);
 }
 
@@ -188,29 +241,48 @@ static void describe(struct lookup *lookup, struct scope *scope)
 	scope->described = true;
 	name_scope(lookup, scope);
 	Dwarf_Word file, line;
-	Dwarf_Files *files;
 	if (number_of(&scope->die, DW_AT_call_line, &line))
 		scope->call.line = (uint32_t)line;
-	if (number_of(&scope->die, DW_AT_call_file, &file) &&
-	    dwarf_getsrcfiles(&lookup->unit, &files, NULL) == 0)
-		scope->call.file = full_path(lookup, dwarf_filesrc(files, file, NULL, NULL));
+	if (number_of(&scope->die, DW_AT_call_file, &file))
+		scope->call.file = full_path(lookup, file);
 }
 
-static struct ep_source_place line_at(struct lookup *lookup, uint64_t address)
+static void take_row(void *context, const struct ep_line_span *row)
 {
-	Dwarf_Line *row = dwarf_getsrc_die(&lookup->unit, address);
-	int line = 0;
-	if (!row || dwarf_lineno(row, &line) < 0)
-		return (struct ep_source_place){ 0 };
-	return (struct ep_source_place){ .file = full_path(lookup, dwarf_linesrc(row, NULL, NULL)),
-					 .line = (uint32_t)line };
+	struct lookup *lookup = context;
+	const uint64_t *addresses = lookup->addresses;
+	size_t index = lookup->next_row_index; /* Most rows go on where the last one ended. */
+	if ((index && addresses[index - 1] >= row->start) ||
+	    (index < lookup->count && addresses[index] < row->start))
+		index = first_at_or_after(lookup, row->start);
+	for (; index < lookup->count && addresses[index] < row->end; index++) {
+		struct finding *found = &lookup->findings[index];
+		found->has_row = true;
+		found->file = row->file;
+		found->line = row->line;
+	}
+	lookup->next_row_index = index;
+}
+
+static void read_rows(struct lookup *lookup)
+{
+	Dwarf_Word offset;
+	ep_line_table_free(&lookup->table);
+	if (number_of(&lookup->unit, DW_AT_stmt_list, &offset))
+		lookup->damaged |= !ep_line_table_open(&lookup->table, &lookup->sections, offset,
+						       lookup->directory) ||
+				   !ep_line_table_run(&lookup->table, take_row, lookup);
 }
 
 static void answer(struct lookup *lookup, size_t index)
 {
-	struct ep_source_place place = line_at(lookup, lookup->addresses[index]);
-	uint32_t innermost = lookup->innermost[index];
-	if (lookup->answered[index] || (!innermost && !place.file))
+	struct finding *found = &lookup->findings[index];
+	struct ep_source_place place = { 0 };
+	if (found->has_row)
+		place = (struct ep_source_place){ NULL, full_path(lookup, found->file),
+						  found->line };
+	uint32_t innermost = found->innermost;
+	if (found->answered || (!innermost && !place.file))
 		return;
 	size_t depth = !innermost;
 	for (uint32_t number = innermost; number; number = lookup->scopes.items[number - 1].parent)
@@ -226,7 +298,8 @@ static void answer(struct lookup *lookup, size_t index)
 		place = scope->call;
 		number = scope->parent;
 	}
-	lookup->answered[index] = true;
+	found->answered = true;
+	lookup->unanswered--;
 	lookup->callback(lookup->context, index, lookup->places.items, depth);
 }
 
@@ -235,10 +308,10 @@ static void look_in_unit(struct lookup *lookup, bool is_skeleton)
 	lookup->held.count = lookup->scopes.count = lookup->split_base = 0;
 	struct overlap overlap = { &lookup->unit };
 	for (size_t index; next_overlap(lookup, &overlap, &index);) {
-		if (lookup->answered[index])
+		if (lookup->findings[index].answered)
 			continue;
 		ep_vec_push(&lookup->held, (uint32_t)index);
-		lookup->innermost[index] = 0;
+		lookup->findings[index] = (struct finding){ 0 };
 	}
 	lookup->damaged |= overlap.offset < 0;
 	if (!lookup->held.count)
@@ -254,40 +327,79 @@ static void look_in_unit(struct lookup *lookup, bool is_skeleton)
 	walk(lookup, &root, 0, false, 0);
 	walk(lookup, &root, 0, true, 0);
 
-	Dwarf_Lines *rows;
-	size_t row_count;
-	lookup->damaged |= dwarf_hasattr(&lookup->unit, DW_AT_stmt_list) &&
-			   dwarf_getsrclines(&lookup->unit, &rows, &row_count) < 0;
+	read_rows(lookup);
 	ep_vec_for(index, &lookup->held)
 		answer(lookup, *index);
 }
 
-bool ep_dwarf_lines(Dwarf *dwarf, struct ep_split_dwarf *split, const uint64_t *addresses,
-		    size_t count, ep_lines_callback *callback, void *context)
+static void visit_unit(struct lookup *lookup, Dwarf_CU *unit)
+{
+	uint8_t type;
+	if (dwarf_cu_info(unit, NULL, &type, &lookup->unit, NULL, NULL, NULL, NULL) < 0) {
+		lookup->damaged = true;
+		return;
+	}
+	if ((*ep_map_at(&lookup->visited, (uintptr_t)unit))++)
+		return;
+	if (type == DW_UT_compile || type == DW_UT_skeleton)
+		look_in_unit(lookup, type == DW_UT_skeleton);
+	lookup->damaged |= dwarf_tag(&lookup->unit) == DW_TAG_invalid;
+}
+
+static void visit_listed_units(struct lookup *lookup)
+{
+	Dwarf_Aranges *ranges;
+	if (dwarf_getaranges(lookup->dwarf, &ranges, NULL) < 0)
+		return;
+	for (size_t i = 0; ranges && i < lookup->count; i++) {
+		Dwarf_Off offset;
+		Dwarf_Die die;
+		if (!lookup->findings[i].answered &&
+		    dwarf_getarangeinfo(dwarf_getarange_addr(ranges, lookup->addresses[i]), NULL,
+					NULL, &offset) == 0 &&
+		    dwarf_offdie(lookup->dwarf, offset, &die))
+			visit_unit(lookup, die.cu);
+	}
+}
+
+/* .debug_aranges leads straight to an address's unit, but not every compiler writes it. */
+static void visit_units(struct lookup *lookup)
+{
+	visit_listed_units(lookup);
+	Dwarf_CU *unit = NULL;
+	int ended = 0;
+	while (lookup->unanswered &&
+	       !(ended = dwarf_get_units(lookup->dwarf, unit, &unit, NULL, NULL, NULL, NULL)))
+		visit_unit(lookup, unit);
+	lookup->damaged |= ended < 0;
+}
+
+bool ep_dwarf_lines(const struct ep_debug_info *info, struct ep_split_dwarf *split,
+		    const uint64_t *addresses, size_t count, ep_lines_callback *callback,
+		    void *context)
 {
 	struct lookup lookup = {
+		.dwarf = info->dwarf,
+		.sections = { ep_debug_section(info->file, ".debug_line"),
+			      ep_debug_section(info->file, ".debug_line_str"),
+			      ep_debug_section(info->file, ".debug_str"),
+			      info->file->header.e_ident[EI_DATA] == ELFDATA2MSB },
 		.split = split,
 		.addresses = addresses,
 		.count = count,
 		.callback = callback,
 		.context = context,
-		.answered = ep_alloc_zeroed(count, sizeof(*lookup.answered)),
-		.innermost = ep_alloc_zeroed(count, sizeof(*lookup.innermost)),
+		.findings = ep_alloc_zeroed(count, sizeof(*lookup.findings)),
+		.unanswered = count,
 	};
-	Dwarf_CU *unit = NULL;
-	uint8_t type;
-	int ended;
-	while (!(ended = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &lookup.unit, NULL))) {
-		if (type == DW_UT_compile || type == DW_UT_skeleton)
-			look_in_unit(&lookup, type == DW_UT_skeleton);
-		lookup.damaged |= !lookup.unit.addr || dwarf_tag(&lookup.unit) == DW_TAG_invalid;
-	}
-	free(lookup.answered);
-	free(lookup.innermost);
+	visit_units(&lookup);
+	free(lookup.findings);
+	ep_map_free(&lookup.visited);
+	ep_line_table_free(&lookup.table);
 	ep_pool_free(&lookup.strings);
 	ep_buffer_free(&lookup.text);
 	ep_vec_free(&lookup.places);
 	ep_vec_free(&lookup.held);
 	ep_vec_free(&lookup.scopes);
-	return ended > 0 && !lookup.damaged;
+	return !lookup.damaged;
 }

@@ -127,6 +127,7 @@ void ep_object_code_name(struct ep_object_code *code, uint64_t address, ep_buffe
 	if (sampled) {
 		ep_buffer_text(name, ep_catalog_string(code->catalog, sampled));
 	} else if (ep_dso_function(code->dso, address, &symbol) && symbol.name) {
+		ep_dso_demangle(code->dso, &symbol);
 		ep_buffer_text(name, symbol.name);
 		if (address != symbol.start)
 			ep_buffer_printf(name, "+0x%" PRIx64, address - symbol.start);

@@ -165,3 +165,17 @@ def jitdump(recordings):
         yield b"\3" + header + b"".join(
             w.pack("IIQ", kind, 16 + len(body), time) + body for time, (kind, body) in records
         )
+
+
+def line_table(recordings):
+    opcodes = bytes([1, 1, 1, 0xFB, 14, 13, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1])
+    lists = {
+        4: b"src\0\0a.c\0\1\0\0\0",
+        5: b"\1\1\x08\1/src\0" + b"\3\1\x1f\2\x0b\5\x1e\1" + bytes(21),
+    }
+    for big_endian, w in enumerate(map(perf.Writer, "<>")):
+        program = b"\0\x09\2" + w.pack("Q", 0x1000) + b"\3\x7f\1\x4b\x08\4\1\2\4\0\1\1"
+        for version, files in lists.items():
+            header = w.pack("I", len(opcodes + files)) + opcodes + files
+            unit = w.pack("H", version) + b"\x08\0" * (version == 5) + header + program
+            yield bytes([big_endian]) + w.pack("I", len(unit)) + unit

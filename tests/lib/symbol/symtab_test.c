@@ -36,3 +36,20 @@ EP_TEST(aliases_rank_as_the_manual_says)
 	for (size_t i = 1; i < EP_ARRAY_LEN(best_first); i++)
 		ck_assert_int_lt(ep_compare_aliases(&best_first[i - 1], &best_first[i]), 0);
 }
+
+EP_TEST(functions_are_found_in_whatever_order_they_came)
+{
+	AUTO_SYMTAB struct ep_symtab symtab = { 0 };
+	const uint64_t scatter = 0x9e3779b97f4a7c10;
+	for (uint64_t i = 1; i <= 1000; i++) {
+		ep_symtab_add(&symtab,
+			      (struct ep_symtab_entry){ i * scatter, i * scatter + 8, "_f" });
+		ep_symtab_add(&symtab,
+			      (struct ep_symtab_entry){ i * scatter, i * scatter + 4, "f" });
+	}
+	ep_symtab_sort(&symtab);
+	for (uint64_t i = 1; i <= 1000; i++) {
+		ck_assert_str_eq(name_at(&symtab, i * scatter + 7), "f");
+		ck_assert_str_eq(name_at(&symtab, i * scatter + 8), "");
+	}
+}
