@@ -97,6 +97,9 @@ static void start_resolving(struct ep_reader *reader)
 		.dsos = reader->dsos,
 		.machine = header->machine,
 		.max_callchain = (uint32_t)header->max_callchain,
+		.bundles = reader->options.bundles &&
+			   ep_bundles_suffice(reader->options.unused_fields) &&
+			   ep_resolver_can_bundle(&reader->recording->evlist),
 	});
 }
 
@@ -145,15 +148,19 @@ struct ep_reader *ep_reader_open(const char *path, struct ep_catalog *catalog,
 	return reader;
 }
 
+static void count_time(struct ep_recording *recording, uint64_t time)
+{
+	recording->last_time = EP_MAX(recording->last_time, time);
+	if (time && (time < recording->first_time || !recording->first_time))
+		recording->first_time = time;
+}
+
 static void count_sample(struct ep_recording *recording, const struct ep_sample *sample)
 {
 	struct ep_event_totals *totals = &recording->totals.items[sample->evsel->index];
 	totals->samples++;
 	totals->period = ep_add_saturating(totals->period, sample->period);
-	if (sample->time > recording->last_time)
-		recording->last_time = sample->time;
-	if (sample->time && (sample->time < recording->first_time || !recording->first_time))
-		recording->first_time = sample->time;
+	count_time(recording, sample->time);
 }
 
 static void count_bundle(struct ep_recording *recording, const struct ep_bundle *bundle)
@@ -169,6 +176,8 @@ static void count_bundle(struct ep_recording *recording, const struct ep_bundle 
 		}
 		recording->totals.items[evsel->index] = totals;
 	}
+	count_time(recording, bundle->first_time);
+	count_time(recording, bundle->last_time);
 }
 
 static uint32_t event_of(const struct ep_evlist *evlist, uint64_t id)
@@ -267,13 +276,16 @@ static bool next_resolved(struct ep_reader *reader, struct ep_item *item)
 		if (!ep_resolver_add(reader->resolver, &reader->piece.records))
 			note_broken_records(reader);
 	}
-	*item = (struct ep_item){ .kind = resolved.sample ? EP_ITEM_SAMPLE : EP_ITEM_RECORD,
-				  .run = reader->run,
-				  .sample = resolved.sample };
-	if (resolved.sample)
+	if (resolved.sample) {
+		*item = (struct ep_item){ EP_ITEM_SAMPLE, reader->run, .sample = resolved.sample };
 		resolved.sample->run = reader->run;
-	else
-		item->record = resolved.record;
+	} else if (resolved.bundle) {
+		*item = (struct ep_item){ EP_ITEM_BUNDLE, reader->run, .bundle = resolved.bundle };
+		ep_vec_for(pattern, &resolved.bundle->patterns)
+			pattern->run = reader->run;
+	} else {
+		*item = (struct ep_item){ EP_ITEM_RECORD, reader->run, .record = resolved.record };
+	}
 	return true;
 }
 

@@ -10,18 +10,36 @@ struct section {
 	uint64_t state[EP_MAX_SECTION_COLUMNS]; /* By column: the highest or the last value. */
 };
 
-static bool translate(const struct ep_definition_reader *reader, enum ep_section table,
-		      uint64_t key, uint32_t *entry)
+/* The last range that starts at or before the key. Empty if there is none. */
+static struct ep_number_range range_before(const struct ep_definition_reader *reader,
+					   enum ep_section table, uint64_t key)
 {
 	const struct ep_number_range *range = reader->ranges[table].items;
 	size_t count = reader->ranges[table].count;
-	if (!count)
-		return false;
+	if (!count || key < range->first)
+		return (struct ep_number_range){ 0 };
 	for (size_t half; (half = count / 2); count -= half)
 		if (range[half].first <= key)
 			range += half;
-	*entry = range->target + (uint32_t)(key - range->first);
-	return key >= range->first && key - range->first < range->count;
+	return *range;
+}
+
+static bool translate(const struct ep_definition_reader *reader, enum ep_section table,
+		      uint64_t key, uint32_t *entry)
+{
+	struct ep_number_range range = range_before(reader, table, key);
+	*entry = range.target + (uint32_t)(key - range.first);
+	return key - range.first < range.count;
+}
+
+struct ep_number_range ep_definition_reader_last_range(const struct ep_definition_reader *reader,
+						       enum ep_section table, uint32_t generation)
+{
+	struct ep_number_range range =
+		range_before(reader, table, ep_map_key(generation, UINT32_MAX));
+	range.count = range.first >> 32 == generation ? range.count : 0;
+	range.first &= UINT32_MAX;
+	return range;
 }
 
 uint32_t ep_definition_reader_search(struct ep_definition_reader *reader, enum ep_section table,

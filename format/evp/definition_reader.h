@@ -47,3 +47,7 @@ static inline uint32_t ep_definition_reader_find(struct ep_definition_reader *re
 	}
 	return ep_definition_reader_search(reader, table, generation, number);
 }
+
+/* The last range of that generation, with `first` as a plain number. Empty if there is none. */
+struct ep_number_range ep_definition_reader_last_range(const struct ep_definition_reader *reader,
+						       enum ep_section table, uint32_t generation);

@@ -44,12 +44,17 @@ static inline void ep_put_reference(ep_buffer *out, uint64_t *highest, uint32_t 
 	*highest = number;
 }
 
-static inline uint64_t ep_take_reference(struct ep_cursor *c, uint64_t *highest)
+static inline uint64_t ep_follow_reference(uint64_t code, uint64_t *highest)
 {
-	uint64_t code = ep_cursor_erratic_varint(c), if_new = 0 - (code & 1);
+	uint64_t if_new = 0 - (code & 1);
 	uint64_t number = (code >> 1) + ((*highest + 1) & if_new);
 	*highest += (number - *highest) & if_new;
 	return number;
+}
+
+static inline uint64_t ep_take_reference(struct ep_cursor *c, uint64_t *highest)
+{
+	return ep_follow_reference(ep_cursor_erratic_varint(c), highest);
 }
 
 /* The kind of attachment for a later piece of a source file. An older reader skips it. */

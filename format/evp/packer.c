@@ -1,5 +1,6 @@
 #include "format/evp/packer.h"
 
+#include "format/evp/writer.h"
 #include "lib/base/clock.h"
 
 static uint64_t expected_step(const struct ep_evsel *evsel)
@@ -136,6 +137,8 @@ static void put_optional(struct ep_packer *packer, struct ep_lane *lane,
 void ep_packer_add_sample(struct ep_packer *packer, const struct ep_sample *sample)
 {
 	uint64_t step = sample->time ? expected_step(sample->evsel) : 0;
+	if (sample->time % EP_TIME_GRAIN_NS == 0)
+		step -= step % EP_TIME_GRAIN_NS;
 	struct ep_lane *lane = put_context(packer, sample, step);
 	ep_put_reference(&packer->columns[EP_COLUMN_STACK], &packer->highest_node,
 			 ep_definition_writer_node(packer->definitions, sample->stack));

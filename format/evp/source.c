@@ -5,12 +5,31 @@
 #include "format/evp/meta.h"
 #include "format/evp/scan.h"
 #include "format/evp/unpacker.h"
+#include "lib/base/readahead.h"
+
+#define READ_AHEAD (2 * EP_MIB) /* Less than that in all is not worth a thread. */
+
+/* A block that yields items, as ep_block_read() left it. */
+struct slot {
+	const struct ep_block *block; /* NULL after the last. */
+	ep_buffer payload;
+	int result;
+};
+
+/* Its thread owns all but the slot in use. */
+struct item_blocks {
+	struct ep_readahead *ahead;
+	struct slot slots[EP_READAHEAD_SLOTS];
+	size_t next;
+	struct ep_block_reader reader;
+	struct ep_error error;
+};
 
 struct source {
 	const struct ep_input *input;
 	struct ep_recording *recording;
 	ep_block_vec blocks;
-	size_t next_block;
+	struct item_blocks item_blocks;
 	struct ep_block_reader block_reader;
 	ep_buffer payload;
 	struct ep_definition_reader definitions;
@@ -30,15 +49,6 @@ static void note_bad_block(struct source *source, const struct ep_block *block, 
 					    ep_block_holds_samples(block) && block->last_time };
 	ep_recording_add_damage(source->recording, EP_FILE_DAMAGED, damage, "block %u (%s) %s",
 				block->sequence, name ? name : "unknown type", fault);
-}
-
-static int read_payload(struct source *source, const struct ep_block *block, ep_buffer *payload,
-			struct ep_error *err)
-{
-	int got = ep_block_read(&source->block_reader, source->input, block, payload, err);
-	if (got == 0)
-		note_bad_block(source, block, "is damaged");
-	return got;
 }
 
 /* The header and the event table are repeated, and the last sound copy of each counts. */
@@ -80,7 +90,9 @@ static int load(struct source *source, const struct ep_block *block,
 		bool (*parse)(struct source *, const struct ep_block *, struct ep_cursor),
 		struct ep_error *err)
 {
-	int got = read_payload(source, block, &source->payload, err);
+	int got = ep_block_read(&source->block_reader, source->input, block, &source->payload, err);
+	if (got == 0)
+		note_bad_block(source, block, "is damaged");
 	if (got > 0 &&
 	    !parse(source, block, ep_cursor_over(source->payload.items, source->payload.count)))
 		note_bad_block(source, block, "is malformed or passes a limit");
@@ -95,6 +107,33 @@ static bool describes(const struct ep_block *block)
 static bool yields_items(const struct ep_block *block)
 {
 	return ep_block_holds_samples(block) || block->type == EP_BLOCK_COUNTS;
+}
+
+static bool read_item_block(void *opaque, size_t number)
+{
+	struct source *source = opaque;
+	struct item_blocks *items = &source->item_blocks;
+	struct slot *slot = &items->slots[number];
+	while (items->next < source->blocks.count &&
+	       !yields_items(&source->blocks.items[items->next]))
+		items->next++;
+	slot->block =
+		items->next < source->blocks.count ? &source->blocks.items[items->next++] : NULL;
+	if (slot->block)
+		slot->result = ep_block_read(&items->reader, source->input, slot->block,
+					     &slot->payload, &items->error);
+	return slot->block && slot->result >= 0;
+}
+
+static void start_reading_items(struct source *source)
+{
+	uint64_t all = 0, largest = 1;
+	ep_vec_for(block, &source->blocks) {
+		all += yields_items(block) ? block->size : 0;
+		largest = EP_MAX(largest, yields_items(block) ? block->size : 0);
+	}
+	size_t slots = all < READ_AHEAD ? 1 : EP_MIN(2 + READ_AHEAD / largest, EP_READAHEAD_SLOTS);
+	source->item_blocks.ahead = ep_readahead_start(slots, read_item_block, source);
 }
 
 static int load_all_but_samples(struct source *source, struct ep_error *err)
@@ -115,6 +154,7 @@ static int load_all_but_samples(struct source *source, struct ep_error *err)
 	if (ep_evlist_finish(&recording->evlist, err) < 0)
 		return ep_error_prefix(err, "%s", source->input->name);
 
+	start_reading_items(source);
 	ep_vec_for(block, &source->blocks) {
 		recording->verbatim |= block->type == EP_BLOCK_VERBATIM;
 		if ((yields_items(block) || block->type == EP_BLOCK_RUN) &&
@@ -133,6 +173,10 @@ static int load_all_but_samples(struct source *source, struct ep_error *err)
 static void free_source(void *opaque)
 {
 	struct source *source = opaque;
+	ep_readahead_free(source->item_blocks.ahead);
+	for (size_t i = 0; i < EP_READAHEAD_SLOTS; i++)
+		ep_buffer_free(&source->item_blocks.slots[i].payload);
+	ep_block_reader_free(&source->item_blocks.reader);
 	ep_vec_free(&source->blocks);
 	ep_block_reader_free(&source->block_reader);
 	ep_buffer_free(&source->payload);
@@ -187,31 +231,36 @@ static void check_totals(struct source *source)
 			       : "some stacks or names are never defined");
 }
 
-/* Returns 1 if the block is itself a piece, 0 to go on, or -1. */
-static int start_block(struct source *source, const struct ep_block *block, struct ep_piece *piece,
-		       struct ep_error *err)
+/* Returns whether the block is itself a piece. */
+static bool start_block(struct source *source, struct slot *slot, struct ep_piece *piece)
 {
+	const struct ep_block *block = slot->block;
 	bool verbatim = block->type == EP_BLOCK_VERBATIM;
 	piece->kind = verbatim ? EP_PIECE_VERBATIM : EP_PIECE_ITEM;
 	piece->item = (struct ep_item){ .run = block->run, .offset = block->offset };
 	piece->progress = block->offset;
-	int got = read_payload(source, block, verbatim ? &piece->records : &source->payload, err);
-	if (got <= 0 || verbatim)
-		return got;
+	if (!slot->result) {
+		note_bad_block(source, block, "is damaged");
+		return false;
+	}
+	if (verbatim) {
+		ep_buffer_swap(&piece->records, &slot->payload);
+		return true;
+	}
 
-	struct ep_cursor payload = ep_cursor_over(source->payload.items, source->payload.count);
+	struct ep_cursor payload = ep_cursor_over(slot->payload.items, slot->payload.count);
 	if (block->type == EP_BLOCK_PACKED) {
 		ep_unpacker_start(&source->unpacker, payload, block->run);
 		source->unpacking = block;
-		return 0;
+		return false;
 	}
 	source->counts.run = block->run;
 	piece->item.kind = EP_ITEM_COUNTS;
 	piece->item.counts = &source->counts;
 	if (ep_parse_counts(payload, source->recording->evlist.evsels.count, &source->counts))
-		return 1;
+		return true;
 	note_bad_block(source, block, "is malformed or passes a limit");
-	return 0;
+	return false;
 }
 
 static int next_piece(void *opaque, struct ep_piece *piece, struct ep_error *err)
@@ -223,14 +272,18 @@ static int next_piece(void *opaque, struct ep_piece *piece, struct ep_error *err
 		if (source->unpacking && source->unpacker.malformed)
 			note_bad_block(source, source->unpacking, "is malformed or passes a limit");
 		source->unpacking = NULL;
-		if (source->next_block == source->blocks.count) {
+		struct item_blocks *items = &source->item_blocks;
+		struct slot *slot = &items->slots[ep_readahead_next(items->ahead)];
+		if (!slot->block) {
 			check_totals(source);
 			return 0;
 		}
-		const struct ep_block *block = &source->blocks.items[source->next_block++];
-		int got = yields_items(block) ? start_block(source, block, piece, err) : 0;
-		if (got != 0)
-			return got;
+		if (slot->result < 0) {
+			*err = items->error;
+			return -1;
+		}
+		if (start_block(source, slot, piece))
+			return 1;
 	}
 }
 

@@ -1,7 +1,5 @@
 #include "format/evp/unpacker.h"
 
-#define NOT_IN_BUNDLES (PERF_SAMPLE_TIME | PERF_SAMPLE_IP | EP_OPTIONAL_BITS)
-
 static void find_next_record(struct ep_unpacker *unpacker)
 {
 	struct ep_cursor *places = &unpacker->columns[EP_COLUMN_RECORD_PLACES];
@@ -10,7 +8,7 @@ static void find_next_record(struct ep_unpacker *unpacker)
 
 void ep_unpacker_start(struct ep_unpacker *unpacker, struct ep_cursor payload, uint32_t run)
 {
-	unpacker->contexts.count = 0;
+	unpacker->contexts.count = unpacker->bundle.patterns.count = 0;
 	ep_lanes_clear(&unpacker->lanes);
 	ep_map_free(&unpacker->biases);
 	unpacker->highest_node = unpacker->highest_frame = 0;
@@ -157,6 +155,7 @@ static bool take_sample(struct ep_unpacker *unpacker)
 		number ? &unpacker->contexts.items[number - 1] : take_new_context(unpacker);
 	if (!context)
 		return false;
+	unpacker->context = (uint32_t)(context - unpacker->contexts.items);
 	apply_context(sample, context);
 
 	struct ep_lane *lane = &unpacker->lanes.items[context->parts[EP_CONTEXT_LANE]];
@@ -184,50 +183,47 @@ static bool take_sample(struct ep_unpacker *unpacker)
 	return !overrun && !unpacker->malformed && !ep_node_is_root(sample->stack);
 }
 
-/* A bundle is filled a column at a time, in loops that keep their state in registers. Each is given
- * the number of sound samples, and returns how many still are. */
-static size_t bundle_patterns(struct ep_unpacker *unpacker, struct ep_bundled *samples,
-			      size_t count)
+/* Takes samples for as long as they have a known context and a stack in the last range of nodes,
+ * with all its state in registers. Returns how many. */
+static size_t take_usual_samples(struct ep_unpacker *unpacker, struct ep_bundled *samples,
+				 size_t most)
 {
-	struct ep_cursor c = unpacker->columns[EP_COLUMN_CONTEXT];
-	for (size_t i = 0; i < count; i++) {
-		uint64_t number = ep_cursor_varint(&c);
-		if (c.overrun || number > unpacker->contexts.count ||
-		    (!number && !take_new_context(unpacker)))
-			return i;
-		samples[i].pattern = (uint32_t)(number ? number : unpacker->contexts.count) - 1;
-	}
-	return count;
-}
-
-static size_t bundle_stacks(struct ep_unpacker *unpacker, struct ep_bundled *samples, size_t count)
-{
-	struct ep_cursor c = unpacker->columns[EP_COLUMN_STACK];
-	uint64_t highest = 0;
-	for (size_t i = 0; i < count; i++) {
-		samples[i].stack = ep_definition_reader_find(unpacker->definitions,
-							     EP_SECTION_NODES, unpacker->generation,
-							     ep_take_reference(&c, &highest));
-		if (c.overrun || ep_node_is_root(samples[i].stack))
-			return i;
-	}
-	return count;
-}
-
-static size_t bundle_periods(struct ep_unpacker *unpacker, struct ep_bundled *samples, size_t count)
-{
-	struct ep_cursor c = unpacker->columns[EP_COLUMN_PERIOD];
+	struct ep_cursor *columns = unpacker->columns;
+	const struct ep_number_range nodes = ep_definition_reader_last_range(
+		unpacker->definitions, EP_SECTION_NODES, unpacker->generation);
+	const uint8_t *number = columns[EP_COLUMN_CONTEXT].pos,
+		      *stack = columns[EP_COLUMN_STACK].pos,
+		      *period = columns[EP_COLUMN_PERIOD].pos;
+	for (size_t column = EP_COLUMN_CONTEXT; column <= EP_COLUMN_PERIOD; column++)
+		most = EP_MIN(most, columns[column].left / EP_SHORT_VARINT_SIZE);
 	const struct ep_unpacked_context *contexts = unpacker->contexts.items;
+	const size_t context_count = unpacker->contexts.count;
 	struct ep_lane *lanes = unpacker->lanes.items;
-	for (size_t i = 0; i < count; i++) {
-		struct ep_lane *lane = &lanes[contexts[samples[i].pattern].parts[EP_CONTEXT_LANE]];
-		uint64_t change = ep_cursor_delta(&c);
-		if (c.overrun)
-			return i;
-		if (change)
-			lane->period += change;
-		samples[i].period = lane->period;
+	uint64_t highest = unpacker->highest_node;
+	size_t count = 0;
+	for (; count < most; count++) {
+		struct ep_short_varint context = ep_short_varint(number),
+				       code = ep_erratic_short_varint(stack),
+				       change = ep_short_varint(period);
+		uint64_t next_highest = highest;
+		uint64_t node = ep_follow_reference(code.value, &next_highest) - nodes.first;
+		if (context.value - 1 >= context_count || node >= nodes.count || !code.size ||
+		    !change.size)
+			break;
+		struct ep_lane *lane = &lanes[contexts[context.value - 1].parts[EP_CONTEXT_LANE]];
+		if (change.value)
+			lane->period += ep_unzigzag(change.value);
+		samples[count] = (struct ep_bundled){ (uint32_t)context.value - 1,
+						      nodes.target + (uint32_t)node, lane->period };
+		highest = next_highest;
+		number += context.size;
+		stack += code.size;
+		period += change.size;
 	}
+	ep_cursor_skip_to(&columns[EP_COLUMN_CONTEXT], number);
+	ep_cursor_skip_to(&columns[EP_COLUMN_STACK], stack);
+	ep_cursor_skip_to(&columns[EP_COLUMN_PERIOD], period);
+	unpacker->highest_node = highest;
 	return count;
 }
 
@@ -241,25 +237,33 @@ static void drop_unknown_events(struct ep_unpacker *unpacker, struct ep_bundle *
 	bundle->samples.count = kept;
 }
 
-/* Takes all the block's samples, or those before a fault. Its records then follow them. */
+/* Takes the block's next samples, or those before a fault. Its records follow the last. */
 static void take_bundle(struct ep_unpacker *unpacker, struct ep_bundle *bundle)
 {
-	size_t count = unpacker->samples_left;
-	ep_vec_reserve(&bundle->samples, count);
-	count = bundle_patterns(unpacker, bundle->samples.items, count);
-	count = bundle_stacks(unpacker, bundle->samples.items, count);
-	bundle->samples.count = bundle_periods(unpacker, bundle->samples.items, count);
-	unpacker->malformed = bundle->samples.count < unpacker->samples_left;
-	unpacker->samples_left = 0;
+	/* Whoever takes a bundle works through all its patterns. */
+	size_t most =
+		EP_MIN(unpacker->samples_left, EP_BUNDLE_SIZE + 16 * unpacker->contexts.count);
+	ep_vec_reserve(&bundle->samples, most);
+	struct ep_bundled *samples = bundle->samples.items;
+	size_t count = 0;
+	while ((count += take_usual_samples(unpacker, samples + count, most - count)) < most) {
+		unpacker->malformed = !take_sample(unpacker);
+		if (unpacker->malformed)
+			break;
+		samples[count++] = (struct ep_bundled){ unpacker->context, unpacker->sample.stack,
+							unpacker->sample.period };
+	}
+	bundle->samples.count = count;
+	unpacker->samples_left -= count;
 
-	bool has_unknown_events = false;
-	bundle->patterns.count = 0;
-	ep_vec_for(context, &unpacker->contexts) {
+	while (bundle->patterns.count < unpacker->contexts.count) {
+		const struct ep_unpacked_context *context =
+			&unpacker->contexts.items[bundle->patterns.count];
 		apply_context(ep_vec_push(&bundle->patterns, { .run = unpacker->sample.run }),
 			      context);
-		has_unknown_events |= !context->evsel;
+		unpacker->has_unknown_events |= !context->evsel;
 	}
-	if (has_unknown_events)
+	if (unpacker->has_unknown_events)
 		drop_unknown_events(unpacker, bundle);
 }
 
@@ -272,7 +276,7 @@ static bool take_record(struct ep_unpacker *unpacker, struct ep_record *record)
 
 bool ep_unpacker_next(struct ep_unpacker *unpacker, struct ep_item *item)
 {
-	bool bundles = unpacker->may_bundle && !(NOT_IN_BUNDLES & ~unpacker->unused_fields);
+	bool bundles = unpacker->may_bundle && ep_bundles_suffice(unpacker->unused_fields);
 	while (!unpacker->malformed) {
 		if (bundles && unpacker->samples_left) {
 			take_bundle(unpacker, &unpacker->bundle);

@@ -1,4 +1,4 @@
-/* Reads a block of packed samples, one sample or record at a time, or as a bundle. */
+/* Reads a block of packed samples, one sample or record at a time, or in bundles. */
 #pragma once
 #include "format/evp/columns.h"
 #include "format/evp/definition_reader.h"
@@ -17,7 +17,7 @@ struct ep_unpacker {
 	uint64_t unused_fields;
 	bool may_bundle;
 
-	bool malformed;
+	bool malformed, has_unknown_events;
 	uint64_t of_unknown_events; /* Samples of no event, over all blocks. */
 	uint32_t generation;
 	uint64_t samples_left, samples_until_record;
@@ -29,6 +29,7 @@ struct ep_unpacker {
 	ep_u64_vec branches;
 	ep_u32_vec branch_frames;
 	struct ep_sample sample;
+	uint32_t context; /* That sample's, from 0. */
 	struct ep_bundle bundle;
 };
 

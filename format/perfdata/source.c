@@ -2,25 +2,38 @@
 #include "format/source.h"
 
 #include "format/perfdata/features.h"
+#include "format/perfdata/parts.h"
 #include "format/perfdata/prescan.h"
-#include "format/perfdata/readahead.h"
+#include "lib/base/readahead.h"
 #include "lib/base/text.h"
 #include "lib/event/names.h"
+
+struct slot {
+	struct ep_perf_block block;
+	uint64_t progress;
+	int result;
+};
 
 struct source {
 	struct ep_perf_file file;
 	struct ep_perf_stat stat;
 	struct ep_simpleperf simpleperf;
 	struct ep_perf_parts *parts;
-	struct ep_perf_readahead *ahead; /* From the first block of records on. */
-	struct ep_perf_block block;	 /* Of a stat file, */
-	struct ep_cursor rest;		 /* and what is left of it. */
+	/* From the first block of records to the last, its thread owns the parts, and the
+	 * recording's damage and skipped counts. */
+	struct ep_readahead *ahead;
+	struct slot slots[EP_READAHEAD_SLOTS];
+	struct ep_error error;
+	struct ep_perf_block block; /* Of a stat file, */
+	struct ep_cursor rest;	    /* and what is left of it. */
 };
 
 static void free_source(void *opaque)
 {
 	struct source *source = opaque;
-	ep_perf_readahead_free(source->ahead);
+	ep_readahead_free(source->ahead);
+	for (size_t i = 0; i < EP_READAHEAD_SLOTS; i++)
+		ep_buffer_free(&source->slots[i].block.records);
 	ep_perf_parts_free(source->parts);
 	ep_perf_stat_free(&source->stat);
 	ep_simpleperf_free(&source->simpleperf);
@@ -131,18 +144,31 @@ static int next_counts(struct source *source, struct ep_piece *piece, struct ep_
 	return 1;
 }
 
+static bool read_block(void *opaque, size_t number)
+{
+	struct source *source = opaque;
+	struct slot *slot = &source->slots[number];
+	slot->result = ep_perf_parts_next(source->parts, &slot->block, &source->error);
+	slot->progress = ep_perf_parts_progress(source->parts);
+	return slot->result > 0;
+}
+
 static int next_records(struct source *source, struct ep_piece *piece, struct ep_error *err)
 {
-	struct ep_perf_block block = { .records = piece->records };
-	if (!source->ahead && !(source->ahead = ep_perf_readahead_start(source->parts, err)))
-		return -1;
-	int result = ep_perf_readahead_next(source->ahead, &block, &piece->progress, err);
+	if (!source->ahead)
+		source->ahead = ep_readahead_start(EP_READAHEAD_SLOTS, read_block, source);
+	struct slot *slot = &source->slots[ep_readahead_next(source->ahead)];
+	piece->progress = slot->progress;
+	if (slot->result < 0)
+		*err = source->error;
+	if (slot->result <= 0)
+		return slot->result;
 	piece->kind = EP_PIECE_VERBATIM;
-	piece->item = (struct ep_item){ .offset = block.offset };
-	piece->records = block.records;
-	piece->records_are_in_place = block.in_place;
+	piece->item = (struct ep_item){ .offset = slot->block.offset };
+	ep_buffer_swap(&piece->records, &slot->block.records);
+	piece->records_are_in_place = slot->block.in_place;
 	ep_simpleperf_adjust_mappings(&source->simpleperf, &piece->records);
-	return result;
+	return 1;
 }
 
 static int next(void *opaque, struct ep_piece *piece, struct ep_error *err)

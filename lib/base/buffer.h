@@ -79,3 +79,10 @@ static inline void ep_buffer_free(ep_buffer *b)
 	ep_vec_free(b);
 }
 #define EP_AUTO_BUFFER EP_CLEANUP(ep_buffer_free)
+
+static inline void ep_buffer_swap(ep_buffer *a, ep_buffer *b)
+{
+	ep_buffer first = *a;
+	*a = *b;
+	*b = first;
+}

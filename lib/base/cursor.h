@@ -99,19 +99,47 @@ static inline uint64_t ep_cursor_varint(struct ep_cursor *c)
 	return 0;
 }
 
-/* The same, for a column whose lengths cannot be predicted: up to four bytes take no branch. */
-static inline uint64_t ep_cursor_erratic_varint(struct ep_cursor *c)
+/* To a place that is known to lie ahead, inside its bytes. */
+static inline void ep_cursor_skip_to(struct ep_cursor *c, const uint8_t *place)
 {
-	uint32_t word = c->left >= 4 ? (uint32_t)ep_load(c->pos, 4) : UINT32_MAX;
-	uint32_t ends = ~word & 0x80808080;
+	c->left -= (size_t)(place - c->pos);
+	c->pos = place;
+}
+
+/* For loops that have made sure beforehand that this many bytes are there. */
+#define EP_SHORT_VARINT_SIZE 4
+
+struct ep_short_varint {
+	uint64_t value, size; /* Both are 0 if it is longer. */
+};
+
+/* For a column whose lengths cannot be predicted: they take no branch. */
+static inline struct ep_short_varint ep_erratic_short_varint(const uint8_t *bytes)
+{
+	uint32_t word = (uint32_t)ep_load(bytes, EP_SHORT_VARINT_SIZE), ends = ~word & 0x80808080;
 	if (!ends)
-		return ep_cursor_varint(c);
-	unsigned size = (unsigned)__builtin_ctz(ends) / 8 + 1;
-	c->pos += size;
-	c->left -= size;
+		return (struct ep_short_varint){ 0 };
 	word &= ends ^ (ends - 1);
 	word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
-	return (word & 0x3fff) | word >> 16 << 14;
+	return (struct ep_short_varint){ (word & 0x3fff) | word >> 16 << 14,
+					 (unsigned)__builtin_ctz(ends) / 8 + 1 };
+}
+
+static inline struct ep_short_varint ep_short_varint(const uint8_t *bytes)
+{
+	return *bytes < 0x80 ? (struct ep_short_varint){ *bytes, 1 }
+			     : ep_erratic_short_varint(bytes);
+}
+
+static inline uint64_t ep_cursor_erratic_varint(struct ep_cursor *c)
+{
+	struct ep_short_varint found = { 0 };
+	if (c->left >= EP_SHORT_VARINT_SIZE)
+		found = ep_erratic_short_varint(c->pos);
+	if (!found.size)
+		return ep_cursor_varint(c);
+	ep_cursor_skip_to(c, c->pos + found.size);
+	return found.value;
 }
 
 static inline uint64_t ep_unzigzag(uint64_t zigzag)

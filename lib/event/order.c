@@ -1,9 +1,5 @@
 #include "lib/event/order.h"
 
-#define CACHE_LINE 64
-#define FETCH_DISTANCE 1024
-#define MOST_FETCHED 512
-
 /* A buffer, shared by the stretches that lie in it. */
 struct chunk {
 	ep_buffer bytes;
@@ -13,6 +9,8 @@ struct chunk {
 /* Records that are in order already. Merging these costs far less than sorting records. */
 struct stretch {
 	uint64_t time; /* Of the next record. */
+	uint64_t last_time;
+	bool has_others; /* Than samples. */
 	uint64_t arrival;
 	struct ep_cursor rest;
 	struct chunk *chunk;
@@ -25,6 +23,8 @@ struct ep_order {
 	uint64_t newest, newest_last_round;
 	uint64_t free_until, last_time;
 	bool flushing;
+	size_t stretches_with_others;
+	uint64_t others_from; /* No record in those that is not a sample is older. */
 	size_t held_bytes;
 	struct chunk *lent; /* Holds the record that was returned last. */
 };
@@ -33,6 +33,7 @@ struct ep_order *ep_order_new(const struct ep_evlist *evlist)
 {
 	struct ep_order *order = ep_new(struct ep_order);
 	order->evlist = evlist;
+	order->others_from = UINT64_MAX;
 	return order;
 }
 
@@ -65,6 +66,7 @@ static void heap_push(struct ep_order *order, struct stretch stretch)
 		return;
 	stretch.arrival = order->arrivals++;
 	stretch.chunk->users++;
+	order->stretches_with_others += stretch.has_others;
 	size_t at = order->heap.count;
 	ep_vec_push(&order->heap, stretch);
 	struct stretch *heap = order->heap.items;
@@ -113,10 +115,15 @@ bool ep_order_add(struct ep_order *order, ep_buffer *records)
 		if (!stretch.rest.left) {
 			stretch.time = time;
 			stretch.rest.pos = record.data;
+			stretch.has_others = false;
+		}
+		if (record.type != PERF_RECORD_SAMPLE) {
+			stretch.has_others = true;
+			order->others_from = EP_MIN(order->others_from, time);
 		}
 		stretch.rest.left += record.size;
 		order->newest = EP_MAX(order->newest, time);
-		previous = time;
+		stretch.last_time = previous = time;
 	}
 	heap_push(order, stretch);
 	release(order, chunk);
@@ -139,31 +146,59 @@ size_t ep_order_bytes(const struct ep_order *order)
 	return order->held_bytes + order->heap.count * sizeof(struct stretch);
 }
 
-bool ep_order_next(struct ep_order *order, struct ep_record *record)
+static bool may_go(const struct ep_order *order, uint64_t time)
+{
+	return time <= order->free_until || order->flushing ||
+	       ep_order_bytes(order) > EP_MAX_ORDER_BYTES;
+}
+
+/* Returns the stretch that is next, or NULL. */
+static struct stretch *begin_turn(struct ep_order *order)
 {
 	release(order, order->lent);
 	order->lent = NULL;
-	if (!order->heap.count)
-		return false;
+	return order->heap.count ? order->heap.items : NULL;
+}
+
+static void remove_top(struct ep_order *order)
+{
 	struct stretch *top = order->heap.items;
-	if (top->time > order->free_until && !order->flushing &&
-	    ep_order_bytes(order) <= EP_MAX_ORDER_BYTES)
+	order->stretches_with_others -= top->has_others;
+	if (!order->stretches_with_others)
+		order->others_from = UINT64_MAX;
+	order->lent = top->chunk;
+	*top = order->heap.items[--order->heap.count];
+	order->flushing &= order->heap.count > 0;
+}
+
+bool ep_order_next_samples(struct ep_order *order, struct ep_cursor *samples)
+{
+	const struct stretch *top = begin_turn(order);
+	if (!top || top->last_time >= order->others_from || !may_go(order, top->last_time))
+		return false;
+	*samples = top->rest;
+	order->last_time = top->time;
+	remove_top(order);
+	heap_sift_down(order);
+	return true;
+}
+
+bool ep_order_next(struct ep_order *order, struct ep_record *record)
+{
+	struct stretch *top = begin_turn(order);
+	if (!top || !may_go(order, top->time))
 		return false;
 
 	order->last_time = top->time;
 	ep_record_next(&top->rest, record);
 	/* Records wait for two rounds, which is long enough to leave the cache. */
-	for (size_t at = 0; at < EP_MIN(record->size, MOST_FETCHED); at += CACHE_LINE)
-		__builtin_prefetch(record->data + EP_MIN(FETCH_DISTANCE + at, top->rest.left));
+	ep_record_fetch_ahead(record, &top->rest);
 	struct ep_cursor ahead = top->rest;
 	struct ep_record following;
-	if (ep_record_next(&ahead, &following)) {
+	if (ep_record_next(&ahead, &following))
 		top->time = time_of(order, &following);
-	} else {
-		order->lent = top->chunk;
-		*top = order->heap.items[--order->heap.count];
-		order->flushing &= order->heap.count > 0;
-	}
+	else
+		remove_top(order);
 	heap_sift_down(order);
 	return true;
 }

@@ -44,6 +44,15 @@ static inline bool ep_record_next(struct ep_cursor *c, struct ep_record *record)
 	return ep_cursor_take(c, (uint64_t)record->size - EP_RECORD_HEADER_SIZE, 1) && !c->overrun;
 }
 
+/* For a walk over records that are not in the cache: having taken one, asks for a later one. */
+static inline void ep_record_fetch_ahead(const struct ep_record *taken,
+					 const struct ep_cursor *rest)
+{
+	const size_t cache_line = 64, distance = 1536, most = 512;
+	for (size_t at = 0; at < EP_MIN(taken->size, most); at += cache_line)
+		__builtin_prefetch(rest->pos + EP_MIN(distance + at, rest->left));
+}
+
 static inline struct ep_cursor ep_record_body(const struct ep_record *record)
 {
 	return ep_cursor_over(record->data + EP_RECORD_HEADER_SIZE,

@@ -126,12 +126,18 @@ void ep_catalog_label_overloads(struct ep_catalog *catalog)
 	}
 }
 
-uint32_t ep_catalog_add_node(struct ep_catalog *catalog, uint32_t parent, uint32_t frame)
+uint32_t ep_catalog_push_node(struct ep_catalog *catalog, struct ep_node node)
 {
 	if (catalog->nodes.count == EP_MAX_CATALOG_ENTRIES)
 		ep_out_of_memory();
-	ep_vec_push(&catalog->nodes, { parent, frame, catalog->nodes.items[parent].state });
+	ep_vec_push(&catalog->nodes, node);
 	return (uint32_t)catalog->nodes.count - 1;
+}
+
+uint32_t ep_catalog_add_node(struct ep_catalog *catalog, uint32_t parent, uint32_t frame)
+{
+	return ep_catalog_push_node(
+		catalog, (struct ep_node){ parent, frame, catalog->nodes.items[parent].state });
 }
 
 bool ep_catalog_attach(struct ep_catalog *catalog, struct ep_attachment attachment)

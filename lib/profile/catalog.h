@@ -95,6 +95,8 @@ uint32_t ep_catalog_add_object(struct ep_catalog *catalog, const struct ep_dso_i
 uint32_t ep_catalog_add_function(struct ep_catalog *catalog, uint32_t object, uint32_t name,
 				 uint64_t start, uint64_t size);
 uint32_t ep_catalog_add_node(struct ep_catalog *catalog, uint32_t parent, uint32_t frame);
+/* Saves looking at the parent, for a caller that knows the state. */
+uint32_t ep_catalog_push_node(struct ep_catalog *catalog, struct ep_node node);
 /* Copies the bytes. False if there are more than EP_MAX_ATTACHMENT_SIZE. */
 bool ep_catalog_attach(struct ep_catalog *catalog, struct ep_attachment attachment);
 

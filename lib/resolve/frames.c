@@ -236,7 +236,8 @@ uint32_t ep_frames_stack(struct ep_frames *frames, enum ep_stack_state state, co
 		}
 	}
 	while (unknown--) {
-		node = ep_catalog_add_node(frames->catalog, node, list[unknown]);
+		node = ep_catalog_push_node(frames->catalog,
+					    (struct ep_node){ node, list[unknown], state });
 		*find_node(frames, prints[unknown]) = ep_map_key(prints[unknown].check >> 32, node);
 	}
 	return node;

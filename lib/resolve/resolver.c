@@ -6,6 +6,7 @@
 #include "lib/resolve/stack.h"
 
 #define USUAL_MAX_CALLCHAIN 127
+#define SAMPLES_AT_ONCE 32
 
 struct ep_resolver {
 	struct ep_resolver_options options;
@@ -26,6 +27,8 @@ struct ep_resolver {
 	struct ep_sample reading; /* A sample that stands for one per counter. */
 	size_t next_counter;
 	bool has_reading;
+	struct ep_cursor unbundled; /* Samples. */
+	struct ep_bundle bundle;
 };
 
 static void open_tables(struct ep_resolver *resolver)
@@ -72,6 +75,8 @@ void ep_resolver_free(struct ep_resolver *resolver)
 	ep_order_free(resolver->order);
 	ep_deferred_free(&resolver->deferred);
 	ep_map_free(&resolver->last_readings);
+	ep_vec_free(&resolver->bundle.patterns);
+	ep_vec_free(&resolver->bundle.samples);
 	free(resolver);
 }
 
@@ -79,7 +84,8 @@ bool ep_resolver_add(struct ep_resolver *resolver, ep_buffer *records)
 {
 	struct ep_cursor c = ep_cursor_over(records->items, records->count);
 	struct ep_mmap_record mmap;
-	for (struct ep_record record; ep_record_next(&c, &record);)
+	for (struct ep_record record; ep_record_next(&c, &record);
+	     ep_record_fetch_ahead(&record, &c))
 		if (record.type == PERF_RECORD_COMM)
 			ep_machine_expect_comm(&resolver->machine, &record);
 		else if (resolver->options.live && resolver->options.dsos &&
@@ -90,17 +96,23 @@ bool ep_resolver_add(struct ep_resolver *resolver, ep_buffer *records)
 	return ep_order_add(resolver->order, records);
 }
 
-static bool parse_sample(struct ep_resolver *resolver, const struct ep_record *record)
+static bool parse_into(struct ep_resolver *resolver, const struct ep_record *record,
+		       struct ep_sample *sample)
 {
 	const struct ep_evsel *evsel = ep_record_evsel(resolver->options.evlist, record);
-	bool parsed = evsel && ep_sample_parse(evsel, record, &resolver->sample);
+	bool parsed = evsel && ep_sample_parse(evsel, record, sample);
 	resolver->rejected += !parsed;
 	return parsed;
 }
 
-static void resolve_sample(struct ep_resolver *resolver, struct ep_words deferred_chain)
+static bool parse_sample(struct ep_resolver *resolver, const struct ep_record *record)
 {
-	struct ep_sample *sample = &resolver->sample;
+	return parse_into(resolver, record, &resolver->sample);
+}
+
+/* Sets the sample's command, and prepares for lookups in its process. */
+static void enter_thread(struct ep_resolver *resolver, struct ep_sample *sample)
+{
 	struct ep_thread *thread = ep_machine_thread(&resolver->machine, sample->pid, sample->tid);
 	if (thread->comm_generation != resolver->generation) {
 		thread->comm_string =
@@ -109,6 +121,12 @@ static void resolve_sample(struct ep_resolver *resolver, struct ep_words deferre
 	}
 	sample->comm = thread->comm_string;
 	ep_frames_enter(resolver->stacks.frames, &thread->process->space, sample->time);
+}
+
+static void resolve_sample(struct ep_resolver *resolver, struct ep_words deferred_chain)
+{
+	struct ep_sample *sample = &resolver->sample;
+	enter_thread(resolver, sample);
 	ep_stack_build(&resolver->stacks, sample, deferred_chain);
 
 	sample->callchain = (struct ep_words){ 0 };
@@ -204,8 +222,61 @@ static bool weigh_next_counter(struct ep_resolver *resolver)
 	return resolver->has_reading = false;
 }
 
+bool ep_resolver_can_bundle(const struct ep_evlist *evlist)
+{
+	ep_vec_for(evsel, &evlist->evsels)
+		if ((*evsel)->attr.sample_type & (EP_BEYOND_CALLCHAIN | PERF_SAMPLE_READ) ||
+		    (*evsel)->flags & (EP_EVSEL_OFF_CPU | EP_EVSEL_SCRIPT_FRAMES))
+			return false;
+	return true;
+}
+
+static void bundle_some(struct ep_resolver *resolver)
+{
+	struct {
+		struct ep_sample sample;
+		struct ep_chain_key key;
+	} all[SAMPLES_AT_ONCE], *end = all;
+	struct ep_cursor *c = &resolver->unbundled;
+	uint64_t cookie;
+	for (struct ep_record record; end < all + SAMPLES_AT_ONCE && ep_record_next(c, &record);) {
+		ep_record_fetch_ahead(&record, c);
+		if (!parse_into(resolver, &record, &end->sample))
+			continue;
+		if (ep_stack_is_deferred(&end->sample, &cookie)) {
+			ep_deferred_hold(&resolver->deferred, end->sample.tid, cookie, &record);
+			continue;
+		}
+		enter_thread(resolver, &end->sample);
+		end->key = ep_stack_key(&resolver->stacks, &end->sample);
+		end++;
+	}
+	for (typeof(end) each = all; each < end; each++) {
+		each->sample.stack = ep_stack_recall(&resolver->stacks, each->key);
+		if (!each->sample.stack) {
+			enter_thread(resolver, &each->sample);
+			each->sample.stack =
+				ep_stack_learn(&resolver->stacks, &each->sample, each->key);
+		}
+		ep_bundle_add(&resolver->bundle, &each->sample);
+	}
+}
+
+static bool fill_bundle(struct ep_resolver *resolver)
+{
+	struct ep_bundle *bundle = &resolver->bundle;
+	if (!resolver->unbundled.left &&
+	    !ep_order_next_samples(resolver->order, &resolver->unbundled))
+		return false;
+	ep_bundle_clear(bundle);
+	while (resolver->unbundled.left && bundle->samples.count < EP_BUNDLE_SIZE)
+		bundle_some(resolver);
+	return true;
+}
+
 bool ep_resolver_next(struct ep_resolver *resolver, struct ep_resolved *out)
 {
+	out->bundle = NULL;
 	for (;;) {
 		if (resolver->has_sample ||
 		    (resolver->has_reading && weigh_next_counter(resolver))) {
@@ -222,6 +293,9 @@ bool ep_resolver_next(struct ep_resolver *resolver, struct ep_resolved *out)
 		} else if (resolver->has_record) {
 			*out = (struct ep_resolved){ .record = resolver->record };
 			resolver->has_record = false;
+			return true;
+		} else if (resolver->options.bundles && fill_bundle(resolver)) {
+			*out = (struct ep_resolved){ .bundle = &resolver->bundle };
 			return true;
 		} else if (ep_order_next(resolver->order, &record)) {
 			take_record(resolver, &record);

@@ -4,6 +4,7 @@
 #pragma once
 #include "lib/base/progress.h"
 #include "lib/event/build.h"
+#include "lib/profile/bundle.h"
 #include "lib/profile/catalog.h"
 #include "lib/symbol/dsos.h"
 
@@ -15,7 +16,8 @@ struct ep_resolver_options {
 	struct ep_dsos *dsos;
 	const char *machine;	/* The recording's `uname -m`. */
 	uint32_t max_callchain; /* Its kernel.perf_event_max_stack; 0 for the usual 127. */
-	bool live; /* Opens mapped files as their records arrive, before they can be deleted. */
+	bool live;    /* Opens mapped files as their records arrive, before they can be deleted. */
+	bool bundles; /* Samples may come in bundles. See ep_resolver_can_bundle(). */
 	bool keeps_records; /* For ep_resolver_describe(). */
 	/* Optional. Sees each record in its turn, and returns true to have it skipped. It may make
 	 * any call but ep_resolver_add() and ep_resolver_next(). */
@@ -23,13 +25,18 @@ struct ep_resolver_options {
 	void *context;
 };
 
-/* What the resolver gives back: a sample, or else a record of another type. */
+/* What the resolver gives back: a sample, a bundle, or else a record of another type. */
 struct ep_resolved {
 	struct ep_sample *sample; /* The caller may change it. */
+	struct ep_bundle *bundle; /* Likewise. */
 	struct ep_record record;
 };
 
 struct ep_resolver; /* Use it from one thread at a time. */
+
+/* Whether these events' samples can be resolved in any order, and one by one from their callchains.
+ */
+bool ep_resolver_can_bundle(const struct ep_evlist *evlist);
 
 struct ep_resolver *ep_resolver_new(const struct ep_resolver_options *options);
 void ep_resolver_free(struct ep_resolver *resolver); /* Accepts NULL. */

@@ -7,7 +7,7 @@
 #include "lib/resolve/script_frames.h"
 #include "lib/unwind/memo.h"
 
-#define RECENT_CHAINS (1 << 16)
+#define MOST_KNOWN_CHAINS 160000 /* They fill a map of 4 MiB. */
 #define RECENT_THREADS 64
 
 /* The last stack of a thread, or of another that shares its place. */
@@ -15,12 +15,6 @@ struct ep_recent_stack {
 	uint64_t version; /* Of its address space. */
 	struct ep_unwind_memo memo;
 	ep_u32_vec frames; /* Those of the memo, in the catalog. */
-};
-
-/* The node that a callchain led to, known by 112 bits of a hash: these, and its place. */
-struct ep_recent_chain {
-	uint64_t key;
-	uint32_t check, node;
 };
 
 /* A callchain, cut at its markers. */
@@ -271,8 +265,7 @@ static uint32_t build_node(struct ep_stack_builder *builder, const struct ep_sam
 	return ep_frames_stack(builder->frames, state, list->items, list->count);
 }
 
-/* For a sample with nothing but a callchain. Most repeat a recent one, and so need no lookups. */
-static uint32_t recall_node(struct ep_stack_builder *builder, const struct ep_sample *sample)
+struct ep_chain_key ep_stack_key(struct ep_stack_builder *builder, const struct ep_sample *sample)
 {
 	uint64_t setting[] = { ep_frames_version(builder->frames, EP_MODE_USER),
 			       ep_frames_version(builder->frames, EP_MODE_KERNEL), sample->ip,
@@ -280,27 +273,39 @@ static uint32_t recall_node(struct ep_stack_builder *builder, const struct ep_sa
 	XXH128_hash_t hash =
 		XXH3_128bits_withSeed(sample->callchain.data, 8 * sample->callchain.count,
 				      XXH3_64bits(setting, sizeof(setting)));
-	if (!builder->recent)
-		builder->recent = ep_alloc_zeroed(RECENT_CHAINS, sizeof(*builder->recent));
-	struct ep_recent_chain *recent = &builder->recent[hash.high64 % RECENT_CHAINS];
-	uint32_t check = (uint32_t)(hash.high64 >> 32);
-	if (recent->key == hash.low64 && recent->check == check)
-		return recent->node;
+	ep_map_prefetch(&builder->known_chains, hash.low64);
+	return (struct ep_chain_key){ hash.low64, (uint32_t)hash.high64 };
+}
+
+uint32_t ep_stack_recall(const struct ep_stack_builder *builder, struct ep_chain_key key)
+{
+	uint64_t known = ep_map_get(&builder->known_chains, key.key);
+	return known >> 32 == key.check ? (uint32_t)known : 0;
+}
+
+uint32_t ep_stack_learn(struct ep_stack_builder *builder, const struct ep_sample *sample,
+			struct ep_chain_key key)
+{
 	uint32_t node = build_node(builder, sample, (struct ep_words){ 0 });
+	if (builder->known_chains.used >= MOST_KNOWN_CHAINS)
+		ep_map_free(&builder->known_chains);
 	if (!ep_frames_time_mattered(builder->frames))
-		*recent = (struct ep_recent_chain){ hash.low64, check, node };
+		*ep_map_at(&builder->known_chains, key.key) = ep_map_key(key.check, node);
 	return node;
 }
 
 void ep_stack_build(struct ep_stack_builder *builder, struct ep_sample *sample,
 		    struct ep_words deferred)
 {
-	const uint64_t others =
-		PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK;
-	bool only_chain = sample->callchain.count && !(sample->fields & others) &&
+	bool only_chain = sample->callchain.count && !(sample->fields & EP_BEYOND_CALLCHAIN) &&
 			  !deferred.count && !sample->script.size;
-	sample->stack =
-		only_chain ? recall_node(builder, sample) : build_node(builder, sample, deferred);
+	if (only_chain) {
+		struct ep_chain_key key = ep_stack_key(builder, sample);
+		sample->stack =
+			ep_stack_recall(builder, key) ?: ep_stack_learn(builder, sample, key);
+	} else {
+		sample->stack = build_node(builder, sample, deferred);
+	}
 
 	builder->branch_frames.count = 0;
 	for (size_t i = 0; i < sample->branches.count; i += EP_WORDS_PER_BRANCH) {
@@ -319,7 +324,7 @@ void ep_stack_builder_free(struct ep_stack_builder *builder)
 	ep_vec_free(&builder->branch_frames);
 	ep_vec_free(&builder->starts_threads);
 	free(builder->unwound);
-	free(builder->recent);
+	ep_map_free(&builder->known_chains);
 	for (size_t i = 0; builder->recent_stacks && i < RECENT_THREADS; i++) {
 		ep_vec_free(&builder->recent_stacks[i].memo.frames);
 		ep_vec_free(&builder->recent_stacks[i].frames);
@@ -327,5 +332,4 @@ void ep_stack_builder_free(struct ep_stack_builder *builder)
 	free(builder->recent_stacks);
 	builder->recent_stacks = NULL;
 	builder->unwound = NULL;
-	builder->recent = NULL;
 }

@@ -3,6 +3,10 @@
 #pragma once
 #include "lib/resolve/frames.h"
 
+/* The fields that a stack may come from, besides the address and the callchain. */
+#define EP_BEYOND_CALLCHAIN \
+	(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_BRANCH_STACK)
+
 struct ep_stack_builder {
 	/* Set by the owner: */
 	const struct ep_catalog *catalog;
@@ -13,7 +17,7 @@ struct ep_stack_builder {
 	ep_u32_vec list, merged, branch_frames;
 	struct ep_unwound_frame *unwound;
 	size_t unwound_count;
-	struct ep_recent_chain *recent;
+	struct ep_map known_chains; /* By key: its check above its node. */
 	struct ep_recent_stack *recent_stacks;
 	EP_VEC(uint8_t) starts_threads; /* By function; 0 until known. */
 };
@@ -22,6 +26,22 @@ struct ep_stack_builder {
  * came in a record of its own. */
 void ep_stack_build(struct ep_stack_builder *builder, struct ep_sample *sample,
 		    struct ep_words deferred);
+
+/* Stands for a sample's address, callchain and mappings: 96 bits of their hash. */
+struct ep_chain_key {
+	uint64_t key;
+	uint32_t check;
+};
+
+/* Most samples with none of EP_BEYOND_CALLCHAIN repeat an earlier one, and so need no lookups.
+ * Making the key begins to fetch what recalling needs, so other work is best done between the two.
+ */
+struct ep_chain_key ep_stack_key(struct ep_stack_builder *builder, const struct ep_sample *sample);
+uint32_t ep_stack_recall(const struct ep_stack_builder *builder,
+			 struct ep_chain_key key); /* Or 0. */
+uint32_t ep_stack_learn(struct ep_stack_builder *builder, const struct ep_sample *sample,
+			struct ep_chain_key key);
+
 /* Whether the callchain ends in a promise of such a record, and its cookie. */
 bool ep_stack_is_deferred(const struct ep_sample *sample, uint64_t *cookie);
 /* Frees the scratch, and leaves it usable. */

@@ -39,6 +39,7 @@ struct ep_pipeline {
 	uint64_t memory_checked_ns, memory_after_restart;
 
 	uint64_t flush_at_ns; /* 0 if nothing waits for it. */
+	uint64_t last_time;   /* Of a sample. */
 	uint64_t runs;
 	bool full;
 	/* The first failure sticks, and nothing is written after it. */
@@ -72,12 +73,26 @@ static void write_records(struct ep_pipeline *p, ep_buffer *records)
 	records->count = 0;
 }
 
+/* An interrupt comes late by microseconds, so the last digits of its time are noise. They would be
+ * up to a tenth of the file. The sample stays behind the one before it. */
+static void round_time(struct ep_pipeline *p, struct ep_sample *sample)
+{
+	const struct ep_evsel *evsel = sample->evsel;
+	bool is_tick = ep_evsel_counts_time(evsel)
+			       ? !(evsel->flags & (EP_EVSEL_OFF_CPU | EP_EVSEL_WAKERS))
+			       : evsel->attr.freq && evsel->attr.type == PERF_TYPE_HARDWARE;
+	if (is_tick && sample->time >= p->last_time)
+		sample->time = EP_MAX(sample->time - sample->time % EP_TIME_GRAIN_NS, p->last_time);
+	p->last_time = sample->time;
+}
+
 static void write_resolved(struct ep_pipeline *p)
 {
 	bool any = false;
 	for (struct ep_resolved next; p->resolver && ep_resolver_next(p->resolver, &next);
 	     any = true) {
 		if (next.sample) {
+			round_time(p, next.sample);
 			ep_coverage_add_sample(&p->coverage, next.sample);
 			ep_runtime_watch_sample(&p->runtimes, &p->catalog, next.sample);
 			WRITE(p, ep_writer_add_sample, next.sample);

@@ -138,6 +138,25 @@ def test_a_deferred_callchain_joins_its_sample():
     assert {row["dso"]: row["total_samples"] for row in rows} == {"[unknown]": 1, "app": 1}
 
 
+@pytest.mark.parametrize("options", [[], ["--pid", "7,8"]], ids=["in bulk", "one by one"])
+def test_long_stretches_of_samples_keep_to_the_mappings_of_their_time(options):
+    """Two CPUs take turns to write 3,000 samples. The one that writes later also maps a file."""
+    records = [*PROCESS, W.comm(8, "other"), W.mmap(8, 0x1000, 0x1000, "/absent/other")]
+    for start in range(6000, 60_001, 6000):
+        for cpu, pid in enumerate((7, 8)):
+            times = range(start + cpu, start + 6000, 2)
+            records += [W.sample(pid, time, 0x1010, period=pid) for time in times]
+        if start == 30_000:
+            records.append(W.mmap(7, 0x1000, 0x1000, "/absent/later", start + 1001))
+        records.append(W.record(68))
+    rows = report(save(W.file([W.attr()], records)), "--sort", "comm,dso", *options)[0]["rows"]
+    assert sorted((r["comm"], r["dso"], r["samples"], r["period"]) for r in rows) == [
+        ("app", "app", 12_501, 7 * 12_501),
+        ("app", "later", 17_499, 7 * 17_499),
+        ("other", "other", 30_000, 8 * 30_000),
+    ]
+
+
 def test_a_directorys_parts_are_merged_by_time():
     Path("d").mkdir()
     save(W.file([W.attr()], PROCESS, {24: W.words(1)}), "d/data")

@@ -2,6 +2,7 @@
 
 import collections
 import ctypes
+import json
 import os
 import re
 import resource
@@ -20,6 +21,7 @@ from harness import (
     info,
     need,
     need_perf,
+    need_perf_events,
     need_root,
     paranoid_level,
     record,
@@ -383,3 +385,28 @@ def test_waits_without_stacks_are_neither_broken_nor_stripped(public_evprof):
     run(public_evprof, "record", "--off-cpu", "sleep", 0.05, **options)
     done = evprof("report", "--event", "off-cpu")
     assert "no stacks recorded" in done.stdout and "debug files" not in done.stderr
+
+
+def test_a_clocks_times_are_whole_microseconds_and_all_stay_in_order():
+    need_perf_events()
+    path = record(
+        "-e",
+        "cpu-clock,page-faults/period=1/",
+        "-F",
+        10000,
+        "--",
+        "gcc",
+        "-c",
+        "-O2",
+        WORKLOADS / "faults.c",
+    )
+    rows = [
+        json.loads(line)
+        for line in evprof("convert", "--format", "jsonl", path).stdout.splitlines()
+    ]
+    assert [row["time"] for row in rows] == sorted(row["time"] for row in rows)
+    for event, least, most in ("cpu-clock", 90, 100), ("page-faults", 0, 10):
+        digits = collections.Counter(
+            row["time"] % 1000 for row in rows if row["event"].startswith(event)
+        )
+        assert least <= share(digits, lambda last: last == 0) <= most
