@@ -116,7 +116,8 @@ static void print_row(const struct ep_trend *trend, const struct ep_trend_event 
 	print_chart(trend, event, row, highest, out);
 	ep_text_escape(&text, ep_trend_label(trend, event, 0), "");
 	print_text(out, "<small class=\"ends\"><span>", &text, "</span>");
-	fprintf(out, "<span>0 to %s</span>", ep_trend_show_cost(trend, event, row, highest).text);
+	fprintf(out, "<span>height: 0 to %s</span>",
+		ep_trend_show_cost(trend, event, row, highest).text);
 	ep_text_escape(&text, ep_trend_label(trend, event, event->points.count - 1), "");
 	print_text(out, "<span>", &text, "</span></small>\n");
 	ep_vec_for(change, &row->changes) {

@@ -160,7 +160,7 @@ def test_a_diff_shows_what_grew_and_what_was_removed(page, build):
     assert page.text("#matched") == "20.00% of the base and 0.00% of the new match"
     assert [row[5] for row in page.rows("#functions")] == ["save"]
     page.call("setViewportSize", {"width": 420, "height": 800})
-    assert page.call("evaluate", "document.querySelector('td.name').clientWidth") > 200
+    assert page.call("evaluate", "document.querySelector('td:has(.parts)').clientWidth") > 200
     page.call("setViewportSize", {"width": 1200, "height": 800})
     page.call("click", "[value=run]")
     assert len(re.findall(r"(Base|New): page-faults.*?none lost", page.text("#run"))) == 2
@@ -204,7 +204,7 @@ def test_search_finds_inlined_functions_and_no_commands(page, three_to_one):
 def test_a_long_name_keeps_its_own_part(page, named, width):
     page.call("setViewportSize", {"width": width, "height": 800})
     show(page, named, fragment="#tab=functions&search=rehash")
-    own = "document.querySelector('td.name span + span')"
+    own = "document.querySelector('td .parts span + span')"
     seen = page.call("evaluate", f"[{own}.textContent, {own}.scrollWidth <= {own}.clientWidth]")
     page.call("click", "#functions tbody tr")
     heading = page.text("h2")

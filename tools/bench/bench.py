@@ -142,6 +142,8 @@ class Bench:
             print("\nThe web page is skipped: it needs chromium, node and `npm ci --prefix tests`.")
             return
         heading("The web page of those samples", "", "size", "first drawn after", "the first zoom")
+        few = self.work.made("few.evp", [self.work.evprof, "record"], self.work.maze(1, 0.1))
+        print_page_costs(self.work, "100 samples, for comparison", few, self.rounds)
         for name in self.work.millions():
             print_page_costs(self.work, name, self.work.million(name), self.rounds)
 

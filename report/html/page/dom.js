@@ -99,3 +99,11 @@ export function walkByArrows(list, selector) {
     event.preventDefault();
   });
 }
+
+/**
+ * Text whose first part is shortened if there is no room, so that the second stays whole.
+ * @param {string[]} parts
+ */
+export function inTwoParts(parts) {
+  return make("span", { className: "parts" }, ...parts.map((part) => make("span", {}, part)));
+}

@@ -53,3 +53,13 @@ export function fitName(name, room) {
   if (own.length >= room) return own.length > room ? `${own.slice(0, room - 1)}…` : own;
   return `…${scopes.slice(scopes.length - (room - own.length - 1))}${own}`;
 }
+
+/**
+ * What comes before the last separator, and the rest: a line's number, or a thread's.
+ * @param {string} text
+ * @param {string} separator
+ */
+export function splitAtLast(text, separator) {
+  const at = Math.max(text.lastIndexOf(separator), 0);
+  return [text.slice(0, at), text.slice(at)];
+}

@@ -1,7 +1,7 @@
 // The tables of functions, lines and changes, the selected function's detail, and the run's facts.
 
 import { amount, make, percent, signedPercent } from "./dom.js";
-import { fitName } from "./names.js";
+import { fitName, splitAtLast, splitName } from "./names.js";
 import { shownName } from "./search.js";
 import { shareColumn, table } from "./table.js";
 import { linesInside } from "./weights.js";
@@ -34,7 +34,12 @@ const NO_SOURCE =
  * @returns {Column<{func: number}>}
  */
 function nameColumn({ data }, title) {
-  return { title, value: ({ func }) => shownName(data.functions[func]), className: "code name" };
+  return {
+    title,
+    value: ({ func }) => shownName(data.functions[func]),
+    split: splitName,
+    className: "code",
+  };
 }
 
 /** @param {Scene} scene */
@@ -104,6 +109,7 @@ function lineRows({ data }, byLine) {
 const LINE_COLUMN = {
   title: "Line",
   value: ({ path }) => path.slice(path.lastIndexOf("/") + 1),
+  split: (text) => splitAtLast(text, ":"),
   className: "code",
 };
 
@@ -127,7 +133,7 @@ export function linesPanel(scene) {
     LINE_COLUMN,
     nameColumn(scene, "Function"),
     hasSource
-      ? { title: "Source", value: ({ source }) => source, className: "code" }
+      ? { title: "Source", value: ({ source }) => source, className: "code optional" }
       : {
           title: "Folder",
           value: ({ path }) => path.slice(0, path.lastIndexOf("/") + 1),
@@ -223,8 +229,8 @@ export function changesPanel(scene) {
       title: "Change",
       value: (row) => row.change ?? Infinity,
       text: ({ change, verdict }) => {
-        if (change === null) return verdict === "slower" ? "new" : "?";
-        return change === -1 && verdict === "faster" ? "gone" : signedPercent(change);
+        if (change !== null && change !== -1) return signedPercent(change);
+        return verdict === "unclear" ? "?" : change ? "gone" : "new";
       },
       tone,
       className: "number",
@@ -237,7 +243,7 @@ export function changesPanel(scene) {
     },
     costColumn(`Base ${comparison?.cost}`, (row) => row.base),
     costColumn(`New ${comparison?.cost}`, (row) => row.new),
-    { title: "Function", value: (row) => row.symbol, className: "code name" },
+    { title: "Function", value: (row) => row.symbol, split: splitName, className: "code" },
     { title: "Object", value: (row) => row.dso, className: "narrow optional" },
   ];
   return table(columns, rows, sorting(scene));

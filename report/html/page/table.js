@@ -1,7 +1,6 @@
 // A sortable table that can be walked with the arrow keys.
 
-import { count, make, percent, walkByArrows } from "./dom.js";
-import { splitName } from "./names.js";
+import { count, inTwoParts, make, percent, walkByArrows } from "./dom.js";
 
 const PAGE = 500;
 
@@ -13,7 +12,8 @@ const PAGE = 500;
  * @property {(row: Row) => string} [text] what it shows, if that is not the value
  * @property {(row: Row) => number} [share] from 0 to 1, for a bar behind the text
  * @property {(row: Row) => string} [tone] a class for the cell
- * @property {string} [className] with "name", its scopes give way where there is no room
+ * @property {(text: string) => string[]} [split] into what gives way if there is no room, and the rest
+ * @property {string} [className]
  */
 
 /**
@@ -56,11 +56,10 @@ function sortRows(rows, { value }, reversed) {
  * @param {Column<Row>} column
  * @param {Row} row
  */
-function cellOf({ value, text, share, tone, className = "" }, row) {
+function cellOf({ value, text, share, tone, split, className = "" }, row) {
   const shown = text ? text(row) : String(value(row));
   const classes = `${className} ${share ? "share" : ""} ${tone?.(row) ?? ""}`;
-  const parts = () => splitName(shown).map((part) => make("span", {}, part));
-  const content = className.includes("name") ? make("div", {}, ...parts()) : shown;
+  const content = split ? inTwoParts(split(shown)) : shown;
   const cell = make("td", { className: classes, title: shown }, content);
   if (share) cell.style.setProperty("--share", `${100 * share(row)}%`);
   return cell;

@@ -1,7 +1,17 @@
 // A track for each thread, and for each command that has several. Dragging chooses a range of
 // time, and a track's name its threads.
 
-import { byId, count, freshCanvas, inputById, make, themeColour, walkByArrows } from "./dom.js";
+import {
+  byId,
+  count,
+  freshCanvas,
+  inputById,
+  inTwoParts,
+  make,
+  themeColour,
+  walkByArrows,
+} from "./dom.js";
+import { splitAtLast } from "./names.js";
 import { isChosenThread } from "./weights.js";
 
 /**
@@ -162,7 +172,12 @@ export class Timeline {
     const canvas = make("canvas");
     canvas.onpointerdown = (event) => this.drag(canvas, event);
     const tabIndex = index ? -1 : 0;
-    const button = make("button", { type: "button", title: line || name, tabIndex, onclick }, name);
+    const label = choice.thread < 0 ? name : inTwoParts(splitAtLast(name, " "));
+    const button = make(
+      "button",
+      { type: "button", title: line || name, tabIndex, onclick },
+      label,
+    );
     const weights = new Float64Array(this.data.facts.buckets);
     return { choice, threads: members, weights, button, canvas };
   }
