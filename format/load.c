@@ -1,8 +1,7 @@
 #include "format/load.h"
 
-#include <pthread.h>
-
 #include "lib/base/clock.h"
+#include "lib/base/readahead.h"
 #include "lib/event/tracepoint.h"
 #include "lib/profile/blocking.h"
 #include "lib/profile/labels.h"
@@ -327,35 +326,51 @@ static int check_keys(const struct loading *loading, struct ep_error *err)
 	return 0;
 }
 
-/* Merges one file's profile, on a thread of its own while the next file is read. */
-struct merging {
-	struct ep_merger merger;
-	struct ep_profile more;
-	pthread_t thread;
-	bool is_running;
+static int load_and_show(struct loading *loading, size_t index, struct ep_profile *profile,
+			 struct ep_error *err)
+{
+	const struct ep_profile_options *options = loading->options;
+	if (load_file(loading, loading->inputs->paths.items[index], profile, err) < 0)
+		return -1;
+	if (options->each_file)
+		options->each_file(options->context, profile);
+	return 0;
+}
+
+/* Each file after the first is loaded on a second thread, while the one before it is merged. */
+struct later_files {
+	struct loading *loading;
+	struct ep_error *err;
+	size_t loaded;
+	struct ep_profile profiles[2];
+	int statuses[2];
 };
 
-static void *merge(void *context)
+static bool load_later_file(void *context, size_t slot)
 {
-	struct merging *merging = context;
-	ep_merger_add(&merging->merger, &merging->more);
-	return NULL;
+	struct later_files *later = context;
+	later->statuses[slot] =
+		load_and_show(later->loading, ++later->loaded, &later->profiles[slot], later->err);
+	return later->statuses[slot] == 0 &&
+	       later->loaded + 1 < later->loading->inputs->paths.count;
 }
 
-static void await_merge(struct merging *merging)
+static int add_later_files(struct loading *loading, struct ep_profile *sum, struct ep_error *err)
 {
-	if (merging->is_running)
-		pthread_join(merging->thread, NULL);
-	merging->is_running = false;
-}
-
-static void start_merge(struct merging *merging, const struct ep_profile *more)
-{
-	await_merge(merging);
-	merging->more = *more;
-	merging->is_running = pthread_create(&merging->thread, NULL, merge, merging) == 0;
-	if (!merging->is_running)
-		merge(merging);
+	struct later_files later = { loading, err };
+	struct ep_merger merger = { sum };
+	size_t count = loading->inputs->paths.count;
+	struct ep_readahead *ahead =
+		ep_readahead_start(EP_ARRAY_LEN(later.profiles), load_later_file, &later);
+	int status = 0;
+	for (size_t i = 1; status == 0 && i < count; i++) {
+		size_t slot = ep_readahead_next(ahead);
+		status = later.statuses[slot];
+		ep_merger_add(&merger, &later.profiles[slot]);
+	}
+	ep_readahead_free(ahead);
+	ep_merger_finish(&merger);
+	return status;
 }
 
 int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
@@ -363,20 +378,11 @@ int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
 {
 	struct loading loading = { inputs, options, ep_sort_fields(&options->sort),
 				   options->time_quantum_ns };
-	struct merging merging = { { profile } };
 	*profile = (struct ep_profile){ 0 };
-	int status = 0;
-	for (size_t i = 0; status == 0 && i < inputs->paths.count; i++) {
-		/* The first is loaded in place: a reader that is left open holds its catalog. */
-		struct ep_profile later, *file = i ? &later : profile;
-		status = load_file(&loading, inputs->paths.items[i], file, err);
-		if (status == 0 && options->each_file)
-			options->each_file(options->context, file);
-		if (i)
-			start_merge(&merging, file);
-	}
-	await_merge(&merging);
-	ep_merger_finish(&merging.merger);
+	/* The first is loaded in place: a reader that is left open holds its catalog. */
+	int status = inputs->paths.count ? load_and_show(&loading, 0, profile, err) : 0;
+	if (status == 0 && inputs->paths.count > 1)
+		status = add_later_files(&loading, profile, err);
 	if (!options->as_recorded)
 		ep_profile_join_kinds_of_core(profile, false);
 	if (options->weighing == EP_WEIGH_SAMPLES)

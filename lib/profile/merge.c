@@ -1,6 +1,9 @@
 #include "lib/profile/merge.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
+
+#define AHEAD 12 /* How many nodes early each step of a lookup is begun. */
 
 /* The sum's number for each entry of the profile that is being added. */
 struct translation {
@@ -108,46 +111,79 @@ static void add_attachments(struct translation *t)
 	}
 }
 
+/* A node's hash is that of its whole stack, and so is known before its parent has been looked up.
+ * frames translates the catalog's numbers into the sum's, unless it is NULL. */
+static uint64_t *hash_nodes(const struct ep_merger *merger, const struct ep_catalog *catalog,
+			    const uint32_t *frames)
+{
+	uint64_t *hashes =
+		ep_alloc_zeroed(catalog->nodes.count + 2 * (size_t)AHEAD, sizeof(*hashes));
+	for (size_t i = 0; i < catalog->nodes.count; i++) {
+		struct ep_node node = catalog->nodes.items[i];
+		uint64_t key = i < EP_FIRST_NODE ? i : frames ? frames[node.frame] : node.frame;
+		hashes[i] = XXH3_64bits_withSeed(&key, sizeof(key),
+						 hashes[node.parent] ^ (uintptr_t)merger);
+	}
+	return hashes;
+}
+
+static uint32_t *home_slot(const struct ep_merger *merger, uint64_t hash)
+{
+	return &merger->node_slots.items[hash & (merger->node_slots.count - 1)];
+}
+
 /* Nodes far outnumber all else, so their index holds only numbers, and finds the keys in the
  * catalog. */
-static uint32_t *node_slot(const struct ep_merger *merger, uint32_t parent, uint32_t frame)
+static uint32_t *node_slot(const struct ep_merger *merger, uint64_t hash, uint32_t parent,
+			   uint32_t frame)
 {
 	const struct ep_node *nodes = merger->sum->catalog.nodes.items;
-	const ep_u32_vec *slots = &merger->node_slots;
-	uint64_t key = ep_map_key(parent, frame);
-	for (size_t at = XXH3_64bits_withSeed(&key, sizeof(key), (uintptr_t)slots->items);; at++) {
-		uint32_t *slot = &slots->items[at & (slots->count - 1)];
+	for (;; hash++) {
+		uint32_t *slot = home_slot(merger, hash);
 		if (!*slot || (nodes[*slot].parent == parent && nodes[*slot].frame == frame))
 			return slot;
 	}
 }
 
-static void make_room_for_node(struct ep_merger *merger)
+static void make_room_for_nodes(struct ep_merger *merger, size_t more)
 {
 	const struct ep_catalog *catalog = &merger->sum->catalog;
 	size_t size = EP_MAX(merger->node_slots.count, 64);
-	if (2 * catalog->nodes.count < merger->node_slots.count)
-		return;
-	while (size <= 2 * catalog->nodes.count)
+	while (size <= 2 * catalog->nodes.count + more + more / 4)
 		size *= 2;
+	if (size == merger->node_slots.count)
+		return;
 	ep_vec_free(&merger->node_slots);
 	ep_vec_resize(&merger->node_slots, size);
-	for (uint32_t i = (uint32_t)catalog->nodes.count; i-- > EP_FIRST_NODE;)
-		*node_slot(merger, catalog->nodes.items[i].parent, catalog->nodes.items[i].frame) =
-			i;
+	EP_AUTO_FREE uint64_t *hashes = hash_nodes(merger, catalog, NULL);
+	/* The first file may repeat a stack. What lies below a copy is never sought, and would only
+	 * crowd the slots of the original. */
+	EP_AUTO_FREE bool *is_copy = ep_alloc_zeroed(catalog->nodes.count, sizeof(*is_copy));
+	for (uint32_t i = EP_FIRST_NODE; i < catalog->nodes.count; i++) {
+		struct ep_node node = catalog->nodes.items[i];
+		uint32_t *slot = node_slot(merger, hashes[i], node.parent, node.frame);
+		is_copy[i] = *slot || is_copy[node.parent];
+		if (!is_copy[i])
+			*slot = i;
+	}
 }
 
 static void add_nodes(struct translation *t)
 {
+	struct ep_merger *merger = t->merger;
+	make_room_for_nodes(merger, t->from->nodes.count);
+	EP_AUTO_FREE uint64_t *hashes = hash_nodes(merger, t->from, t->frames.items);
 	for (uint32_t root = 0; root < EP_FIRST_NODE; root++)
 		ep_vec_push(&t->nodes, root);
 	for (size_t i = EP_FIRST_NODE; i < t->from->nodes.count; i++) {
+		__builtin_prefetch(home_slot(merger, hashes[i + 2 * (size_t)AHEAD]));
+		__builtin_prefetch(&t->to->nodes.items[*home_slot(merger, hashes[i + AHEAD])]);
 		struct ep_node node = t->from->nodes.items[i];
-		uint32_t parent = t->nodes.items[node.parent], frame = t->frames.items[node.frame];
-		make_room_for_node(t->merger);
-		uint32_t *slot = node_slot(t->merger, parent, frame);
+		node.parent = t->nodes.items[node.parent];
+		node.frame = t->frames.items[node.frame];
+		uint32_t *slot = node_slot(merger, hashes[i], node.parent, node.frame);
 		if (!*slot)
-			*slot = ep_catalog_add_node(t->to, parent, frame);
+			*slot = ep_catalog_push_node(t->to, node);
 		ep_vec_push(&t->nodes, *slot);
 	}
 }

@@ -157,6 +157,12 @@ static Dwarf *load_dwarf(struct ep_binary *binary)
 static Dwarf *binary_dwarf(struct ep_dso *dso)
 {
 	struct ep_binary *binary = loaded(dso);
+	/* Few files have .debug_frame, and loading all their other sections can take seconds. */
+	const struct ep_elf *file =
+		binary->debug_info ? binary->debug_info->file : ep_binary_debug_file(binary);
+	if (!file || !(ep_elf_section(file, ".debug_frame", NULL) ||
+		       ep_elf_section(file, ".zdebug_frame", NULL)))
+		return NULL;
 	binary->keeps_debug_info = binary->unwinds_by_debug_info = true;
 	return load_dwarf(binary);
 }

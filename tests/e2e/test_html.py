@@ -212,6 +212,24 @@ def test_a_long_name_keeps_its_own_part(page, named, width):
     assert (seen, heading) == (["rehash", True], "lib::detail::Table<…>::rehash")
 
 
+def test_a_narrow_page_keeps_line_numbers_and_the_chosen_function_in_sight(page, three_to_one):
+    page.call("setViewportSize", {"width": 300, "height": 600})
+    show(page, three_to_one, "--symbols", "work", fragment="#tab=lines")
+    number = page.call(
+        "evaluate",
+        """(() => {
+        const cell = document.querySelector('#lines td:nth-child(2)'), last = cell.querySelector('span + span');
+        return last.getBoundingClientRect().right <= cell.getBoundingClientRect().right && last.textContent;
+    })()""",
+    )
+    page.call("evaluate", "document.querySelector('#lines tbody tr').click()")
+    heading_end = page.call(
+        "evaluate", "document.querySelector('h2').getBoundingClientRect().bottom"
+    )
+    page.call("setViewportSize", {"width": 1200, "height": 800})
+    assert re.fullmatch(r":\d+", number) and heading_end < 600
+
+
 def test_every_caller_can_be_reached_and_focus_stays(page, named):
     show(page, named, fragment="#tab=functions")
     page.call("press", "#functions tbody tr", "ArrowDown")

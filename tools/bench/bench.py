@@ -169,10 +169,13 @@ class Bench:
         measure_lines(self.work, self.rounds)
 
     def slowdown(self) -> None:
-        heading(
-            "The workload's slowdown at default settings", "", "evprof", "perf, dwarf at 999 Hz"
-        )
-        recorders = [self.record(), self.perf_record("-F", 999, "--call-graph", "dwarf")]
+        peers = "perf, dwarf at 999 Hz", "the same with 64 KiB dumps"
+        heading("The workload's slowdown at default settings", "", "evprof", *peers)
+        recorders = [
+            self.record(),
+            self.perf_record("-F", 999, "--call-graph", "dwarf"),
+            self.perf_record("-F", 999, "--call-graph", "dwarf,65528", "-m", "4M"),
+        ]
         print_slowdowns(self.work, recorders, 6 * self.rounds)
 
     def ptrace(self) -> None:

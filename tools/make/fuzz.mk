@@ -6,7 +6,7 @@ SANITIZED := BUILD=$(BUILD)/sanitized CC=clang CFLAGS='-O1 -gline-tables-only \
 
 THREAD_SANITIZED := BUILD=$(BUILD)/threads CC=clang CFLAGS='-gline-tables-only -fsanitize=thread'
 THREADED_TESTS := tests/e2e/test_record_control.py tests/e2e/test_record_command.py \
-	tests/e2e/test_perf_data_layouts.py
+	tests/e2e/test_perf_data_layouts.py tests/e2e/test_profile.py
 
 FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(sort $(wildcard tests/fuzz/*_fuzz.c)))
 FUZZ_SECONDS ?= 600

@@ -7,7 +7,7 @@ PAGE_MODULES := $(patsubst %,$(PAGE)/%.js,dom names data state search weights bo
 PAGE_SCRIPT := $(BUILD)/generated/page.js
 
 $(PAGE_SCRIPT): $(PAGE_MODULES)
-	$(call show,JOIN) sed -e '/^import .*;$$/d' -e 's/^export //' $^ >$@
+	$(call show,JOIN) sed -e '/^import .*;$$/d' -e '/^import {$$/,/;$$/d' -e 's/^export //' $^ >$@
 
 $(call objects,report/html/page.c): $(PAGE_SCRIPT) $(PAGE)/page.html $(PAGE)/page.css
 $(call objects,report/html/page.c): FILE_FLAGS = -Wa,-I$(BUILD)/generated
