@@ -58,7 +58,8 @@ def test_shares_and_time(build, kind):
         if is_true := abs(100 * larger / (larger + smaller) - 70) < 4:
             break
     assert is_true, shares
-    assert shares.get("epoll_wait", 0) < 8
+    # The call itself costs up to 10%. Threads that were only woken would make that over 80%.
+    assert shares.get("epoll_wait", 0) < 15
     facts = info(path)
     used = facts["runs"][0]["user_ns"] + facts["runs"][0]["system_ns"]
     assert facts["events"][0]["period"] == pytest.approx(used, rel=0.1)

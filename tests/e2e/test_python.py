@@ -51,7 +51,8 @@ def minor(python):
 
 
 def profile(python, shape, seconds=0.3, *options):
-    return record(*PYTHON, *options, "--", python, SHAPES, shape, seconds)
+    """At the default rate, a busy machine would leave too few samples."""
+    return record(*PYTHON, "-F", 4000, *options, "--", python, SHAPES, shape, seconds)
 
 
 def spinning(path, *options):

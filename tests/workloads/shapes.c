@@ -70,8 +70,9 @@ KEEP void descend(int depth)
 	frame[0] = 0;
 	if (depth)
 		descend(depth - 1);
-	else
-		both(seconds);
+	else /* In turns, as the machine's speed may change. */
+		for (int i = 0; i < 50; i++)
+			both(seconds / 50);
 	frame[1] = frame[0];
 }
 

@@ -2,7 +2,8 @@
 # All but test-threads share one build. See docs/testing.md.
 
 SANITIZED := BUILD=$(BUILD)/sanitized CC=clang CFLAGS='-O1 -gline-tables-only \
-	-fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
+	-fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
+	$(filter -Werror,$(CFLAGS))'
 
 THREAD_SANITIZED := BUILD=$(BUILD)/threads CC=clang CFLAGS='-gline-tables-only -fsanitize=thread'
 THREADED_TESTS := tests/e2e/test_record_control.py tests/e2e/test_record_command.py \

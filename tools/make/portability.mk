@@ -11,7 +11,7 @@ SYMBOL_TESTS := $(addprefix tests/e2e/test_,names.py lines.py symbolize.py) -k "
 test-current:
 	$(if $(CURRENT_CC),,$(error $(CURRENT) has no gcc. See docs/testing.md))
 	@PKG_CONFIG_PATH=$(CURRENT)/lib/pkgconfig $(MAKE) BUILD=$(BUILD)/current \
-		CC='$(CURRENT_CC) --sysroot=/ -B/usr/lib/$(MULTIARCH)' CFLAGS='-O2 -Werror' \
+		CC='$(CURRENT_CC) --sysroot=/ -B/usr/lib/$(MULTIARCH)' CFLAGS='-O1 -Werror' \
 		CPPFLAGS='-idirafter /usr/include/$(MULTIARCH)' \
 		LDFLAGS='-Wl,-rpath,$(CURRENT)/lib,-rpath-link,/usr/lib/$(MULTIARCH)' WITHOUT=ncursesw \
 		test-e2e TESTS='$(SYMBOL_TESTS)'
