@@ -135,7 +135,7 @@ static void take_plain_lists(struct ep_line_table *table, struct header *h,
 bool ep_line_table_open(struct ep_line_table *table, const struct ep_line_sections *sections,
 			uint64_t offset, const char *unit_directory)
 {
-	ep_line_table_free(table);
+	*table = (struct ep_line_table){ 0 };
 	struct header h = { sections, ep_cursor_over(sections->line.data, sections->line.size), 4 };
 	ep_cursor_bytes(&h.c, offset);
 	uint64_t length = take_field(&h, h.offset_size);
@@ -146,8 +146,9 @@ bool ep_line_table_open(struct ep_line_table *table, const struct ep_line_sectio
 	if (version >= 5)
 		take_field(&h, 2); /* The sizes of addresses and segments. */
 	length = take_field(&h, h.offset_size);
-	table->program = h.c;
-	h.c = ep_cursor_split(&table->program, length);
+	struct ep_cursor unit = h.c;
+	h.c = ep_cursor_split(&unit, length);
+	table->program = ep_cursor_bytes(&unit, unit.left);
 
 	table->big_endian = sections->big_endian;
 	table->instruction_size = ep_cursor_u8(&h.c);
@@ -235,7 +236,7 @@ bool ep_line_table_run(const struct ep_line_table *table,
 {
 	const struct machine fresh = { .next = { .file = 1, .line = 1 } };
 	struct machine m = fresh;
-	struct ep_cursor c = table->program;
+	struct ep_cursor c = ep_cursor_over(table->program.data, table->program.size);
 	while (c.left) {
 		enum effect effect = run_opcode(table, &c, &m.next);
 		if (effect == NO_ROW)

@@ -15,10 +15,10 @@ struct ep_line_file {
 	const char *directory; /* NULL if it is unknown. */
 };
 
-/* Zero is ready to be opened. */
+/* Zero is empty. */
 struct ep_line_table {
 	EP_VEC(struct ep_line_file) directories, files; /* By their numbers in the DWARF. */
-	struct ep_cursor program;
+	struct ep_bytes program;
 	struct ep_bytes operand_counts; /* Of the standard opcodes, from 1. */
 	uint8_t instruction_size, line_range, opcode_base;
 	int8_t line_base;

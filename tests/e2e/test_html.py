@@ -215,13 +215,10 @@ def test_a_long_name_keeps_its_own_part(page, named, width):
 def test_a_narrow_page_keeps_line_numbers_and_the_chosen_function_in_sight(page, three_to_one):
     page.call("setViewportSize", {"width": 300, "height": 600})
     show(page, three_to_one, "--symbols", "work", fragment="#tab=lines")
-    number = page.call(
-        "evaluate",
-        """(() => {
-        const cell = document.querySelector('#lines td:nth-child(2)'), last = cell.querySelector('span + span');
-        return last.getBoundingClientRect().right <= cell.getBoundingClientRect().right && last.textContent;
-    })()""",
-    )
+    cell = "document.querySelector('#lines td:nth-child(2)')"
+    last = f"{cell}.querySelector('span + span')"
+    fits = f"{last}.getBoundingClientRect().right <= {cell}.getBoundingClientRect().right"
+    number = page.call("evaluate", f"{fits} ? {last}.textContent : ''")
     page.call("evaluate", "document.querySelector('#lines tbody tr').click()")
     heading_end = page.call(
         "evaluate", "document.querySelector('h2').getBoundingClientRect().bottom"

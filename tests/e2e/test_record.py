@@ -175,6 +175,7 @@ def test_top_functions_agree_with_perf(real, command):
 
 
 def test_a_sample_takes_under_30_bytes(real):
+    need_perf_events()  # Under ptrace the machine's speed decides how many samples share the names.
     path, _ = real(COMPILER)
     assert path.stat().st_size / info(path)["events"][0]["samples"] < 30
 

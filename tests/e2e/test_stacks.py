@@ -51,6 +51,11 @@ def assert_callers(folded, function, callers):
 def assert_case(folded, case, callers=None):
     if case == "frame_100k" and doctor()["sampler"] == "ptrace":
         callers = f"{MAIN};frame_100k"
+    if case == "jit" and doctor()["sampler"] == "ptrace":
+        # Writable code is noticed only when the maps are next read. Till then, stacks are marked.
+        early = "[broken];hot_jit"
+        assert share({s: n for s, n in folded.items() if "hot_jit" in s}, early.__eq__) < 25
+        folded = {stack: n for stack, n in folded.items() if stack != early}
     assert_callers(folded, "hot_" + case.removeprefix("in_"), callers or CALLERS[case])
 
 

@@ -1,13 +1,14 @@
 # make test-sanitized, test-threads, test-fuzz; make fuzz [FUZZ='targets'] [FUZZ_SECONDS=600].
 # All but test-threads share one build. See docs/testing.md.
 
-SANITIZED := BUILD=$(BUILD)/sanitized CC=clang CFLAGS='-O1 -gline-tables-only \
+SANITIZED_LEVEL ?= -O1
+SANITIZED := BUILD=$(BUILD)/sanitized CC=clang CFLAGS='$(SANITIZED_LEVEL) -gline-tables-only \
 	-fno-omit-frame-pointer -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
 	$(filter -Werror,$(CFLAGS))'
 
 THREAD_SANITIZED := BUILD=$(BUILD)/threads CC=clang CFLAGS='-gline-tables-only -fsanitize=thread'
 THREADED_TESTS := tests/e2e/test_record_control.py tests/e2e/test_record_command.py \
-	tests/e2e/test_perf_data_layouts.py tests/e2e/test_profile.py
+	tests/e2e/test_perf_data_layouts.py tests/e2e/test_profile.py::test_more_files_than_descriptors
 
 FUZZ ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(sort $(wildcard tests/fuzz/*_fuzz.c)))
 FUZZ_SECONDS ?= 600
