@@ -123,6 +123,20 @@ class Bench:
             self.race(f"{name}: `report`, perf.data", [evprof, "report", data], ("flat perf", flat))
             self.race(f"{name}: `script`, perf.data", [evprof, "script", data], ("perf", script))
 
+    def cores(self) -> None:
+        heading(f"`report` on {CORES} cores and on one", *COMPARISON)
+        work = self.work
+        inputs: dict[str, Command] = {"1,000 files": self.thousand_files()[1]}
+        for name in work.millions():
+            inputs[f"{name}, .evp"] = [work.million(name)]
+            inputs[f"{name}, perf.data"] = [work.million_as_perf_data(name)]
+        for name, paths in inputs.items():
+            report: Command = [work.evprof, "report", *paths]
+            alone: Command = ["taskset", "-c", min(os.sched_getaffinity(0)), *report]
+            if run(report) != run(alone):
+                raise RuntimeError(f"the report of {name} depends on the number of cores")
+            self.race(name, report, ("one core", alone))
+
     def graphs(self) -> None:
         heading("Call graphs of those samples", *COMPARISON)
         for name in self.work.millions():
@@ -285,14 +299,19 @@ class Bench:
         )
         print_sweep(self.work)
 
-    def files(self) -> None:
-        heading("1,000 recordings of Python, 1 s each", "", "time", "memory")
+    def thousand_files(self) -> tuple[list[Path], list[Path]]:
+        """100 recordings, and ten copies of each."""
         work = self.work
         program = work.python(passes=PASSES_IN_A_SECOND)
         distinct = [
             work.made(f"second-{n}.evp", [work.evprof, "record"], program) for n in range(100)
         ]
-        paths = [copy for path in distinct for copy in copies(path, 10)]
+        return distinct, [copy for path in distinct for copy in copies(path, 10)]
+
+    def files(self) -> None:
+        heading("1,000 recordings of Python, 1 s each", "", "time", "memory")
+        work = self.work
+        distinct, paths = self.thousand_files()
         for command in "report", "trend":
             costs = [measure([work.evprof, command, *paths]) for _ in range(self.rounds)]
             peak = max(cost.peak_bytes for cost in costs) / MIB
@@ -314,6 +333,7 @@ TABLES = (
     "sizes",
     "loss",
     "reading",
+    "cores",
     "graphs",
     "page",
     "dwarf",
