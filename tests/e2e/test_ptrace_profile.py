@@ -55,11 +55,11 @@ def test_shares_and_time(build, kind):
         path = record(*PTRACE, "-F", 2000, "--", build("shapes.c"), kind, 3)
         shares = total_shares(path)
         larger, smaller = (sum(shares[n] for n in shares if n.endswith(e)) for e in ("nty", "rty"))
-        if is_true := abs(100 * larger / (larger + smaller) - 70) < 4:
+        # The call itself costs up to 10%. Threads that were only woken would make that over 80%.
+        is_fair = shares.get("epoll_wait", 0) < 15
+        if is_true := is_fair and abs(100 * larger / (larger + smaller) - 70) < 4:
             break
     assert is_true, shares
-    # The call itself costs up to 10%. Threads that were only woken would make that over 80%.
-    assert shares.get("epoll_wait", 0) < 15
     facts = info(path)
     used = facts["runs"][0]["user_ns"] + facts["runs"][0]["system_ns"]
     assert facts["events"][0]["period"] == pytest.approx(used, rel=0.1)

@@ -68,6 +68,7 @@ int main(void)
 				&names, ep_strndup(base, strlen(base) - strlen("_test.c")));
 			Suite *suite = suite_create(name);
 			tests = tcase_create(name);
+			tcase_set_tags(tests, name); /* For CK_EXCLUDE_TAGS. */
 			tcase_set_timeout(tests, TIMEOUT_SECONDS);
 			suite_add_tcase(suite, tests);
 			srunner_add_suite(runner, suite);

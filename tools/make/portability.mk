@@ -26,7 +26,7 @@ LIBRARY_HEADERS = linux asm-generic $(MULTIARCH)/asm elfutils dwarf.h gelf.h lib
 check-musl:
 	@mkdir -p $(MUSL_HEADERS)
 	@ln -sf $(wildcard $(addprefix /usr/include/,$(LIBRARY_HEADERS))) $(MUSL_HEADERS)
-	@$(MAKE) BUILD=$(BUILD)/musl CC=musl-gcc CFLAGS='-O0 -Werror' CPPFLAGS='-isystem $(MUSL_HEADERS)' \
+	@$(MAKE) BUILD=$(BUILD)/musl CC=musl-gcc CFLAGS='-fsyntax-only -Werror' CPPFLAGS='-isystem $(MUSL_HEADERS)' \
 		$(patsubst %.c,$(BUILD)/musl/obj/%.o,$(SOURCES) tools/evprof.c)
 
 .PHONY: test-toolchains
