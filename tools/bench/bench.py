@@ -211,10 +211,12 @@ class Bench:
         print_top_costs(self.work, self.rounds)
 
     def sizes(self) -> None:
-        heading("Bytes a sample at default settings, over about 10 s", "", "evprof")
-        gxx: Command = ["sh", "-c", 'for _ in 1 2 3; do "$@"; done', "sh", *self.work.gxx()]
-        for name, program in ("Python", self.work.python(passes=300)), ("g++", gxx):
-            print_row(name, f"{self.recorded(self.record(), program)[0]:.1f} B")
+        heading("Bytes a sample at default settings, over 10 s", "", "evprof")
+        repeated = ["timeout", "10", "sh", "-c", 'while "$@"; do :; done', "sh"]
+        for_ten_seconds = ["sh", "-c", '"$@"; test $? = 124', "sh", *repeated]
+        for name, program in ("Python", self.work.python(passes=10_000)), ("g++", self.work.gxx()):
+            size, _ = self.recorded(self.record(), [*for_ten_seconds, *program])
+            print_row(name, f"{size:.1f} B")
 
     def loss(self) -> None:
         heading(
