@@ -1,6 +1,5 @@
 #include "format/evp/packer.h"
 
-#include "format/evp/writer.h"
 #include "lib/base/clock.h"
 
 static uint64_t expected_step(const struct ep_evsel *evsel)

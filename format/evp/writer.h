@@ -7,7 +7,6 @@
 
 #define EP_EVP_DEFAULT_LEVEL 6
 #define EP_EVP_MAX_LEVEL 22
-#define EP_TIME_GRAIN_NS 1000 /* Times that are multiples of this take less room. */
 
 /* Pointers are borrowed until the writer is freed. */
 struct ep_writer_options {
