@@ -84,6 +84,17 @@ static inline uint64_t ep_cursor_u64(struct ep_cursor *c)
 	return ep_cursor_number(c, 8);
 }
 
+/* In two's complement. */
+static inline uint64_t ep_extend_sign(uint64_t value, size_t bits)
+{
+	return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
+}
+
+static inline uint64_t ep_cursor_signed(struct ep_cursor *c, size_t size)
+{
+	return ep_extend_sign(ep_cursor_number(c, size), 8 * size);
+}
+
 /* Unsigned LEB128. */
 static inline uint64_t ep_cursor_varint(struct ep_cursor *c)
 {
@@ -97,6 +108,13 @@ static inline uint64_t ep_cursor_varint(struct ep_cursor *c)
 	}
 	ep_cursor_fail(c);
 	return 0;
+}
+
+static inline uint64_t ep_cursor_signed_varint(struct ep_cursor *c)
+{
+	const uint8_t *start = c->pos;
+	uint64_t value = ep_cursor_varint(c);
+	return ep_extend_sign(value, 7 * (size_t)(c->pos - start));
 }
 
 /* To a place that is known to lie ahead, inside its bytes. */

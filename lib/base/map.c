@@ -9,6 +9,7 @@ void ep_map_grow(struct ep_map *map)
 	struct ep_map old = *map;
 	map->capacity = old.capacity ? old.capacity * 2 : FIRST_CAPACITY;
 	map->slots = ep_alloc_zeroed(map->capacity, sizeof(*map->slots));
+	map->salt = old.capacity ? old.salt : (uintptr_t)map->slots;
 	for (size_t i = 0; i < old.capacity; i++)
 		if (old.slots[i].key)
 			*ep_map_probe(map, old.slots[i].key) = old.slots[i];

@@ -13,6 +13,7 @@ struct ep_map {
 	size_t capacity; /* 0 or a power of two. */
 	size_t used;
 	uint64_t value_of_zero;
+	uint64_t salt; /* A randomised address, so that no file can be built to collide. */
 };
 
 static inline uint64_t ep_map_key(uint32_t high, uint32_t low)
@@ -20,11 +21,12 @@ static inline uint64_t ep_map_key(uint32_t high, uint32_t low)
 	return (uint64_t)high << 32 | low;
 }
 
-/* Salted with the table's randomised address, so that no file can be built to collide. */
+/* From the top of the hash, so that keys keep their order and growing needs no random access. */
 static inline size_t ep_map_home(const struct ep_map *map, uint64_t key)
 {
-	__uint128_t product = (__uint128_t)(key ^ (uintptr_t)map->slots) * 0x9e3779b97f4a7c15u;
-	return ((uint64_t)(product >> 64) ^ (uint64_t)product >> 29) & (map->capacity - 1);
+	__uint128_t product = (__uint128_t)(key ^ map->salt) * 0x9e3779b97f4a7c15u;
+	uint64_t hash = ((uint64_t)(product >> 64) ^ (uint64_t)product) * 0xa0761d6478bd642fu;
+	return (size_t)((__uint128_t)hash * map->capacity >> 64);
 }
 
 /* The key's slot, or the free one where it would go. */

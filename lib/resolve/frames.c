@@ -1,13 +1,18 @@
 #include "lib/resolve/frames.h"
 
-#define SITE_BITS 14
+#define CALLER_BITS 13
 #define LIKELY_NEW_NODES 4
 
-/* A recent lookup. Nearly every frame of every sample ends here. */
-struct site {
+/* A recent return address. Nearly every entry of every callchain is one. */
+struct caller {
 	uint64_t version, address;
-	uint32_t frame[2];	    /* By is_return; 0 until asked for. */
-	struct ep_code_place place; /* With no dso if nothing is mapped. */
+	uint32_t frame; /* 0 in an unused entry. */
+};
+
+/* What is known of an address inside an object; 0 until it is asked for. It is a map's value, so
+ * that unwinding a frame and naming it miss the cache only once. */
+struct __attribute__((may_alias)) known_code {
+	uint32_t frame, rule;
 };
 
 /* Stands for a list of frames. 96 salted bits of it are compared, so the odds that any two of the
@@ -16,10 +21,17 @@ struct fingerprint {
 	uint64_t key, check;
 };
 
+/* One frame of a stack that waits to be found, or the root that ends it. */
+struct queued {
+	struct fingerprint print; /* Of the stack from here outwards. */
+	uint32_t frame;		  /* In the root, the stack's state. */
+	uint32_t length;	  /* In the first: how many frames the stack has. */
+};
+
 struct known_object {
 	struct ep_dso *dso;
-	uint32_t number;	 /* In the catalog; 0 until it has a frame. */
-	struct ep_map frames[2]; /* By is_return, then by address. */
+	uint32_t number;       /* In the catalog; 0 until it has a frame. */
+	struct ep_map code[2]; /* By is_return, then by address. */
 };
 
 struct ep_frames {
@@ -33,9 +45,10 @@ struct ep_frames {
 	EP_VEC(struct ep_dso *) dsos;	     /* By the catalog's number. */
 	struct ep_map nodes;		     /* By fingerprint. */
 	struct fingerprint salt;
-	EP_VEC(struct fingerprint) prints; /* Scratch. */
-	ep_u32_vec unfinished;		   /* Frames. */
-	struct site sites[1 << SITE_BITS];
+	EP_VEC(struct queued) queue;
+	size_t queue_start;
+	ep_u32_vec unfinished; /* Frames. */
+	struct caller callers[1 << CALLER_BITS];
 };
 
 struct ep_frames *ep_frames_new(struct ep_catalog *catalog, const struct ep_machine *machine)
@@ -53,14 +66,14 @@ void ep_frames_free(struct ep_frames *frames)
 	if (!frames)
 		return;
 	ep_vec_for(object, &frames->objects) {
-		ep_map_free(&object->frames[0]);
-		ep_map_free(&object->frames[1]);
+		ep_map_free(&object->code[0]);
+		ep_map_free(&object->code[1]);
 	}
 	ep_namer_free(&frames->namer);
 	ep_vec_free(&frames->objects);
 	ep_vec_free(&frames->dsos);
 	ep_map_free(&frames->nodes);
-	ep_vec_free(&frames->prints);
+	ep_vec_free(&frames->queue);
 	ep_vec_free(&frames->unfinished);
 	free(frames);
 }
@@ -85,46 +98,44 @@ bool ep_frames_time_mattered(const struct ep_frames *frames)
 	return frames->time_mattered;
 }
 
-static void fill_site(struct ep_frames *frames, struct site *site, enum ep_code_mode mode)
+/* With no dso if nothing is mapped. A call can be a function's last instruction, so a return
+ * address is looked up inside the call. */
+static struct ep_code_place locate(struct ep_frames *frames, enum ep_code_mode mode,
+				   uint64_t address, bool is_return)
 {
+	address -= is_return;
 	const struct ep_mapping *mapping = NULL;
 	if (mode == EP_MODE_USER)
-		mapping = ep_space_find(frames->space, site->address);
+		mapping = ep_space_find(frames->space, address);
 	else if (mode == EP_MODE_KERNEL)
-		mapping = ep_machine_find_kernel(frames->machine, site->address);
+		mapping = ep_machine_find_kernel(frames->machine, address);
 	if (!mapping || !mapping->dso)
-		return;
-	uint64_t file_offset = site->address - mapping->start + mapping->offset;
-	site->place.dso = mapping->dso;
-	site->place.address =
-		ep_dso_address(mapping->dso, site->address, file_offset, frames->time);
-	if (ep_dso_info(mapping->dso)->kind == EP_OBJECT_JIT) {
-		frames->time_mattered = true;
-		site->version = UINT64_MAX; /* Never reuse it. */
-	}
+		return (struct ep_code_place){ NULL, address };
+	frames->time_mattered |= ep_dso_info(mapping->dso)->kind == EP_OBJECT_JIT;
+	uint64_t file_offset = address - mapping->start + mapping->offset;
+	return (struct ep_code_place){ mapping->dso, ep_dso_address(mapping->dso, address,
+								    file_offset, frames->time) };
 }
 
-static struct site *site_for(struct ep_frames *frames, uint64_t version, uint64_t address)
+static struct known_object *object_of(struct ep_frames *frames, struct ep_dso *dso)
 {
-	return &frames->sites[(address + (version << 20)) * 0x9e3779b97f4a7c15u >>
-			      (64 - SITE_BITS)];
+	struct known_object *object =
+		ep_vec_at(&frames->objects, dso ? ep_dso_info(dso)->serial + 1 : 0);
+	object->dso = dso;
+	return object;
 }
 
-static struct site *find_site(struct ep_frames *frames, enum ep_code_mode mode, uint64_t address)
+static struct known_code *code_in(struct known_object *object, uint64_t address, bool is_return)
 {
-	uint64_t version = ep_frames_version(frames, mode);
-	struct site *site = site_for(frames, version, address);
-	if (site->address != address || site->version != version) {
-		*site = (struct site){ version, address, .place.address = address };
-		fill_site(frames, site, mode);
-	}
-	return site;
+	return (struct known_code *)ep_map_at(&object->code[is_return], address);
 }
 
-struct ep_code_place *ep_frames_find_code(void *context, uint64_t address)
+uint32_t *ep_frames_find_code(void *frames, uint64_t address, bool is_return,
+			      struct ep_code_place *place)
 {
-	struct site *site = find_site(context, EP_MODE_USER, address);
-	return site->place.dso ? &site->place : NULL;
+	*place = locate(frames, EP_MODE_USER, address, is_return);
+	return place->dso ? &code_in(object_of(frames, place->dso), place->address, is_return)->rule
+			  : NULL;
 }
 
 static void update_problem(struct ep_frames *frames, const struct known_object *object)
@@ -159,19 +170,12 @@ static uint32_t add_frame(struct ep_frames *frames, struct known_object *object,
 uint32_t ep_frames_at(struct ep_frames *frames, enum ep_code_mode mode, uint64_t address,
 		      bool is_return)
 {
-	/* A call can be a function's last instruction, so look inside it and not after it. */
-	struct site *site = find_site(frames, mode, address - is_return);
-	if (site->frame[is_return])
-		return site->frame[is_return];
-
-	struct ep_dso *dso = site->place.dso;
-	struct known_object *object =
-		ep_vec_at(&frames->objects, dso ? ep_dso_info(dso)->serial + 1 : 0);
-	object->dso = dso;
-	uint64_t *known = ep_map_at(&object->frames[is_return], site->place.address);
-	if (!*known)
-		*known = add_frame(frames, object, site->place.address, is_return);
-	return site->frame[is_return] = (uint32_t)*known;
+	struct ep_code_place place = locate(frames, mode, address, is_return);
+	struct known_object *object = object_of(frames, place.dso);
+	struct known_code *known = code_in(object, place.address, is_return);
+	if (!known->frame)
+		known->frame = add_frame(frames, object, place.address, is_return);
+	return known->frame;
 }
 
 void ep_frames_append_callers(struct ep_frames *frames, enum ep_code_mode mode,
@@ -179,14 +183,21 @@ void ep_frames_append_callers(struct ep_frames *frames, enum ep_code_mode mode,
 {
 	uint64_t version = ep_frames_version(frames, mode);
 	ep_vec_reserve(list, list->count + returns.count);
-	uint32_t *callers = list->items + list->count;
+	uint32_t *found = list->items + list->count;
 	list->count += returns.count;
 	for (size_t i = 0; i < returns.count; i++) {
 		uint64_t address = ep_word(returns, i);
-		const struct site *site = site_for(frames, version, address - 1);
-		bool is_known =
-			site->address == address - 1 && site->version == version && site->frame[1];
-		callers[i] = is_known ? site->frame[1] : ep_frames_at(frames, mode, address, true);
+		struct caller *caller =
+			&frames->callers[(address + (version << 20)) * 0x9e3779b97f4a7c15u >>
+					 (64 - CALLER_BITS)];
+		if (caller->address == address && caller->version == version && caller->frame) {
+			found[i] = caller->frame;
+			continue;
+		}
+		found[i] = ep_frames_at(frames, mode, address, true);
+		if (ep_frame_object(frames->catalog, &frames->catalog->frames.items[found[i]])
+			    ->kind != EP_OBJECT_JIT)
+			*caller = (struct caller){ version, address, found[i] };
 	}
 }
 
@@ -216,30 +227,44 @@ static uint64_t *find_node(struct ep_frames *frames, struct fingerprint print)
 
 /* Walking down from the root would miss the cache at every level. Fingerprints let the search start
  * at the leaf, where it ends at once for a known stack and soon for a new one. */
-uint32_t ep_frames_stack(struct ep_frames *frames, enum ep_stack_state state, const uint32_t *list,
-			 size_t count)
+void ep_frames_queue_stack(struct ep_frames *frames, enum ep_stack_state state,
+			   const uint32_t *list, size_t count)
 {
-	ep_vec_reserve(&frames->prints, count);
-	struct fingerprint *prints = frames->prints.items, print = extend(frames->salt, state);
-	for (size_t i = count; i--;)
-		prints[i] = print = extend(print, list[i]);
-	for (size_t i = 1; i < count && i < LIKELY_NEW_NODES; i++)
-		ep_map_prefetch(&frames->nodes, prints[i].key);
+	ep_vec_reserve(&frames->queue, frames->queue.count + count + 1);
+	struct queued *queued = frames->queue.items + frames->queue.count;
+	frames->queue.count += count + 1;
+	struct fingerprint print = extend(frames->salt, state);
+	queued[count] = (struct queued){ .frame = state };
+	for (size_t i = count; i--;) {
+		print = extend(print, list[i]);
+		queued[i] = (struct queued){ print, list[i] };
+	}
+	queued->length = (uint32_t)count;
+	for (size_t i = 0; i < count && i < LIKELY_NEW_NODES; i++)
+		ep_map_prefetch(&frames->nodes, queued[i].print.key);
+}
 
-	uint32_t node = state;
-	size_t unknown = 0;
+uint32_t ep_frames_take_stack(struct ep_frames *frames)
+{
+	const struct queued *queued = frames->queue.items + frames->queue_start;
+	size_t count = queued->length, unknown = 0;
+	uint32_t state = queued[count].frame, node = state;
 	for (; unknown < count; unknown++) {
-		uint64_t known = *find_node(frames, prints[unknown]);
+		uint64_t known = *find_node(frames, queued[unknown].print);
 		if (known) {
 			node = (uint32_t)known;
 			break;
 		}
 	}
 	while (unknown--) {
+		struct fingerprint print = queued[unknown].print;
 		node = ep_catalog_push_node(frames->catalog,
-					    (struct ep_node){ node, list[unknown], state });
-		*find_node(frames, prints[unknown]) = ep_map_key(prints[unknown].check >> 32, node);
+					    (struct ep_node){ node, queued[unknown].frame, state });
+		*find_node(frames, print) = ep_map_key(print.check >> 32, node);
 	}
+	frames->queue_start += count + 1;
+	if (frames->queue_start == frames->queue.count)
+		frames->queue_start = frames->queue.count = 0;
 	return node;
 }
 

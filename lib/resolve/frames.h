@@ -30,9 +30,13 @@ ep_code_finder ep_frames_find_code; /* Its context is the ep_frames. */
 uint64_t ep_frames_version(const struct ep_frames *frames, enum ep_code_mode mode);
 bool ep_frames_time_mattered(const struct ep_frames *frames);
 
-/* The node for a list of frames, innermost first. */
-uint32_t ep_frames_stack(struct ep_frames *frames, enum ep_stack_state state, const uint32_t *list,
-			 size_t count);
+/* Finds the node for a list of frames, innermost first, in two steps. The first begins to fetch
+ * what the second needs, so several lists may be queued before their nodes are taken, in the same
+ * order.
+ */
+void ep_frames_queue_stack(struct ep_frames *frames, enum ep_stack_state state,
+			   const uint32_t *list, size_t count);
+uint32_t ep_frames_take_stack(struct ep_frames *frames);
 
 /* As the ep_resolver_ functions that they serve. */
 void ep_frames_finish(struct ep_frames *frames, bool with_lines, struct ep_progress *progress);

@@ -252,12 +252,15 @@ static void bundle_some(struct ep_resolver *resolver)
 		end++;
 	}
 	for (typeof(end) each = all; each < end; each++) {
-		each->sample.stack = ep_stack_recall(&resolver->stacks, each->key);
+		each->sample.stack = ep_stack_recall(&each->key);
 		if (!each->sample.stack) {
 			enter_thread(resolver, &each->sample);
-			each->sample.stack =
-				ep_stack_learn(&resolver->stacks, &each->sample, each->key);
+			ep_stack_queue(&resolver->stacks, &each->sample, &each->key);
 		}
+	}
+	for (typeof(end) each = all; each < end; each++) {
+		if (!each->sample.stack)
+			each->sample.stack = ep_stack_learn(&resolver->stacks, &each->key);
 		ep_bundle_add(&resolver->bundle, &each->sample);
 	}
 }

@@ -7,7 +7,7 @@
 #include "lib/resolve/script_frames.h"
 #include "lib/unwind/memo.h"
 
-#define MOST_KNOWN_CHAINS 160000 /* They fill a map of 4 MiB. */
+#define KNOWN_CHAINS (1 << 18)
 #define RECENT_THREADS 64
 
 /* The last stack of a thread, or of another that shares its place. */
@@ -15,6 +15,12 @@ struct ep_recent_stack {
 	uint64_t version; /* Of its address space. */
 	struct ep_unwind_memo memo;
 	ep_u32_vec frames; /* Those of the memo, in the catalog. */
+};
+
+/* A recent callchain, until another with the same place in the table replaces it. */
+struct ep_known_chain {
+	uint64_t key;
+	uint32_t check, node;
 };
 
 /* A callchain, cut at its markers. */
@@ -242,13 +248,14 @@ static enum ep_stack_state push_callers(struct ep_stack_builder *builder,
 /* A branch record does not say whose address it holds, so try both. */
 static uint32_t branch_frame(struct ep_stack_builder *builder, uint64_t address)
 {
-	bool in_user = ep_frames_find_code(builder->frames, address);
+	struct ep_code_place place;
+	bool in_user = ep_frames_find_code(builder->frames, address, false, &place);
 	return ep_frames_at(builder->frames, in_user ? EP_MODE_USER : EP_MODE_KERNEL, address,
 			    false);
 }
 
-static uint32_t build_node(struct ep_stack_builder *builder, const struct ep_sample *sample,
-			   struct ep_words deferred)
+static void queue_stack(struct ep_stack_builder *builder, const struct ep_sample *sample,
+			struct ep_words deferred)
 {
 	builder->list.count = builder->unwound_count = 0;
 	push(builder, mode_of(sample), sample->ip, false);
@@ -262,7 +269,7 @@ static uint32_t build_node(struct ep_stack_builder *builder, const struct ep_sam
 					       sample->script, &builder->merged);
 		list = &builder->merged;
 	}
-	return ep_frames_stack(builder->frames, state, list->items, list->count);
+	ep_frames_queue_stack(builder->frames, state, list->items, list->count);
 }
 
 struct ep_chain_key ep_stack_key(struct ep_stack_builder *builder, const struct ep_sample *sample)
@@ -273,24 +280,33 @@ struct ep_chain_key ep_stack_key(struct ep_stack_builder *builder, const struct 
 	XXH128_hash_t hash =
 		XXH3_128bits_withSeed(sample->callchain.data, 8 * sample->callchain.count,
 				      XXH3_64bits(setting, sizeof(setting)));
-	ep_map_prefetch(&builder->known_chains, hash.low64);
-	return (struct ep_chain_key){ hash.low64, (uint32_t)hash.high64 };
+	if (!builder->known_chains)
+		builder->known_chains =
+			ep_alloc_zeroed(KNOWN_CHAINS, sizeof(*builder->known_chains));
+	struct ep_known_chain *place = &builder->known_chains[(hash.high64 >> 32) % KNOWN_CHAINS];
+	__builtin_prefetch(place);
+	return (struct ep_chain_key){ hash.low64, (uint32_t)hash.high64, place };
 }
 
-uint32_t ep_stack_recall(const struct ep_stack_builder *builder, struct ep_chain_key key)
+uint32_t ep_stack_recall(const struct ep_chain_key *key)
 {
-	uint64_t known = ep_map_get(&builder->known_chains, key.key);
-	return known >> 32 == key.check ? (uint32_t)known : 0;
+	return key->place->key == key->key && key->place->check == key->check ? key->place->node
+									      : 0;
 }
 
-uint32_t ep_stack_learn(struct ep_stack_builder *builder, const struct ep_sample *sample,
-			struct ep_chain_key key)
+void ep_stack_queue(struct ep_stack_builder *builder, const struct ep_sample *sample,
+		    struct ep_chain_key *key)
 {
-	uint32_t node = build_node(builder, sample, (struct ep_words){ 0 });
-	if (builder->known_chains.used >= MOST_KNOWN_CHAINS)
-		ep_map_free(&builder->known_chains);
-	if (!ep_frames_time_mattered(builder->frames))
-		*ep_map_at(&builder->known_chains, key.key) = ep_map_key(key.check, node);
+	queue_stack(builder, sample, (struct ep_words){ 0 });
+	if (ep_frames_time_mattered(builder->frames))
+		key->place = NULL;
+}
+
+uint32_t ep_stack_learn(struct ep_stack_builder *builder, const struct ep_chain_key *key)
+{
+	uint32_t node = ep_frames_take_stack(builder->frames);
+	if (key->place)
+		*key->place = (struct ep_known_chain){ key->key, key->check, node };
 	return node;
 }
 
@@ -301,10 +317,14 @@ void ep_stack_build(struct ep_stack_builder *builder, struct ep_sample *sample,
 			  !deferred.count && !sample->script.size;
 	if (only_chain) {
 		struct ep_chain_key key = ep_stack_key(builder, sample);
-		sample->stack =
-			ep_stack_recall(builder, key) ?: ep_stack_learn(builder, sample, key);
+		sample->stack = ep_stack_recall(&key);
+		if (!sample->stack) {
+			ep_stack_queue(builder, sample, &key);
+			sample->stack = ep_stack_learn(builder, &key);
+		}
 	} else {
-		sample->stack = build_node(builder, sample, deferred);
+		queue_stack(builder, sample, deferred);
+		sample->stack = ep_frames_take_stack(builder->frames);
 	}
 
 	builder->branch_frames.count = 0;
@@ -324,7 +344,8 @@ void ep_stack_builder_free(struct ep_stack_builder *builder)
 	ep_vec_free(&builder->branch_frames);
 	ep_vec_free(&builder->starts_threads);
 	free(builder->unwound);
-	ep_map_free(&builder->known_chains);
+	free(builder->known_chains);
+	builder->known_chains = NULL;
 	for (size_t i = 0; builder->recent_stacks && i < RECENT_THREADS; i++) {
 		ep_vec_free(&builder->recent_stacks[i].memo.frames);
 		ep_vec_free(&builder->recent_stacks[i].frames);

@@ -17,7 +17,7 @@ struct ep_stack_builder {
 	ep_u32_vec list, merged, branch_frames;
 	struct ep_unwound_frame *unwound;
 	size_t unwound_count;
-	struct ep_map known_chains; /* By key: its check above its node. */
+	struct ep_known_chain *known_chains;
 	struct ep_recent_stack *recent_stacks;
 	EP_VEC(uint8_t) starts_threads; /* By function; 0 until known. */
 };
@@ -31,16 +31,17 @@ void ep_stack_build(struct ep_stack_builder *builder, struct ep_sample *sample,
 struct ep_chain_key {
 	uint64_t key;
 	uint32_t check;
+	struct ep_known_chain *place;
 };
 
-/* Most samples with none of EP_BEYOND_CALLCHAIN repeat an earlier one, and so need no lookups.
- * Making the key begins to fetch what recalling needs, so other work is best done between the two.
- */
+/* Most samples with none of EP_BEYOND_CALLCHAIN repeat an earlier one, and so need no lookups. The
+ * others are queued, and then learnt in the same order. Each step begins to fetch what the next
+ * needs, so it is best taken for many samples at once. */
 struct ep_chain_key ep_stack_key(struct ep_stack_builder *builder, const struct ep_sample *sample);
-uint32_t ep_stack_recall(const struct ep_stack_builder *builder,
-			 struct ep_chain_key key); /* Or 0. */
-uint32_t ep_stack_learn(struct ep_stack_builder *builder, const struct ep_sample *sample,
-			struct ep_chain_key key);
+uint32_t ep_stack_recall(const struct ep_chain_key *key); /* Or 0. */
+void ep_stack_queue(struct ep_stack_builder *builder, const struct ep_sample *sample,
+		    struct ep_chain_key *key);
+uint32_t ep_stack_learn(struct ep_stack_builder *builder, const struct ep_chain_key *key);
 
 /* Whether the callchain ends in a promise of such a record, and its cookie. */
 bool ep_stack_is_deferred(const struct ep_sample *sample, uint64_t *cookie);

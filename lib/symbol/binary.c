@@ -67,28 +67,55 @@ static void read_symbols(struct ep_binary *binary)
 		ep_binary_report_missing(binary);
 }
 
-static const struct ep_symtab_entry *frame_range(struct ep_binary *binary, uint64_t address)
+static bool binary_fde(struct ep_dso *dso, uint64_t address, struct ep_fde *fde)
 {
-	struct ep_elf *file = binary->read_ranges ? NULL : ep_binary_file(binary);
-	binary->read_ranges = true;
+	struct ep_binary *binary = loaded(dso);
+	const struct ep_elf *file = binary->read_eh_frame ? NULL : ep_binary_file(binary);
+	binary->read_eh_frame = true;
 	if (file) {
-		ep_elf_add_frame_ranges(file, &binary->ranges);
-		ep_symtab_sort(&binary->ranges);
+		binary->eh_frame = ep_frame_table_of_file(file);
+		/* BOLT's .eh_frame describes only the functions that it has moved. */
+		binary->bolt_eh_frame = ep_frame_table_of_section(file, ".bolt.org.eh_frame");
 		if (!ep_elf_intact(file))
-			ep_symtab_free(&binary->ranges);
+			binary->eh_frame = binary->bolt_eh_frame = (struct ep_frame_table){ 0 };
 	}
-	return ep_symtab_find(&binary->ranges, address);
+	return ep_frame_table_find(&binary->eh_frame, address, fde) ||
+	       ep_frame_table_find(&binary->bolt_eh_frame, address, fde);
 }
 
-/* A symbol without a size may be followed by functions that were stripped. The frame ranges tell.
- */
-static const struct ep_symtab_entry *
-check_unsized(struct ep_binary *binary, const struct ep_symtab_entry *entry, uint64_t address)
+static bool binary_debug_fde(struct ep_dso *dso, uint64_t address, struct ep_fde *fde)
 {
-	const struct ep_symtab_entry *range = frame_range(binary, address);
-	if (range)
-		return range->start > entry->start ? NULL : entry;
-	return frame_range(binary, entry->start) ? NULL : entry;
+	struct ep_binary *binary = loaded(dso);
+	const struct ep_elf *file = binary->read_debug_frame ? NULL : ep_binary_debug_file(binary);
+	binary->read_debug_frame = true;
+	if (file) {
+		struct ep_bytes bytes;
+		binary->debug_frame_holder = ep_debug_info_load_one(file, ".debug_frame", &bytes);
+		if (ep_elf_intact(file))
+			binary->debug_frame.section =
+				(struct ep_frame_section){ bytes, 0, ep_elf_address_size(file),
+							   true };
+	}
+	return ep_frame_table_find(&binary->debug_frame, address, fde);
+}
+
+/* A symbol without a size may be followed by functions that were stripped. Their FDEs tell. */
+static bool unsized_reaches(struct ep_dso *dso, const struct ep_symtab_entry *entry,
+			    uint64_t address)
+{
+	struct ep_fde fde;
+	if (binary_fde(dso, address, &fde))
+		return fde.start <= entry->start;
+	return !binary_fde(dso, entry->start, &fde);
+}
+
+static bool nameless_function(struct ep_dso *dso, uint64_t address, struct ep_symbol *symbol)
+{
+	struct ep_fde fde;
+	if (!binary_fde(dso, address, &fde))
+		return false;
+	*symbol = (struct ep_symbol){ fde.start, fde.size };
+	return true;
 }
 
 static bool go_function(struct ep_binary *binary, uint64_t address, struct ep_symbol *symbol)
@@ -109,13 +136,12 @@ static bool binary_function(struct ep_dso *dso, uint64_t address, struct ep_symb
 	const struct ep_symtab_entry *entry = ep_symtab_find(&binary->stubs, address);
 	if (!entry)
 		entry = ep_symtab_find(&binary->symbols, address);
-	if (entry && entry->unsized && !entry->plt)
-		entry = check_unsized(binary, entry, address);
+	if (entry && entry->unsized && !entry->plt && !unsized_reaches(dso, entry, address))
+		entry = NULL;
 	if (!entry && binary->supplied)
 		entry = ep_symtab_find(&binary->supplied->symtab, address);
-	if (!entry && go_function(binary, address, symbol))
-		return true;
-	return ep_symbol_of_entry(entry ? entry : frame_range(binary, address), symbol);
+	return ep_symbol_of_entry(entry, symbol) || go_function(binary, address, symbol) ||
+	       nameless_function(dso, address, symbol);
 }
 
 static void note_lines(const struct ep_binary *binary, const char *cause)
@@ -135,8 +161,7 @@ static Dwarf *load_dwarf(struct ep_binary *binary)
 		note_lines(binary, "it was closed as there were too many open files, and was gone "
 				   "when needed; " EP_DESCRIPTOR_REMEDY);
 	/* A module's DWARF would have to be relocated first. */
-	if (!file || file->header.e_type == ET_REL ||
-	    !(ep_elf_has_dwarf(file) || ep_elf_section(file, ".debug_frame", NULL)))
+	if (!file || file->header.e_type == ET_REL || !ep_elf_has_dwarf(file))
 		return NULL;
 	struct ep_debug_info *info = ep_debug_info_load(file, &binary->dso.set->search);
 	if (!ep_elf_intact(file)) {
@@ -154,19 +179,6 @@ static Dwarf *load_dwarf(struct ep_binary *binary)
 	return info->dwarf;
 }
 
-static Dwarf *binary_dwarf(struct ep_dso *dso)
-{
-	struct ep_binary *binary = loaded(dso);
-	/* Few files have .debug_frame, and loading all their other sections can take seconds. */
-	const struct ep_elf *file =
-		binary->debug_info ? binary->debug_info->file : ep_binary_debug_file(binary);
-	if (!file || !(ep_elf_section(file, ".debug_frame", NULL) ||
-		       ep_elf_section(file, ".zdebug_frame", NULL)))
-		return NULL;
-	binary->keeps_debug_info = binary->unwinds_by_debug_info = true;
-	return load_dwarf(binary);
-}
-
 static void drop_debug_info(struct ep_binary *binary)
 {
 	ep_debug_info_free(binary->debug_info);
@@ -182,7 +194,7 @@ static void binary_lines(struct ep_dso *dso, const uint64_t *addresses, size_t c
 	EP_CLEANUP(ep_split_dwarf_free)
 	struct ep_split_dwarf split = { dwarf ? binary->debug_info->file : NULL, dso->info.path,
 					&dso->set->search.paths.debug_dirs };
-	if (dwarf && ep_elf_has_dwarf(binary->debug_info->file) &&
+	if (dwarf &&
 	    !ep_dwarf_lines(binary->debug_info, &split, addresses, count, callback, context))
 		note_lines(binary, UNREADABLE);
 	if (split.missing)
@@ -220,18 +232,6 @@ static Elf *binary_elf(struct ep_dso *dso)
 	return file ? file->elf : NULL;
 }
 
-static struct ep_bytes binary_extra_eh_frame(struct ep_dso *dso, uint64_t address,
-					     uint64_t *loaded_at)
-{
-	const struct ep_elf *file = ep_binary_file(loaded(dso));
-	GElf_Shdr header = { 0 };
-	struct ep_bytes table = { 0 };
-	if (file)
-		table = ep_elf_section_bytes(file, EP_BOLT_ORIGINAL_EH_FRAME, &header);
-	*loaded_at = header.sh_addr;
-	return table;
-}
-
 uint64_t ep_binary_symbol_address(struct ep_dso *dso, const char *name)
 {
 	const struct ep_elf *file = ep_binary_debug_file(loaded(dso));
@@ -260,9 +260,13 @@ static void drop_tables(struct ep_binary *binary)
 	drop_debug_info(binary);
 	ep_symtab_free(&binary->symbols);
 	ep_symtab_free(&binary->stubs);
-	ep_symtab_free(&binary->ranges);
+	ep_frame_table_free(&binary->eh_frame);
+	ep_frame_table_free(&binary->bolt_eh_frame);
+	ep_frame_table_free(&binary->debug_frame);
+	ep_debug_info_free(binary->debug_frame_holder);
+	binary->debug_frame_holder = NULL;
 	binary->go = (struct ep_go_table){ 0 };
-	binary->read_symbols = binary->read_ranges = false;
+	binary->read_symbols = binary->read_eh_frame = binary->read_debug_frame = false;
 	ep_vec_for(file, &binary->retired)
 		ep_elf_free(*file);
 	ep_vec_free(&binary->retired);
@@ -295,8 +299,7 @@ static void binary_trim(struct ep_dso *dso, bool short_of_memory)
 		return;
 	/* One that was needed again after it was unloaded would only be read a third time. */
 	if (binary->was_unloaded && dso->sampled) {
-		if (!binary->unwinds_by_debug_info)
-			drop_debug_info(binary);
+		drop_debug_info(binary);
 	} else if (binary->read_symbols || binary->debug_info) {
 		drop_tables(binary);
 		drop_sections(&binary->file, &binary->sought_file);
@@ -320,8 +323,8 @@ const struct ep_dso_ops ep_binary_ops = {
 	.lines = binary_lines,
 	.code = binary_code,
 	.elf = binary_elf,
-	.dwarf = binary_dwarf,
-	.extra_eh_frame = binary_extra_eh_frame,
+	.fde = binary_fde,
+	.debug_fde = binary_debug_fde,
 	.release = binary_release,
 	.needs_descriptors = binary_needs_descriptors,
 	.trim = binary_trim,

@@ -20,14 +20,16 @@ struct ep_binary {
 
 	struct ep_elf *file, *debug_file;
 	bool sought_file, sought_debug_file;
-	EP_VEC(struct ep_elf *) retired; /* Closed, but the unwinder may hold their sections. */
+	EP_VEC(struct ep_elf *) retired; /* Closed, but tables may lie in their sections. */
 	bool was_closed, was_replaced;	 /* One of its files: to spare a descriptor; on disk. */
 
-	struct ep_symtab symbols, stubs, ranges;
+	struct ep_symtab symbols, stubs;
 	struct ep_go_table go;
-	bool read_symbols, read_ranges;
+	struct ep_frame_table eh_frame, bolt_eh_frame, debug_frame;
+	struct ep_debug_info *debug_frame_holder;
+	bool read_symbols, read_eh_frame, read_debug_frame;
 	struct ep_debug_info *debug_info;
-	bool keeps_debug_info, unwinds_by_debug_info;
+	bool keeps_debug_info;
 	bool was_unloaded;
 };
 

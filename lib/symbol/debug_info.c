@@ -13,12 +13,13 @@
 #define MAX_COMPRESSION_RATIO 1032 /* zlib's own. */
 #define ALT_LINK ".gnu_debugaltlink"
 
-/* libdw reads and inflates every section that it knows. These say nothing of lines or frames. It
+/* libdw reads and inflates every section that it knows. These say nothing of lines. It
  * would also follow the dwz link without checking the build ID. */
 static bool is_unwanted(const char *section)
 {
-	static const char *const prefixes[] = { ".debug_loc",	".debug_mac",  ".debug_pub",
-						".debug_types", ".zdebug_loc", ALT_LINK };
+	static const char *const prefixes[] = { ".debug_frame", ".debug_loc",	".debug_mac",
+						".debug_pub",	".debug_types", ".zdebug_loc",
+						ALT_LINK };
 	for (size_t i = 0; i < EP_ARRAY_LEN(prefixes); i++)
 		if (ep_starts_with(section, prefixes[i]))
 			return true;
@@ -96,18 +97,39 @@ struct ep_debug_info *ep_debug_info_load_sections(const struct ep_elf *file)
 	return info;
 }
 
+/* The old way to compress a section was to rename it. */
+static Elf_Scn *find_section(const struct ep_elf *file, const char *name, GElf_Shdr *header)
+{
+	EP_AUTO_FREE char *renamed = ep_format(".z%s", name + 1);
+	return ep_elf_section(file, name, header) ?: ep_elf_section(file, renamed, header);
+}
+
 struct ep_bytes ep_debug_section(const struct ep_elf *file, const char *name)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = ep_elf_section(file, name, &header);
-	/* The old way to compress a section was to rename it. libdw has inflated those. */
-	EP_AUTO_FREE char *renamed = ep_format(".z%s", name + 1);
-	section = section ? section : ep_elf_section(file, renamed, &header);
+	Elf_Scn *section = find_section(file, name, &header);
 	if (section && header.sh_flags & SHF_COMPRESSED)
 		elf_compress(section, 0, 0);
+	else if (section && ep_starts_with(ep_elf_section_name(file, &header), ".z"))
+		elf_compress_gnu(section, 0, 0); /* It does nothing if libdw was first. */
 	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
 	return data && data->d_buf ? (struct ep_bytes){ data->d_buf, data->d_size }
 				   : (struct ep_bytes){ 0 };
+}
+
+struct ep_debug_info *ep_debug_info_load_one(const struct ep_elf *file, const char *name,
+					     struct ep_bytes *bytes)
+{
+	GElf_Shdr header;
+	struct ep_debug_info *info = ep_new(struct ep_debug_info);
+	*bytes = (struct ep_bytes){ 0 };
+	if (!find_section(file, name, &header) || !(info->file = ep_elf_duplicate(file)))
+		return info;
+	if (header.sh_flags & SHF_COMPRESSED)
+		inflate_section(info, find_section(info->file, name, &header), &header);
+	*bytes = ep_debug_section(info->file, name);
+	ep_elf_release(info->file);
+	return info;
 }
 
 static struct ep_debug_info *load_alone(const struct ep_elf *file)

@@ -18,4 +18,7 @@ struct ep_debug_info *ep_debug_info_load(const struct ep_elf *file, struct ep_se
 struct ep_debug_info *ep_debug_info_load_sections(const struct ep_elf *file);
 /* A section of such a file, inflated. */
 struct ep_bytes ep_debug_section(const struct ep_elf *file, const char *name);
+/* Only holds one section, inflated. Keeps no descriptor. */
+struct ep_debug_info *ep_debug_info_load_one(const struct ep_elf *file, const char *name,
+					     struct ep_bytes *bytes);
 void ep_debug_info_free(struct ep_debug_info *info); /* Accepts NULL. */

@@ -56,15 +56,14 @@ Elf *ep_dso_elf(struct ep_dso *dso)
 	return dso->ops->elf ? dso->ops->elf(dso) : NULL;
 }
 
-Dwarf *ep_dso_dwarf(struct ep_dso *dso)
+bool ep_dso_fde(struct ep_dso *dso, uint64_t address, struct ep_fde *fde)
 {
-	return dso->ops->dwarf ? dso->ops->dwarf(dso) : NULL;
+	return dso->ops->fde && dso->ops->fde(dso, address, fde);
 }
 
-struct ep_bytes ep_dso_extra_eh_frame(struct ep_dso *dso, uint64_t address, uint64_t *loaded_at)
+bool ep_dso_debug_fde(struct ep_dso *dso, uint64_t address, struct ep_fde *fde)
 {
-	return dso->ops->extra_eh_frame ? dso->ops->extra_eh_frame(dso, address, loaded_at)
-					: (struct ep_bytes){ 0 };
+	return dso->ops->debug_fde && dso->ops->debug_fde(dso, address, fde);
 }
 
 void *ep_dso_new(struct ep_dsos *set, size_t size, const struct ep_dso_ops *ops,

@@ -2,8 +2,7 @@
  * of addresses in it. Everything is loaded on first use. A fault in a file costs only its own
  * names: it becomes a note and the object's `problem`, never an error. */
 #pragma once
-#include <elfutils/libdw.h>
-
+#include "lib/symbol/frame_table.h"
 #include "lib/symbol/object.h"
 
 struct ep_dso; /* Made by, and lasts no longer than, an ep_dsos. Use it from one thread. */
@@ -70,11 +69,8 @@ void ep_dso_lines(struct ep_dso *dso, const uint64_t *addresses, size_t count,
 /* The machine code from address on: at most size bytes; none if the binary is not at hand. */
 struct ep_bytes ep_dso_code(struct ep_dso *dso, uint64_t address, size_t size);
 
-/* For the unwinder. NULL if there is none. The second finds and opens the debug file, which can be
- * slow, so ask for it only where .eh_frame has no answer. */
-Elf *ep_dso_elf(struct ep_dso *dso);
-Dwarf *ep_dso_dwarf(struct ep_dso *dso);
-/* Unwind tables for the address that are not in the object's .eh_frame, and where they are loaded:
- * those that BOLT has set aside, which are the same for all addresses and last as long as the Elf,
- * or those from a jitdump, which last until the next call. Empty if there are none. */
-struct ep_bytes ep_dso_extra_eh_frame(struct ep_dso *dso, uint64_t address, uint64_t *loaded_at);
+Elf *ep_dso_elf(struct ep_dso *dso); /* NULL if there is none. */
+/* How to unwind the function that holds the address. It lasts until the next call. The second looks
+ * in the debug file, which can be slow to find, so ask it only where the first has no answer. */
+bool ep_dso_fde(struct ep_dso *dso, uint64_t address, struct ep_fde *fde);
+bool ep_dso_debug_fde(struct ep_dso *dso, uint64_t address, struct ep_fde *fde);

@@ -9,8 +9,6 @@
 #include "lib/symbol/object.h"
 
 #define EP_SYSTEM_DEBUG_DIR "/usr/lib/debug"
-/* BOLT's .eh_frame describes only the functions that it has moved. This has the others. */
-#define EP_BOLT_ORIGINAL_EH_FRAME ".bolt.org.eh_frame"
 
 struct ep_elf {
 	Elf *elf;
@@ -25,6 +23,11 @@ static inline uint64_t ep_modified_ns(const struct stat *status)
 {
 	return (uint64_t)status->st_mtim.tv_sec * EP_NS_PER_SECOND +
 	       (uint64_t)status->st_mtim.tv_nsec;
+}
+
+static inline uint8_t ep_elf_address_size(const struct ep_elf *file)
+{
+	return file->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
 }
 
 /* Each returns NULL with errno set, to ENOEXEC if it is not an ELF file. */

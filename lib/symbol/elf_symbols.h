@@ -10,8 +10,6 @@ bool ep_elf_add_symbols(const struct ep_elf *file, struct ep_symtab *symtab);
 /* PLT stubs. The file's sorted symbols name those that lead to indirect functions. */
 void ep_elf_add_plt(const struct ep_elf *file, struct ep_symtab *stubs,
 		    const struct ep_symtab *symbols);
-/* The nameless ranges that .eh_frame describes. */
-void ep_elf_add_frame_ranges(const struct ep_elf *file, struct ep_symtab *symtab);
 
 /* The address of a symbol of any type that the file defines, or 0. */
 uint64_t ep_elf_symbol_address(const struct ep_elf *file, const char *name);

@@ -1,5 +1,5 @@
 /* An Elf made of sections that lie elsewhere in memory. libdw reads only whole ELF files, and finds
- * their sections by name, so this is how it is given a part of a file, or tables from a jitdump. */
+ * their sections by name, so this is how it is given a part of a file. */
 #pragma once
 #include <libelf.h>
 

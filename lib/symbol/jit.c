@@ -259,8 +259,7 @@ static void jit_lines(struct ep_dso *dso, const uint64_t *addresses, size_t coun
 }
 
 /* While the jitdump lags, its last word on the address is still a better rule than a guess. */
-static struct ep_bytes jit_extra_eh_frame(struct ep_dso *dso, uint64_t inner_address,
-					  uint64_t *loaded_at)
+static bool jit_fde(struct ep_dso *dso, uint64_t inner_address, struct ep_fde *fde)
 {
 	const struct jit *jit = (struct jit *)dso;
 	const struct version *version = version_at(jit, inner_address);
@@ -270,10 +269,14 @@ static struct ep_bytes jit_extra_eh_frame(struct ep_dso *dso, uint64_t inner_add
 		code = version->code.name ? version->code : find(jit, address, version->first_time);
 	const struct ep_jit_unwind_table *table = code.unwind_table;
 	if (!table)
-		return (struct ep_bytes){ 0 };
-	*loaded_at =
+		return false;
+	uint64_t loaded_at =
 		inner_address - (address - code.start) + (code.size + 7) / 8 * 8 + table->offset;
-	return (struct ep_bytes){ table->eh_frame, table->size };
+	EP_CLEANUP(ep_frame_table_free)
+	struct ep_frame_table frames = {
+		.section = { { table->eh_frame, table->size }, loaded_at, sizeof(uint64_t) }
+	};
+	return ep_frame_table_find(&frames, inner_address, fde);
 }
 
 static bool jit_refresh(struct ep_dso *dso)
@@ -366,7 +369,7 @@ static struct jit *new_jit(struct ep_dsos *set, uint32_t pid)
 		.function = jit_function,
 		.lines = jit_lines,
 		.refresh = jit_refresh,
-		.extra_eh_frame = jit_extra_eh_frame,
+		.fde = jit_fde,
 		.release = jit_release,
 		.needs_descriptors = jit_needs_descriptors,
 		.unmapped = jit_compact,

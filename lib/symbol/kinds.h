@@ -13,8 +13,8 @@ struct ep_dso_ops {
 	typeof(ep_dso_lines) *lines;
 	typeof(ep_dso_code) *code;
 	typeof(ep_dso_elf) *elf;
-	typeof(ep_dso_dwarf) *dwarf;
-	typeof(ep_dso_extra_eh_frame) *extra_eh_frame;
+	typeof(ep_dso_fde) *fde;
+	typeof(ep_dso_debug_fde) *debug_fde;
 	void (*release)(struct ep_dso *dso); /* Closes its descriptors. */
 	/* Whether its files change or cannot be found again, so that it should be released last. */
 	bool (*needs_descriptors)(const struct ep_dso *dso);

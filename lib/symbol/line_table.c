@@ -25,14 +25,6 @@ static uint64_t take_number(struct ep_cursor *c, size_t size, bool big_endian)
 	return big_endian ? __builtin_bswap64(value) >> (64 - 8 * size) : value;
 }
 
-static uint64_t take_signed_varint(struct ep_cursor *c)
-{
-	const uint8_t *start = c->pos;
-	uint64_t value = ep_cursor_varint(c);
-	size_t bits = 7 * (size_t)(c->pos - start);
-	return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
-}
-
 static uint64_t take_field(struct header *h, size_t size)
 {
 	return take_number(&h->c, size, h->sections->big_endian);
@@ -211,7 +203,7 @@ static enum effect run_opcode(const struct ep_line_table *table, struct ep_curso
 		row->start += ep_cursor_varint(c) * size;
 		break;
 	case DW_LNS_advance_line:
-		row->line += (uint32_t)take_signed_varint(c);
+		row->line += (uint32_t)ep_cursor_signed_varint(c);
 		break;
 	case DW_LNS_set_file:
 		row->file = ep_cursor_varint(c);

@@ -2,64 +2,22 @@
 
 #include <dwarf.h>
 
-#define MAX_OPERATIONS 64
+#define MAX_SIZE 256
 #define MAX_STEPS 256
 #define MAX_DEPTH 16
-#define JUMP_SIZE 3
 
-/* Families of opcodes are folded into DW_OP_constu, DW_OP_bregx and DW_OP_pick. */
-struct operation {
-	uint32_t opcode;
-	uint32_t reg;
-	uint64_t operand; /* For a jump, the index of its target. */
-};
-
-static size_t jump_target(const Dwarf_Op *ops, size_t count, const Dwarf_Op *jump)
+uint32_t ep_expression_add(struct ep_pool *expressions, struct ep_bytes code)
 {
-	uint64_t offset = jump->offset + JUMP_SIZE + (uint64_t)(int16_t)jump->number;
-	size_t index = 0;
-	/* The operation that libdw puts first to push the CFA is at no offset. */
-	while (index < count &&
-	       (ops[index].offset != offset || ops[index].atom == DW_OP_call_frame_cfa))
-		index++;
-	return index;
-}
-
-static struct operation reduce(const Dwarf_Op *ops, size_t count, const Dwarf_Op *op)
-{
-	unsigned atom = op->atom;
-	if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
-		return (struct operation){ DW_OP_constu, 0, atom - DW_OP_lit0 };
-	if (atom >= DW_OP_const1u && atom <= DW_OP_consts)
-		return (struct operation){ DW_OP_constu, 0, op->number };
-	if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
-		return (struct operation){ DW_OP_bregx, atom - DW_OP_breg0, op->number };
-	if (atom == DW_OP_bregx)
-		return (struct operation){ atom, (uint32_t)EP_MIN(op->number, UINT32_MAX),
-					   op->number2 };
-	if (atom == DW_OP_dup || atom == DW_OP_over)
-		return (struct operation){ DW_OP_pick, 0, atom == DW_OP_over };
-	if (atom == DW_OP_skip || atom == DW_OP_bra)
-		return (struct operation){ atom, 0, jump_target(ops, count, op) };
-	return (struct operation){ atom, 0, op->number };
-}
-
-uint32_t ep_expression_add(struct ep_pool *expressions, const Dwarf_Op *ops, size_t count)
-{
-	struct operation operations[MAX_OPERATIONS];
-	if (!count || count > MAX_OPERATIONS)
-		return 0;
-	for (size_t i = 0; i < count; i++)
-		operations[i] = reduce(ops, count, &ops[i]);
-	return ep_pool_add(expressions, operations, count * sizeof(*operations));
+	return code.size <= MAX_SIZE ? ep_pool_add(expressions, code.data, code.size) : 0;
 }
 
 struct machine {
 	const struct ep_step_context *context;
 	const struct ep_frame_state *frame;
-	uint64_t cfa;
+	struct ep_bytes code;
+	struct ep_cursor c;
 	uint64_t stack[MAX_DEPTH];
-	size_t depth, next;
+	size_t depth;
 	enum ep_outcome outcome; /* The first failure stays. */
 };
 
@@ -83,7 +41,7 @@ static uint64_t pop(struct machine *m)
 	return m->depth ? m->stack[--m->depth] : fail(m, EP_UNUSABLE);
 }
 
-static uint64_t register_value(struct machine *m, uint32_t number)
+static uint64_t register_value(struct machine *m, uint64_t number)
 {
 	const struct ep_arch *arch = m->context->arch;
 	if (number == arch->register_count) /* Both architectures number the pc so. */
@@ -159,28 +117,21 @@ static void rotate(struct machine *m, size_t count)
 	*bottom = top;
 }
 
-/* The value that an operation pushes. */
-static uint64_t compute(struct machine *m, const struct operation *op)
+static uint64_t pick(struct machine *m, size_t index)
 {
-	switch (op->opcode) {
-	case DW_OP_constu:
-		return op->operand;
-	case DW_OP_call_frame_cfa:
-		return m->cfa;
-	case DW_OP_bregx:
-		return register_value(m, op->reg) + op->operand;
-	case DW_OP_pick:
-		return op->operand < m->depth ? m->stack[m->depth - 1 - op->operand]
-					      : fail(m, EP_UNUSABLE);
-	}
+	return index < m->depth ? m->stack[m->depth - 1 - index] : fail(m, EP_UNUSABLE);
+}
+
+static uint64_t compute_from_top(struct machine *m, uint8_t opcode)
+{
 	uint64_t top = pop(m);
-	switch (op->opcode) {
+	switch (opcode) {
 	case DW_OP_deref:
 		return dereference(m, top, EP_WORD_SIZE);
 	case DW_OP_deref_size:
-		return dereference(m, top, op->operand);
+		return dereference(m, top, ep_cursor_u8(&m->c));
 	case DW_OP_plus_uconst:
-		return top + op->operand;
+		return top + ep_cursor_varint(&m->c);
 	case DW_OP_abs:
 		return (int64_t)top < 0 ? 0 - top : top;
 	case DW_OP_neg:
@@ -188,13 +139,55 @@ static uint64_t compute(struct machine *m, const struct operation *op)
 	case DW_OP_not:
 		return ~top;
 	default:
-		return combine(m, op->opcode, pop(m), top);
+		return combine(m, opcode, pop(m), top);
 	}
 }
 
-static void execute(struct machine *m, const struct operation *op)
+/* The value that an operation pushes. */
+static uint64_t compute(struct machine *m, uint8_t opcode)
 {
-	switch (op->opcode) {
+	struct ep_cursor *c = &m->c;
+	switch (opcode) {
+	case DW_OP_lit0 ... DW_OP_lit31:
+		return opcode - DW_OP_lit0;
+	case DW_OP_const1u ... DW_OP_const8s: { /* Unsigned and signed take turns. */
+		unsigned form = opcode - DW_OP_const1u;
+		size_t size = (size_t)1 << form / 2;
+		return form % 2 ? ep_cursor_signed(c, size) : ep_cursor_number(c, size);
+	}
+	case DW_OP_constu:
+		return ep_cursor_varint(c);
+	case DW_OP_consts:
+		return ep_cursor_signed_varint(c);
+	case DW_OP_breg0 ... DW_OP_breg31:
+	case DW_OP_bregx: {
+		uint64_t number = opcode == DW_OP_bregx ? ep_cursor_varint(c)
+							: (uint64_t)opcode - DW_OP_breg0;
+		return register_value(m, number) + ep_cursor_signed_varint(c);
+	}
+	case DW_OP_dup:
+		return pick(m, 0);
+	case DW_OP_over:
+		return pick(m, 1);
+	case DW_OP_pick:
+		return pick(m, ep_cursor_u8(c));
+	default:
+		return compute_from_top(m, opcode);
+	}
+}
+
+static void jump_if(struct machine *m, bool condition)
+{
+	uint64_t distance = ep_cursor_signed(&m->c, 2), here = m->code.size - m->c.left;
+	if (!condition || m->c.overrun)
+		return;
+	m->c = ep_cursor_over(m->code.data, m->code.size);
+	ep_cursor_bytes(&m->c, here + distance);
+}
+
+static void execute(struct machine *m, uint8_t opcode)
+{
+	switch (opcode) {
 	case DW_OP_nop:
 		break;
 	case DW_OP_drop:
@@ -208,26 +201,24 @@ static void execute(struct machine *m, const struct operation *op)
 		break;
 	case DW_OP_skip:
 	case DW_OP_bra:
-		if (op->opcode == DW_OP_skip || pop(m))
-			m->next = op->operand;
+		jump_if(m, opcode == DW_OP_skip || pop(m));
 		break;
 	default:
-		push(m, compute(m, op));
+		push(m, compute(m, opcode));
 	}
 }
 
 enum ep_outcome ep_expression_run(const struct ep_step_context *context, uint32_t number,
 				  const struct ep_frame_state *frame, uint64_t cfa, uint64_t *value)
 {
-	struct ep_bytes stored = ep_pool_get(context->expressions, number);
-	const struct operation *operations = (const void *)stored.data;
-	size_t count = stored.size / sizeof(*operations);
-	struct machine m = { .context = context, .frame = frame, .cfa = cfa };
-	for (unsigned steps = 0; m.next < count && m.outcome == EP_FOUND; steps++) {
+	struct ep_bytes code = ep_pool_get(context->expressions, number);
+	struct machine m = { context, frame, code, ep_cursor_over(code.data, code.size) };
+	push(&m, cfa);
+	for (unsigned steps = 0; m.c.left && m.outcome == EP_FOUND; steps++) {
 		if (steps == MAX_STEPS)
 			return EP_UNUSABLE;
-		execute(&m, &operations[m.next++]);
+		execute(&m, ep_cursor_u8(&m.c));
 	}
 	*value = pop(&m);
-	return m.outcome;
+	return m.c.overrun ? EP_UNUSABLE : m.outcome;
 }

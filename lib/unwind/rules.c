@@ -12,14 +12,10 @@ struct ep_object_rules {
 	struct ep_dso *dso;
 	Elf *elf; /* NULL if there is none for this architecture. */
 	uint64_t entry;
-	Dwarf_CFI *eh_frame;
-	struct ep_extra_cfi bolt_eh_frame;
 	struct ep_go_table go;
 	struct ep_scanner scanner;
 	struct ep_prologues prologues;
 	struct ep_trampolines trampolines;
-	const struct ep_rule *by_frame_pointer;
-	struct ep_map found[2];	  /* By is_return, then by address. */
 	struct ep_map has_record; /* By address. */
 };
 
@@ -37,55 +33,38 @@ static bool shows_record(const struct ep_arch *arch, const struct ep_rule *rule)
 	return !arch->record_is_at_top;
 }
 
-static const struct ep_rule *keep(struct ep_rules *rules, struct ep_rule rule)
-{
-	if (shows_record(rules->arch, &rule))
-		rule.flags |= EP_RULE_HAS_RECORD;
-	return ep_rule_at(&rules->distinct, ep_rule_store(&rules->distinct, &rule));
-}
-
 static struct ep_object_rules *open_object(struct ep_rules *rules, struct ep_dso *dso)
 {
 	struct ep_object_rules *object = ep_new(struct ep_object_rules);
 	object->dso = dso;
-	object->by_frame_pointer = keep(rules, ep_frame_pointer_rule(rules->arch));
 	Elf *elf = ep_dso_elf(dso);
 	GElf_Ehdr header;
 	if (!elf || !gelf_getehdr(elf, &header) || header.e_machine != rules->arch->elf_machine)
 		return object;
 	object->elf = elf;
 	object->entry = header.e_entry;
-	object->eh_frame = dwarf_getcfi_elf(elf);
-	object->bolt_eh_frame = ep_extra_cfi_open(rules->arch, dso, 0);
 	object->go = ep_go_table_open(elf);
 	return object;
 }
 
-static Dwarf_CFI *debug_frame(const struct ep_object_rules *object)
+static bool rule_from(struct ep_rules *rules, typeof(ep_dso_fde) *table, struct ep_dso *dso,
+		      uint64_t address, struct ep_rule *rule, uint64_t *row_end)
 {
-	Dwarf *dwarf = ep_dso_dwarf(object->dso);
-	return dwarf ? dwarf_getcfi(dwarf) : NULL;
-}
-
-static bool eh_frame_rule(struct ep_rules *rules, const struct ep_object_rules *object,
-			  uint64_t address, struct ep_rule *rule, uint64_t *row_end)
-{
-	struct ep_pool *expressions = &rules->expressions;
-	return ep_cfi_rule(rules->arch, object->eh_frame, address, expressions, rule, row_end) ||
-	       ep_cfi_rule(rules->arch, object->bolt_eh_frame.cfi, address, expressions, rule,
-			   row_end);
+	struct ep_fde fde;
+	return table(dso, address, &fde) &&
+	       ep_cfi_rule(rules->arch, &fde, address, &rules->expressions, rule, row_end);
 }
 
 /* A coroutine library makes the first function "return" to code that no call precedes: the start of
  * a function, as makecontext() does, or a few instructions that exit, as Boost.Context does. */
-static bool starts_coroutine(struct ep_rules *rules, struct ep_object_rules *object,
-			     struct ep_code *code, uint64_t pc)
+static bool starts_coroutine(struct ep_object_rules *object, struct ep_code *code, uint64_t pc)
 {
 	struct ep_instruction first;
 	struct ep_rule rule;
+	struct ep_fde fde;
 	return ep_code_decode(code, pc, &first) && !ep_code_follows_call(code, pc) &&
 	       !ep_code_is_sigreturn(code, pc) &&
-	       (eh_frame_rule(rules, object, pc, &rule, NULL) ||
+	       (ep_dso_fde(object->dso, pc, &fde) ||
 		!ep_scan_rule(&object->scanner, code, pc, false, &rule));
 }
 
@@ -93,7 +72,7 @@ static struct ep_rule without_tables(struct ep_rules *rules, struct ep_object_ru
 				     struct ep_code *code, uint64_t pc, bool is_return)
 {
 	struct ep_rule rule;
-	if (is_return && starts_coroutine(rules, object, code, pc))
+	if (is_return && starts_coroutine(object, code, pc))
 		return (struct ep_rule){ .flags = EP_RULE_COROUTINE_START };
 	if (ep_scan_rule(&object->scanner, code, pc, is_return, &rule))
 		return rule;
@@ -114,10 +93,10 @@ static struct ep_rule derive_in_file(struct ep_rules *rules, struct ep_object_ru
 	struct ep_code code = { arch, object->dso };
 	uint64_t pc = address + is_return, row_end;
 	struct ep_rule rule;
-	if (eh_frame_rule(rules, object, address, &rule, &row_end)) {
+	if (rule_from(rules, ep_dso_fde, object->dso, address, &rule, &row_end)) {
 		/* The byte before the start of a function may be the last of another. */
 		if (is_return && row_end == pc && !rule.flags &&
-		    starts_coroutine(rules, object, &code, pc))
+		    starts_coroutine(object, &code, pc))
 			return (struct ep_rule){ .flags = EP_RULE_COROUTINE_START };
 		return rule;
 	}
@@ -127,8 +106,7 @@ static struct ep_rule derive_in_file(struct ep_rules *rules, struct ep_object_ru
 		return ep_signal_rule(arch);
 	/* A sample in a PLT is no reason to find and unpack a debug file. */
 	bool is_stub = !is_return && ep_scan_stub(&code, pc, &rule);
-	if (!is_stub &&
-	    !ep_cfi_rule(arch, debug_frame(object), address, &rules->expressions, &rule, NULL))
+	if (!is_stub && !rule_from(rules, ep_dso_debug_fde, object->dso, address, &rule, &row_end))
 		rule = without_tables(rules, object, &code, pc, is_return);
 	if (!is_return && ep_code_follows_clone(&code, pc))
 		rule.flags |= EP_RULE_AFTER_CLONE;
@@ -141,44 +119,37 @@ static struct ep_rule derive_in_jit(struct ep_rules *rules, struct ep_object_rul
 {
 	const struct ep_arch *arch = rules->arch;
 	struct ep_rule rule;
-	if (ep_cpython_rule(arch, &object->trampolines, place, is_return, callee, &rule))
-		return rule;
-	EP_CLEANUP(ep_extra_cfi_close)
-	struct ep_extra_cfi table = ep_extra_cfi_open(arch, place->dso, place->address);
-	if (ep_cfi_rule(arch, table.cfi, place->address, &rules->expressions, &rule, NULL))
+	uint64_t row_end;
+	if (ep_cpython_rule(arch, &object->trampolines, place, is_return, callee, &rule) ||
+	    rule_from(rules, ep_dso_fde, place->dso, place->address, &rule, &row_end))
 		return rule;
 	return ep_frame_pointer_rule(arch);
 }
 
-const struct ep_rule *ep_rules_find(struct ep_rules *rules, const struct ep_code_place *place,
-				    bool is_return, const struct ep_code_place *callee)
+uint32_t ep_rules_derive(struct ep_rules *rules, const struct ep_code_place *place, bool is_return,
+			 const struct ep_code_place *callee)
 {
 	const struct ep_dso_info *info = ep_dso_info(place->dso);
 	struct ep_object_rules **slot = ep_vec_at(&rules->objects, info->serial);
 	if (!*slot)
 		*slot = open_object(rules, place->dso);
 	struct ep_object_rules *object = *slot;
-	if (!object->elf && info->kind != EP_OBJECT_JIT)
-		return object->by_frame_pointer;
-
-	const struct ep_rule *rule = ep_map_get_pointer(&object->found[is_return], place->address);
-	if (!rule) {
-		rule = keep(rules,
-			    object->elf ? derive_in_file(rules, object, place->address, is_return)
-					: derive_in_jit(rules, object, place, is_return, callee));
-		ep_map_set_pointer(&object->found[is_return], place->address, rule);
-	}
-	return rule;
+	struct ep_rule rule = object->elf ? derive_in_file(rules, object, place->address, is_return)
+			      : info->kind == EP_OBJECT_JIT
+				      ? derive_in_jit(rules, object, place, is_return, callee)
+				      : ep_frame_pointer_rule(rules->arch);
+	if (shows_record(rules->arch, &rule))
+		rule.flags |= EP_RULE_HAS_RECORD;
+	return ep_rule_store(&rules->distinct, &rule);
 }
 
-bool ep_rules_has_record(struct ep_rules *rules, const struct ep_code_place *place)
+bool ep_rules_has_record(struct ep_rules *rules, const struct ep_code_place *place, uint32_t flags)
 {
 	enum {
 		UNKNOWN,
 		NO,
 		YES
 	};
-	uint32_t flags = place->rules[true]->flags;
 	struct ep_object_rules *object = rules->objects.items[ep_dso_info(place->dso)->serial];
 	if (flags || !object->elf)
 		return flags & EP_RULE_HAS_RECORD;
@@ -200,14 +171,10 @@ static void close_object(struct ep_object_rules *object)
 {
 	if (!object)
 		return;
-	dwarf_cfi_end(object->eh_frame);
-	ep_extra_cfi_close(&object->bolt_eh_frame);
 	ep_scanner_free(&object->scanner);
 	ep_prologues_free(&object->prologues);
 	ep_map_free(&object->trampolines.pages);
 	ep_map_free(&object->has_record);
-	ep_map_free(&object->found[false]);
-	ep_map_free(&object->found[true]);
 	free(object);
 }
 

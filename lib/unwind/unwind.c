@@ -45,15 +45,15 @@ static bool enter(struct walk *walk, uint64_t pc, bool is_return)
 	/* The width of an address is not recorded, but only one leaves a signed address in code. */
 	for (const uint64_t *mask = walk->context.arch->address_masks; *mask; mask++) {
 		uint64_t address = pc & *mask;
-		struct ep_code_place *place = input->find_code(input->context, address - is_return);
-		if (!place)
+		struct ep_code_place place;
+		uint32_t *rule = input->find_code(input->context, address, is_return, &place);
+		if (!rule)
 			continue;
-		if (!place->rules[is_return])
-			place->rules[is_return] =
-				ep_rules_find(walk->rules, place, is_return, &walk->place);
 		walk->callee = walk->place;
-		walk->place = *place;
-		walk->rule = place->rules[is_return];
+		walk->place = place;
+		if (!*rule)
+			*rule = ep_rules_derive(walk->rules, &place, is_return, &walk->callee);
+		walk->rule = ep_rule_at(&walk->rules->distinct, *rule);
 		walk->frames[walk->count++] = (struct ep_unwound_frame){
 			address, is_return && !(walk->rule->flags & EP_RULE_NOT_CALLED),
 			walk->frame.registers[walk->context.arch->sp]
@@ -115,7 +115,7 @@ static enum ep_stack_state follow_chain(struct walk *walk, enum ep_stack_state o
 			break;
 		if (walk->rule->flags & EP_RULE_OUTERMOST)
 			return EP_STACK_COMPLETE;
-		if (!ep_rules_has_record(walk->rules, &walk->place))
+		if (!ep_rules_has_record(walk->rules, &walk->place, walk->rule->flags))
 			break;
 	}
 	return EP_STACK_TRUNCATED;

@@ -26,12 +26,13 @@ uint64_t ep_arch_register_mask(const struct ep_arch *arch);
 struct ep_code_place {
 	struct ep_dso *dso;
 	uint64_t address; /* Inside it. */
-	/* The unwinder's cache, indexed by is_return. NULL in a new place. */
-	const struct ep_rule *rules[2];
 };
 
-/* The code at a sampled address, until the next call. NULL if nothing executable is mapped. */
-typedef struct ep_code_place *ep_code_finder(void *context, uint64_t address);
+/* Finds the code at an address, or just before it if it is a return address. Returns where the
+ * unwinder may keep its rule for that code, which is 0 at first, until the next call. NULL if
+ * nothing executable is mapped. */
+typedef uint32_t *ep_code_finder(void *context, uint64_t address, bool is_return,
+				 struct ep_code_place *place);
 
 struct ep_unwind_input {
 	uint64_t register_mask;
@@ -49,7 +50,7 @@ struct ep_unwound_frame {
 	uint64_t sp;	/* Its callee's, where that is all that is known. */
 };
 
-struct ep_unwinder; /* Holds the rules of each object seen. Use it from one thread at a time. */
+struct ep_unwinder; /* Holds the rules that it has found. Use it from one thread at a time. */
 
 struct ep_unwinder *ep_unwinder_new(const struct ep_arch *arch);
 void ep_unwinder_free(struct ep_unwinder *unwinder); /* Accepts NULL. Free it before the objects. */

@@ -167,6 +167,21 @@ def jitdump(recordings):
         )
 
 
+def frame_table(recordings):
+    w = perf.Writer("<")
+    program = bytes([0x41, 0x0E, 16, 0x86, 2, 0x0A, 0x60, 0x0F, 2, 0x77, 8, 0x60, 0x0B])
+    common = bytes([1, 0x78, 16, 0x0C, 7, 8, 0x90, 1])
+    eh_cie = w.pack("I", 0) + b"\1zR\0" + common[:3] + b"\1\3" + common[3:]
+    eh_frame = [eh_cie, w.pack("III", len(eh_cie) + 8, 1, 200) + b"\0" + program]
+    debug_frame = [b"\xff" * 4 + b"\4\0\x08\0" + common, w.pack("IQQ", 0, 1, 200) + program]
+    for start, entries in (
+        (b"\0\0", eh_frame),
+        (b"\4\x08" + w.pack("II", 1, len(eh_cie) + 4), eh_frame),
+        (b"\2\0", debug_frame),
+    ):
+        yield start + b"".join(w.pack("I", len(entry)) + entry for entry in entries)
+
+
 def line_table(recordings):
     opcodes = bytes([1, 1, 1, 0xFB, 14, 13, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1])
     lists = {

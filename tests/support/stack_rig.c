@@ -108,19 +108,21 @@ static const char *write_image(const struct ep_rig *rig, const struct ep_arch *a
 
 struct objects {
 	struct ep_dso *file, *jit;
-	struct ep_code_place found;
+	uint32_t rule;
 };
 
-static struct ep_code_place *find_code(void *context, uint64_t address)
+static uint32_t *find_code(void *context, uint64_t address, bool is_return,
+			   struct ep_code_place *place)
 {
 	struct objects *objects = context;
+	address -= is_return;
 	bool is_jit = address - EP_RIG_JIT < EP_MIB;
 	if (!is_jit && address - BASE >= sizeof(struct image))
 		return NULL;
 	struct ep_dso *dso = is_jit ? objects->jit : objects->file;
-	objects->found =
-		(struct ep_code_place){ dso, ep_dso_address(dso, address, address - BASE, 0) };
-	return &objects->found;
+	*place = (struct ep_code_place){ dso, ep_dso_address(dso, address, address - BASE, 0) };
+	objects->rule = 0;
+	return &objects->rule;
 }
 
 static struct ep_dso *map_file(struct ep_dsos *dsos, const char *path)

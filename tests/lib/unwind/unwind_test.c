@@ -34,6 +34,7 @@ struct tracee {
 	struct ep_dsos *dsos;
 	EP_VEC(struct mapping) mappings;
 	struct ep_code_place found;
+	uint32_t rule;
 	EP_VEC(struct call) calls;
 	struct ep_map visits;
 	EP_VEC(struct ep_scanner) scanners;
@@ -67,9 +68,8 @@ static void read_mappings(struct tracee *tracee)
 	fclose(file);
 }
 
-static struct ep_code_place *find_code(void *context, uint64_t address)
+static struct ep_code_place *code_at(struct tracee *tracee, uint64_t address)
 {
-	struct tracee *tracee = context;
 	ep_vec_for(mapping, &tracee->mappings) {
 		if (address < mapping->start || address >= mapping->end)
 			continue;
@@ -80,6 +80,17 @@ static struct ep_code_place *find_code(void *context, uint64_t address)
 		return &tracee->found;
 	}
 	return NULL;
+}
+
+static uint32_t *find_code(void *context, uint64_t address, bool is_return,
+			   struct ep_code_place *place)
+{
+	struct tracee *tracee = context;
+	if (!code_at(tracee, address - is_return))
+		return NULL;
+	*place = tracee->found;
+	tracee->rule = 0;
+	return &tracee->rule;
 }
 
 static void start(struct tracee *tracee, const char *program)
@@ -162,9 +173,9 @@ static void check_scan(struct tracee *tracee, struct ep_dso *dso, uint64_t addre
 
 static void check(struct tracee *tracee, struct ep_unwinder *unwinder)
 {
-	if (!find_code(tracee, tracee->regs.rip)) {
+	if (!code_at(tracee, tracee->regs.rip)) {
 		read_mappings(tracee);
-		ck_assert(find_code(tracee, tracee->regs.rip));
+		ck_assert(code_at(tracee, tracee->regs.rip));
 	}
 	struct ep_dso *dso = tracee->found.dso;
 	uint64_t address = tracee->found.address;
