@@ -48,7 +48,7 @@ static inline uint64_t ep_map_get(const struct ep_map *map, uint64_t key)
 static inline void ep_map_prefetch(const struct ep_map *map, uint64_t key)
 {
 	if (map->capacity)
-		__builtin_prefetch(&map->slots[ep_map_home(map, key)]);
+		ep_prefetch(&map->slots[ep_map_home(map, key)]);
 }
 
 void ep_map_grow(struct ep_map *map);

@@ -26,6 +26,14 @@ struct ep_bytes {
 	size_t size;
 };
 
+/* Asks for memory that will soon be needed. gcc takes a function that only does so for one without
+ * effects, and drops its calls; the empty statement prevents that. */
+static inline void ep_prefetch(const void *address)
+{
+	__builtin_prefetch(address);
+	__asm__ volatile("");
+}
+
 /* Sums of untrusted weights stick at the maximum instead of wrapping to something plausible. */
 static inline uint64_t ep_add_saturating(uint64_t a, uint64_t b)
 {

@@ -89,7 +89,8 @@ static void heap_sift_down(struct ep_order *order)
 	}
 }
 
-bool ep_order_add(struct ep_order *order, ep_buffer *records)
+bool ep_order_add(struct ep_order *order, ep_buffer *records, ep_record_preview *preview,
+		  void *context)
 {
 	struct chunk *chunk = ep_new(struct chunk);
 	*chunk = (struct chunk){ .bytes = *records, .users = 1 };
@@ -100,6 +101,7 @@ bool ep_order_add(struct ep_order *order, ep_buffer *records)
 	struct stretch stretch = { .chunk = chunk };
 	struct ep_record record;
 	for (uint64_t previous = 0; ep_record_next(&c, &record);) {
+		ep_record_fetch_ahead(&record, &c);
 		bool from_tool = ep_record_type_is_foreign(record.type);
 		uint64_t time = from_tool ? 0 : time_of(order, &record);
 		if (from_tool || time < previous) {
@@ -118,6 +120,8 @@ bool ep_order_add(struct ep_order *order, ep_buffer *records)
 			stretch.has_others = false;
 		}
 		if (record.type != PERF_RECORD_SAMPLE) {
+			if (preview)
+				preview(context, &record);
 			stretch.has_others = true;
 			order->others_from = EP_MIN(order->others_from, time);
 		}

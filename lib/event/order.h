@@ -11,11 +11,15 @@
 
 struct ep_order;
 
+/* Sees each record but a sample when it is added, long before its turn. May be NULL. */
+typedef void ep_record_preview(void *context, const struct ep_record *record);
+
 /* Borrows the evlist, which must be finished before records are added. */
 struct ep_order *ep_order_new(const struct ep_evlist *evlist);
 /* Takes over a buffer of whole records, and leaves *records empty. Types made by tools are skipped,
  * but for FINISHED_ROUND. Returns false if the buffer ended in something that is not a record. */
-bool ep_order_add(struct ep_order *order, ep_buffer *records);
+bool ep_order_add(struct ep_order *order, ep_buffer *records, ep_record_preview *preview,
+		  void *context);
 /* Frees all that is held now to go: at the end of the input, or of a run. */
 void ep_order_flush(struct ep_order *order);
 /* False when no more can go yet. The record's bytes last until the next call. */

@@ -50,7 +50,7 @@ static inline void ep_record_fetch_ahead(const struct ep_record *taken,
 {
 	const size_t cache_line = 64, distance = 1536, most = 512;
 	for (size_t at = 0; at < EP_MIN(taken->size, most); at += cache_line)
-		__builtin_prefetch(rest->pos + EP_MIN(distance + at, rest->left));
+		ep_prefetch(rest->pos + EP_MIN(distance + at, rest->left));
 }
 
 static inline struct ep_cursor ep_record_body(const struct ep_record *record)

@@ -47,8 +47,8 @@ void ep_cell_index_add(struct ep_cell_index *index, uint32_t context, uint32_t n
 	struct ep_profile *profile = index->profile;
 	if (node >= profile->cells.count)
 		ep_vec_resize(&profile->cells, profile->catalog.nodes.count);
-	__builtin_prefetch(&profile->cells.items[node], 1);
-	__builtin_prefetch(&profile->cells.items[node].weight.period, 1);
+	ep_prefetch(&profile->cells.items[node]);
+	ep_prefetch(&profile->cells.items[node].weight.period);
 	struct ep_cell *oldest = &index->waiting[index->arrivals++ % EP_WAITING_CELLS];
 	if (oldest->weight.samples)
 		add_to_cell(index, *oldest);
@@ -64,8 +64,8 @@ void ep_cell_index_add_bundle(struct ep_cell_index *index, const struct ep_bundl
 	const struct ep_bundled *samples = bundle->samples.items;
 	for (size_t i = 0, count = bundle->samples.count; i < count; i++) {
 		uint32_t coming = samples[EP_MIN(i + EP_WAITING_CELLS, count - 1)].stack;
-		__builtin_prefetch(&cells[coming], 1);
-		__builtin_prefetch(&cells[coming].weight.period, 1);
+		ep_prefetch(&cells[coming]);
+		ep_prefetch(&cells[coming].weight.period);
 		add_to_cell(index, (struct ep_cell){ contexts[samples[i].pattern],
 						     samples[i].stack,
 						     { 1, samples[i].period } });

@@ -176,8 +176,8 @@ static void add_nodes(struct translation *t)
 	for (uint32_t root = 0; root < EP_FIRST_NODE; root++)
 		ep_vec_push(&t->nodes, root);
 	for (size_t i = EP_FIRST_NODE; i < t->from->nodes.count; i++) {
-		__builtin_prefetch(home_slot(merger, hashes[i + 2 * (size_t)AHEAD]));
-		__builtin_prefetch(&t->to->nodes.items[*home_slot(merger, hashes[i + AHEAD])]);
+		ep_prefetch(home_slot(merger, hashes[i + 2 * (size_t)AHEAD]));
+		ep_prefetch(&t->to->nodes.items[*home_slot(merger, hashes[i + AHEAD])]);
 		struct ep_node node = t->from->nodes.items[i];
 		node.parent = t->nodes.items[node.parent];
 		node.frame = t->frames.items[node.frame];

@@ -55,7 +55,7 @@ static void add_stacks(struct ep_tree *tree, struct builder *n)
 	for (size_t context = 0; context < profile->contexts.count; context++) {
 		for (uint32_t cell = first[context]; cell; cell = next[cell - 1]) {
 			if (cell + AHEAD <= profile->cells.count)
-				__builtin_prefetch(
+				ep_prefetch(
 					&n->places[n->stacks[cells[cell + AHEAD - 1].node].parent]);
 			uint32_t leaf = add_stack(n, cells[cell - 1].node);
 			n->unplaced.items[leaf].cell = cell;
@@ -74,13 +74,13 @@ static const void *parent_of(const struct unplaced_node *unplaced, uint32_t coun
 static void lay_out(struct ep_tree *tree, struct unplaced_node *unplaced, uint32_t count)
 {
 	for (uint32_t i = count; i--;) {
-		__builtin_prefetch(parent_of(unplaced, count, (size_t)i - AHEAD), 1);
+		ep_prefetch(parent_of(unplaced, count, (size_t)i - AHEAD));
 		if (unplaced[i].parent != EP_NO_PARENT)
 			unplaced[unplaced[i].parent].size += unplaced[i].size;
 	}
 	uint32_t next_root = 0;
 	for (struct unplaced_node *s = unplaced; s < unplaced + count; s++) {
-		__builtin_prefetch(parent_of(unplaced, count, (size_t)(s - unplaced) + AHEAD), 1);
+		ep_prefetch(parent_of(unplaced, count, (size_t)(s - unplaced) + AHEAD));
 		struct unplaced_node *parent =
 			s->parent == EP_NO_PARENT ? NULL : &unplaced[s->parent];
 		uint32_t *next = parent ? &parent->size : &next_root, place = *next;
@@ -99,7 +99,7 @@ static void sum_cells(struct ep_tree *tree, uint32_t count)
 	struct ep_weight *sum = tree->sums;
 	for (struct ep_tree_node *node = tree->nodes; node <= tree->nodes + count; node++) {
 		if (tree->nodes + count - node >= AHEAD && node[AHEAD].cells_before)
-			__builtin_prefetch(&cells[node[AHEAD].cells_before - 1].weight);
+			ep_prefetch(&cells[node[AHEAD].cells_before - 1].weight);
 		uint32_t cell = node->cells_before;
 		node->cells_before = (uint32_t)(sum - tree->sums);
 		if (!cell)

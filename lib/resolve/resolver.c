@@ -80,20 +80,22 @@ void ep_resolver_free(struct ep_resolver *resolver)
 	free(resolver);
 }
 
+static void preview(void *context, const struct ep_record *record)
+{
+	struct ep_resolver *resolver = context;
+	struct ep_mmap_record mmap;
+	if (record->type == PERF_RECORD_COMM)
+		ep_machine_expect_comm(&resolver->machine, record);
+	else if (resolver->options.live && resolver->options.dsos &&
+		 (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) &&
+		 ep_parse_mmap(record, &mmap) && ep_mapping_holds_code(record, &mmap))
+		ep_dso_keep_until(ep_machine_mapped_dso(&resolver->machine, record, &mmap),
+				  ep_record_time(resolver->options.evlist, record));
+}
+
 bool ep_resolver_add(struct ep_resolver *resolver, ep_buffer *records)
 {
-	struct ep_cursor c = ep_cursor_over(records->items, records->count);
-	struct ep_mmap_record mmap;
-	for (struct ep_record record; ep_record_next(&c, &record);
-	     ep_record_fetch_ahead(&record, &c))
-		if (record.type == PERF_RECORD_COMM)
-			ep_machine_expect_comm(&resolver->machine, &record);
-		else if (resolver->options.live && resolver->options.dsos &&
-			 (record.type == PERF_RECORD_MMAP || record.type == PERF_RECORD_MMAP2) &&
-			 ep_parse_mmap(&record, &mmap) && ep_mapping_holds_code(&record, &mmap))
-			ep_dso_keep_until(ep_machine_mapped_dso(&resolver->machine, &record, &mmap),
-					  ep_record_time(resolver->options.evlist, &record));
-	return ep_order_add(resolver->order, records);
+	return ep_order_add(resolver->order, records, preview, resolver);
 }
 
 static bool parse_into(struct ep_resolver *resolver, const struct ep_record *record,

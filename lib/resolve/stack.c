@@ -284,7 +284,7 @@ struct ep_chain_key ep_stack_key(struct ep_stack_builder *builder, const struct 
 		builder->known_chains =
 			ep_alloc_zeroed(KNOWN_CHAINS, sizeof(*builder->known_chains));
 	struct ep_known_chain *place = &builder->known_chains[(hash.high64 >> 32) % KNOWN_CHAINS];
-	__builtin_prefetch(place);
+	ep_prefetch(place);
 	return (struct ep_chain_key){ hash.low64, (uint32_t)hash.high64, place };
 }
 

@@ -107,8 +107,8 @@ const struct ep_symtab_entry *ep_symtab_find(const struct ep_symtab *symtab, uin
 		return NULL;
 	size_t last = 0; /* That starts at or before the address. */
 	for (size_t count = symtab->entries.count, half; (half = count / 2); count -= half) {
-		__builtin_prefetch(&entries[last + half / 2]);
-		__builtin_prefetch(&entries[last + half + half / 2]);
+		ep_prefetch(&entries[last + half / 2]);
+		ep_prefetch(&entries[last + half + half / 2]);
 		last += entries[last + half].start <= address ? half : 0;
 	}
 	size_t number = reaching(entries, last + 1, address);

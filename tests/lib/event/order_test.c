@@ -43,7 +43,7 @@ static void take(struct fixture *f)
 static void end_round(struct fixture *f)
 {
 	ep_build_round(&f->pending);
-	ck_assert(ep_order_add(f->order, &f->pending));
+	ck_assert(ep_order_add(f->order, &f->pending, NULL, NULL));
 	take(f);
 }
 
@@ -103,7 +103,7 @@ EP_TEST(a_record_of_impossible_size_ends_its_buffer)
 	put(&f, 1, 0);
 	ep_buffer_u64(&f.pending, PERF_RECORD_SAMPLE);
 	put(&f, 2, 0);
-	ck_assert(!ep_order_add(f.order, &f.pending));
+	ck_assert(!ep_order_add(f.order, &f.pending, NULL, NULL));
 	take(&f);
 	ck_assert_uint_eq(f.released.count, 1);
 }
