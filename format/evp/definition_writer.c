@@ -58,7 +58,6 @@ static void use_function(struct ep_definition_writer *writer, uint32_t number)
 		ep_vec_push(&writer->object_states, object_state(object));
 	}
 	use_string(writer, function->name);
-	use_string(writer, function->parameters);
 }
 
 uint32_t ep_definition_writer_frame(struct ep_definition_writer *writer, uint32_t frame)
@@ -89,7 +88,6 @@ static void use_location(struct ep_definition_writer *writer, uint32_t number)
 	const struct ep_location *location = &writer->catalog->locations.items[number];
 	use_location(writer, location->caller);
 	use_string(writer, location->function);
-	use_string(writer, location->parameters);
 	use_string(writer, location->file);
 	assign(writer, EP_SECTION_LOCATIONS, number);
 }
@@ -284,9 +282,24 @@ static int put_sections(struct ep_definition_writer *writer, struct ep_payload *
 	return 0;
 }
 
+/* Numbered last, so that names follow one another, and like strings lie together. */
+static void use_parameters(struct ep_definition_writer *writer)
+{
+	const struct ep_defined_table *functions = &writer->tables[EP_SECTION_FUNCTIONS],
+				      *locations = &writer->tables[EP_SECTION_LOCATIONS];
+	const struct ep_catalog *catalog = writer->catalog;
+	for (size_t i = functions->written; i < functions->entries.count; i++)
+		use_string(writer,
+			   catalog->functions.items[functions->entries.items[i]].parameters);
+	for (size_t i = locations->written; i < locations->entries.count; i++)
+		use_string(writer,
+			   catalog->locations.items[locations->entries.items[i]].parameters);
+}
+
 static int put_tables(struct ep_definition_writer *writer, struct ep_payload *payload,
 		      struct ep_error *err)
 {
+	use_parameters(writer);
 	for (enum ep_section kind = EP_SECTION_STRINGS; kind < EP_TABLES; kind++) {
 		struct ep_defined_table *table = &writer->tables[kind];
 		if (put_sections(writer, payload, kind, &table->entries, table->written, err) < 0)

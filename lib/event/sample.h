@@ -3,7 +3,8 @@
 #include "lib/event/record.h"
 
 #define EP_WORDS_PER_BRANCH 3 /* From, to, flags. */
-#define EP_TIME_GRAIN_NS 1000 /* Times that are multiples of this take less room in a file. */
+/* Times that are multiples of this take less room in a file: their low byte says nothing. */
+#define EP_TIME_GRAIN_NS 1024
 
 struct ep_registers {
 	uint64_t abi;		/* PERF_SAMPLE_REGS_ABI_NONE if there are no values. */

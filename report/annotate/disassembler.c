@@ -2,6 +2,7 @@
 
 #if EP_HAVE_CAPSTONE
 #include <capstone.h>
+#include <dlfcn.h>
 #include <stdio.h>
 
 #include "lib/base/cursor.h"
@@ -11,6 +12,15 @@
 
 struct ep_disassembler {
 	const struct architecture *architecture;
+	struct capstone {
+		typeof(cs_open) *open;
+		typeof(cs_close) *close;
+		typeof(cs_option) *option;
+		typeof(cs_malloc) *malloc;
+		typeof(cs_free) *free;
+		typeof(cs_disasm_iter) *disasm_iter;
+		typeof(cs_insn_group) *insn_group;
+	} cs;
 	csh handle;
 	cs_insn *instruction;
 };
@@ -25,23 +35,41 @@ static const struct architecture {
 	{ "aarch64", CS_ARCH_ARM64, CS_MODE_ARM },
 };
 
+/* It is loaded only when needed, as its 80,000 relocations would slow the start of every report. */
+static int load_capstone(struct capstone *cs, struct ep_error *err)
+{
+	EP_AUTO_FREE char *name = ep_format("libcapstone.so.%d", CS_API_MAJOR);
+	void *library = dlopen(name, RTLD_LAZY);
+	if (!library)
+		return ep_fail(err, EP_ERR_UNSUPPORTED, 0, "install Capstone", "cannot load %s",
+			       name);
+	*cs = (struct capstone){ dlsym(library, "cs_open"),	 dlsym(library, "cs_close"),
+				 dlsym(library, "cs_option"),	 dlsym(library, "cs_malloc"),
+				 dlsym(library, "cs_free"),	 dlsym(library, "cs_disasm_iter"),
+				 dlsym(library, "cs_insn_group") };
+	return 0;
+}
+
 struct ep_disassembler *ep_disassembler_new(const char *machine, bool intel_syntax,
 					    struct ep_error *err)
 {
 	struct ep_disassembler opened = { 0 };
+	if (load_capstone(&opened.cs, err) < 0)
+		return NULL;
 	for (size_t i = 0; i < EP_ARRAY_LEN(architectures); i++)
 		if (strcmp(architectures[i].machine, machine) == 0)
 			opened.architecture = &architectures[i];
-	if (!opened.architecture || cs_open(opened.architecture->arch, opened.architecture->mode,
-					    &opened.handle) != CS_ERR_OK) {
+	if (!opened.architecture ||
+	    opened.cs.open(opened.architecture->arch, opened.architecture->mode, &opened.handle) !=
+		    CS_ERR_OK) {
 		ep_error_set(err, EP_ERR_UNSUPPORTED, 0, "evprof decodes x86 and aarch64",
 			     "the code is for %s", machine);
 		return NULL;
 	}
-	cs_option(opened.handle, CS_OPT_DETAIL, CS_OPT_ON);
+	opened.cs.option(opened.handle, CS_OPT_DETAIL, CS_OPT_ON);
 	if (opened.architecture->arch == CS_ARCH_X86 && !intel_syntax)
-		cs_option(opened.handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-	opened.instruction = cs_malloc(opened.handle);
+		opened.cs.option(opened.handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+	opened.instruction = opened.cs.malloc(opened.handle);
 	if (!opened.instruction)
 		ep_out_of_memory();
 	return ep_memdup(&opened, sizeof(opened));
@@ -51,8 +79,8 @@ void ep_disassembler_free(struct ep_disassembler *disassembler)
 {
 	if (!disassembler)
 		return;
-	cs_free(disassembler->instruction, 1);
-	cs_close(&disassembler->handle);
+	disassembler->cs.free(disassembler->instruction, 1);
+	disassembler->cs.close(&disassembler->handle);
 	free(disassembler);
 }
 
@@ -65,9 +93,11 @@ static void refer(struct ep_decoded *decoded, enum ep_reference refers, uint64_t
 static void find_reference(const struct ep_disassembler *disassembler, struct ep_decoded *decoded)
 {
 	const cs_insn *instruction = disassembler->instruction;
-	bool branches = cs_insn_group(disassembler->handle, instruction, CS_GRP_JUMP) ||
-			cs_insn_group(disassembler->handle, instruction, CS_GRP_CALL) ||
-			cs_insn_group(disassembler->handle, instruction, CS_GRP_BRANCH_RELATIVE);
+	bool branches =
+		disassembler->cs.insn_group(disassembler->handle, instruction, CS_GRP_JUMP) ||
+		disassembler->cs.insn_group(disassembler->handle, instruction, CS_GRP_CALL) ||
+		disassembler->cs.insn_group(disassembler->handle, instruction,
+					    CS_GRP_BRANCH_RELATIVE);
 	if (disassembler->architecture->arch == CS_ARCH_ARM64) {
 		const cs_arm64 *detail = &instruction->detail->arm64;
 		const cs_arm64_op *last = &detail->operands[EP_MAX(detail->op_count, 1) - 1];
@@ -111,7 +141,8 @@ void ep_disassemble(struct ep_disassembler *disassembler, struct ep_bytes code, 
 	cs_insn *instruction = disassembler->instruction;
 	struct ep_bytes rest = code;
 	refer(decoded, EP_REFERS_NOWHERE, 0);
-	if (!cs_disasm_iter(disassembler->handle, &rest.data, &rest.size, &address, instruction)) {
+	if (!disassembler->cs.disasm_iter(disassembler->handle, &rest.data, &rest.size, &address,
+					  instruction)) {
 		show_bytes(disassembler->architecture, code, decoded);
 		return;
 	}

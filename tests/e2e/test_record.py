@@ -388,7 +388,7 @@ def test_waits_without_stacks_are_neither_broken_nor_stripped(public_evprof):
     assert "no stacks recorded" in done.stdout and "debug files" not in done.stderr
 
 
-def test_a_clocks_times_are_whole_microseconds_and_all_stay_in_order():
+def test_a_clocks_times_are_rounded_and_all_stay_in_order():
     need_perf_events()
     path = record(
         "-e",
@@ -408,6 +408,6 @@ def test_a_clocks_times_are_whole_microseconds_and_all_stay_in_order():
     assert [row["time"] for row in rows] == sorted(row["time"] for row in rows)
     for event, least, most in ("cpu-clock", 90, 100), ("page-faults", 0, 10):
         digits = collections.Counter(
-            row["time"] % 1000 for row in rows if row["event"].startswith(event)
+            row["time"] % 1024 for row in rows if row["event"].startswith(event)
         )
         assert least <= share(digits, lambda last: last == 0) <= most
