@@ -57,8 +57,10 @@ static void pass(struct watching *w, bool snapshot, struct ep_batch *batch)
 {
 	struct ep_queue *queue = &w->watch->worker->queue;
 	struct ep_source *source = w->watch->source;
-	source->ops->drain(source, ep_queue_backlog(queue, source->options.backlog_limit), snapshot,
-			   batch);
+	size_t limit = source->options.backlog_limit, backlog = ep_queue_backlog(queue, limit);
+	source->ops->drain(source, backlog, snapshot, batch);
+	batch->can_wait = batch->has_only_samples && !batch->action &&
+			  backlog + batch->bytes < EP_MIN(EP_MOST_PUT_OFF_BYTES, limit / 8);
 	if (w->execs.evlist)
 		add_command_lines(w, batch);
 	if (batch->bytes || batch->action)

@@ -23,6 +23,8 @@
 #define FLUSH_NS (700 * EP_NS_PER_MS)
 #define HASTY_FLUSH_NS (50 * EP_NS_PER_MS)
 #define NEAR_A_SIZE_LIMIT (256 * EP_KIB)
+/* The program pushes our tables out of the caches, so samples are resolved many at a time. */
+#define RESOLVE_NS (FLUSH_NS / 4)
 
 struct ep_pipeline {
 	struct ep_pipeline_context context;
@@ -38,8 +40,8 @@ struct ep_pipeline {
 	struct ep_coverage coverage; /* Its evsel is NULL where it does not apply. */
 	uint64_t memory_checked_ns, memory_after_restart;
 
-	uint64_t flush_at_ns; /* 0 if nothing waits for it. */
-	uint64_t last_time;   /* Of a sample. */
+	uint64_t resolve_at_ns, flush_at_ns; /* Each is 0 if nothing waits for it. */
+	uint64_t last_time;		     /* Of a sample. */
 	uint64_t runs;
 	bool full;
 	/* The first failure sticks, and nothing is written after it. */
@@ -89,6 +91,7 @@ static void round_time(struct ep_pipeline *p, struct ep_sample *sample)
 static void write_resolved(struct ep_pipeline *p)
 {
 	bool any = false;
+	p->resolve_at_ns = 0;
 	for (struct ep_resolved next; p->resolver && ep_resolver_next(p->resolver, &next);
 	     any = true) {
 		if (next.sample) {
@@ -156,8 +159,6 @@ static void take_records(struct ep_pipeline *p, ep_buffer *records)
 	struct ep_bytes bytes = { records->items, records->count };
 	if (!bytes.size || p->full)
 		return;
-	if (!is_raw(p))
-		ep_recheck_date_losses(&p->recheck, records);
 	if (p->resolver)
 		ep_resolver_add(p->resolver, records);
 	else
@@ -330,13 +331,30 @@ static void act(struct ep_pipeline *p, const struct ep_batch *batch)
 	}
 }
 
+/* Once it is time, the batches that came before then are still taken in first. */
+static bool can_put_off(struct ep_pipeline *p, const struct ep_batch *batch)
+{
+	if (batch->action || !p->resolver || p->recheck.has_seen_losses ||
+	    ep_resolver_waiting_bytes(p->resolver) >= EP_MOST_PUT_OFF_BYTES)
+		return false;
+	uint64_t now = ep_now_ns();
+	if (!p->resolve_at_ns && batch->bytes)
+		p->resolve_at_ns = now + RESOLVE_NS;
+	return (batch->backlog ? batch->pushed_ns : now) < ep_pipeline_deadline(p);
+}
+
 int ep_pipeline_take(struct ep_pipeline *p, struct ep_batch *batch, struct ep_error *err)
 {
-	ep_vec_for(part, &batch->parts)
+	ep_vec_for(part, &batch->parts) {
+		if (!is_raw(p) && !batch->has_only_samples)
+			ep_recheck_date_losses(&p->recheck, part);
 		take_records(p, part);
-	write_resolved(p);
+	}
 	ep_files_add_losses(&p->files, &batch->lost);
-	act(p, batch);
+	if (!can_put_off(p, batch)) {
+		write_resolved(p);
+		act(p, batch);
+	}
 	p->full = !ep_files_room_to_stop(&p->files);
 	if (p->failed)
 		*err = p->error;
@@ -345,7 +363,8 @@ int ep_pipeline_take(struct ep_pipeline *p, struct ep_batch *batch, struct ep_er
 
 uint64_t ep_pipeline_deadline(const struct ep_pipeline *p)
 {
-	return p->flush_at_ns;
+	return p->resolve_at_ns && p->flush_at_ns ? EP_MIN(p->resolve_at_ns, p->flush_at_ns)
+						  : p->resolve_at_ns | p->flush_at_ns;
 }
 
 const struct ep_files *ep_pipeline_files(const struct ep_pipeline *p)

@@ -54,8 +54,10 @@ void ep_queue_push(struct ep_queue *queue, struct ep_batch *batch)
 	*(queue->first ? &queue->last->next : &queue->first) = queued;
 	queue->last = queued;
 	queue->bytes += queued->bytes;
+	bool can_wait = queued->can_wait && queue->has_deadline;
 	pthread_mutex_unlock(&queue->lock);
-	pthread_cond_signal(&queue->changed);
+	if (!can_wait)
+		pthread_cond_signal(&queue->changed);
 }
 
 void ep_queue_close(struct ep_queue *queue)
@@ -110,6 +112,7 @@ bool ep_queue_pop(struct ep_queue *queue, uint64_t deadline_ns, struct ep_batch 
 {
 	pthread_mutex_lock(&queue->lock);
 	measure_rate(queue);
+	queue->has_deadline = deadline_ns;
 	while (!queue->first && !queue->closed && await_change(queue, deadline_ns))
 		;
 	struct ep_batch *queued = queue->first;

@@ -21,6 +21,8 @@ enum ep_action {
 struct ep_batch {
 	EP_VEC(ep_buffer) parts; /* Whole records. */
 	size_t bytes;		 /* In all the parts. */
+	bool has_only_samples;	 /* Others may name files that must be opened soon. */
+	bool can_wait;		 /* Until the consumer's deadline, if it has one. */
 	enum ep_action action;
 	uint64_t time;	   /* Of the action, by the samples' clock. */
 	ep_u64_vec lost;   /* By event, since the last batch that had any. */
@@ -35,13 +37,15 @@ void ep_batch_add(struct ep_batch *batch, ep_buffer *records);
 void ep_batch_free(struct ep_batch *batch);
 
 #define EP_RECENT_RATES 4
+/* Samples are put off until there are this many, or for a short time. */
+#define EP_MOST_PUT_OFF_BYTES (8 * EP_MIB)
 
 struct ep_queue {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct ep_batch *first, *last;
 	size_t bytes;
-	bool closed;
+	bool closed, has_deadline;
 	/* How fast batches have been stored of late, in bytes a second. */
 	uint64_t rates[EP_RECENT_RATES];
 	size_t rate_count;

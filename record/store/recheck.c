@@ -60,11 +60,12 @@ void ep_recheck_see(struct ep_recheck *recheck, const struct ep_record *record)
 		check_process(recheck, sample.pid, sample.tid);
 }
 
-void ep_recheck_date_losses(const struct ep_recheck *recheck, ep_buffer *records)
+void ep_recheck_date_losses(struct ep_recheck *recheck, ep_buffer *records)
 {
 	const size_t time_offset = 32; /* Past the header, the ID, the count and the thread. */
 	struct ep_cursor c = ep_cursor_over(records->items, records->count);
 	for (struct ep_record last = { 0 }, record; ep_record_next(&c, &record); last = record) {
+		recheck->has_seen_losses |= record.type == PERF_RECORD_LOST;
 		if (last.type != PERF_RECORD_LOST || last.size < time_offset + sizeof(uint64_t))
 			continue;
 		uint64_t time = ep_record_time(recheck->evlist, &record);

@@ -9,6 +9,7 @@ struct ep_recheck {
 	const struct ep_evlist *evlist;
 	struct ep_resolver *resolver;
 	struct ep_notes *notes;
+	bool has_seen_losses; /* Ahead of their turn. From then on, checks should be prompt. */
 	uint64_t lost_at;
 	struct ep_map checked_at; /* By pid. */
 	ep_buffer records;	  /* For the mappings that were missed. The caller adds them. */
@@ -18,5 +19,5 @@ struct ep_recheck {
 void ep_recheck_see(struct ep_recheck *recheck, const struct ep_record *record);
 /* Show it each ring's records before they are ordered. The kernel dates a loss a moment after the
  * sample that it writes behind it. This undoes that, or that sample would go unchecked. */
-void ep_recheck_date_losses(const struct ep_recheck *recheck, ep_buffer *records);
+void ep_recheck_date_losses(struct ep_recheck *recheck, ep_buffer *records);
 void ep_recheck_free(struct ep_recheck *recheck);

@@ -116,6 +116,7 @@ static void take_ring(struct ep_drain *drain, size_t index, size_t backlog, stru
 	for (struct ep_record record; ep_ring_next(ring, &record);) {
 		/* A snapshot is what the user asked to keep, and no larger than its ring. */
 		size_t waiting = ring->backward ? 0 : backlog + batch->bytes + out.count;
+		batch->has_only_samples &= record.type == PERF_RECORD_SAMPLE;
 		if (record.type == PERF_RECORD_SAMPLE)
 			take_sample(drain, index, &record, waiting, &out);
 		else
@@ -139,6 +140,7 @@ static void take_rings(struct ep_drain *drain, bool backward, size_t backlog,
 
 void ep_drain_pass(struct ep_drain *drain, size_t backlog, bool snapshot, struct ep_batch *batch)
 {
+	batch->has_only_samples = true;
 	take_rings(drain, false, backlog, batch);
 	if (snapshot)
 		take_rings(drain, true, backlog, batch);
