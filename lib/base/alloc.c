@@ -33,6 +33,23 @@ static void *with_huge_pages(void *memory, size_t size)
 	return memory;
 }
 
+/* Records stream through the heap by the megabyte. By default glibc would give each such stretch
+ * back to the kernel, to fault it in again a moment later, and grow a thread's heap a page at a
+ * time. */
+void ep_alloc_tune(void)
+{
+#ifdef __GLIBC__
+	mallopt(M_TOP_PAD, 12 * EP_MIB);
+	mallopt(M_MMAP_THRESHOLD, 2 * HUGE_PAGE);
+#endif
+}
+
+void *ep_try_alloc(size_t size)
+{
+	void *memory = malloc(size ? size : 1);
+	return memory ? with_huge_pages(memory, size) : NULL;
+}
+
 void *ep_alloc(size_t size)
 {
 	return checked(malloc(size ? size : 1));

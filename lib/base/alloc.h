@@ -10,6 +10,11 @@
 /* Says so and exits with status 1. Weak: a program with more to tidy up defines its own. */
 _Noreturn void ep_out_of_memory(void);
 
+/* For a program's start; a library must not choose for its host. */
+void ep_alloc_tune(void);
+
+/* NULL if memory is short: for what can be done without. */
+void *ep_try_alloc(size_t size);
 EP_ALLOCATES void *ep_alloc(size_t size);
 EP_ALLOCATES void *ep_alloc_zeroed(size_t count, size_t size);
 EP_ALLOCATES void *ep_realloc(void *memory, size_t count, size_t size);

@@ -125,6 +125,7 @@ static int apply(const struct parser *parser, int code, const char *typed, struc
 
 int ep_command_parse(const struct ep_command *command, int argc, char **argv, void *settings)
 {
+	ep_alloc_tune();
 	ep_text_init();
 	if (argc == 2 && strcmp(argv[1], "--describe") == 0) {
 		ep_command_describe(command, stdout);

@@ -58,7 +58,7 @@ static void inflate_section(struct ep_debug_info *info, Elf_Scn *section, GElf_S
 	    compression.ch_size / MAX_COMPRESSION_RATIO > data->d_size)
 		return;
 	size_t skipped = gelf_fsize(info->file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-	void *plain = *ep_vec_push(&info->inflated, malloc(compression.ch_size + 1));
+	void *plain = *ep_vec_push(&info->inflated, ep_try_alloc(compression.ch_size));
 	if (!plain || !inflate_bytes(&compression,
 				     (struct ep_bytes){ (uint8_t *)data->d_buf + skipped,
 							data->d_size - skipped },
