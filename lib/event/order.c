@@ -178,8 +178,10 @@ static void remove_top(struct ep_order *order)
 bool ep_order_next_samples(struct ep_order *order, struct ep_cursor *samples)
 {
 	const struct stretch *top = begin_turn(order);
-	if (!top || top->last_time >= order->others_from || !may_go(order, top->last_time))
+	if (!top || top->last_time >= order->others_from)
 		return false;
+	if (!may_go(order, top->last_time))
+		return true;
 	*samples = top->rest;
 	order->last_time = top->time;
 	remove_top(order);

@@ -25,7 +25,8 @@ void ep_order_flush(struct ep_order *order);
 /* False when no more can go yet. The record's bytes last until the next call. */
 bool ep_order_next(struct ep_order *order, struct ep_record *record);
 /* The same for many samples at once, if no other kind of record can come between them. They are
- * then in order with all other records, but not with other samples. */
+ * then in order with all other records, but not with other samples. True with *samples untouched if
+ * such samples are next, but must wait for another round. */
 bool ep_order_next_samples(struct ep_order *order, struct ep_cursor *samples);
 /* The time of the record that went last. */
 uint64_t ep_order_time(const struct ep_order *order);

@@ -267,16 +267,15 @@ static void bundle_some(struct ep_resolver *resolver)
 	}
 }
 
+/* False if there are no samples for it. */
 static bool fill_bundle(struct ep_resolver *resolver)
 {
 	struct ep_bundle *bundle = &resolver->bundle;
-	if (!resolver->unbundled.left &&
-	    !ep_order_next_samples(resolver->order, &resolver->unbundled))
-		return false;
+	bool has_any = resolver->unbundled.left;
 	ep_bundle_clear(bundle);
 	while (resolver->unbundled.left && bundle->samples.count < EP_BUNDLE_SIZE)
 		bundle_some(resolver);
-	return true;
+	return has_any;
 }
 
 bool ep_resolver_next(struct ep_resolver *resolver, struct ep_resolved *out)
@@ -299,9 +298,11 @@ bool ep_resolver_next(struct ep_resolver *resolver, struct ep_resolved *out)
 			*out = (struct ep_resolved){ .record = resolver->record };
 			resolver->has_record = false;
 			return true;
-		} else if (resolver->options.bundles && fill_bundle(resolver)) {
+		} else if (resolver->unbundled.left ||
+			   (resolver->options.bundles &&
+			    ep_order_next_samples(resolver->order, &resolver->unbundled))) {
 			*out = (struct ep_resolved){ .bundle = &resolver->bundle };
-			return true;
+			return fill_bundle(resolver);
 		} else if (ep_order_next(resolver->order, &record)) {
 			take_record(resolver, &record);
 		} else if (resolver->flushing) {
