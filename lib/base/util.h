@@ -13,6 +13,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "evprof needs a little
 #define EP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define EP_ALIGN8(size) (((size) + 7) & ~(size_t)7)
 
+#define EP_CACHE_LINE 64
 #define EP_KIB ((size_t)1 << 10)
 #define EP_MIB ((size_t)1 << 20)
 

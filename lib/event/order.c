@@ -1,5 +1,7 @@
 #include "lib/event/order.h"
 
+#define FETCHED_BYTES (2 * EP_KIB)
+
 /* A buffer, shared by the stretches that lie in it. */
 struct chunk {
 	ep_buffer bytes;
@@ -189,6 +191,16 @@ bool ep_order_next_samples(struct ep_order *order, struct ep_cursor *samples)
 	return true;
 }
 
+/* Records wait for two rounds, which is long enough to leave the cache. This asks for the start of
+ * one, where a dump has its innermost frames, and for the header that follows it. */
+static void fetch(const struct ep_record *record)
+{
+	for (size_t at = 0; at < EP_MIN(record->size, FETCHED_BYTES); at += EP_CACHE_LINE)
+		ep_prefetch(record->data + at);
+	ep_prefetch(record->data + record->size - 1);
+	ep_prefetch(record->data + record->size);
+}
+
 bool ep_order_next(struct ep_order *order, struct ep_record *record)
 {
 	struct stretch *top = begin_turn(order);
@@ -197,14 +209,14 @@ bool ep_order_next(struct ep_order *order, struct ep_record *record)
 
 	order->last_time = top->time;
 	ep_record_next(&top->rest, record);
-	/* Records wait for two rounds, which is long enough to leave the cache. */
-	ep_record_fetch_ahead(record, &top->rest);
 	struct ep_cursor ahead = top->rest;
 	struct ep_record following;
-	if (ep_record_next(&ahead, &following))
+	if (ep_record_next(&ahead, &following)) {
 		top->time = time_of(order, &following);
-	else
+		fetch(&following);
+	} else {
 		remove_top(order);
+	}
 	heap_sift_down(order);
 	return true;
 }

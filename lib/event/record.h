@@ -44,13 +44,13 @@ static inline bool ep_record_next(struct ep_cursor *c, struct ep_record *record)
 	return ep_cursor_take(c, (uint64_t)record->size - EP_RECORD_HEADER_SIZE, 1) && !c->overrun;
 }
 
-/* For a walk over records that are not in the cache: having taken one, asks for a later one. Of a
- * large one, such as a sample with a stack dump, it is the start that is read. */
+/* For a walk over small records that are not in the cache: having taken one, asks for a later one.
+ */
 static inline void ep_record_fetch_ahead(const struct ep_record *taken,
 					 const struct ep_cursor *rest)
 {
-	const size_t cache_line = 64, most = 1024, distance = taken->size > most ? 0 : 1536;
-	for (size_t at = 0; at < EP_MIN(taken->size, most); at += cache_line)
+	const size_t distance = 1536;
+	for (size_t at = 0; taken->size < distance && at < taken->size; at += EP_CACHE_LINE)
 		ep_prefetch(rest->pos + EP_MIN(distance + at, rest->left));
 }
 

@@ -140,12 +140,18 @@ static void list_places(struct ep_frame_table *table)
 	table->has_places = true;
 }
 
+static inline const void *place_of(const struct ep_frame_table *table, size_t index)
+{
+	return table->has_places ? (const void *)&table->places.items[index]
+				 : table->sorted.data + index * SORTED_ENTRY_SIZE;
+}
+
 static inline struct ep_fde_place place_at(const struct ep_frame_table *table, size_t index)
 {
 	if (table->has_places)
 		return table->places.items[index];
 	int32_t pair[2];
-	memcpy(pair, table->sorted.data + index * SORTED_ENTRY_SIZE, sizeof(pair));
+	memcpy(pair, place_of(table, index), sizeof(pair));
 	return (struct ep_fde_place){ table->sorted_base + (uint64_t)(int64_t)pair[0],
 				      table->sorted_base + (uint64_t)(int64_t)pair[1] -
 					      table->section.address };
@@ -158,8 +164,11 @@ bool ep_frame_table_find(struct ep_frame_table *table, uint64_t address, struct 
 	size_t count =
 		table->has_places ? table->places.count : table->sorted.size / SORTED_ENTRY_SIZE;
 	size_t last = 0; /* That starts at or before the address. */
-	for (size_t half; (half = count / 2); count -= half)
+	for (size_t half; (half = count / 2); count -= half) {
+		ep_prefetch(place_of(table, last + half / 2));
+		ep_prefetch(place_of(table, last + half + half / 2));
 		last += place_at(table, last + half).start <= address ? half : 0;
+	}
 	struct entry entry;
 	return count && read_entry(&table->section, place_at(table, last).offset, &entry) &&
 	       read_fde(&table->section, entry, fde) && address - fde->start < fde->size;
