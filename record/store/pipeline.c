@@ -315,6 +315,7 @@ static void act(struct ep_pipeline *p, const struct ep_batch *batch)
 		begin_sampling(p, batch->time);
 		break;
 	case EP_ACTION_FLUSH:
+		limit_memory(p, batch->backlog);
 		flush(p);
 		break;
 	case EP_ACTION_SWITCH_FILE:

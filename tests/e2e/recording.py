@@ -142,4 +142,5 @@ def in_own_mounts(script):
 
 @functools.cache
 def with_tracefs():
-    return in_own_mounts("mount -t tracefs nodev /sys/kernel/tracing")
+    folder = "/sys/kernel/tracing"
+    return in_own_mounts(f"{{ test -d {folder}/events || mount -t tracefs nodev {folder}; }}")

@@ -266,7 +266,7 @@ def test_a_raw_file_gives_the_same_profile(build):
 
 
 def test_tables_start_afresh_past_their_limit(build):
-    argv = ("-F", 4000, "--", build("split.c", "-g"), long_enough(0.3))
+    argv = ("-F", 4000, "--", build("split.c", "-g"), long_enough(0.8))
     path = record("--table-limit", 1, *argv, output="restarted.evp")
     assert_split(path)
     assert decompressed(path).count(b"__libc_start_main") > 2
