@@ -2,6 +2,10 @@
 
 #include "lib/event/counts.h"
 
+#define HEAD_FIELDS                                                                   \
+	(EP_TRAILER_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD | \
+	 PERF_SAMPLE_CALLCHAIN)
+
 static inline uint64_t word_if(struct ep_cursor *c, uint64_t present)
 {
 	return present ? ep_cursor_u64(c) : 0;
@@ -53,22 +57,22 @@ static bool parse_perfs_wait(struct ep_sample *sample)
 	return !c.overrun;
 }
 
-/* The order here is the kernel's, which is not that of the bits, nor that of its header's comment.
- */
-bool ep_sample_parse(const struct ep_evsel *evsel, const struct ep_record *record,
-		     struct ep_sample *sample)
+/* The order here and below is the kernel's, which is not that of the bits, nor that of its header's
+ * comment. Returns the rest of the record. */
+static inline struct ep_cursor parse_head(const struct ep_evsel *evsel,
+					  const struct ep_record *record, struct ep_sample *sample)
 {
 	const struct perf_event_attr *attr = &evsel->attr;
 	const uint64_t has = attr->sample_type;
 	struct ep_cursor c = ep_record_body(record);
-	*sample = (struct ep_sample){ .evsel = evsel, .fields = has, .misc = record->misc };
-
+	sample->evsel = evsel;
+	sample->fields = has;
+	sample->misc = record->misc;
 	sample->id = word_if(&c, has & PERF_SAMPLE_IDENTIFIER);
 	sample->ip = word_if(&c, has & PERF_SAMPLE_IP);
-	if (has & PERF_SAMPLE_TID) {
-		sample->pid = ep_cursor_u32(&c);
-		sample->tid = ep_cursor_u32(&c);
-	}
+	uint64_t thread = word_if(&c, has & PERF_SAMPLE_TID);
+	sample->pid = (uint32_t)thread;
+	sample->tid = (uint32_t)(thread >> 32);
 	sample->time = word_if(&c, has & PERF_SAMPLE_TIME);
 	sample->addr = word_if(&c, has & PERF_SAMPLE_ADDR);
 	if (has & PERF_SAMPLE_ID)
@@ -78,8 +82,25 @@ bool ep_sample_parse(const struct ep_evsel *evsel, const struct ep_record *recor
 	sample->period = has & PERF_SAMPLE_PERIOD ? ep_cursor_u64(&c) : attr->sample_period;
 	if (has & PERF_SAMPLE_READ)
 		sample->read = ep_read_take(&c, attr->read_format);
-	if (has & PERF_SAMPLE_CALLCHAIN)
-		sample->callchain = ep_cursor_words(&c, ep_cursor_u64(&c));
+	sample->callchain = ep_cursor_words(&c, word_if(&c, has & PERF_SAMPLE_CALLCHAIN));
+	return c;
+}
+
+bool ep_sample_parse_head(const struct ep_evsel *evsel, const struct ep_record *record,
+			  struct ep_sample *sample)
+{
+	if (evsel->attr.sample_type & ~(uint64_t)HEAD_FIELDS)
+		return ep_sample_parse(evsel, record, sample);
+	return !parse_head(evsel, record, sample).overrun;
+}
+
+bool ep_sample_parse(const struct ep_evsel *evsel, const struct ep_record *record,
+		     struct ep_sample *sample)
+{
+	const struct perf_event_attr *attr = &evsel->attr;
+	const uint64_t has = attr->sample_type;
+	*sample = (struct ep_sample){ 0 };
+	struct ep_cursor c = parse_head(evsel, record, sample);
 	if (has & PERF_SAMPLE_RAW)
 		sample->raw = ep_cursor_bytes(&c, ep_cursor_u32(&c));
 	if (has & PERF_SAMPLE_BRANCH_STACK)

@@ -51,6 +51,10 @@ struct ep_sample {
 bool ep_sample_parse(const struct ep_evsel *evsel, const struct ep_record *record,
 		     struct ep_sample *sample);
 
+/* Faster, as it may leave all fields beyond the callchain as they were. */
+bool ep_sample_parse_head(const struct ep_evsel *evsel, const struct ep_record *record,
+			  struct ep_sample *sample);
+
 /* A wait is booked at its end, and began this much earlier. Any other sample is a moment. */
 static inline uint64_t ep_sample_start(const struct ep_sample *sample)
 {

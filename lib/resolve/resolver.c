@@ -29,6 +29,10 @@ struct ep_resolver {
 	bool has_reading;
 	struct ep_cursor unbundled; /* Samples. */
 	struct ep_bundle bundle;
+	struct staged { /* On its way into the bundle. */
+		struct ep_sample sample;
+		struct ep_chain_key key;
+	} staged[SAMPLES_AT_ONCE];
 };
 
 static void open_tables(struct ep_resolver *resolver)
@@ -98,18 +102,18 @@ bool ep_resolver_add(struct ep_resolver *resolver, ep_buffer *records)
 	return ep_order_add(resolver->order, records, preview, resolver);
 }
 
-static bool parse_into(struct ep_resolver *resolver, const struct ep_record *record,
-		       struct ep_sample *sample)
+static bool parse_into(struct ep_resolver *resolver, typeof(ep_sample_parse) *parse,
+		       const struct ep_record *record, struct ep_sample *sample)
 {
 	const struct ep_evsel *evsel = ep_record_evsel(resolver->options.evlist, record);
-	bool parsed = evsel && ep_sample_parse(evsel, record, sample);
+	bool parsed = evsel && parse(evsel, record, sample);
 	resolver->rejected += !parsed;
 	return parsed;
 }
 
 static bool parse_sample(struct ep_resolver *resolver, const struct ep_record *record)
 {
-	return parse_into(resolver, record, &resolver->sample);
+	return parse_into(resolver, ep_sample_parse, record, &resolver->sample);
 }
 
 /* Sets the sample's command, and prepares for lookups in its process. */
@@ -235,32 +239,33 @@ bool ep_resolver_can_bundle(const struct ep_evlist *evlist)
 
 static void bundle_some(struct ep_resolver *resolver)
 {
-	struct {
-		struct ep_sample sample;
-		struct ep_chain_key key;
-	} all[SAMPLES_AT_ONCE], *end = all;
+	struct staged *all = resolver->staged, *end = all;
 	struct ep_cursor *c = &resolver->unbundled;
 	uint64_t cookie;
 	for (struct ep_record record; end < all + SAMPLES_AT_ONCE && ep_record_next(c, &record);) {
 		ep_record_fetch_ahead(&record, c);
-		if (!parse_into(resolver, &record, &end->sample))
+		if (!parse_into(resolver, ep_sample_parse_head, &record, &end->sample))
 			continue;
 		if (ep_stack_is_deferred(&end->sample, &cookie)) {
 			ep_deferred_hold(&resolver->deferred, end->sample.tid, cookie, &record);
 			continue;
 		}
-		enter_thread(resolver, &end->sample);
+		if (end > all && end->sample.pid == end[-1].sample.pid &&
+		    end->sample.tid == end[-1].sample.tid)
+			end->sample.comm = end[-1].sample.comm;
+		else
+			enter_thread(resolver, &end->sample);
 		end->key = ep_stack_key(&resolver->stacks, &end->sample);
 		end++;
 	}
-	for (typeof(end) each = all; each < end; each++) {
+	for (struct staged *each = all; each < end; each++) {
 		each->sample.stack = ep_stack_recall(&each->key);
 		if (!each->sample.stack) {
 			enter_thread(resolver, &each->sample);
 			ep_stack_queue(&resolver->stacks, &each->sample, &each->key);
 		}
 	}
-	for (typeof(end) each = all; each < end; each++) {
+	for (struct staged *each = all; each < end; each++) {
 		if (!each->sample.stack)
 			each->sample.stack = ep_stack_learn(&resolver->stacks, &each->key);
 		ep_bundle_add(&resolver->bundle, &each->sample);
