@@ -180,6 +180,23 @@ def test_a_kill_behind_a_backlog_costs_little(build):
     assert killed - float(listing.split()[-1].rstrip(":")) < 2.5
 
 
+def test_samples_alone_seldom_wake_the_thread_that_stores_them():
+    need_perf_events()
+
+    def sleeps(task):
+        return int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", task.read_text())[1])
+
+    with recorder("-e", "cpu-clock", "sh", "-c", "while :; do :; done") as process:
+        await_start()
+        flush(process)
+        tasks = Path(f"/proc/{process.pid}/task")
+        drain = tasks / f"{process.pid}/status"
+        (worker,) = set(tasks.glob("*/status")) - {drain}
+        passes, wakings = sleeps(drain), sleeps(worker)
+        until(lambda: sleeps(drain) > passes + 100)
+        assert sleeps(worker) - wakings < 50
+
+
 @pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGALRM, signal.SIGRTMIN + 1])
 def test_a_signal_for_the_commands_group_spares_the_recorder(sampler, number):
     script = f"trap 'echo heard' {number:d}; kill -{number:d} 0"

@@ -108,9 +108,11 @@ def test_other_builds(build, compiler, flags, cases):
         assert_case(folded, case)
 
 
-def test_tables_in_a_separate_debug_file(build):
+@pytest.mark.parametrize("packing", ["zlib", "zlib-gnu"])
+def test_tables_in_a_separate_debug_file(build, packing):
     shutil.copy(build("stacks.c", "-g", *NO_TABLES), "program")
-    run("objcopy", "--only-keep-debug", "--compress-debug-sections", "program", "program.debug")
+    packed = f"--compress-debug-sections={packing}"
+    run("objcopy", "--only-keep-debug", packed, "program", "program.debug")
     run("objcopy", "--strip-all", "--add-gnu-debuglink=program.debug", "program")
     assert_case(profile("./program", SECONDS, "hidden_frame"), "hidden_frame")
 

@@ -68,6 +68,24 @@ EP_TEST(a_record_waits_for_the_round_after_its_own)
 		ck_assert_uint_eq(f.released.items[i], i);
 }
 
+EP_TEST(samples_go_together_once_the_last_of_them_may)
+{
+	EP_CLEANUP(tear_down) struct fixture f;
+	set_up(&f);
+	struct ep_cursor samples = { 0 };
+	put(&f, 0, 20);
+	ep_build_round(&f.pending);
+	put(&f, 1, 10);
+	put(&f, 2, 30);
+	for (int round = 2; round <= 3; round++) {
+		ck_assert_uint_eq(samples.left, 0);
+		ep_build_round(&f.pending);
+		ck_assert(ep_order_add(f.order, &f.pending, NULL, NULL));
+		ck_assert(ep_order_next_samples(f.order, &samples));
+	}
+	ck_assert_uint_eq(samples.left, 2 * (size_t)(EP_RECORD_HEADER_SIZE + 16));
+}
+
 EP_TEST(rings_drained_in_turn_come_out_in_order)
 {
 	enum {
