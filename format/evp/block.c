@@ -176,10 +176,19 @@ void ep_block_writer_free(struct ep_block_writer *writer)
 	ep_buffer_free(&writer->out);
 }
 
+/* Growing the buffer would copy what is no longer needed. */
+static void make_room(ep_buffer *buffer, size_t size)
+{
+	if (size < buffer->capacity)
+		return;
+	ep_buffer_free(buffer);
+	ep_vec_reserve(buffer, size + size / 8);
+}
+
 int ep_block_read(struct ep_block_reader *reader, const struct ep_input *input,
 		  const struct ep_block *block, ep_buffer *payload, struct ep_error *err)
 {
-	ep_vec_reserve(&reader->stored, block->stored_size);
+	make_room(&reader->stored, block->stored_size);
 	int64_t got = ep_input_read(input, block->offset + EP_BLOCK_HEADER_SIZE,
 				    reader->stored.items, block->stored_size, err);
 	if (got < 0)
@@ -190,7 +199,7 @@ int ep_block_read(struct ep_block_reader *reader, const struct ep_input *input,
 
 	if (!reader->zstd && !(reader->zstd = ZSTD_createDCtx()))
 		ep_out_of_memory();
-	ep_vec_reserve(payload, block->size);
+	make_room(payload, block->size);
 	size_t size = ZSTD_decompressDCtx(reader->zstd, payload->items, block->size,
 					  reader->stored.items, block->stored_size);
 	payload->count = size == block->size ? size : 0;
