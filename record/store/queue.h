@@ -38,7 +38,7 @@ void ep_batch_free(struct ep_batch *batch);
 
 #define EP_RECENT_RATES 4
 /* Samples are put off until there are this many, or for a short time. */
-#define EP_MOST_PUT_OFF_BYTES (8 * EP_MIB)
+#define EP_MOST_PUT_OFF_BYTES (4 * EP_MIB)
 
 struct ep_queue {
 	pthread_mutex_t lock;
