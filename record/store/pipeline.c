@@ -40,8 +40,9 @@ struct ep_pipeline {
 	struct ep_coverage coverage; /* Its evsel is NULL where it does not apply. */
 	uint64_t memory_checked_ns, memory_after_restart;
 
-	uint64_t resolve_at_ns, flush_at_ns; /* Each is 0 if nothing waits for it. */
-	uint64_t last_time;		     /* Of a sample. */
+	uint64_t flush_at_ns;	/* 0 if nothing waits for it. */
+	uint64_t resolve_at_ns; /* Counts only while something does. */
+	uint64_t last_time;	/* Of a sample. */
 	uint64_t runs;
 	bool full;
 	/* The first failure sticks, and nothing is written after it. */
@@ -91,7 +92,7 @@ static void round_time(struct ep_pipeline *p, struct ep_sample *sample)
 static void write_resolved(struct ep_pipeline *p)
 {
 	bool any = false;
-	p->resolve_at_ns = 0;
+	p->resolve_at_ns = ep_now_ns() + RESOLVE_NS;
 	for (struct ep_resolved next; p->resolver && ep_resolver_next(p->resolver, &next);
 	     any = true) {
 		if (next.sample) {
@@ -145,6 +146,7 @@ static void schedule_flush(struct ep_pipeline *p)
 		EP_MIN(ep_files_room_to_switch(&p->files), ep_files_room_to_stop(&p->files));
 	bool hasty = room < NEAR_A_SIZE_LIMIT || p->context.sampling->no_buffering;
 	p->flush_at_ns = ep_now_ns() + (hasty ? HASTY_FLUSH_NS : FLUSH_NS);
+	p->resolve_at_ns = ep_now_ns() + RESOLVE_NS;
 }
 
 static void flush(struct ep_pipeline *p)
@@ -333,15 +335,12 @@ static void act(struct ep_pipeline *p, const struct ep_batch *batch)
 }
 
 /* Once it is time, the batches that came before then are still taken in first. */
-static bool can_put_off(struct ep_pipeline *p, const struct ep_batch *batch)
+static bool can_put_off(const struct ep_pipeline *p, const struct ep_batch *batch)
 {
 	if (batch->action || !p->resolver || p->recheck.has_seen_losses ||
 	    ep_resolver_waiting_bytes(p->resolver) >= EP_MOST_PUT_OFF_BYTES)
 		return false;
-	uint64_t now = ep_now_ns();
-	if (!p->resolve_at_ns && batch->bytes)
-		p->resolve_at_ns = now + RESOLVE_NS;
-	return (batch->backlog ? batch->pushed_ns : now) < ep_pipeline_deadline(p);
+	return (batch->backlog ? batch->pushed_ns : ep_now_ns()) < ep_pipeline_deadline(p);
 }
 
 int ep_pipeline_take(struct ep_pipeline *p, struct ep_batch *batch, struct ep_error *err)
@@ -364,8 +363,7 @@ int ep_pipeline_take(struct ep_pipeline *p, struct ep_batch *batch, struct ep_er
 
 uint64_t ep_pipeline_deadline(const struct ep_pipeline *p)
 {
-	return p->resolve_at_ns && p->flush_at_ns ? EP_MIN(p->resolve_at_ns, p->flush_at_ns)
-						  : p->resolve_at_ns | p->flush_at_ns;
+	return EP_MIN(p->resolve_at_ns, p->flush_at_ns);
 }
 
 const struct ep_files *ep_pipeline_files(const struct ep_pipeline *p)
