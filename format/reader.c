@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "format/source.h"
+#include "format/input_format.h"
 #include "lib/profile/fold.h"
 #include "lib/profile/intervals.h"
 #include "lib/profile/labels.h"
@@ -10,8 +10,8 @@
 
 #define SNIFF_SIZE 16
 
-static const struct ep_source_format *const formats[] = { &ep_evp_format, &ep_perfdata_format,
-							  &ep_imported_format };
+static const struct ep_input_format *const formats[] = { &ep_evp_format, &ep_perfdata_format,
+							 &ep_imported_format };
 
 /* A ring's LOST records and a recorder's LOST_SAMPLES can tell of the same loss. */
 struct losses {
@@ -23,9 +23,9 @@ struct ep_reader {
 	struct ep_input input;
 	bool owns_input, owns_recording;
 	struct ep_recording *recording;
-	struct ep_source_context context;
-	const struct ep_source_format *format;
-	void *source;
+	struct ep_format_context context;
+	const struct ep_input_format *format;
+	void *state;
 	struct ep_piece piece;
 	struct losses *losses; /* By event. */
 	uint64_t unknown_records;
@@ -34,7 +34,7 @@ struct ep_reader {
 	void *keep_context;
 	struct ep_wait_cutter cutter;
 	bool has_span;
-	struct ep_folder folder;
+	struct ep_frame_folding folding;
 	struct ep_sample folded_sample;
 	struct ep_bundle folded_bundle; /* It borrows the patterns. */
 
@@ -90,7 +90,7 @@ static void start_resolving(struct ep_reader *reader)
 		.notes = reader->options.notes,
 	});
 	if (reader->format->describe_objects)
-		reader->format->describe_objects(reader->source, reader->dsos);
+		reader->format->describe_objects(reader->state, reader->dsos);
 	reader->resolver = ep_resolver_new(&(struct ep_resolver_options){
 		.evlist = &reader->recording->evlist,
 		.catalog = reader->context.catalog,
@@ -112,11 +112,11 @@ static struct ep_reader *open_on(struct ep_input input, struct ep_catalog *catal
 	reader->input = input;
 	reader->options = *options;
 	reader->context =
-		(struct ep_source_context){ &reader->input, &reader->options, recording, catalog };
+		(struct ep_format_context){ &reader->input, &reader->options, recording, catalog };
 	recording->size = input.size;
 	if (find_format(reader, err) == 0)
-		reader->source = reader->format->open(&reader->context, err);
-	if (!reader->source) {
+		reader->state = reader->format->open(&reader->context, err);
+	if (!reader->state) {
 		ep_reader_free(reader);
 		return NULL;
 	}
@@ -127,9 +127,9 @@ static struct ep_reader *open_on(struct ep_input input, struct ep_catalog *catal
 	ep_vec_resize(&recording->totals, recording->evlist.evsels.count);
 	reader->losses = ep_alloc_zeroed(recording->totals.count, sizeof(*reader->losses));
 	ep_catalog_label_overloads(catalog);
-	reader->folder.catalog = catalog;
+	reader->folding.catalog = catalog;
 	if (options->folds_interpreters)
-		ep_folder_fold_all(&reader->folder);
+		ep_frame_folding_fold_all(&reader->folding);
 	ep_progress_begin(options->progress, "Reading", recording->size);
 	return reader;
 }
@@ -217,7 +217,7 @@ static void count_losses(struct ep_reader *reader)
 	for (uint32_t i = 0; i < recording->totals.count; i++) {
 		uint64_t *lost = &recording->totals.items[i].lost;
 		if (!reader->format->stated_losses ||
-		    !reader->format->stated_losses(reader->source, i, lost))
+		    !reader->format->stated_losses(reader->state, i, lost))
 			*lost = all.of_samples >= all.in_rings ? reader->losses[i].of_samples
 							       : reader->losses[i].in_rings;
 	}
@@ -315,7 +315,7 @@ static int next_of_any_kind(struct ep_reader *reader, struct ep_item *item, stru
 
 		uint64_t progress = piece->progress;
 		piece->records.count = 0;
-		int got = reader->format->next(reader->source, piece, err);
+		int got = reader->format->next(reader->state, piece, err);
 		if (got < 0)
 			return -1;
 		if (piece->progress != progress)
@@ -337,7 +337,7 @@ static void fold(struct ep_reader *reader, struct ep_item *item)
 {
 	if (item->kind == EP_ITEM_SAMPLE) {
 		reader->folded_sample = *item->sample;
-		reader->folded_sample.stack = ep_folded(&reader->folder, item->sample->stack);
+		reader->folded_sample.stack = ep_folded(&reader->folding, item->sample->stack);
 		item->sample = &reader->folded_sample;
 	} else if (item->kind == EP_ITEM_BUNDLE) {
 		struct ep_bundle *folded = &reader->folded_bundle;
@@ -345,7 +345,7 @@ static void fold(struct ep_reader *reader, struct ep_item *item)
 		folded->samples.count = 0;
 		ep_vec_for(sample, &item->bundle->samples)
 			ep_vec_push(&folded->samples,
-				    { sample->pattern, ep_folded(&reader->folder, sample->stack),
+				    { sample->pattern, ep_folded(&reader->folding, sample->stack),
 				      sample->period });
 		item->bundle = folded;
 	}
@@ -370,7 +370,7 @@ int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_err
 			finish(reader);
 			break;
 		}
-		if (reader->folder.folded.count)
+		if (reader->folding.folded.count)
 			fold(reader, item);
 		if (item->kind == EP_ITEM_SAMPLE)
 			count_sample(reader->recording, item->sample);
@@ -451,8 +451,8 @@ void ep_reader_free(struct ep_reader *reader)
 		return;
 	ep_resolver_free(reader->resolver);
 	ep_dsos_free(reader->dsos);
-	if (reader->source)
-		reader->format->free(reader->source);
+	if (reader->state)
+		reader->format->free(reader->state);
 	ep_buffer_free(&reader->piece.records);
 	if (reader->owns_recording) {
 		ep_recording_free(reader->recording);
@@ -461,7 +461,7 @@ void ep_reader_free(struct ep_reader *reader)
 	if (reader->owns_input)
 		ep_input_close(&reader->input);
 	ep_wait_cutter_free(&reader->cutter);
-	ep_folder_free(&reader->folder);
+	ep_frame_folding_free(&reader->folding);
 	ep_vec_free(&reader->folded_bundle.samples);
 	free(reader->own_kallsyms);
 	free(reader->losses);

@@ -7,7 +7,7 @@
 #include "lib/profile/catalog.h"
 #include "lib/profile/filter.h"
 #include "lib/profile/recording.h"
-#include "lib/symbol/dsos.h"
+#include "lib/symbol/dso/dsos.h"
 
 /* Zero gives samples with every field, and function names. Pointers are borrowed, or NULL. */
 struct ep_reader_options {

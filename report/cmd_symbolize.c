@@ -10,7 +10,7 @@ struct settings {
 	struct ep_conversion conversion;
 	bool no_lines;
 	bool in_place;
-	struct ep_frame_census before, after;
+	struct ep_frame_counts before, after;
 };
 
 #define AT(member) offsetof(struct settings, member)
@@ -58,7 +58,7 @@ static int add_names(void *context, struct ep_export *job, struct ep_error *err)
 		return ep_fail(err, EP_ERR_USAGE, 0, "name an .evp file for the result with -o",
 			       "%s is a perf.data file, which cannot hold names",
 			       inputs->paths.items[0]);
-	settings->before = ep_catalog_census(job->catalog);
+	settings->before = ep_catalog_count_frames(job->catalog);
 	ep_catalog_symbolize(job->catalog,
 			     &(struct ep_symbolize_options){
 				     .paths = &inputs->symbols,
@@ -71,11 +71,11 @@ static int add_names(void *context, struct ep_export *job, struct ep_error *err)
 			     });
 	/* Verbatim input gets its names only as it is read. */
 	int status = ep_evp_copy(job, err);
-	settings->after = ep_catalog_census(job->catalog);
+	settings->after = ep_catalog_count_frames(job->catalog);
 	return status;
 }
 
-static void summarize(const struct ep_frame_census *before, const struct ep_frame_census *after)
+static void summarize(const struct ep_frame_counts *before, const struct ep_frame_counts *after)
 {
 	ep_say("of %s code addresses, %s have names (%s new) and %s have lines (%s new)",
 	       ep_show_count(after->all).text, ep_show_count(after->named).text,

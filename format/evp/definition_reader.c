@@ -134,7 +134,7 @@ static bool load_object(struct section *s)
 {
 	struct ep_cursor *c = &s->columns[0];
 	uint64_t kind = ep_cursor_varint(c);
-	struct ep_object object = { .kind = kind <= EP_OBJECT_SCRIPT ? kind : EP_OBJECT_FILE };
+	struct ep_object object = { .kind = kind <= EP_OBJECT_INTERPRETED ? kind : EP_OBJECT_FILE };
 	object.path = take_number(s, 0, EP_SECTION_STRINGS);
 	object.name = take_number(s, 0, EP_SECTION_STRINGS);
 	object.base = ep_cursor_varint(c);
@@ -194,7 +194,7 @@ static void take_nodes(struct section *s, uint64_t end)
 	struct ep_node *added = nodes->items + target;
 	size_t count = 0;
 	for (uint64_t highest = 0; count < most; count++) {
-		uint64_t code = ep_cursor_erratic_varint(&parents);
+		uint64_t code = ep_cursor_branchless_varint(&parents);
 		uint64_t number = (code ? code : first + count) - 1;
 		uint32_t parent = number - first < count
 					  ? (uint32_t)(target + number - first)

@@ -54,7 +54,7 @@ static inline uint64_t ep_follow_reference(uint64_t code, uint64_t *highest)
 
 static inline uint64_t ep_take_reference(struct ep_cursor *c, uint64_t *highest)
 {
-	return ep_follow_reference(ep_cursor_erratic_varint(c), highest);
+	return ep_follow_reference(ep_cursor_branchless_varint(c), highest);
 }
 
 /* The kind of attachment for a later piece of a source file. An older reader skips it. */

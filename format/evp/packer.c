@@ -56,9 +56,9 @@ static struct ep_lane *put_context(struct ep_packer *packer, const struct ep_sam
 /* A timer's jitter fills the low byte with noise. Set apart, it does not spoil the rest. */
 static void put_time(struct ep_packer *packer, struct ep_lane *lane, uint64_t time, uint64_t step)
 {
-	uint64_t surprise = ep_zigzag(time - lane->time - step);
-	ep_buffer_u8(&packer->columns[EP_COLUMN_TIME_LOW], (uint8_t)surprise);
-	ep_buffer_varint(&packer->columns[EP_COLUMN_TIME_HIGH], surprise >> 8);
+	uint64_t residual = ep_zigzag(time - lane->time - step);
+	ep_buffer_u8(&packer->columns[EP_COLUMN_TIME_LOW], (uint8_t)residual);
+	ep_buffer_varint(&packer->columns[EP_COLUMN_TIME_HIGH], residual >> 8);
 	lane->time = time;
 }
 

@@ -165,10 +165,10 @@ static bool take_sample(struct ep_unpacker *unpacker)
 	sample->period = lane->period += ep_cursor_delta(&columns[EP_COLUMN_PERIOD]);
 	uint64_t wanted = ~unpacker->unused_fields;
 	if (wanted & PERF_SAMPLE_TIME) {
-		uint64_t surprise = ep_cursor_varint(&columns[EP_COLUMN_TIME_HIGH]) << 8 |
+		uint64_t residual = ep_cursor_varint(&columns[EP_COLUMN_TIME_HIGH]) << 8 |
 				    ep_cursor_u8(&columns[EP_COLUMN_TIME_LOW]);
 		sample->time = lane->time +=
-			context->parts[EP_CONTEXT_STEP] + ep_unzigzag(surprise);
+			context->parts[EP_CONTEXT_STEP] + ep_unzigzag(residual);
 	}
 	if (wanted & PERF_SAMPLE_IP)
 		sample->ip = take_ip(unpacker, sample);
@@ -203,7 +203,7 @@ static size_t take_usual_samples(struct ep_unpacker *unpacker, struct ep_bundled
 	size_t count = 0;
 	for (; count < most; count++) {
 		struct ep_short_varint context = ep_short_varint(number),
-				       code = ep_erratic_short_varint(stack),
+				       code = ep_branchless_short_varint(stack),
 				       change = ep_short_varint(period);
 		uint64_t next_highest = highest;
 		uint64_t node = ep_follow_reference(code.value, &next_highest) - nodes.first;

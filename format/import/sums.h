@@ -1,7 +1,7 @@
 /* What a file of summed stacks holds. pprof.c and folded.c fill it in, and source.c yields it as
  * samples. */
 #pragma once
-#include "format/source.h"
+#include "format/input_format.h"
 
 struct ep_stack_sum {
 	uint32_t event, stack, comm, pid, tid;
@@ -10,7 +10,7 @@ struct ep_stack_sum {
 
 /* Set `context`, and zero the rest. */
 struct ep_sums {
-	struct ep_source_context context;
+	struct ep_format_context context;
 	EP_VEC(struct ep_stack_sum) all;
 	struct ep_map functions, frames, nodes;
 };

@@ -93,7 +93,7 @@ static void build_chain(struct writer *w, const struct ep_sample *sample, uint64
 	     !ep_node_is_root(node) && w->chain.count < EP_MAX_STACK_DEPTH;
 	     node = catalog->nodes.items[node].parent) {
 		const struct ep_frame *frame = ep_node_frame(catalog, node);
-		if (ep_frame_object(catalog, frame)->kind == EP_OBJECT_SCRIPT)
+		if (ep_frame_object(catalog, frame)->kind == EP_OBJECT_INTERPRETED)
 			continue;
 		uint64_t callee_marker = marker;
 		marker = caller_marker(catalog, frame, marker);
@@ -160,7 +160,7 @@ static void put_sample(struct writer *w, const struct ep_sample *original)
 	const struct ep_catalog *catalog = w->job->catalog;
 	/* perf.data holds addresses, which an interpreter's frames do not have. */
 	if (ep_frame_object(catalog, ep_node_frame(catalog, sample.stack))->kind ==
-	    EP_OBJECT_SCRIPT)
+	    EP_OBJECT_INTERPRETED)
 		sample.stack = catalog->nodes.items[sample.stack].parent;
 	if (!ep_node_is_root(sample.stack))
 		sample.ip = ep_perf_space_address(&w->space,

@@ -1,7 +1,7 @@
 /* What the feature sections say. A section that is malformed gives what can be read of it. */
 #pragma once
 #include "format/perfdata/file.h"
-#include "lib/symbol/dsos.h"
+#include "lib/symbol/dso/dsos.h"
 
 /* Fills in the recording's header and times, and its events' names, groups, PMUs and formats. */
 void ep_perf_read_features(struct ep_perf_file *file);

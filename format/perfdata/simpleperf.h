@@ -3,7 +3,7 @@
 #pragma once
 #include "format/perfdata/file.h"
 #include "lib/base/pool.h"
-#include "lib/symbol/dsos.h"
+#include "lib/symbol/dso/dsos.h"
 
 /* Set `file`, and zero the rest. */
 struct ep_simpleperf {

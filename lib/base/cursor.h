@@ -132,7 +132,7 @@ struct ep_short_varint {
 };
 
 /* For a column whose lengths cannot be predicted: they take no branch. */
-static inline struct ep_short_varint ep_erratic_short_varint(const uint8_t *bytes)
+static inline struct ep_short_varint ep_branchless_short_varint(const uint8_t *bytes)
 {
 	uint32_t word = (uint32_t)ep_load(bytes, EP_SHORT_VARINT_SIZE), ends = ~word & 0x80808080;
 	if (!ends)
@@ -146,14 +146,14 @@ static inline struct ep_short_varint ep_erratic_short_varint(const uint8_t *byte
 static inline struct ep_short_varint ep_short_varint(const uint8_t *bytes)
 {
 	return *bytes < 0x80 ? (struct ep_short_varint){ *bytes, 1 }
-			     : ep_erratic_short_varint(bytes);
+			     : ep_branchless_short_varint(bytes);
 }
 
-static inline uint64_t ep_cursor_erratic_varint(struct ep_cursor *c)
+static inline uint64_t ep_cursor_branchless_varint(struct ep_cursor *c)
 {
 	struct ep_short_varint found = { 0 };
 	if (c->left >= EP_SHORT_VARINT_SIZE)
-		found = ep_erratic_short_varint(c->pos);
+		found = ep_branchless_short_varint(c->pos);
 	if (!found.size)
 		return ep_cursor_varint(c);
 	ep_cursor_skip_to(c, c->pos + found.size);

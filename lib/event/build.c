@@ -229,7 +229,7 @@ static size_t put_sample(ep_buffer *out, const struct perf_event_attr *attr,
 		ep_buffer_u64(out, EP_ALIGN8(sample->aux.size));
 		put_padded(out, sample->aux, EP_ALIGN8(sample->aux.size));
 	}
-	put_padded(out, sample->script, EP_ALIGN8(sample->script.size));
+	put_padded(out, sample->interp, EP_ALIGN8(sample->interp.size));
 	return start;
 }
 

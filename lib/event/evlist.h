@@ -20,7 +20,7 @@ enum ep_evsel_flag {
 	EP_EVSEL_SNAPSHOT = 1 << 7,	  /* sysfs .snapshot */
 	EP_EVSEL_TOOL = 1 << 8,		  /* duration_time and its kin: has no descriptor. */
 	EP_EVSEL_HYBRID = 1 << 9,	  /* One core PMU's part of a generic event. */
-	EP_EVSEL_SCRIPT_FRAMES = 1 << 10, /* Its samples may end in an interpreter's frames. */
+	EP_EVSEL_INTERP_FRAMES = 1 << 10, /* Its samples may end in an interpreter's frames. */
 	/* Each sample ends the wait of the thread in its addr, and its period is that wait so far.
 	 */
 	EP_EVSEL_WAKERS = 1 << 11,

@@ -120,8 +120,8 @@ bool ep_sample_parse(const struct ep_evsel *evsel, const struct ep_record *recor
 	sample->code_page_size = word_if(&c, has & PERF_SAMPLE_CODE_PAGE_SIZE);
 	if (has & PERF_SAMPLE_AUX)
 		sample->aux = ep_cursor_bytes(&c, ep_cursor_u64(&c));
-	if (evsel->flags & EP_EVSEL_SCRIPT_FRAMES)
-		sample->script = ep_cursor_bytes(&c, c.left);
+	if (evsel->flags & EP_EVSEL_INTERP_FRAMES)
+		sample->interp = ep_cursor_bytes(&c, c.left);
 	/* Raw data is padded to 4 bytes where there is none. */
 	if (evsel->flags & EP_EVSEL_OFF_CPU && sample->raw.size > 4 && !c.overrun)
 		return parse_perfs_wait(sample);

@@ -44,7 +44,7 @@ struct ep_sample {
 	/* The resolver replaces these, and user_regs unless they are to be kept, with `stack`: */
 	struct ep_words callchain;
 	struct ep_bytes stack_dump; /* Only the valid part. */
-	struct ep_bytes script;	    /* See lib/runtime/script.h. */
+	struct ep_bytes interp;	    /* See lib/runtime/interp_stack.h. */
 };
 
 /* Parses by the evsel's layout. False if the record is too short for it. */

@@ -52,7 +52,7 @@ static bool is_system_object(const struct ep_catalog *catalog, const struct ep_o
 						 "libstdc++", "libc++",	  "libgcc",	"libgomp",
 						 "librt",     "<frozen ", "[python]",	NULL };
 	const char *path = ep_catalog_string(catalog, object->path);
-	if (object->kind == EP_OBJECT_SCRIPT && strstr(path, "/lib/python3"))
+	if (object->kind == EP_OBJECT_INTERPRETED && strstr(path, "/lib/python3"))
 		return !strstr(path, "-packages/");
 	return ep_object_is_kernel(object->kind) || object->kind == EP_OBJECT_VDSO ||
 	       object->kind == EP_OBJECT_UNKNOWN ||
@@ -82,8 +82,8 @@ const char *ep_blocked_in(struct ep_catalog *catalog, uint32_t node)
 		} else if (!is_system_object(catalog, object) && !is_system_function(name)) {
 			break;
 		} else {
-			call = object->kind == EP_OBJECT_SCRIPT ? name
-								: wrapped_call(catalog, name);
+			call = object->kind == EP_OBJECT_INTERPRETED ? name
+								     : wrapped_call(catalog, name);
 		}
 	}
 	return call ?: UNKNOWN;

@@ -4,20 +4,20 @@
 #include "lib/profile/catalog.h"
 
 /* Set `catalog`, and zero the rest. */
-struct ep_folder {
+struct ep_frame_folding {
 	struct ep_catalog *catalog;
-	ep_u32_vec folded;	    /* By node, as far as it has come. */
-	EP_VEC(uint8_t) has_script; /* The same. */
-	EP_VEC(uint8_t) is_own;	    /* By function. */
+	ep_u32_vec folded;		  /* By node, as far as it has come. */
+	EP_VEC(uint8_t) has_interp_frame; /* The same. */
+	EP_VEC(uint8_t) is_own;		  /* By function. */
 };
 
 /* Folds every stack that the catalog has now, which adds nodes. */
-void ep_folder_fold_all(struct ep_folder *folder);
-void ep_folder_free(struct ep_folder *folder);
+void ep_frame_folding_fold_all(struct ep_frame_folding *folding);
+void ep_frame_folding_free(struct ep_frame_folding *folding);
 
-static inline uint32_t ep_folded(const struct ep_folder *folder, uint32_t node)
+static inline uint32_t ep_folded(const struct ep_frame_folding *folding, uint32_t node)
 {
-	return node < folder->folded.count && folder->has_script.items[node]
-		       ? folder->folded.items[node]
+	return node < folding->folded.count && folding->has_interp_frame.items[node]
+		       ? folding->folded.items[node]
 		       : node;
 }

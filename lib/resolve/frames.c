@@ -201,10 +201,10 @@ void ep_frames_append_callers(struct ep_frames *frames, enum ep_code_mode mode,
 	}
 }
 
-uint32_t ep_frames_for_script(struct ep_frames *frames, const char *runtime,
-			      const struct ep_script_frame *frame)
+uint32_t ep_frames_for_interp(struct ep_frames *frames, const char *runtime,
+			      const struct ep_interp_frame *frame)
 {
-	return ep_namer_script_frame(&frames->namer, runtime, frame);
+	return ep_namer_interp_frame(&frames->namer, runtime, frame);
 }
 
 static struct fingerprint extend(struct fingerprint print, uint32_t frame)

@@ -22,8 +22,8 @@ uint32_t ep_frames_at(struct ep_frames *frames, enum ep_code_mode mode, uint64_t
 		      bool is_return);
 void ep_frames_append_callers(struct ep_frames *frames, enum ep_code_mode mode,
 			      struct ep_words returns, ep_u32_vec *list);
-uint32_t ep_frames_for_script(struct ep_frames *frames, const char *runtime,
-			      const struct ep_script_frame *frame);
+uint32_t ep_frames_for_interp(struct ep_frames *frames, const char *runtime,
+			      const struct ep_interp_frame *frame);
 ep_code_finder ep_frames_find_code; /* Its context is the ep_frames. */
 /* An address keeps its frame while its mode keeps this version, unless the time mattered to some
  * lookup since ep_frames_enter(), as it does in JIT code. */

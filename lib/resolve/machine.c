@@ -4,7 +4,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "lib/symbol/kallsyms.h"
+#include "lib/symbol/kernel/kallsyms.h"
 
 /* Each child gets a copy. The kernel's names have 15 bytes, and Android's are package names. */
 #define MAX_COMM_LENGTH 255

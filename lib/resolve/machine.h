@@ -2,7 +2,7 @@
 #pragma once
 #include "lib/event/build.h"
 #include "lib/resolve/space.h"
-#include "lib/symbol/dsos.h"
+#include "lib/symbol/dso/dsos.h"
 
 /* Threads can be sampled after their EXIT record, so this many are remembered past it. */
 #define EP_REMEMBERED_EXITS 1024

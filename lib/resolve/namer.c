@@ -52,7 +52,7 @@ uint32_t ep_namer_function(struct ep_namer *namer, uint32_t object, struct ep_ds
 }
 
 static uint32_t add_location(struct ep_namer *namer, uint32_t caller,
-			     const struct ep_source_place *place)
+			     const struct ep_srcline *place)
 {
 	struct ep_catalog *catalog = namer->catalog;
 	struct ep_location location = { .caller = caller, .line = place->line };
@@ -69,23 +69,23 @@ static uint32_t add_location(struct ep_namer *namer, uint32_t caller,
 	return *known;
 }
 
-static uint32_t script_object(struct ep_namer *namer, const char *path)
+static uint32_t interpreted_object(struct ep_namer *namer, const char *path)
 {
-	uint64_t *known =
-		ep_map_at(&namer->scripts, ep_pool_add_string(&namer->catalog->strings, path));
+	uint64_t *known = ep_map_at(&namer->interpreted_objects,
+				    ep_pool_add_string(&namer->catalog->strings, path));
 	if (!*known)
 		*known = ep_catalog_add_object(
-			namer->catalog, &(struct ep_dso_info){ EP_OBJECT_SCRIPT, .path = path,
+			namer->catalog, &(struct ep_dso_info){ EP_OBJECT_INTERPRETED, .path = path,
 							       .name = ep_basename(path) });
 	return (uint32_t)*known;
 }
 
-uint32_t ep_namer_script_frame(struct ep_namer *namer, const char *runtime,
-			       const struct ep_script_frame *frame)
+uint32_t ep_namer_interp_frame(struct ep_namer *namer, const char *runtime,
+			       const struct ep_interp_frame *frame)
 {
 	uint32_t *known =
-		ep_vec_at(&namer->script_frames,
-			  ep_pool_add(&namer->script_keys, frame->key.data, frame->key.size));
+		ep_vec_at(&namer->interp_frames,
+			  ep_pool_add(&namer->interp_keys, frame->key.data, frame->key.size));
 	if (*known)
 		return *known;
 	EP_AUTO_FREE char *no_file = ep_format("[%s]", runtime);
@@ -93,12 +93,12 @@ uint32_t ep_namer_script_frame(struct ep_namer *namer, const char *runtime,
 				    .name = *frame->name ? frame->name : "[unreadable frame]" };
 	struct ep_frame made = {
 		frame->line,
-		add_function(namer, script_object(namer, *frame->file ? frame->file : no_file),
+		add_function(namer, interpreted_object(namer, *frame->file ? frame->file : no_file),
 			     symbol)
 	};
 	if (*frame->file)
 		made.location = add_location(
-			namer, 0, &(struct ep_source_place){ NULL, frame->file, frame->line });
+			namer, 0, &(struct ep_srcline){ NULL, frame->file, frame->line });
 	ep_vec_push(&namer->catalog->frames, made);
 	return *known = (uint32_t)namer->catalog->frames.count - 1;
 }
@@ -124,8 +124,7 @@ struct batch {
 	uint64_t done;
 };
 
-static void take_places(void *context, size_t index, const struct ep_source_place *places,
-			size_t depth)
+static void take_places(void *context, size_t index, const struct ep_srcline *places, size_t depth)
 {
 	struct batch *batch = context;
 	uint32_t location = 0;
@@ -144,10 +143,10 @@ static void take_files_from_names(struct batch *batch, struct ep_dso *dso)
 		if (!batch->locations.items[i] &&
 		    ep_dso_function(dso, batch->addresses.items[i], &symbol) &&
 		    clean_name(namer, dso, &symbol) && namer->clean.file.count)
-			batch->locations.items[i] = add_location(
-				namer, 0,
-				&(struct ep_source_place){
-					.file = ep_buffer_string(&namer->clean.file) });
+			batch->locations.items[i] =
+				add_location(namer, 0,
+					     &(struct ep_srcline){ .file = ep_buffer_string(
+									   &namer->clean.file) });
 }
 
 static void look_up(struct batch *batch, struct ep_dso *dso, const struct wanted_frame *wanted,
@@ -203,8 +202,8 @@ size_t ep_namer_bytes(const struct ep_namer *namer)
 	size_t by_start = namer->functions.count * 2 * sizeof(struct ep_map_slot);
 	return by_start + ep_pool_bytes(&namer->function_keys) +
 	       ep_pool_bytes(&namer->location_keys) + ep_vec_bytes(&namer->functions) +
-	       ep_vec_bytes(&namer->locations) + ep_pool_bytes(&namer->script_keys) +
-	       ep_vec_bytes(&namer->script_frames);
+	       ep_vec_bytes(&namer->locations) + ep_pool_bytes(&namer->interp_keys) +
+	       ep_vec_bytes(&namer->interp_frames);
 }
 
 void ep_namer_free(struct ep_namer *namer)
@@ -213,9 +212,9 @@ void ep_namer_free(struct ep_namer *namer)
 	ep_pool_free(&namer->location_keys);
 	ep_vec_free(&namer->functions);
 	ep_vec_free(&namer->locations);
-	ep_pool_free(&namer->script_keys);
-	ep_vec_free(&namer->script_frames);
-	ep_map_free(&namer->scripts);
+	ep_pool_free(&namer->interp_keys);
+	ep_vec_free(&namer->interp_frames);
+	ep_map_free(&namer->interpreted_objects);
 	ep_vec_for(functions, &namer->by_start)
 		ep_map_free(functions);
 	ep_vec_free(&namer->by_start);

@@ -7,11 +7,11 @@
 /* Set `catalog`, and zero the rest. */
 struct ep_namer {
 	struct ep_catalog *catalog;
-	struct ep_pool function_keys, location_keys, script_keys;
-	ep_u32_vec functions, locations, script_frames; /* By key. */
-	EP_VEC(struct ep_map) by_start; /* Named functions, by object and then by start. */
-	struct ep_map scripts;		/* Objects, by path. */
-	struct ep_code_name clean;	/* Scratch. */
+	struct ep_pool function_keys, location_keys, interp_keys;
+	ep_u32_vec functions, locations, interp_frames; /* By key. */
+	EP_VEC(struct ep_map) by_start;	   /* Named functions, by object and then by start. */
+	struct ep_map interpreted_objects; /* Objects, by path. */
+	struct ep_code_name clean;	   /* Scratch. */
 };
 
 /* The function of `object` that holds the address, as the dso names it. dso may be NULL. */
@@ -19,8 +19,8 @@ uint32_t ep_namer_function(struct ep_namer *namer, uint32_t object, struct ep_ds
 			   uint64_t address);
 
 /* The frame, with its function, object and line. */
-uint32_t ep_namer_script_frame(struct ep_namer *namer, const char *runtime,
-			       const struct ep_script_frame *frame);
+uint32_t ep_namer_interp_frame(struct ep_namer *namer, const char *runtime,
+			       const struct ep_interp_frame *frame);
 
 /* Sets the location of each of the frames, for which dso_of() must know the object's dso or give
  * NULL. One batch per object. */

@@ -136,7 +136,7 @@ static void resolve_sample(struct ep_resolver *resolver, struct ep_words deferre
 	ep_stack_build(&resolver->stacks, sample, deferred_chain);
 
 	sample->callchain = (struct ep_words){ 0 };
-	sample->stack_dump = sample->script = (struct ep_bytes){ 0 };
+	sample->stack_dump = sample->interp = (struct ep_bytes){ 0 };
 	if (!(sample->evsel->flags & EP_EVSEL_KEEP_USER_REGS)) {
 		sample->user_regs = (struct ep_registers){ 0 };
 		sample->fields &= ~(uint64_t)PERF_SAMPLE_REGS_USER;
@@ -232,7 +232,7 @@ bool ep_resolver_can_bundle(const struct ep_evlist *evlist)
 {
 	ep_vec_for(evsel, &evlist->evsels)
 		if ((*evsel)->attr.sample_type & (EP_BEYOND_CALLCHAIN | PERF_SAMPLE_READ) ||
-		    (*evsel)->flags & (EP_EVSEL_OFF_CPU | EP_EVSEL_SCRIPT_FRAMES))
+		    (*evsel)->flags & (EP_EVSEL_OFF_CPU | EP_EVSEL_INTERP_FRAMES))
 			return false;
 	return true;
 }

@@ -6,7 +6,7 @@
 #include "lib/event/build.h"
 #include "lib/profile/bundle.h"
 #include "lib/profile/catalog.h"
-#include "lib/symbol/dsos.h"
+#include "lib/symbol/dso/dsos.h"
 
 /* All borrowed. */
 struct ep_resolver_options {

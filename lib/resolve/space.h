@@ -2,7 +2,7 @@
  * changes, so a fork costs nothing however much is mapped. Zero is empty. */
 #pragma once
 #include "lib/event/record.h"
-#include "lib/symbol/dso.h"
+#include "lib/symbol/dso/dso.h"
 
 /* A copy of the record that made a mapping, shared by the pieces that are left of it. */
 struct ep_origin {

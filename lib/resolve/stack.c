@@ -4,7 +4,7 @@
 #include <xxhash.h>
 
 #include "lib/base/text.h"
-#include "lib/resolve/script_frames.h"
+#include "lib/resolve/interp_frames.h"
 #include "lib/unwind/memo.h"
 
 #define KNOWN_CHAINS (1 << 18)
@@ -261,12 +261,12 @@ static void queue_stack(struct ep_stack_builder *builder, const struct ep_sample
 	push(builder, mode_of(sample), sample->ip, false);
 	enum ep_stack_state state = push_callers(builder, sample, deferred);
 	const ep_u32_vec *list = &builder->list;
-	if (sample->script.size) {
+	if (sample->interp.size) {
 		struct ep_native_stack native = {
 			list, builder->unwound_count == list->count ? builder->unwound : NULL, state
 		};
-		state = ep_merge_script_frames(builder->frames, builder->catalog, native,
-					       sample->script, &builder->merged);
+		state = ep_merge_interp_frames(builder->frames, builder->catalog, native,
+					       sample->interp, &builder->merged);
 		list = &builder->merged;
 	}
 	ep_frames_queue_stack(builder->frames, state, list->items, list->count);
@@ -314,7 +314,7 @@ void ep_stack_build(struct ep_stack_builder *builder, struct ep_sample *sample,
 		    struct ep_words deferred)
 {
 	bool only_chain = sample->callchain.count && !(sample->fields & EP_BEYOND_CALLCHAIN) &&
-			  !deferred.count && !sample->script.size;
+			  !deferred.count && !sample->interp.size;
 	if (only_chain) {
 		struct ep_chain_key key = ep_stack_key(builder, sample);
 		sample->stack = ep_stack_recall(&key);

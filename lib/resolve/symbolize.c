@@ -4,31 +4,31 @@
 #include "lib/symbol/build_id.h"
 
 struct object {
-	struct ep_frame_census census;
+	struct ep_frame_counts counts;
 	struct ep_dso *dso; /* NULL if it needs nothing, or cannot be found. */
 	bool gained_names;
 };
 
 static void count_frame(const struct ep_catalog *catalog, const struct ep_frame *frame,
-			struct ep_frame_census *census)
+			struct ep_frame_counts *counts)
 {
-	census->all++;
-	census->named += ep_frame_function(catalog, frame)->name != 0;
-	census->with_lines += frame->location != 0;
+	counts->all++;
+	counts->named += ep_frame_function(catalog, frame)->name != 0;
+	counts->with_lines += frame->location != 0;
 }
 
-struct ep_frame_census ep_catalog_census(const struct ep_catalog *catalog)
+struct ep_frame_counts ep_catalog_count_frames(const struct ep_catalog *catalog)
 {
-	struct ep_frame_census census = { 0 };
+	struct ep_frame_counts counts = { 0 };
 	for (size_t i = EP_DAMAGED + 1; i < catalog->frames.count; i++)
-		count_frame(catalog, &catalog->frames.items[i], &census);
-	return census;
+		count_frame(catalog, &catalog->frames.items[i], &counts);
+	return counts;
 }
 
 static void open_object(const struct ep_catalog *catalog, uint32_t number, struct object *object,
 			struct ep_dsos *dsos, bool no_lines)
 {
-	const struct ep_frame_census *has = &object->census;
+	const struct ep_frame_counts *has = &object->counts;
 	struct ep_dso_info stored = ep_catalog_object_info(catalog, number);
 	if (stored.kind == EP_OBJECT_JIT
 		    ? has->named < has->all
@@ -53,7 +53,7 @@ static void name_frame(struct ep_namer *namer, struct ep_frame *frame, struct ob
 	if (moves || found->name || (found->size && !old.size))
 		frame->function = function;
 	object->gained_names |= found->name != 0;
-	object->census.named += found->name && !old.name;
+	object->counts.named += found->name && !old.name;
 }
 
 static void update_object(struct ep_catalog *catalog, uint32_t number, const struct object *object)
@@ -74,13 +74,13 @@ static void note_unnamed(const struct ep_catalog *catalog, uint32_t number,
 			 const struct object *object, struct ep_notes *notes)
 {
 	struct ep_dso_info stored = ep_catalog_object_info(catalog, number);
-	if (object->census.named == object->census.all || object->gained_names ||
+	if (object->counts.named == object->counts.all || object->gained_names ||
 	    (stored.kind != EP_OBJECT_FILE && stored.kind != EP_OBJECT_JIT &&
 	     !ep_object_is_kernel(stored.kind)))
 		return;
 	const char *problem = object->dso ? ep_dso_info(object->dso)->problem : NULL;
 	if (stored.kind == EP_OBJECT_JIT) {
-		if (problem && !object->census.named)
+		if (problem && !object->counts.named)
 			ep_note(notes, "names are still missing for %s: %s", stored.name, problem);
 	} else if (stored.id.kind != EP_ID_BUILD)
 		ep_note(notes, "names are still missing for %s: it has no build ID to find it by",
@@ -111,7 +111,7 @@ void ep_catalog_symbolize(struct ep_catalog *catalog, const struct ep_symbolize_
 		ep_alloc_zeroed(catalog->objects.count, sizeof(*objects));
 	ep_vec_for(frame, &catalog->frames)
 		count_frame(catalog, frame,
-			    &objects[ep_frame_function(catalog, frame)->object].census);
+			    &objects[ep_frame_function(catalog, frame)->object].counts);
 	for (uint32_t i = 0; i < catalog->objects.count; i++)
 		open_object(catalog, i, &objects[i], dsos, options->no_lines);
 

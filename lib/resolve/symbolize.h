@@ -2,7 +2,7 @@
 #pragma once
 #include "lib/base/progress.h"
 #include "lib/profile/catalog.h"
-#include "lib/symbol/dsos.h"
+#include "lib/symbol/dso/dsos.h"
 
 /* Pointers are borrowed, and may be NULL. */
 struct ep_symbolize_options {
@@ -16,11 +16,11 @@ struct ep_symbolize_options {
 };
 
 /* Counts frames: distinct addresses, not samples. */
-struct ep_frame_census {
+struct ep_frame_counts {
 	uint64_t all, named, with_lines;
 };
 
-struct ep_frame_census ep_catalog_census(const struct ep_catalog *catalog);
+struct ep_frame_counts ep_catalog_count_frames(const struct ep_catalog *catalog);
 
 /* Takes nothing away: an object whose files are not found keeps what it has. */
 void ep_catalog_symbolize(struct ep_catalog *catalog, const struct ep_symbolize_options *options);

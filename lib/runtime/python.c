@@ -28,7 +28,7 @@ enum type {
 struct walk {
 	const struct ep_python_layout *at;
 	struct ep_memory *memory;
-	struct ep_script *script;
+	struct ep_interp_stack *interp;
 	uint64_t *types; /* By enum type. */
 	ep_buffer name, file, raw;
 };
@@ -128,7 +128,7 @@ static bool add_frame(struct walk *w, uint64_t frame)
 	if (!has_type(w, code, CODE) || !read_text(w, word(w, code, at->code_name), &w->name) ||
 	    !read_text(w, word(w, code, at->code_file), &w->file))
 		return false;
-	struct ep_script_frame found = { .name = ep_buffer_string(&w->name),
+	struct ep_interp_frame found = { .name = ep_buffer_string(&w->name),
 					 .file = ep_buffer_string(&w->file) };
 	/* The interpreter's own frame, between a class's caller and its __init__. */
 	if (at->minor >= 13 && strcmp(found.file, "__init__") == 0)
@@ -136,7 +136,7 @@ static bool add_frame(struct walk *w, uint64_t frame)
 	found.first_line = (uint32_t)ep_memory_number(w->memory, code + at->code_first_line, 4);
 	found.line = line_of(w, frame, code, found.first_line);
 	if (!w->memory->failed)
-		ep_script_add(w->script, &found);
+		ep_interp_stack_add(w->interp, &found);
 	return !w->memory->failed;
 }
 
@@ -148,17 +148,17 @@ static bool step(struct walk *w, uint64_t *frame, uint64_t *cframe)
 	uint64_t caller = word(w, *frame, at->frame_previous);
 	if (at->frame_owner &&
 	    ep_memory_number(w->memory, *frame + at->frame_owner, 1) == OWNED_BY_LOOP) {
-		ep_script_mark_entry(w->script, *frame);
+		ep_interp_stack_mark_entry(w->interp, *frame);
 		*frame = caller;
 		return !w->memory->failed;
 	}
 	if (!add_frame(w, *frame))
 		return false;
 	if (at->minor <= 10) {
-		ep_script_mark_entry(w->script, 0);
+		ep_interp_stack_mark_entry(w->interp, 0);
 	} else if (at->frame_is_entry &&
 		   ep_memory_number(w->memory, *frame + at->frame_is_entry, 1)) {
-		ep_script_mark_entry(w->script, *cframe);
+		ep_interp_stack_mark_entry(w->interp, *cframe);
 		*cframe = word(w, *cframe, at->cframe_previous);
 		if (word(w, *cframe, at->cframe_frame) != caller)
 			return false;
@@ -194,7 +194,7 @@ static enum ep_stack_state add_frames(struct walk *w, uint64_t state)
 }
 
 /* A state that is made for a new thread starts with its maker's IDs, but with no frame. */
-static bool runs_on(struct walk *w, uint64_t state, const struct ep_script_thread *thread)
+static bool runs_on(struct walk *w, uint64_t state, const struct ep_interp_thread *thread)
 {
 	uint64_t cframe;
 	bool is_its = thread->thread_pointer
@@ -206,7 +206,7 @@ static bool runs_on(struct walk *w, uint64_t state, const struct ep_script_threa
 }
 
 static uint64_t find_state(struct walk *w, uint64_t interpreter,
-			   const struct ep_script_thread *thread, size_t *steps_left)
+			   const struct ep_interp_thread *thread, size_t *steps_left)
 {
 	uint64_t state = word(w, interpreter, w->at->interpreter_threads);
 	for (; state && *steps_left; state = word(w, state, w->at->thread_next), --*steps_left)
@@ -215,12 +215,12 @@ static uint64_t find_state(struct walk *w, uint64_t interpreter,
 	return 0;
 }
 
-static void read_thread(const void *described, uint64_t bias, struct ep_script_thread *thread,
-			struct ep_memory *memory, struct ep_script *script)
+static void read_thread(const void *described, uint64_t bias, struct ep_interp_thread *thread,
+			struct ep_memory *memory, struct ep_interp_stack *interp)
 {
 	const struct ep_python_binary *binary = described;
 	const struct ep_python_layout *at = &binary->layout;
-	struct walk w = { at, memory, script, thread->types };
+	struct walk w = { at, memory, interp, thread->types };
 	uint64_t runtime = binary->runtime + bias, next;
 	uint64_t first = word(&w, runtime, at->runtime_interpreters);
 	size_t steps_left = MOST_THREADS;
@@ -230,18 +230,18 @@ static void read_thread(const void *described, uint64_t bias, struct ep_script_t
 		next = word(&w, interpreter, at->interpreter_next);
 		uint64_t gil = at->runtime_gil ? runtime + at->runtime_gil
 					       : interpreter + at->interpreter_gil;
-		if (thread->futex - gil < GIL_SIZE && !script->header.count)
-			ep_script_add(script,
-				      &(struct ep_script_frame){ EP_SCRIPT_REASON,
-								 .name = "[waiting for the GIL]" });
+		if (thread->futex - gil < GIL_SIZE && !interp->header.count)
+			ep_interp_stack_add(interp, &(struct ep_interp_frame){
+							    EP_INTERP_REASON,
+							    .name = "[waiting for the GIL]" });
 		bool is_alone = interpreter == first && !next;
 		if (!is_alone || !thread->state || !runs_on(&w, thread->state, thread))
 			thread->state = find_state(&w, interpreter, thread, &steps_left);
-		if (thread->state && script->header.state == EP_STACK_COMPLETE)
-			script->header.state = (uint8_t)add_frames(&w, thread->state);
+		if (thread->state && interp->header.state == EP_STACK_COMPLETE)
+			interp->header.state = (uint8_t)add_frames(&w, thread->state);
 	}
-	if (script->header.state == EP_STACK_BROKEN)
-		ep_script_add(script, &(struct ep_script_frame){ 0 });
+	if (interp->header.state == EP_STACK_BROKEN)
+		ep_interp_stack_add(interp, &(struct ep_interp_frame){ 0 });
 	ep_buffer_free(&w.name);
 	ep_buffer_free(&w.file);
 	ep_buffer_free(&w.raw);

@@ -2,7 +2,7 @@
 
 #include "lib/base/cursor.h"
 #include "lib/base/file.h"
-#include "lib/symbol/elf_symbols.h"
+#include "lib/symbol/elf/elf_symbols.h"
 
 #define OLDEST_MINOR 9
 #define FIRST_DESCRIBED_MINOR 13

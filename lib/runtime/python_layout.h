@@ -1,7 +1,7 @@
 /* Where one build of CPython keeps what a profiler needs. */
 #pragma once
 #include "lib/base/error.h"
-#include "lib/symbol/elf_file.h"
+#include "lib/symbol/elf/elf_file.h"
 
 /* Offsets in its structures. 0 where a version has no such field. */
 struct ep_python_layout {

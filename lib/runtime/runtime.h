@@ -2,12 +2,12 @@
  * an entry in ep_runtimes. */
 #pragma once
 #include "lib/base/error.h"
+#include "lib/runtime/interp_stack.h"
 #include "lib/runtime/memory.h"
-#include "lib/runtime/script.h"
-#include "lib/symbol/elf_file.h"
+#include "lib/symbol/elf/elf_file.h"
 
 /* A thread of an interpreter. Zero is one of which nothing is known. */
-struct ep_script_thread {
+struct ep_interp_thread {
 	uint64_t tid, thread_pointer;
 	uint64_t futex;	   /* What it is blocked on, or 0. */
 	uint64_t state;	   /* The interpreter's structure for it, as last found. */
@@ -24,8 +24,8 @@ struct ep_interpreter {
 	 * interpreter, or after a note if it holds one that cannot be read. */
 	void *(*inspect)(const struct ep_elf *file, const char *path, struct ep_notes *notes);
 	/* Adds the thread's frames. The binary is loaded `bias` above its own addresses. */
-	void (*read)(const void *binary, uint64_t bias, struct ep_script_thread *thread,
-		     struct ep_memory *memory, struct ep_script *script);
+	void (*read)(const void *binary, uint64_t bias, struct ep_interp_thread *thread,
+		     struct ep_memory *memory, struct ep_interp_stack *interp);
 };
 
 /* What a compiler's name for some code says. */

@@ -72,16 +72,16 @@ static uint32_t join_event(struct ep_merge *merge, const struct ep_evsel *evsel,
 }
 
 static uint32_t place_evsel(struct ep_merge *merge, const struct ep_evsel *evsel, uint32_t first,
-			    bool has_company, const struct ep_counts_options *options)
+			    bool has_peers, const struct ep_counts_options *options)
 {
 	bool hybrid = merge->parts.items[evsel->index].on_one_kind_of_core;
-	bool merges = has_company && !options->no_merge && (!hybrid || options->hybrid_merge);
+	bool merges = has_peers && !options->no_merge && (!hybrid || options->hybrid_merge);
 	if (merges && first != evsel->index)
 		return join_event(merge, evsel, first);
 	if (merges && hybrid)
 		return add_event(merge, evsel, ep_evsel_name_without_pmu(evsel), NULL);
 	return add_event(merge, evsel,
-			 has_company && !merges ? name_with_pmu(evsel) : ep_strdup(evsel->name),
+			 has_peers && !merges ? name_with_pmu(evsel) : ep_strdup(evsel->name),
 			 ep_evsel_core_pmu(evsel));
 }
 

@@ -30,7 +30,7 @@ void ep_mapped_file_paths(const struct ep_mmap_record *mapping, ep_string_vec *p
 }
 
 /* These give stat() another device than the one in the kernel's records. */
-static bool disguises_device(int fd)
+static bool reports_other_device(int fd)
 {
 	struct statfs system;
 	return fstatfs(fd, &system) == 0 && (system.f_type == OVERLAYFS_SUPER_MAGIC ||
@@ -42,7 +42,7 @@ bool ep_is_mapped_inode(const struct ep_mmap_record *mapping, int fd)
 	struct stat status;
 	if (fstat(fd, &status) < 0 || status.st_ino != mapping->inode)
 		return false;
-	if (status.st_dev != makedev(mapping->major, mapping->minor) && !disguises_device(fd))
+	if (status.st_dev != makedev(mapping->major, mapping->minor) && !reports_other_device(fd))
 		return false;
 	/* A rebuilt file often gets the number of the one just deleted, but a new generation. */
 	long generation = 0;

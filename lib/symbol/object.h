@@ -11,9 +11,9 @@ enum ep_object_kind {
 	EP_OBJECT_FILE,
 	EP_OBJECT_VDSO,
 	EP_OBJECT_JIT,
-	EP_OBJECT_KERNEL, /* Addresses are as sampled. */
-	EP_OBJECT_MODULE, /* Also BPF programs and trampolines. */
-	EP_OBJECT_SCRIPT, /* A source file that an interpreter runs. Addresses are lines. */
+	EP_OBJECT_KERNEL,      /* Addresses are as sampled. */
+	EP_OBJECT_MODULE,      /* Also BPF programs and trampolines. */
+	EP_OBJECT_INTERPRETED, /* A source file that an interpreter runs. Addresses are lines. */
 };
 
 enum ep_object_id_kind {

@@ -1,6 +1,6 @@
 /* Rules from DWARF call frame information. */
 #pragma once
-#include "lib/symbol/frame_table.h"
+#include "lib/symbol/elf/frame_table.h"
 #include "lib/unwind/arch.h"
 
 /* Runs the FDE's program as far as the address. False if it is malformed. Adds the rule's

@@ -1,6 +1,6 @@
 /* Questions about the machine code at an address, for where there are no unwind tables. */
 #pragma once
-#include "lib/symbol/dso.h"
+#include "lib/symbol/dso/dso.h"
 #include "lib/unwind/arch.h"
 
 #define EP_CODE_BUFFER_SIZE 2048

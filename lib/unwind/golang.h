@@ -1,7 +1,7 @@
 /* Rules from the table that the Go runtime walks its own stacks with. Unlike Go's .debug_frame it
  * survives stripping, needs no unpacking, and says which functions switch stacks. */
 #pragma once
-#include "lib/symbol/go_table.h"
+#include "lib/symbol/elf/go_table.h"
 #include "lib/unwind/arch.h"
 
 bool ep_go_rule(const struct ep_arch *arch, const struct ep_go_table *table, uint64_t address,

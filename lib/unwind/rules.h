@@ -1,7 +1,7 @@
 /* Finds the rule for an address from the best source that has one. */
 #pragma once
 #include "lib/base/pool.h"
-#include "lib/symbol/dso.h"
+#include "lib/symbol/dso/dso.h"
 #include "lib/unwind/arch.h"
 #include "lib/unwind/unwind.h"
 

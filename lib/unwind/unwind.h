@@ -2,7 +2,7 @@
  * needs no process, and works for any recording on any host. */
 #pragma once
 #include "lib/event/sample.h"
-#include "lib/symbol/dso.h"
+#include "lib/symbol/dso/dso.h"
 
 #define EP_MAX_STACK_DEPTH 8192
 

@@ -144,7 +144,7 @@ static int fail_no_match(const struct search *s, struct ep_error *err)
 	const struct ep_error *tracefs = &s->listing->tracefs;
 	if (kind_named(pattern) == EP_KIND_VENDOR)
 		return ep_fail(err, EP_ERR_NOT_FOUND, 0, "use raw codes or a PMU's terms", "%s",
-			       ep_vendor_events_obstacle() ?: "libpfm4 does not know this CPU");
+			       ep_vendor_events_problem() ?: "libpfm4 does not know this CPU");
 	if (tracefs->kind && (strchr(pattern, ':') || kind_named(pattern) == EP_KIND_TRACEPOINT)) {
 		*err = *tracefs;
 		return -1;

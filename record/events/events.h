@@ -51,7 +51,7 @@ struct ep_sampling_options {
 	bool off_cpu;		    /* Adds what ep_events_off_cpu() describes. */
 	bool wakers, argv;
 	bool no_buffering;
-	bool stand_ins; /* See ep_events_use_stand_ins(). */
+	bool cpu_copies; /* See ep_events_use_cpu_copies(). */
 	/* The rest is set by ep_sampling_option_table. */
 	uint64_t frequency, period; /* A frequency of UINT64_MAX is the highest allowed. */
 	bool strict_frequency;
@@ -73,8 +73,8 @@ extern const struct ep_option ep_sampling_option_table[];
 
 enum ep_descriptor_use {
 	EP_DESCRIPTOR_STEADY,
-	EP_DESCRIPTOR_REPLACEABLE, /* Disabled while the stand-ins sample. */
-	EP_DESCRIPTOR_STAND_IN,
+	EP_DESCRIPTOR_REPLACEABLE, /* Disabled while the CPU copies sample. */
+	EP_DESCRIPTOR_CPU_COPY,
 };
 
 struct ep_descriptor {
@@ -148,10 +148,10 @@ enum ep_event_selection {
 
 int ep_events_enable(struct ep_events *events, enum ep_event_selection which, struct ep_error *err);
 void ep_events_disable(struct ep_events *events);
-/* With the option stand_ins, and where it is permitted, a command's clocks and hardware events are
+/* With the option cpu_copies, and where it is permitted, a command's clocks and hardware events are
  * also opened on each CPU, disabled. This has those sample in place of the originals, or no longer.
  * They sample whatever runs there. */
-void ep_events_use_stand_ins(struct ep_events *events, bool use);
+void ep_events_use_cpu_copies(struct ep_events *events, bool use);
 
 /* With off_cpu, some event has attr.context_switch, and the evlist has: */
 struct ep_off_cpu_events {

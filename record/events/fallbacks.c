@@ -117,7 +117,7 @@ FALLBACK(timer_for_cycles)
 		return;
 	attr->type = PERF_TYPE_SOFTWARE;
 	attr->config = PERF_COUNT_SW_CPU_CLOCK;
-	if (selector->is_precise_unasked)
+	if (selector->is_precise_by_default)
 		attr->precise_ip = 0;
 	if (!attr->freq)
 		attr->sample_period = EP_MAX(attr->sample_period, EP_SHORTEST_TICK_NS);

@@ -357,8 +357,8 @@ static void suggest_tracepoint(const struct query *q, struct ep_suggestion *near
 static int fail_unknown(const struct query *q)
 {
 	const char *name = q->event->name.text;
-	const char *obstacle = strchr(name, '.') ? ep_vendor_events_obstacle() : NULL;
-	struct ep_suggestion nearest = ep_suggestion_start(name, obstacle ?: SEE_LIST);
+	const char *problem = strchr(name, '.') ? ep_vendor_events_problem() : NULL;
+	struct ep_suggestion nearest = ep_suggestion_start(name, problem ?: SEE_LIST);
 	if (q->event->has_slashes && strcasecmp(name, "cpu") == 0) {
 		bool has_cores = ep_pmus_count_cores(q->lookup->pmus);
 		EP_AUTO_FREE char *remedy =

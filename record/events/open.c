@@ -296,7 +296,7 @@ int ep_events_open(struct ep_events *events, const struct ep_target *target, str
 	if (last->role == EP_ROLE_OFF_CPU_SWITCHES && last->refusal)
 		ep_events_truncate(events, last->evsel->index);
 	if (!events->is_open)
-		ep_events_open_stand_ins(events, target);
+		ep_events_open_cpu_copies(events, target);
 	events->is_open = true;
 	events->threads_opened = target->threads.count;
 	return ep_evlist_finish(&events->evlist, err);

@@ -11,7 +11,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/symbol/function_offset.h"
+#include "lib/symbol/search/function_offset.h"
 #include "record/events/suggest.h"
 #include "record/process/procfs.h"
 

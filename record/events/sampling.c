@@ -410,7 +410,7 @@ void ep_events_make_defaults_precise(struct ep_events *events)
 	ep_vec_for(selector, &events->selectors) {
 		if (events->are_defaults && selector->evsel->attr.type == PERF_TYPE_HARDWARE) {
 			selector->evsel->attr.precise_ip = EP_MAX_PRECISION;
-			selector->most_precise = selector->is_precise_unasked = true;
+			selector->most_precise = selector->is_precise_by_default = true;
 		}
 	}
 }

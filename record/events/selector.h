@@ -48,7 +48,7 @@ struct ep_selector {
 	bool is_one_of_many_pmus;
 	bool is_function_tracer; /* ftrace:function */
 	bool needs_kernel;	 /* It never happens in user mode. */
-	bool is_precise_unasked;
+	bool is_precise_by_default;
 	bool has_own_name, name_ends_in_modifiers;
 	/* From the modifiers: */
 	bool levels_chosen, guest_chosen, most_precise, reads_in_samples, weak;
@@ -114,7 +114,7 @@ void ep_selector_set_start(const struct ep_events *events, struct ep_selector *s
 void ep_note_short_tick(const struct ep_events *events, uint64_t period);
 /* Removes the events from `count` on, which have no descriptors and no IDs. */
 void ep_events_truncate(struct ep_events *events, size_t count);
-/* If one of the stand-ins does not open, as without privilege, there are none. */
-void ep_events_open_stand_ins(struct ep_events *events, const struct ep_target *target);
+/* If one of the CPU copies does not open, as without privilege, there are none. */
+void ep_events_open_cpu_copies(struct ep_events *events, const struct ep_target *target);
 /* Frees the string, and takes the other in its place. */
 void ep_replace_string(char **string, char *replacement);

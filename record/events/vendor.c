@@ -32,7 +32,7 @@ static void load(void)
 	pfm.is_ready = initialize() == PFM_SUCCESS;
 }
 
-const char *ep_vendor_events_obstacle(void)
+const char *ep_vendor_events_problem(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	pthread_once(&once, load);
@@ -42,7 +42,7 @@ const char *ep_vendor_events_obstacle(void)
 /* Steps through this machine's PMUs. The kernel's generic events are ours to name. */
 static bool next_pmu(int *position, pfm_pmu_info_t *pmu)
 {
-	while (!ep_vendor_events_obstacle() && *position < PFM_PMU_MAX) {
+	while (!ep_vendor_events_problem() && *position < PFM_PMU_MAX) {
 		*pmu = (pfm_pmu_info_t){ .size = sizeof(*pmu) };
 		if (pfm.get_pmu_info((pfm_pmu_t)(*position)++, pmu) == PFM_SUCCESS &&
 		    pmu->is_present && pmu->type != PFM_PMU_TYPE_OS_GENERIC)
@@ -113,7 +113,7 @@ void ep_vendor_events_each(void (*callback)(void *, const char *, const char *),
 
 #else
 
-const char *ep_vendor_events_obstacle(void)
+const char *ep_vendor_events_problem(void)
 {
 	return "vendors' event names need an evprof that was built with libpfm4";
 }

@@ -11,7 +11,7 @@ struct ep_vendor_encoding {
 typedef EP_VEC(struct ep_vendor_encoding) ep_vendor_encodings;
 
 /* NULL if the names can be had; else what is needed. */
-const char *ep_vendor_events_obstacle(void);
+const char *ep_vendor_events_problem(void);
 /* Appends the encoding of "EVENT" or "EVENT.UNIT_MASK" for each PMU that has it. */
 void ep_vendor_event_find(const char *name, ep_vendor_encodings *encodings);
 /* Calls back with each name, in lower case. */

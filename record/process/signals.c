@@ -12,11 +12,11 @@
 int ep_signals_open(struct ep_signals *signals, const struct ep_inherited_state *inherited,
 		    struct ep_error *err)
 {
-	static const int heard[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR2, SIGCHLD };
+	static const int handled[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR2, SIGCHLD };
 	sigset_t set;
 	sigemptyset(&set);
-	for (size_t i = 0; i < EP_ARRAY_LEN(heard); i++)
-		sigaddset(&set, heard[i]);
+	for (size_t i = 0; i < EP_ARRAY_LEN(handled); i++)
+		sigaddset(&set, handled[i]);
 	pthread_sigmask(SIG_BLOCK, &set, NULL);
 	/* All but the first two are for the command, and come when they are sent to its group. */
 	static const int ignored[] = { SIGPIPE, SIGXFSZ, SIGUSR1, SIGALRM,  SIGVTALRM,
@@ -43,8 +43,8 @@ static void take_stop(struct ep_signals *signals, int number, bool by_key, pid_t
 		signals->stop = number;
 		signals->stop_ns = ep_now_ns();
 	} else if (ep_now_ns() - signals->stop_ns > ONE_REQUEST_NS) {
-		signals->insisted = number;
-		signals->insisted_by_key = by_key;
+		signals->repeated = number;
+		signals->repeated_by_key = by_key;
 	}
 }
 

@@ -9,8 +9,8 @@ struct ep_signals {
 	uint64_t stop_ns; /* When it came. */
 	/* Set when they happen, for the caller to clear: */
 	bool triggered; /* SIGUSR2 */
-	int insisted;	/* Another request to end, long enough after the first to be meant. */
-	bool insisted_by_key;
+	int repeated;	/* Another request to end, long enough after the first to be meant. */
+	bool repeated_by_key;
 };
 
 /* Blocks the signals in this thread and in those that it starts, and makes writes fail with an

@@ -72,9 +72,9 @@ static bool sleep_until_event(struct session *s, int fd)
 {
 	struct pollfd fds[] = { { s->signals.fd, POLLIN }, { fd, POLLIN } };
 	poll(fds, EP_ARRAY_LEN(fds), -1);
-	s->signals.insisted = 0;
+	s->signals.repeated = 0;
 	ep_signals_read(&s->signals, s->workload.pid);
-	return !s->signals.insisted || (s->signals.insisted_by_key && s->workload.pid);
+	return !s->signals.repeated || (s->signals.repeated_by_key && s->workload.pid);
 }
 
 /* The worker may be stuck on a pipe that nobody reads, so leaving cannot wait for it. */
@@ -84,7 +84,7 @@ static void await_worker(struct session *s)
 		if (sleep_until_event(s, s->worker.idle_fd))
 			continue;
 		ep_say("leaving the recording unfinished; what was written can be read");
-		_exit(128 + s->signals.insisted);
+		_exit(128 + s->signals.repeated);
 	}
 	check_worker(s);
 }
@@ -99,7 +99,7 @@ static void await_command(struct session *s, const char *news)
 		if (sleep_until_event(s, -1))
 			continue;
 		ep_say("leaving %s running as process %d", s->workload.name, s->workload.pid);
-		run.exit_status = 128 + s->signals.insisted;
+		run.exit_status = 128 + s->signals.repeated;
 		s->workload.pid = 0;
 	}
 	take_status(s, run.exit_status);

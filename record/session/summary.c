@@ -27,8 +27,8 @@ char *ep_summary(const struct ep_file_totals *totals, bool raw, const char *name
 static bool could_read_interpreters(const struct ep_record_settings *settings,
 				    struct ep_source_options options)
 {
-	EP_CLEANUP(ep_notes_free) struct ep_notes unsaid = { 0 };
-	options.notes = &unsaid;
+	EP_CLEANUP(ep_notes_free) struct ep_notes ignored = { 0 };
+	options.notes = &ignored;
 	struct ep_source *source = ep_ptrace_source_new(&options, &(struct ep_error){ 0 });
 	bool could = source && settings->sampler != EP_SAMPLER_PERF &&
 		     settings->sampling.call_graph != EP_CALL_GRAPH_NONE;

@@ -79,7 +79,7 @@ int ep_counters_enable(struct ep_counters *counters, enum ep_event_selection whi
 	return ep_events_enable(counters->events, which, err);
 }
 
-static ssize_t read_patiently(int fd, ep_u64_vec *buffer)
+static ssize_t read_with_retries(int fd, ep_u64_vec *buffer)
 {
 	for (int attempts = 1;; attempts++) {
 		ssize_t size = read(fd, buffer->items, buffer->count * sizeof(uint64_t));
@@ -95,7 +95,7 @@ static int read_group(struct ep_counters *counters, size_t first, struct ep_erro
 {
 	const ep_descriptor_vec *descriptors = ep_events_descriptors(counters->events);
 	const struct ep_evsel *leader = descriptors->items[first].evsel;
-	ssize_t size = read_patiently(descriptors->items[first].fd, &counters->buffer);
+	ssize_t size = read_with_retries(descriptors->items[first].fd, &counters->buffer);
 	if (size < 0)
 		return ep_fail(err, EP_ERR_SYSTEM, errno, NULL, "cannot read the count of '%s'",
 			       leader->name);

@@ -41,7 +41,7 @@ static bool has_ended(struct watching *w, struct ep_run *ending)
 	const struct ep_signals *signals = run->signals;
 	if (run->settings->command)
 		return ep_workload_wait(run->workload, false, ending) ||
-		       (signals->insisted && !signals->insisted_by_key);
+		       (signals->repeated && !signals->repeated_by_key);
 	if (signals->stop || !follows_target(run))
 		return signals->stop;
 	const struct ep_target *target = run->target;

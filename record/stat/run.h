@@ -16,6 +16,6 @@ struct ep_stat_run {
 };
 
 /* Passes the intervals on. Returns with the events disabled, and the final reading in *counts. The
- * command may still be running: after a failure, at a limit, or if the user insisted on an end. */
+ * command may still be running: after a failure, at a limit, or if the user asked twice to end. */
 int ep_stat_run_watch(const struct ep_stat_run *run, struct ep_counts *counts,
 		      struct ep_run *ending, struct ep_error *err);

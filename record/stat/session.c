@@ -88,11 +88,11 @@ static int await_command(struct session *s, bool end_it)
 	if (s->workload.pid && end_it)
 		kill(s->workload.pid, SIGTERM);
 	while (s->workload.pid && !ep_workload_wait(&s->workload, false, &run)) {
-		if (s->signals.insisted && !s->signals.insisted_by_key) {
+		if (s->signals.repeated && !s->signals.repeated_by_key) {
 			ep_say("leaving %s running as process %d", s->workload.name,
 			       s->workload.pid);
 			s->workload.pid = 0;
-			return 128 + s->signals.insisted;
+			return 128 + s->signals.repeated;
 		}
 		poll(&(struct pollfd){ s->signals.fd, POLLIN }, 1, -1);
 		ep_signals_read(&s->signals, s->workload.pid);

@@ -84,7 +84,7 @@ static void add_source(struct source_search *search, uint32_t file, const struct
 	EP_AUTO_CLOSE int fd = ep_open_regular(AT_FDCWD, path, 0);
 	struct stat source, binary;
 	/* A script's path is whatever its process says. */
-	bool has_binary = object->kind != EP_OBJECT_SCRIPT &&
+	bool has_binary = object->kind != EP_OBJECT_INTERPRETED &&
 			  lstat(ep_catalog_string(search->catalog, object->path), &binary) == 0;
 	if (fd < 0 || fstat(fd, &source) < 0) {
 		add_to(&search->missing, path);

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "lib/base/file.h"
-#include "lib/symbol/dsos.h"
+#include "lib/symbol/kernel/running_kernel.h"
 #include "record/events/system.h"
 #include "record/process/command_lines.h"
 #include "record/store/bpf.h"

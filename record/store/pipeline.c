@@ -21,7 +21,7 @@
 /* A kill loses what came since the last flush, and a size is known only once flushed. Each flush
  * ends a block, though, and small blocks compress badly. */
 #define FLUSH_NS (700 * EP_NS_PER_MS)
-#define HASTY_FLUSH_NS (50 * EP_NS_PER_MS)
+#define SHORT_FLUSH_NS (50 * EP_NS_PER_MS)
 #define NEAR_A_SIZE_LIMIT (256 * EP_KIB)
 /* The program pushes our tables out of the caches, so samples are resolved many at a time. */
 #define RESOLVE_NS (FLUSH_NS / 4)
@@ -144,8 +144,8 @@ static void schedule_flush(struct ep_pipeline *p)
 		return;
 	uint64_t room =
 		EP_MIN(ep_files_room_to_switch(&p->files), ep_files_room_to_stop(&p->files));
-	bool hasty = room < NEAR_A_SIZE_LIMIT || p->context.sampling->no_buffering;
-	p->flush_at_ns = ep_now_ns() + (hasty ? HASTY_FLUSH_NS : FLUSH_NS);
+	bool is_urgent = room < NEAR_A_SIZE_LIMIT || p->context.sampling->no_buffering;
+	p->flush_at_ns = ep_now_ns() + (is_urgent ? SHORT_FLUSH_NS : FLUSH_NS);
 	p->resolve_at_ns = ep_now_ns() + RESOLVE_NS;
 }
 

@@ -28,7 +28,7 @@ struct ep_annotator {
 	const struct ep_header *header;
 	struct ep_dsos *dsos;
 	EP_VEC(struct ep_object_code) objects; /* By the catalog's number. */
-	struct ep_sources sources;
+	struct ep_srcfiles sources;
 	struct ep_costs costs;
 	uint32_t event; /* That the costs are of. */
 };
@@ -39,7 +39,7 @@ struct ep_annotator *ep_annotator_new(const struct ep_profile *profile,
 	struct ep_annotator *annotator = ep_new(struct ep_annotator);
 	const struct ep_header *header = &profile->files.items[0].recording->header;
 	*annotator = (struct ep_annotator){ profile, options, header, .event = UINT32_MAX };
-	annotator->sources = (struct ep_sources){ &profile->catalog, &options->source_dirs };
+	annotator->sources = (struct ep_srcfiles){ &profile->catalog, &options->source_dirs };
 	annotator->dsos = ep_dsos_new(&(struct ep_dsos_options){
 		.paths = options->symbol_paths,
 		.hostname = header->hostname,
@@ -56,7 +56,7 @@ void ep_annotator_free(struct ep_annotator *annotator)
 	ep_vec_for(code, &annotator->objects)
 		ep_object_code_free(code);
 	ep_vec_free(&annotator->objects);
-	ep_sources_free(&annotator->sources);
+	ep_srcfiles_free(&annotator->sources);
 	ep_costs_free(&annotator->costs);
 	ep_dsos_free(annotator->dsos);
 	free(annotator);
@@ -161,7 +161,7 @@ static void note_missing_code(struct ep_annotation *annotation, const struct ep_
 {
 	const struct ep_object *object = &catalog->objects.items[function->object];
 	const char *path = ep_catalog_string(catalog, object->path);
-	if (object->kind == EP_OBJECT_SCRIPT)
+	if (object->kind == EP_OBJECT_INTERPRETED)
 		return;
 	if (object->kind == EP_OBJECT_JIT || object->kind == EP_OBJECT_UNKNOWN)
 		note(annotation, "no instructions: the code is in no file");
@@ -214,7 +214,8 @@ static void add_instructions(struct ep_annotator *annotator, struct ep_row_maker
 }
 
 /* No binary can confirm that these paths are sources, so their names and the host must. */
-static void vouch_for_scripts(const struct ep_annotator *annotator, struct ep_row_maker *maker)
+static void trust_interpreted_files(const struct ep_annotator *annotator,
+				    struct ep_row_maker *maker)
 {
 	struct utsname host;
 	if (uname(&host) < 0 || strcmp(annotator->header->hostname ?: "", host.nodename) != 0)
@@ -222,7 +223,7 @@ static void vouch_for_scripts(const struct ep_annotator *annotator, struct ep_ro
 	ep_vec_for(listed, &maker->instructions)
 		if (ep_runtime_has_source(
 			    ep_pool_string(&maker->annotation->strings, listed->place.file)))
-			*ep_map_at(&maker->vouched_files, listed->place.file) = true;
+			*ep_map_at(&maker->trusted_files, listed->place.file) = true;
 }
 
 /* A source that changed after this may not be what was compiled. */
@@ -249,11 +250,11 @@ static void note_sources(struct ep_row_maker *maker, int64_t built)
 		if (!listed->place.file || ep_cost_is_zero(listed->row.cost) ||
 		    (*ep_map_at(&seen, listed->place.file))++)
 			continue;
-		const struct ep_source_file *file = ep_rows_source_file(maker, listed->place.file);
+		const struct ep_srcfile *file = ep_rows_source_file(maker, listed->place.file);
 		const char *path = ep_pool_string(&annotation->strings, listed->place.file);
-		if (file->origin == EP_SOURCE_MISSING && !missing++)
+		if (file->origin == EP_SRCFILE_MISSING && !missing++)
 			first_missing = path;
-		if (file->origin == EP_SOURCE_AT_PATH && file->changed_at > built)
+		if (file->origin == EP_SRCFILE_AT_PATH && file->changed_at > built)
 			note(annotation, "%s is newer than the %s, and may not match", path,
 			     object->kind == EP_OBJECT_FILE ? "binary" : "recording");
 	}
@@ -290,10 +291,10 @@ void ep_annotate(struct ep_annotator *annotator, uint32_t event, uint32_t functi
 
 	add_instructions(annotator, &maker, held);
 	enum ep_object_kind kind = catalog->objects.items[held->object].kind;
-	if (kind == EP_OBJECT_SCRIPT || kind == EP_OBJECT_JIT)
-		vouch_for_scripts(annotator, &maker);
+	if (kind == EP_OBJECT_INTERPRETED || kind == EP_OBJECT_JIT)
+		trust_interpreted_files(annotator, &maker);
 	ep_rows_add_source(&maker);
-	if (kind != EP_OBJECT_SCRIPT && (kind != EP_OBJECT_JIT || !annotation->source.count))
+	if (kind != EP_OBJECT_INTERPRETED && (kind != EP_OBJECT_JIT || !annotation->source.count))
 		ep_rows_add_code(&maker);
 	note_sources(&maker, built_by(annotator, held));
 	if (annotation->is_disassembled &&
@@ -301,7 +302,7 @@ void ep_annotate(struct ep_annotator *annotator, uint32_t event, uint32_t functi
 		note(annotation,
 		     "the recording has no build ID to prove that this is the code that ran");
 	ep_vec_free(&maker.instructions);
-	ep_map_free(&maker.vouched_files);
+	ep_map_free(&maker.trusted_files);
 	ep_buffer_free(&maker.scratch);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 #include "lib/base/options.h"
 #include "lib/profile/profile.h"
-#include "lib/symbol/dsos.h"
+#include "lib/symbol/dso/dsos.h"
 
 /* Zero is the default. All are borrowed. */
 struct ep_annotate_options {

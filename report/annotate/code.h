@@ -2,7 +2,7 @@
  * what the code refers to. */
 #pragma once
 #include "lib/profile/catalog.h"
-#include "lib/symbol/dsos.h"
+#include "lib/symbol/dso/dsos.h"
 
 struct ep_object_code {
 	const struct ep_catalog *catalog;

@@ -85,16 +85,15 @@ void ep_instructions_add_costs(struct ep_row_maker *maker)
 	ep_vec_sort(&maker->instructions, compare_instructions);
 }
 
-static void take_places(void *context, size_t index, const struct ep_source_place *places,
-			size_t depth)
+static void take_places(void *context, size_t index, const struct ep_srcline *places, size_t depth)
 {
 	struct ep_row_maker *maker = context;
 	if (!depth || !places[depth - 1].file)
 		return;
-	const struct ep_source_place *inner = &places[depth - 1];
+	const struct ep_srcline *inner = &places[depth - 1];
 	struct ep_file_line place = { keep_raw(maker, inner->file), inner->line,
 				      depth > 1 ? keep_raw(maker, inner->function) : 0 };
-	*ep_map_at(&maker->vouched_files, place.file) = true;
+	*ep_map_at(&maker->trusted_files, place.file) = true;
 	if (!maker->instructions.items[index].place.file)
 		maker->instructions.items[index].place = place;
 }

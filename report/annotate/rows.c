@@ -24,10 +24,10 @@ static const char *raw_string(const struct ep_row_maker *maker, uint32_t number)
 	return ep_pool_string(&maker->annotation->strings, number);
 }
 
-const struct ep_source_file *ep_rows_source_file(struct ep_row_maker *maker, uint32_t file)
+const struct ep_srcfile *ep_rows_source_file(struct ep_row_maker *maker, uint32_t file)
 {
-	return ep_sources_find(maker->sources, raw_string(maker, file),
-			       ep_map_get(&maker->vouched_files, file));
+	return ep_srcfiles_find(maker->sources, raw_string(maker, file),
+				ep_map_get(&maker->trusted_files, file));
 }
 
 static void set_place(struct ep_row_maker *maker, struct ep_annotation_row *row,
@@ -46,8 +46,8 @@ static struct ep_annotation_row *add_row(struct ep_row_maker *maker, ep_annotati
 	if (kind == EP_ROW_FILE) {
 		row.text = row.file;
 	} else if (kind == EP_ROW_LINE) {
-		ep_source_show_line(&maker->scratch, ep_rows_source_file(maker, place.file),
-				    place.line);
+		ep_srcfile_show_line(&maker->scratch, ep_rows_source_file(maker, place.file),
+				     place.line);
 		row.text = keep_scratch(maker);
 	}
 	return ep_vec_push(rows, row);
@@ -95,7 +95,7 @@ static void sum_lines(const struct ep_row_maker *maker, costly_lines *lines)
 /* Adds the lines from `next` up to `last` that the file has, and returns the one after them. */
 static uint64_t add_context(struct ep_row_maker *maker, uint32_t file, uint64_t next, uint64_t last)
 {
-	last = EP_MIN(last, ep_source_line_count(ep_rows_source_file(maker, file)));
+	last = EP_MIN(last, ep_srcfile_line_count(ep_rows_source_file(maker, file)));
 	for (; next <= last; next++)
 		add_row(maker, &maker->annotation->source, EP_ROW_LINE,
 			(struct ep_file_line){ file, (uint32_t)next });
@@ -106,7 +106,7 @@ static void add_file(struct ep_row_maker *maker, const struct costly_line *lines
 {
 	ep_annotation_rows *rows = &maker->annotation->source;
 	uint32_t file = lines[0].place.file;
-	bool has_text = ep_rows_source_file(maker, file)->origin != EP_SOURCE_MISSING;
+	bool has_text = ep_rows_source_file(maker, file)->origin != EP_SRCFILE_MISSING;
 	add_row(maker, rows, EP_ROW_FILE, (struct ep_file_line){ file });
 	uint64_t next = 1;
 	for (size_t i = 0; i < count; i++) {

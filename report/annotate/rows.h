@@ -3,7 +3,7 @@
 #include "report/annotate/code.h"
 #include "report/annotate/costs.h"
 #include "report/annotate/disassembler.h"
-#include "report/annotate/sources.h"
+#include "report/annotate/srcfiles.h"
 
 /* A source line. The strings are numbers in the annotation's pool, and not yet escaped. */
 struct ep_file_line {
@@ -21,10 +21,10 @@ struct ep_row_maker {
 	const struct ep_catalog *catalog;
 	struct ep_sites sites;
 	struct ep_object_code *code;
-	struct ep_sources *sources;
+	struct ep_srcfiles *sources;
 	EP_VEC(struct ep_listed_instruction) instructions; /* By address. */
 	size_t decoded_size;				   /* From the function's start. */
-	struct ep_map vouched_files;			   /* Those that the binary names. */
+	struct ep_map trusted_files;			   /* Those that the binary names. */
 	ep_buffer scratch;
 };
 
@@ -38,4 +38,4 @@ void ep_rows_add_code(struct ep_row_maker *maker);
 
 /* An escaped copy that lasts as long as the annotation. */
 const char *ep_rows_keep(struct ep_row_maker *maker, const char *text);
-const struct ep_source_file *ep_rows_source_file(struct ep_row_maker *maker, uint32_t file);
+const struct ep_srcfile *ep_rows_source_file(struct ep_row_maker *maker, uint32_t file);

@@ -37,7 +37,7 @@ struct live {
 };
 
 /* A window has no end block, and is none the worse for that. */
-static void forgive_the_end(struct ep_recording *recording)
+static void mark_complete(struct ep_recording *recording)
 {
 	if (recording->state == EP_FILE_TRUNCATED)
 		recording->state = EP_FILE_COMPLETE;
@@ -56,7 +56,7 @@ static const struct ep_profile *reload(void *context, bool *has_ended, struct ep
 	if (ep_follower_write(live->follower, live->window_fd, err) < 0 ||
 	    ep_profile_load(&live->profile, live->inputs, &live->request->loading, err) < 0)
 		return NULL;
-	forgive_the_end(live->profile.files.items[0].recording);
+	mark_complete(live->profile.files.items[0].recording);
 	return &live->profile;
 }
 
@@ -73,7 +73,7 @@ static int save(void *context, const char *path, struct ep_error *err)
 			       &(struct ep_reader_options){ .records = true }, err);
 	if (!reader)
 		return -1;
-	forgive_the_end((struct ep_recording *)ep_reader_recording(reader));
+	mark_complete((struct ep_recording *)ep_reader_recording(reader));
 	struct ep_export job = { .reader = reader, .catalog = &catalog, .out_name = path };
 	bool failed = ep_output_open(&out, path, 0600, err) < 0 ||
 		      ep_evp_copy_to(&job, out.fd, err) < 0 || ep_output_commit(&out, err) < 0;

@@ -23,7 +23,7 @@ static const char *copy_until(const char *markup, const char *comment, FILE *out
 }
 
 /* With no "<" in it, no name can end the element or open a comment. */
-static int write_inert(const char *json, size_t size, void *out)
+static int write_script_safe(const char *json, size_t size, void *out)
 {
 	for (size_t i = 0; i < size; i++)
 		json[i] == '<' ? fputs("\\u003c", out) : fputc(json[i], out);
@@ -38,7 +38,7 @@ void ep_page_write(struct ep_flame *flame, uint64_t quantum_ns, json_t *facts, F
 	fprintf(out, "<style>\n%s</style>", ep_page_style);
 	markup = copy_until(markup, "<!-- data and script -->", out);
 	fputs("<script id=\"facts\" type=\"application/json\">", out);
-	json_dump_callback(facts, write_inert, out, JSON_COMPACT);
+	json_dump_callback(facts, write_script_safe, out, JSON_COMPACT);
 	fprintf(out, "</script>\n<script id=\"columns\" type=\"text/plain\">%s</script>\n",
 		ep_buffer_string(&columns));
 	fprintf(out, "<script type=\"module\">\n%s</script>%s", ep_page_script, markup);

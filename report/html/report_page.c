@@ -1,7 +1,7 @@
 /* The page for one profile. */
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "report/annotate/sources.h"
+#include "report/annotate/srcfiles.h"
 #include "report/html/html.h"
 #include "report/views/summary.h"
 
@@ -35,22 +35,23 @@ static uint32_t *add_events(json_t *facts, const struct ep_profile *profile)
 static void add_source(json_t *facts, const struct ep_flame *flame,
 		       const struct ep_catalog *catalog, const ep_string_vec *directories)
 {
-	struct ep_sources sources = { catalog, directories };
+	struct ep_srcfiles sources = { catalog, directories };
 	EP_AUTO_BUFFER ep_buffer text = { 0 }, shortened = { 0 };
 	for (size_t i = 0; i < flame->lines.count; i++) {
 		const struct ep_flame_line *line = &flame->lines.items[i];
 		text.count = shortened.count = 0;
-		ep_source_show_line(
-			&text,
-			ep_sources_find(&sources, ep_pool_string(&flame->files, line->file), false),
-			line->line);
+		ep_srcfile_show_line(&text,
+				     ep_srcfiles_find(&sources,
+						      ep_pool_string(&flame->files, line->file),
+						      false),
+				     line->line);
 		ep_text_fit(&shortened, ep_buffer_string(&text), LONGEST_SOURCE_LINE);
 		EP_AUTO_FREE char *name = text.count ? ep_format("%zu", i) : NULL;
 		if (name)
 			json_object_set_new(json_object_get(facts, "source"), name,
 					    json_string(ep_buffer_string(&shortened)));
 	}
-	ep_sources_free(&sources);
+	ep_srcfiles_free(&sources);
 }
 
 /* Its name, and the first argument that looks like a file: what tells one compiler from another. */

@@ -97,7 +97,7 @@ static void print_objects(struct page *page, const struct ep_catalog *catalog)
 	const char *label = "Objects";
 	for (uint32_t i = EP_DAMAGED + 1; i < catalog->objects.count; i++) {
 		struct ep_dso_info info = ep_catalog_object_info(catalog, i);
-		if (info.kind == EP_OBJECT_UNKNOWN || info.kind == EP_OBJECT_SCRIPT)
+		if (info.kind == EP_OBJECT_UNKNOWN || info.kind == EP_OBJECT_INTERPRETED)
 			continue;
 		fputs(*label ? "\n" : "", page->out);
 		ep_text_escape(&page->value, info.kind == EP_OBJECT_FILE ? info.path : info.name,

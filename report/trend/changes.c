@@ -219,10 +219,10 @@ static void set_interval(const struct search *s, struct ep_change *change, doubl
 	double reach = exp(fmin(quantile * sqrt(variance), 50)) *
 		       (1 + (s->degrees >= 2 ? 0 : asked->lone_noise));
 	double ratio = (change->after + asked->step) / (change->before + asked->step);
-	struct ep_range doubt =
-		asked->doubt ? asked->doubt(asked->context, change) : (struct ep_range){ 1, 1 };
-	change->interval =
-		(struct ep_range){ ratio / reach * doubt.low - 1, ratio * reach * doubt.high - 1 };
+	struct ep_range widening = asked->widening ? asked->widening(asked->context, change)
+						   : (struct ep_range){ 1, 1 };
+	change->interval = (struct ep_range){ ratio / reach * widening.low - 1,
+					      ratio * reach * widening.high - 1 };
 	if (change->before >
 	    0) { /* The step that keeps logarithms finite must not hide the change. */
 		double seen = change->after / change->before - 1;

@@ -37,7 +37,7 @@ struct ep_change_search {
 	double alpha;	   /* The chance of finding any change where there is none. */
 	double lone_noise; /* The share of a cost that may be noise, where no noise can be seen. */
 	/* Optional. The factors by which to stretch the two ends of a change's interval. */
-	struct ep_range (*doubt)(const void *context, const struct ep_change *change);
+	struct ep_range (*widening)(const void *context, const struct ep_change *change);
 	const void *context;
 };
 

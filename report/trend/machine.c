@@ -94,7 +94,7 @@ struct correction {
 };
 
 /* An interval must hold whether or not what was taken out was the machine's. */
-static struct ep_range doubt_of(const void *context, const struct ep_change *change)
+static struct ep_range widening_of(const void *context, const struct ep_change *change)
 {
 	const struct correction *c = context;
 	double before = (c->sums[change->at] - c->sums[change->first]) /
@@ -102,7 +102,7 @@ static struct ep_range doubt_of(const void *context, const struct ep_change *cha
 	       after = (c->sums[change->end] - c->sums[change->at]) /
 		       (double)(change->end - change->at);
 	double uneven = 1 + fmin(UNEVEN_DRIFT, c->noise->limit), taken_out = exp(after - before);
-	struct ep_range doubt = { fmin(taken_out, 1 / uneven), fmax(taken_out, uneven) };
+	struct ep_range widening = { fmin(taken_out, 1 / uneven), fmax(taken_out, uneven) };
 	ep_vec_for(common, &c->noise->changes) {
 		bool is_part =
 			change->kind == EP_CHANGE_GRADUAL
@@ -110,12 +110,12 @@ static struct ep_range doubt_of(const void *context, const struct ep_change *cha
 				: common->kind != EP_CHANGE_GRADUAL && common->at == change->at;
 		if (!is_part)
 			continue;
-		doubt.low = fmin(doubt.low,
-				 (1 + common->interval.low) * common->before / common->after);
-		doubt.high = fmax(doubt.high,
-				  (1 + common->interval.high) * common->before / common->after);
+		widening.low = fmin(widening.low,
+				    (1 + common->interval.low) * common->before / common->after);
+		widening.high = fmax(widening.high,
+				     (1 + common->interval.high) * common->before / common->after);
 	}
-	return doubt;
+	return widening;
 }
 
 void ep_machine_noise_search(const struct ep_machine_noise *noise, struct ep_trend_row *row,
@@ -130,7 +130,7 @@ void ep_machine_noise_search(const struct ep_machine_noise *noise, struct ep_tre
 		sums[i + 1] = sums[i] + log(factor_at(noise, i));
 	}
 	ep_find_changes(&(struct ep_change_search){ points, noise->count, row->step, alpha,
-						    LONE_RUN_NOISE, doubt_of,
+						    LONE_RUN_NOISE, widening_of,
 						    &(struct correction){ noise, sums } },
 			&row->changes, newest);
 	for (size_t i = 0; i < noise->count; i++)

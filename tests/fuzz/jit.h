@@ -1,5 +1,5 @@
 #pragma once
-#include "lib/symbol/jit_formats.h"
+#include "lib/symbol/jit/jit_formats.h"
 
 /* Takes a byte that gives the size of a piece, then the file. Reading it in pieces must give what
  * reading it whole does, and lookups must give what a plain search does. */

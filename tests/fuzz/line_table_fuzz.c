@@ -1,4 +1,4 @@
-#include "lib/symbol/line_table.h"
+#include "lib/symbol/dwarf/line_table.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_span(void *context, const struct ep_line_span *span)

@@ -17,19 +17,19 @@ static void read_frames(const struct ep_python_layout *layout, struct ep_bytes i
 	ep_fuzz_require(ftruncate(fd, MEMORY_SIZE) == 0 &&
 			pwrite(fd, image.data, image.size, LOADED_AT) >= 0);
 	struct ep_python_binary binary = { LOADED_AT, *layout };
-	struct ep_script_thread thread = { .thread_pointer = 4095 };
+	struct ep_interp_thread thread = { .thread_pointer = 4095 };
 	struct ep_memory memory = { 0 };
-	struct ep_script script = { 0 };
-	ep_script_begin(&script, 0);
+	struct ep_interp_stack interp = { 0 };
+	ep_interp_stack_begin(&interp, 0);
 	ep_memory_visit(&memory, 0, fd, &thread.used);
-	ep_python.interpreter->read(&binary, 0, &thread, &memory, &script);
+	ep_python.interpreter->read(&binary, 0, &thread, &memory, &interp);
 
-	struct ep_bytes bytes = ep_script_end(&script);
+	struct ep_bytes bytes = ep_interp_stack_end(&interp);
 	struct ep_cursor c = ep_cursor_over(bytes.data, bytes.size);
-	for (uint32_t left = ep_script_take_header(&c).count; left; left--)
-		ep_script_take(&c);
+	for (uint32_t left = ep_interp_take_header(&c).count; left; left--)
+		ep_interp_take_frame(&c);
 	ep_fuzz_require(!bytes.size || (!c.overrun && !c.left));
-	ep_buffer_free(&script.bytes);
+	ep_buffer_free(&interp.bytes);
 	ep_memory_free(&memory);
 	ep_vec_free(&thread.used);
 	close(fd);

@@ -4,7 +4,7 @@
 #include <dwarf.h>
 #include <elf.h>
 
-#include "lib/symbol/dsos.h"
+#include "lib/symbol/dso/dsos.h"
 #include "tests/support/unit.h"
 
 #define BASE UINT64_C(0x400000)

@@ -13,7 +13,7 @@ void ep_brief_tasks_init(struct ep_brief_tasks *brief, struct ep_events *events)
 {
 	*brief = (struct ep_brief_tasks){ 0 };
 	ep_vec_for(descriptor, ep_events_descriptors(events)) {
-		if (descriptor->use != EP_DESCRIPTOR_STAND_IN)
+		if (descriptor->use != EP_DESCRIPTOR_CPU_COPY)
 			continue;
 		*ep_map_at(&brief->cpu_wide_ids, descriptor->id) = true;
 		brief->events = events;
@@ -91,7 +91,7 @@ void ep_brief_tasks_adapt(struct ep_brief_tasks *brief, uint64_t now_ns)
 	bool are_many = brief->exits_in_window >= MANY_EXITS;
 	bool window_is_over = now_ns - brief->window_start_ns >= WINDOW_NS;
 	if (are_many != brief->is_cpu_wide && (are_many || window_is_over)) {
-		ep_events_use_stand_ins(brief->events, are_many);
+		ep_events_use_cpu_copies(brief->events, are_many);
 		brief->is_cpu_wide = are_many;
 	}
 	if (window_is_over) {

@@ -32,7 +32,7 @@ static int configure(struct ep_capture *capture, const struct ep_target *target,
 	capture->configured = *capture->sampling;
 	capture->configured.default_dump_size = capture->sizing.dump_size;
 	capture->configured.burst_dump_size = capture->sizing.burst_dump_size;
-	capture->configured.stand_ins = capture->stand_ins;
+	capture->configured.cpu_copies = capture->cpu_copies;
 	capture->configured.wakeup_bytes = capture->sizing.wakeup_bytes;
 	return ep_events_configure_sampling(capture->events, &capture->configured, target, err);
 }

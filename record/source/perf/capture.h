@@ -9,7 +9,7 @@ struct ep_capture {
 	const struct ep_target_options *target_options;
 	struct ep_notes *notes;
 	size_t chosen_ring_size; /* By the user; else 0. */
-	bool stand_ins;
+	bool cpu_copies;
 
 	/* Zero at first: */
 	struct ep_rings rings;

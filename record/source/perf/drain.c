@@ -15,17 +15,18 @@ void ep_drain_free(struct ep_drain *drain)
 {
 	ep_losses_free(&drain->losses);
 	ep_brief_tasks_free(&drain->brief_tasks);
-	ep_map_free(&drain->heard);
+	ep_map_free(&drain->chosen_ids);
 }
 
-static uint64_t heard_key(uint32_t tid, size_t ring, size_t evsel)
+static uint64_t chosen_id_key(uint32_t tid, size_t ring, size_t evsel)
 {
 	return ep_map_key(tid, (uint32_t)(ring * EP_MAX_EVENTS + evsel));
 }
 
 static bool is_duplicate(struct ep_drain *drain, size_t ring, const struct ep_sample *sample)
 {
-	uint64_t *id = ep_map_at(&drain->heard, heard_key(sample->tid, ring, sample->evsel->index));
+	uint64_t *id = ep_map_at(&drain->chosen_ids,
+				 chosen_id_key(sample->tid, ring, sample->evsel->index));
 	if (!*id)
 		*id = sample->id;
 	return *id != sample->id;
@@ -38,7 +39,7 @@ static void forget_thread(struct ep_drain *drain, const struct ep_record *exit_r
 		return;
 	for (size_t ring = 0; ring < drain->rings->all.count; ring++)
 		for (size_t evsel = 0; evsel < drain->evlist->evsels.count; evsel++)
-			ep_map_remove(&drain->heard, heard_key(task.tid, ring, evsel));
+			ep_map_remove(&drain->chosen_ids, chosen_id_key(task.tid, ring, evsel));
 }
 
 /* A dump is its size, that many bytes, and how many of them are valid. The copy is what the kernel
@@ -63,7 +64,7 @@ static void take_sample(struct ep_drain *drain, size_t ring, const struct ep_rec
 	const struct ep_evsel *evsel = ep_record_evsel(drain->evlist, record);
 	bool has_dump = evsel && evsel->attr.sample_type & PERF_SAMPLE_STACK_USER;
 	bool is_tick = evsel && ep_evsel_counts_time(evsel);
-	bool is_filtered = drain->may_hear_twice || drain->brief_tasks.events;
+	bool is_filtered = drain->may_get_duplicates || drain->brief_tasks.events;
 	struct ep_sample sample;
 	bool parsed = evsel && (has_dump || is_tick || is_filtered) &&
 		      ep_sample_parse(evsel, record, &sample);
@@ -71,7 +72,7 @@ static void take_sample(struct ep_drain *drain, size_t ring, const struct ep_rec
 		ep_losses_see_tick(&drain->losses, &sample);
 	if (parsed && ep_brief_tasks_is_foreign(&drain->brief_tasks, &sample))
 		return;
-	if (parsed && drain->may_hear_twice && is_duplicate(drain, ring, &sample))
+	if (parsed && drain->may_get_duplicates && is_duplicate(drain, ring, &sample))
 		return;
 	if (backlog >= drain->backlog_limit)
 		ep_losses_drop(&drain->losses, record);
@@ -94,7 +95,7 @@ static void take_other(struct ep_drain *drain, const struct ep_record *record, s
 	if (is_loss)
 		ep_losses_see(&drain->losses, record);
 	drain->throttled |= record->type == PERF_RECORD_THROTTLE;
-	if (record->type == PERF_RECORD_EXIT && drain->may_hear_twice)
+	if (record->type == PERF_RECORD_EXIT && drain->may_get_duplicates)
 		forget_thread(drain, record);
 	if (has_room_for_others(drain, backlog))
 		ep_buffer_put(out, record->data, record->size);
@@ -150,8 +151,8 @@ void ep_drain_pass(struct ep_drain *drain, size_t backlog, bool snapshot, struct
 		ep_losses_announce(&drain->losses, &tail);
 	bool has_records = batch->bytes || tail.count;
 	bool begins_round = drain->rings->overwrites ? snapshot : has_records;
-	if (begins_round || drain->owes_round)
+	if (begins_round || drain->must_end_round)
 		ep_build_round(&tail);
-	drain->owes_round = begins_round;
+	drain->must_end_round = begins_round;
 	ep_batch_add(batch, &tail);
 }

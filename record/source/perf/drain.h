@@ -13,11 +13,11 @@ struct ep_drain {
 	/* Samples are dropped past this backlog, and other records past one and a half times it. */
 	size_t backlog_limit;
 	/* A thread that began while events were being opened may have inherited them as well as got
-	 * its own. Set this, and only one of the two is heard. */
-	bool may_hear_twice;
-	struct ep_map heard; /* By thread, ring and event: the ID that counts. */
+	 * its own. Set this, and only one of the two is kept. */
+	bool may_get_duplicates;
+	struct ep_map chosen_ids; /* By thread, ring and event: the ID that counts. */
 	bool throttled;
-	bool owes_round; /* The orderer holds the last pass's records until another one ends. */
+	bool must_end_round; /* The orderer holds the last pass's records until another one ends. */
 };
 
 /* Borrows the rings and the evlist. */

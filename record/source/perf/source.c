@@ -22,7 +22,7 @@ static int open_events(struct ep_source *source, struct ep_target *target, struc
 		      source->options.backlog_limit);
 	ep_brief_tasks_init(&perf->drain.brief_tasks, source->events);
 	perf->target = target;
-	perf->drain.may_hear_twice = perf->capture.has_late_threads && target->inherit;
+	perf->drain.may_get_duplicates = perf->capture.has_late_threads && target->inherit;
 	return 0;
 }
 
@@ -116,6 +116,6 @@ struct ep_source *ep_perf_source_new(const struct ep_source_options *options, st
 					     .target_options = options->target,
 					     .notes = options->notes,
 					     .chosen_ring_size = options->ring_size,
-					     .stand_ins = !options->stores_records };
+					     .cpu_copies = !options->stores_records };
 	return &perf->source;
 }

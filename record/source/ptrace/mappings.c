@@ -12,8 +12,8 @@
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/symbol/elf_file.h"
-#include "record/source/ptrace/scripts.h"
+#include "lib/symbol/elf/elf_file.h"
+#include "record/source/ptrace/interpreters.h"
 
 /* The fault that gives a change away may be that of an idle thread, which is seldom looked at. */
 #define LONGEST_UNCHECKED_NS (100 * EP_NS_PER_MS)
@@ -112,7 +112,7 @@ static void add_code(struct ep_tracer *tracer, const struct ep_tracee *tracee,
 	mapping->pid = b.trailer.pid;
 	mapping->tid = b.trailer.tid;
 	ep_build_mmap2(&b, mapping);
-	ep_scripts_see_mapping(tracer, tracee->process, mapping, of_program);
+	ep_interpreters_see_mapping(tracer, tracee->process, mapping, of_program);
 }
 
 static void charge_for_read(struct ep_traced_process *process, uint64_t cost_ns)

@@ -11,7 +11,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/symbol/elf_file.h"
+#include "lib/symbol/elf/elf_file.h"
 
 #define MAX_ENVIRONMENT_SIZE (8 * EP_MIB)
 

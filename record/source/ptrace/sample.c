@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "lib/base/file.h"
+#include "record/source/ptrace/interpreters.h"
 #include "record/source/ptrace/mappings.h"
-#include "record/source/ptrace/scripts.h"
 
 /* For a stack whose top is not known: a goroutine's, a fiber's, a signal handler's. */
 #define BLIND_DUMP_SIZE (32 * EP_KIB)
@@ -65,7 +65,7 @@ void ep_sample_copy_stack(struct ep_tracer *tracer, struct ep_tracee *tracee,
 		ep_mappings_check(
 			tracer, tracee, pc,
 			(struct ep_words){ (uint8_t *)tracer->chain.items, tracer->chain.count });
-	ep_scripts_read(tracer, tracee);
+	ep_interpreters_read(tracer, tracee);
 }
 
 bool ep_sample_record(struct ep_tracer *tracer, const struct ep_tracee *tracee,
@@ -89,7 +89,7 @@ bool ep_sample_record(struct ep_tracer *tracer, const struct ep_tracee *tracee,
 		.callchain = { (uint8_t *)tracer->chain.items, tracer->chain.count },
 		.user_regs = { PERF_SAMPLE_REGS_ABI_64, { (uint8_t *)values, count } },
 		.stack_dump = { tracer->stack.items, tracer->stack.count },
-		.script = ep_script_end(&tracer->script),
+		.interp = ep_interp_stack_end(&tracer->interp),
 	};
 	ep_build_long_sample(&tracer->records, &evsel->attr, &sample);
 	return true;

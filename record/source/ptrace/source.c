@@ -22,7 +22,7 @@ struct ptrace_source {
 	struct ep_channel channel; /* Its fd is -1 once the tracer has said all. */
 	ep_buffer records;
 	uint64_t lost;
-	bool is_attached, has_finished, tracer_stays, is_behind, owes_round;
+	bool is_attached, has_finished, tracer_stays, is_behind, must_end_round;
 	struct ep_error failure;
 };
 
@@ -88,7 +88,7 @@ static int configure(struct ep_source *source, const struct ep_target *target, s
 		if (!evsel->ids.count)
 			ep_evlist_add_id(evlist, evsel, evsel->index + 1);
 		if (interpreters_for(source, evsel))
-			evsel->flags |= EP_EVSEL_SCRIPT_FRAMES;
+			evsel->flags |= EP_EVSEL_INTERP_FRAMES;
 		attr->ksymbol = attr->build_id = 0;
 		attr->exclude_callchain_kernel = 1;
 		if (attr->sample_type & PERF_SAMPLE_CALLCHAIN &&
@@ -181,11 +181,11 @@ static void drain(struct ep_source *source, size_t backlog, bool snapshot, struc
 	if (!p->is_behind)
 		receive(p, 0);
 	bool has_records = p->records.count;
-	if (has_records || p->owes_round) {
+	if (has_records || p->must_end_round) {
 		ep_build_round(&p->records);
 		ep_batch_add(batch, &p->records);
 	}
-	p->owes_round = has_records;
+	p->must_end_round = has_records;
 	if (batch->action && p->lost) {
 		ep_vec_resize(&batch->lost, ep_events_evlist(source->events)->evsels.count);
 		batch->lost.items[0] = p->lost;

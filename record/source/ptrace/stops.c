@@ -162,7 +162,7 @@ static void on_exec(struct stop *stop, bool has_regs)
 	ep_tracee_forget_waits(tracee);
 	ep_traced_process_open(tracee->process, tracee->tid);
 	tracee->restart = (struct ep_restart){ 0 };
-	tracee->script = (struct ep_script_thread){ .used = tracee->script.used };
+	tracee->interp = (struct ep_interp_thread){ .used = tracee->interp.used };
 	tracee->stack_top = has_regs ? ep_regs_sp(&stop->regs) + EP_ABOVE_FIRST_SP : 0;
 	ep_tracee_read_stat(tracee, &tracee->stat);
 	struct ep_record_builder b = ep_tracer_builder(tracer, tracee);
@@ -259,7 +259,7 @@ static void on_first_stop(struct stop *stop)
 	struct ep_tracee *tracee = stop->tracee;
 	if (tracee->tid != tracee->process->pid)
 		tracee->stack_top = ep_regs_sp(&stop->regs) + EP_ABOVE_FIRST_SP;
-	tracee->script.thread_pointer = ep_thread_pointer(tracee->tid, &stop->regs);
+	tracee->interp.thread_pointer = ep_thread_pointer(tracee->tid, &stop->regs);
 	tracee->is_new = false;
 }
 
@@ -269,11 +269,11 @@ static uint64_t answer(struct stop *stop, enum ep_request request)
 {
 	struct ep_tracer *tracer = stop->tracer;
 	struct ep_tracee *tracee = stop->tracee;
-	tracer->script_ns = 0;
+	tracer->interp_ns = 0;
 	if (request && tracer->options.interpreters)
-		tracee->script.thread_pointer = ep_thread_pointer(tracee->tid, &stop->regs);
+		tracee->interp.thread_pointer = ep_thread_pointer(tracee->tid, &stop->regs);
 	if (request == EP_REQUEST_SAMPLE)
-		tracee->script.futex = 0;
+		tracee->interp.futex = 0;
 	if (request == EP_REQUEST_WAIT && (!tracee->wait_sp || stop->caller.sp == tracee->wait_sp))
 		ep_waits_learn(tracer, tracee, &stop->regs);
 	uint64_t weight =
@@ -283,7 +283,7 @@ static uint64_t answer(struct stop *stop, enum ep_request request)
 	ep_sample_copy_stack(tracer, tracee, tracer->options.clock, &stop->regs);
 	/* An interpreter may be caught between two stores that relink its frames. The next samples
 	 * then make up for the time, unless the fault is still there. */
-	bool is_broken = tracer->script.header.state == EP_STACK_BROKEN;
+	bool is_broken = tracer->interp.header.state == EP_STACK_BROKEN;
 	bool is_put_off = is_broken && !tracee->was_mid_change;
 	tracee->was_mid_change = is_broken;
 	tracee->owed_ns += is_put_off ? (double)weight : 0;

@@ -46,7 +46,7 @@ static uint64_t usual_cost(const struct ep_costs *costs)
 void ep_ticks_add_cost(struct ep_tracer *tracer, uint64_t ns)
 {
 	/* A longer stop takes no longer to begin and end. */
-	add_cost(&tracer->sample_costs, ns - EP_MIN(ns, tracer->script_ns * 2 / 3));
+	add_cost(&tracer->sample_costs, ns - EP_MIN(ns, tracer->interp_ns * 2 / 3));
 	tracer->ticks_at_last_sample = tracer->ticks;
 }
 

@@ -80,7 +80,7 @@ void ep_tracee_free(struct ep_tracee *tracee)
 	ep_close(&tracee->schedstat_fd);
 	ep_close(&tracee->stat_fd);
 	ep_tracee_forget_waits(tracee);
-	ep_vec_free(&tracee->script.used);
+	ep_vec_free(&tracee->interp.used);
 	free(tracee);
 }
 

@@ -28,7 +28,7 @@ struct ep_traced_process {
 	uint64_t changes; /* Counts the signs that the mappings may have changed. */
 	uint64_t changes_seen, checked_ns, code_size;
 	uint64_t changes_read, next_read_ns;
-	const struct ep_script_binary *interpreter; /* NULL if it has none. */
+	const struct ep_interp_binary *interpreter; /* NULL if it has none. */
 	uint64_t interpreter_bias;
 	bool is_guarded; /* It may use ptrace itself, so each of its system calls is looked at. */
 	bool is_leaving; /* Each thread is let go at its next stop. */
@@ -76,7 +76,7 @@ struct ep_tracee {
 	bool has_sample;
 	bool was_mid_change; /* Its interpreter's frames did not check out at the last stop. */
 
-	struct ep_script_thread script;
+	struct ep_interp_thread interp;
 
 	bool is_waiting; /* As far as the records say. */
 	uint64_t switch_time;

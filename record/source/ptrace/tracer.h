@@ -47,10 +47,10 @@ struct ep_tracer {
 
 	ep_buffer stack; /* The latest sample's dump and callchain. */
 	ep_u64_vec chain;
-	struct ep_script script; /* And its interpreter's frames. */
-	uint64_t script_ns;	 /* The time that those took to read, in this stop. */
+	struct ep_interp_stack interp; /* And its interpreter's frames. */
+	uint64_t interp_ns;	       /* The time that those took to read, in this stop. */
 	struct ep_memory memory;
-	struct ep_map script_binaries; /* By path and inode. */
+	struct ep_map interp_binaries; /* By path and inode. */
 	ep_buffer records;
 	struct ep_channel channel;
 	struct ep_notes notes;

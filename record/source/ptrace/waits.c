@@ -84,7 +84,7 @@ void ep_waits_begin(struct ep_tracer *tracer, struct ep_tracee *tracee, uint64_t
 	struct ep_user_regs partial;
 	const struct ep_user_regs *known = NULL;
 	bool is_blocked = ep_blocked_call(tracee->tid, &call, &sp, &pc);
-	tracee->script.futex = is_blocked && call.number == SYS_futex ? call.args[0] : 0;
+	tracee->interp.futex = is_blocked && call.number == SYS_futex ? call.args[0] : 0;
 	if (is_blocked) {
 		partial = ep_regs_from(pc, sp);
 		ep_sample_copy_stack(tracer, tracee, switches, &partial);

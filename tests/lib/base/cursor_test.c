@@ -6,7 +6,7 @@
 EP_TEST(both_varint_readers_give_what_was_written_and_then_overrun)
 {
 	uint64_t (*const readers[])(struct ep_cursor *) = { ep_cursor_varint,
-							    ep_cursor_erratic_varint };
+							    ep_cursor_branchless_varint };
 	uint64_t seed = 1, values[640];
 	EP_AUTO_BUFFER ep_buffer bytes = { 0 };
 	for (size_t i = 0; i < EP_ARRAY_LEN(values); i++)

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/symbol/dsos.h"
+#include "lib/symbol/dso/dsos.h"
 #include "lib/unwind/scan.h"
 #include "lib/unwind/x86_64.h"
 

@@ -7,7 +7,7 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 
-#include "lib/symbol/elf_file.h"
+#include "lib/symbol/elf/elf_file.h"
 
 static bool writes_sp(csh handle, const cs_insn *theirs)
 {

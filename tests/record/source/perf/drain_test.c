@@ -267,7 +267,7 @@ EP_TEST(a_snapshot_has_the_newest_whole_records_oldest_first_and_only_once)
 EP_TEST(a_thread_with_two_descriptors_is_heard_through_one)
 {
 	struct bench *b = bench_new(false, EP_MIB);
-	b->drain.may_hear_twice = true;
+	b->drain.may_get_duplicates = true;
 	emit_sample(b, ID, 1, 1, 0);
 	emit_sample(b, OTHER_ID, 1, 2, 0);
 	emit_sample(b, OTHER_ID, 2, 3, 0);
