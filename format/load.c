@@ -88,7 +88,7 @@ static uint32_t wait_text(struct loading *loading, const struct ep_sample *sampl
 {
 	struct ep_catalog *catalog = &loading->profile->catalog;
 	const char *text = "-";
-	if (sample->evsel->flags & EP_EVSEL_OFF_CPU)
+	if (ep_evsel_has_waits(sample->evsel))
 		text = key->wait_text == EP_WAIT_CALL ? ep_blocked_in(catalog, sample->stack)
 		       : sample->waker ? ep_own_function(catalog, sample->waker->stack)
 				       : NULL;
@@ -130,10 +130,10 @@ static uint32_t context_of(struct loading *loading, struct ep_sort_input *input)
 	return ep_cell_index_context(&loading->index, &context);
 }
 
-static void add_one(struct loading *loading, struct ep_sort_input *input, uint64_t period)
+static void add_one(struct loading *loading, struct ep_sort_input *input, struct ep_weight weight)
 {
 	ep_cell_index_add(&loading->index, context_of(loading, input), input->sample->stack,
-			  (struct ep_weight){ 1, period });
+			  weight);
 }
 
 static void add_bundle(struct loading *loading, const struct ep_bundle *bundle)
@@ -149,22 +149,25 @@ static void add_bundle(struct loading *loading, const struct ep_bundle *bundle)
 	ep_cell_index_add_bundle(&loading->index, bundle, contexts);
 }
 
-/* A wait gives each bucket of time the part that lies inside it. */
+/* An interval gives each bucket of time the part that lies inside it, and counts in the first. */
 static void add_in_buckets(struct loading *loading, struct ep_sort_input *input)
 {
 	const struct ep_sample *sample = input->sample;
 	uint64_t origin = loading->file->recording->first_time,
 		 quantum = loading->profile->time_quantum_ns;
-	uint64_t start = ep_sample_start(sample), left = sample->period;
+	uint64_t start = ep_sample_start(sample), left = sample->time - start;
 	bool is_split = start < sample->time && left / quantum < MOST_BUCKETS_OF_A_WAIT;
 	if (start < sample->time && !is_split)
 		ep_note(&loading->inputs->notes, "waits of over 10,000 buckets count in their "
 						 "first; give a longer --time-quantum");
 	uint64_t since = start - EP_MIN(start, origin);
+	struct ep_weight weight = ep_sample_weight(sample);
 	do {
 		uint64_t part = is_split ? EP_MIN(left, quantum - since % quantum) : left;
 		input->bucket_ns = since - since % quantum;
-		add_one(loading, input, part);
+		weight.period = is_split ? (int64_t)part : weight.period;
+		add_one(loading, input, weight);
+		weight.samples = 0;
 		since += part;
 		left -= part;
 	} while (left);
@@ -195,11 +198,11 @@ static void add_sample(struct loading *loading, const struct ep_sample *sample)
 		input.cgroup = (uint32_t)ep_map_get(&loading->cgroups, sample->cgroup);
 	if (profile->by_branch)
 		for (; input.branch < sample->branches.count / EP_WORDS_PER_BRANCH; input.branch++)
-			add_one(loading, &input, 1);
+			add_one(loading, &input, (struct ep_weight){ 1, 1 });
 	else if (loading->fields & PERF_SAMPLE_TIME)
 		add_in_buckets(loading, &input);
 	else
-		add_one(loading, &input, sample->period);
+		add_one(loading, &input, ep_sample_weight(sample));
 }
 
 static void keep_counts(struct ep_profile_file *file, const struct ep_counts *counts)
@@ -247,9 +250,12 @@ static void end_file(struct loading *loading)
 	ep_vec_for(event, &loading->profile->events) {
 		const struct ep_event_totals *totals =
 			&loading->file->recording->totals.items[event->evsel->index];
-		event->quality = (struct ep_quality){ .lost = totals->lost,
-						      .throttles = totals->throttles,
-						      .recorded = totals->samples };
+		event->quality =
+			(struct ep_quality){ .lost = totals->lost,
+					     .throttles = totals->throttles,
+					     .recorded = totals->samples,
+					     .losses_unknown =
+						     ep_measure(event->evsel).losses_unknown };
 	}
 	ep_cell_index_finish(&loading->index);
 	if (loading->options->processes)
@@ -291,7 +297,7 @@ static int load_file(struct loading *loading, const char *path, struct ep_profil
 		find_trace_fields(loading);
 	if (options->waits)
 		ep_waits_begin_file(options->waits, recording);
-	bool has_waits = ep_evlist_has_flag(&recording->evlist, EP_EVSEL_OFF_CPU);
+	bool has_waits = ep_evlist_any(&recording->evlist, ep_evsel_has_intervals);
 	if (has_waits && fields & PERF_SAMPLE_TIME && ep_reader_find_span(inputs->reader, err) < 0)
 		return -1;
 	bool needs_quantum = loading->fields & PERF_SAMPLE_TIME && !profile->time_quantum_ns;

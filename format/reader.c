@@ -157,9 +157,7 @@ static void count_time(struct ep_recording *recording, uint64_t time)
 
 static void count_sample(struct ep_recording *recording, const struct ep_sample *sample)
 {
-	struct ep_event_totals *totals = &recording->totals.items[sample->evsel->index];
-	totals->samples++;
-	totals->period = ep_add_saturating(totals->period, sample->period);
+	ep_totals_add(&recording->totals.items[sample->evsel->index], sample);
 	count_time(recording, sample->time);
 }
 
@@ -172,7 +170,7 @@ static void count_bundle(struct ep_recording *recording, const struct ep_bundle 
 		struct ep_event_totals totals = recording->totals.items[evsel->index];
 		for (; next < end && patterns[next->pattern].evsel == evsel; next++) {
 			totals.samples++;
-			totals.period = ep_add_saturating(totals.period, next->period);
+			totals.period = ep_add_signed(totals.period, next->period);
 		}
 		recording->totals.items[evsel->index] = totals;
 	}
@@ -398,7 +396,7 @@ void ep_reader_filter(struct ep_reader *reader, bool (*keep)(void *, const struc
 
 int ep_reader_find_span(struct ep_reader *reader, struct ep_error *err)
 {
-	bool has_waits = ep_evlist_has_flag(&reader->recording->evlist, EP_EVSEL_OFF_CPU);
+	bool has_waits = ep_evlist_any(&reader->recording->evlist, ep_evsel_has_intervals);
 	if (reader->has_span || (reader->recording->last_time && !has_waits))
 		return 0;
 	reader->has_span = true;

@@ -136,6 +136,7 @@ class Type(IntEnum):
     COUNTS = 6
     RUN = 7
     END = 8
+    SUMS = 10
 
 
 class Block(NamedTuple):
@@ -220,7 +221,12 @@ def read_event(value: bytes) -> Json:
         "attr": attr.hex(),
         "sample_type": int.from_bytes(attr[24:32], "little"),
         "ids": ids[1:],
+        **({"measure": read_measure(fields.blob(66))} if fields.all[66] else {}),
     }
+
+
+def read_measure(value: bytes) -> Json:
+    return Fields(value).numbers(unit=1, kind=2, precision=3, activity=4, losses_unknown=5)
 
 
 def event_of(events: list[Json], identifier: int) -> int:
@@ -460,8 +466,9 @@ def other_record(kind: int, misc: int, body: bytes) -> Json:
 
 
 class PackedBlock:
-    def __init__(self, payload: bytes, generations: dict[int, Tables]) -> None:
-        cursor = Cursor(payload)
+    def __init__(self, block: Block, generations: dict[int, Tables]) -> None:
+        cursor = Cursor(block.payload)
+        self.has_sums = block.type == Type.SUMS
         self.tables, self.count = generations[cursor.varint()], cursor.varint()
         self.columns: dict[int, Cursor] = defaultdict(Cursor)
         while cursor:
@@ -532,6 +539,8 @@ class PackedBlock:
             "stack": [self.tables.describe_frame(frame) for frame in frames],
             "stack_state": state,
         }
+        if self.has_sums:
+            sample |= {"count": self.columns[29].varint(), "period": signed(sample["period"], 64)}
         for column, name, coding, bits in OPTIONAL_FIELDS:
             if has(context["fields"], *bits):
                 sample[name] = self.optional(column, coding, lane)
@@ -599,8 +608,8 @@ def read_data(block: Block, result: Json, generations: dict[int, Tables]) -> Non
         raise Refused("there is no sound event table")
     records: Iterator[Json] = iter(())
     match block.type:
-        case Type.PACKED:
-            records = PackedBlock(block.payload, generations).records(result["events"])
+        case Type.PACKED | Type.SUMS:
+            records = PackedBlock(block, generations).records(result["events"])
         case Type.VERBATIM:
             records = verbatim_records(block.payload, result["events"])
         case Type.COUNTS:
@@ -622,8 +631,9 @@ def read(data: bytes) -> Json:
                 result["state"] = "damaged"
     if result["end"] and not any(block.type == Type.VERBATIM for block in blocks):
         for event, totals in enumerate(result["end"]["totals"]):
-            periods = [r["period"] for r in result["records"] if r.get("event") == event]
-            if (len(periods), min(sum(periods), WORD)) != (totals["samples"], totals["period"]):
+            own = [r for r in result["records"] if r.get("event") == event]
+            samples, period = sum(r.get("count", 1) for r in own), sum(r["period"] for r in own)
+            if (samples, min(period, WORD) & WORD) != (totals["samples"], totals["period"]):
                 result["state"] = "damaged"
     result["objects"] = [o for tables in generations.values() for o in tables.objects.values()]
     result["attachments"] = [a for tables in generations.values() for a in tables.attachments]

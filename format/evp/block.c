@@ -29,6 +29,7 @@ const char *ep_block_type_name(uint16_t type)
 		[EP_BLOCK_RUN] = "run",
 		[EP_BLOCK_END] = "end",
 		[EP_BLOCK_PADDING] = "padding",
+		[EP_BLOCK_SUMS] = "packed sums",
 	};
 	return type < EP_ARRAY_LEN(names) ? names[type] : NULL;
 }

@@ -44,6 +44,7 @@ enum ep_block_type {
 	EP_BLOCK_RUN,
 	EP_BLOCK_END,
 	EP_BLOCK_PADDING,
+	EP_BLOCK_SUMS, /* Packed too, but a reader that took each for one sample would be wrong. */
 };
 
 #define EP_BLOCK_REQUIRED 1 /* A reader that does not know the type must refuse the file. */
@@ -57,6 +58,11 @@ struct ep_block {
 	uint32_t checksum; /* Of the stored payload. */
 	uint64_t offset;   /* Of the header in the file; not stored. */
 };
+
+static inline bool ep_block_is_packed(const struct ep_block *block)
+{
+	return block->type == EP_BLOCK_PACKED || block->type == EP_BLOCK_SUMS;
+}
 
 /* "packed samples"; NULL for a type that this version does not know. */
 const char *ep_block_type_name(uint16_t type);

@@ -33,7 +33,8 @@ struct ep_optional_field {
 };
 
 #define EP_OPTIONAL_FIELDS 18
-#define EP_COLUMNS (EP_COLUMN_FIRST_OPTIONAL + EP_OPTIONAL_FIELDS)
+#define EP_COLUMN_COUNT (EP_COLUMN_FIRST_OPTIONAL + EP_OPTIONAL_FIELDS) /* In a block of sums. */
+#define EP_COLUMNS (EP_COLUMN_COUNT + 1)
 #define EP_OPTIONAL_BITS                                                              \
 	(PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC |          \
 	 PERF_SAMPLE_TRANSACTION | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP |       \

@@ -115,7 +115,7 @@ static void keep(struct ep_follower *f, struct kept kept)
 	} else if (kept.block.type == EP_BLOCK_DEFINITIONS) {
 		kept.generation = generation_of(&kept);
 		ep_vec_push(&f->definitions, kept);
-	} else if (kept.block.type == EP_BLOCK_PACKED) {
+	} else if (ep_block_is_packed(&kept.block)) {
 		kept.generation = generation_of(&kept);
 		if (kept.block.last_time > f->newest) {
 			f->newest = kept.block.last_time;

@@ -136,6 +136,22 @@ static void start_reading_items(struct source *source)
 	source->item_blocks.ahead = ep_readahead_start(slots, read_item_block, source);
 }
 
+/* Before files had measures, only the header told that their samples came from another tool. */
+static void measure_old_imports(struct ep_recording *recording)
+{
+	const char *sampler = ep_header_sampler(&recording->header);
+	bool is_pprof = strcmp(sampler, "pprof") == 0;
+	ep_vec_for(each, &recording->evlist.evsels) {
+		struct ep_evsel *evsel = *each;
+		if (evsel->has_measure || (!is_pprof && strcmp(sampler, "folded") != 0))
+			continue;
+		ep_evsel_set_measure(evsel, ep_measure(evsel));
+		evsel->measure.losses_unknown = true;
+		if (is_pprof && !ep_evsel_counts_time(evsel))
+			evsel->measure.precision = EP_PRECISION_UNKNOWN;
+	}
+}
+
 static int load_all_but_samples(struct source *source, struct ep_error *err)
 {
 	struct ep_recording *recording = source->recording;
@@ -151,6 +167,7 @@ static int load_all_but_samples(struct source *source, struct ep_error *err)
 				       ? "%s is cut off before its event table"
 				       : "%s is damaged, and has no sound event table",
 			       source->input->name);
+	measure_old_imports(recording);
 	if (ep_evlist_finish(&recording->evlist, err) < 0)
 		return ep_error_prefix(err, "%s", source->input->name);
 
@@ -204,10 +221,16 @@ static void *open_source(const struct ep_format_context *context, struct ep_erro
 		return NULL;
 	}
 	/* A wait means little without its time and its thread. */
-	if (ep_evlist_has_flag(&source->recording->evlist, EP_EVSEL_OFF_CPU))
+	if (ep_evlist_any(&source->recording->evlist, ep_evsel_has_intervals))
 		source->unpacker.unused_fields = source->unpacker.may_bundle = false;
 	source->recording->blocks = source->blocks.count;
 	return source;
+}
+
+/* The first releases summed periods up to 2^64 - 1, and this one stops at 2^63 - 1. */
+static bool agree(int64_t read, int64_t stated)
+{
+	return read == stated || (read == INT64_MAX && stated < 0);
 }
 
 /* Sound checksums do not prove a sound writer: hold what was read against what the file claims. */
@@ -220,7 +243,7 @@ static void check_totals(struct source *source)
 	     source->has_ending && !recording->verbatim && i < recording->totals.count; i++) {
 		const struct ep_event_totals *read = &recording->totals.items[i],
 					     *stated = &source->ending.totals.items[i];
-		differ |= read->samples != stated->samples || read->period != stated->period;
+		differ |= read->samples != stated->samples || !agree(read->period, stated->period);
 		recording->missing_samples +=
 			stated->samples - EP_MIN(read->samples, stated->samples);
 	}
@@ -249,8 +272,8 @@ static bool start_block(struct source *source, struct slot *slot, struct ep_piec
 	}
 
 	struct ep_cursor payload = ep_cursor_over(slot->payload.items, slot->payload.count);
-	if (block->type == EP_BLOCK_PACKED) {
-		ep_unpacker_start(&source->unpacker, payload, block->run);
+	if (ep_block_is_packed(block)) {
+		ep_unpacker_start(&source->unpacker, payload, block);
 		source->unpacking = block;
 		return false;
 	}

@@ -17,7 +17,8 @@ static uint32_t number_of(struct ep_merged_events *events, const struct ep_evsel
 	ep_buffer_u64(&key, evsel->flags & EP_EVSEL_KEEP_USER_REGS ? attr->sample_regs_user : 0);
 	ep_buffer_u64(&key, attr->sample_regs_intr);
 	ep_buffer_u64(&key, attr->branch_sample_type);
-	ep_buffer_printf(&key, "%s\n%s", evsel->name, evsel->tracepoint_format ?: "");
+	ep_buffer_printf(&key, "%s\n%s\n%a\n%s", evsel->name, ep_unit_name(evsel),
+			 ep_value_scale(evsel), evsel->tracepoint_format ?: "");
 	return ep_pool_add(&events->keys, key.items, key.count) - 1;
 }
 

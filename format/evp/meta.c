@@ -66,6 +66,18 @@ static const struct field run_fields[] = {
 	}
 static const struct field totals_fields[] = { TOTALS(samples), TOTALS(period), TOTALS(lost) };
 
+#define MEASURE(kind, member)                             \
+	{                                                 \
+		kind, offsetof(struct ep_measure, member) \
+	}
+static const struct field measure_fields[] = {
+	MEASURE(U32, unit),
+	MEASURE(U32, kind),
+	MEASURE(U32, precision),
+	MEASURE(U32, activity),
+	MEASURE(FLAG, losses_unknown),
+};
+
 static const struct field ending_fields[] = { { U32, offsetof(struct ep_ending, source_state) } };
 
 /* Fields with a layout of their own. */
@@ -74,6 +86,7 @@ enum {
 	TAG_EVENT = 64, /* In the event table and the end block. */
 	TAG_ATTR = 64,	/* In an event. */
 	TAG_IDS = 65,
+	TAG_MEASURE = 66,
 	TAG_ORIGIN = 64, /* In a run. */
 	TAG_RUN_EVENTS = 65,
 };
@@ -210,18 +223,31 @@ bool ep_parse_header(struct ep_cursor c, struct ep_header *header)
 
 void ep_put_events(ep_buffer *out, const struct ep_evlist *evlist)
 {
-	EP_AUTO_BUFFER ep_buffer event = { 0 }, ids = { 0 };
+	EP_AUTO_BUFFER ep_buffer event = { 0 }, value = { 0 };
 	ep_vec_for(each, &evlist->evsels) {
 		const struct ep_evsel *evsel = *each;
 		put_fields(&event, TABLE(evsel_fields), evsel);
 		size_t size = EP_MAX(evsel->attr.size, PERF_ATTR_SIZE_VER0);
 		put_field(&event, TAG_ATTR, evsel->attr_bytes, EP_MIN(size, EP_MAX_ATTR_SIZE));
 		for (size_t i = 0; i < evsel->ids.count; i++)
-			ep_buffer_delta(&ids,
+			ep_buffer_delta(&value,
 					evsel->ids.items[i] - (i ? evsel->ids.items[i - 1] : 0));
-		put_built(&event, TAG_IDS, &ids);
+		put_built(&event, TAG_IDS, &value);
+		if (evsel->has_measure) {
+			put_fields(&value, TABLE(measure_fields), &evsel->measure);
+			put_built(&event, TAG_MEASURE, &value);
+		}
 		put_built(out, TAG_EVENT, &event);
 	}
+}
+
+static bool parse_measure(struct ep_cursor c, struct ep_evsel *evsel)
+{
+	struct ep_measure *measure = &evsel->measure;
+	evsel->has_measure = true;
+	return parse_fields(c, TABLE(measure_fields), measure) && measure->unit <= EP_UNIT_BYTES &&
+	       measure->kind <= EP_MEASURE_CHANGE && measure->precision <= EP_PRECISION_UNKNOWN &&
+	       measure->activity <= EP_ACTIVITY_WAKING;
 }
 
 static bool parse_event(struct ep_cursor c, struct ep_evlist *evlist, size_t *id_count)
@@ -232,6 +258,8 @@ static bool parse_event(struct ep_cursor c, struct ep_evlist *evlist, size_t *id
 	     next_other_field(&c, TABLE(evsel_fields), evsel, &tag, &value);) {
 		if (tag == TAG_ATTR)
 			memcpy(evsel->attr_bytes, value.pos, EP_MIN(value.left, EP_MAX_ATTR_SIZE));
+		if (tag == TAG_MEASURE && !parse_measure(value, evsel))
+			return false;
 		for (uint64_t id = 0; tag == TAG_IDS && value.left;) {
 			id += ep_cursor_delta(&value);
 			if (value.overrun || ++*id_count > MAX_LIST_ITEMS)

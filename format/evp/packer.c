@@ -133,6 +133,17 @@ static void put_optional(struct ep_packer *packer, struct ep_lane *lane,
 	packer->variable_bytes += out->count - before;
 }
 
+/* The block's first sum makes sums of all its samples. */
+static void put_count(struct ep_packer *packer, const struct ep_sample *sample)
+{
+	ep_buffer *counts = &packer->columns[EP_COLUMN_COUNT];
+	if (!counts->count && ep_sample_count(sample) == 1 && sample->period >= 0)
+		return;
+	while (counts->count < packer->samples)
+		ep_buffer_varint(counts, 1);
+	ep_buffer_varint(counts, ep_sample_count(sample));
+}
+
 void ep_packer_add_sample(struct ep_packer *packer, const struct ep_sample *sample)
 {
 	uint64_t step = sample->time ? expected_step(sample->evsel) : 0;
@@ -141,8 +152,10 @@ void ep_packer_add_sample(struct ep_packer *packer, const struct ep_sample *samp
 	struct ep_lane *lane = put_context(packer, sample, step);
 	ep_put_reference(&packer->columns[EP_COLUMN_STACK], &packer->highest_node,
 			 ep_definition_writer_node(packer->definitions, sample->stack));
-	ep_buffer_delta(&packer->columns[EP_COLUMN_PERIOD], sample->period - lane->period);
-	lane->period = sample->period;
+	ep_buffer_delta(&packer->columns[EP_COLUMN_PERIOD],
+			(uint64_t)sample->period - lane->period);
+	lane->period = (uint64_t)sample->period;
+	put_count(packer, sample);
 	put_time(packer, lane, sample->time, step);
 	put_ip(packer, sample);
 	for (size_t i = 0; sample->fields & EP_OPTIONAL_BITS && i < EP_OPTIONAL_FIELDS; i++)
@@ -170,6 +183,7 @@ int ep_packer_flush(struct ep_packer *packer, struct ep_error *err)
 		return 0;
 	if (ep_definition_writer_flush(packer->definitions, err) < 0)
 		return -1;
+	bool has_sums = packer->columns[EP_COLUMN_COUNT].count;
 	EP_CLEANUP(ep_payload_free) struct ep_payload payload = { 0 };
 	ep_buffer_varint(&payload.bytes, packer->definitions->generation);
 	ep_buffer_varint(&payload.bytes, packer->samples);
@@ -179,7 +193,7 @@ int ep_packer_flush(struct ep_packer *packer, struct ep_error *err)
 		ep_buffer_varint(&payload.bytes, column);
 		ep_payload_column(&payload, &packer->columns[column]);
 	}
-	struct ep_block block = { EP_BLOCK_PACKED, EP_BLOCK_REQUIRED,
+	struct ep_block block = { has_sums ? EP_BLOCK_SUMS : EP_BLOCK_PACKED, EP_BLOCK_REQUIRED,
 				  .first_time = packer->first_time,
 				  .last_time = packer->last_time };
 	ep_packer_free(packer);

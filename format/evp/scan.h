@@ -15,5 +15,5 @@ int ep_evp_scan(const struct ep_input *input, ep_block_vec *blocks, struct ep_re
 
 static inline bool ep_block_holds_samples(const struct ep_block *block)
 {
-	return block->type == EP_BLOCK_PACKED || block->type == EP_BLOCK_VERBATIM;
+	return ep_block_is_packed(block) || block->type == EP_BLOCK_VERBATIM;
 }

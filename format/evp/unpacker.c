@@ -6,13 +6,15 @@ static void find_next_record(struct ep_unpacker *unpacker)
 	unpacker->samples_until_record = places->left ? ep_cursor_varint(places) : UINT64_MAX;
 }
 
-void ep_unpacker_start(struct ep_unpacker *unpacker, struct ep_cursor payload, uint32_t run)
+void ep_unpacker_start(struct ep_unpacker *unpacker, struct ep_cursor payload,
+		       const struct ep_block *block)
 {
 	unpacker->contexts.count = unpacker->bundle.patterns.count = 0;
 	ep_lanes_clear(&unpacker->lanes);
 	ep_map_free(&unpacker->biases);
 	unpacker->highest_node = unpacker->highest_frame = 0;
-	unpacker->sample.run = run;
+	unpacker->sample.run = block->run;
+	unpacker->has_sums = block->type == EP_BLOCK_SUMS;
 	for (size_t i = 0; i < EP_COLUMNS; i++)
 		unpacker->columns[i] = ep_cursor_over(NULL, 0);
 
@@ -162,7 +164,10 @@ static bool take_sample(struct ep_unpacker *unpacker)
 	sample->stack = ep_definition_reader_find(
 		unpacker->definitions, EP_SECTION_NODES, unpacker->generation,
 		ep_take_reference(&columns[EP_COLUMN_STACK], &unpacker->highest_node));
-	sample->period = lane->period += ep_cursor_delta(&columns[EP_COLUMN_PERIOD]);
+	lane->period += ep_cursor_delta(&columns[EP_COLUMN_PERIOD]);
+	sample->is_sum = unpacker->has_sums;
+	sample->count = sample->is_sum ? ep_cursor_varint(&columns[EP_COLUMN_COUNT]) : 1;
+	sample->period = sample->is_sum ? (int64_t)lane->period : ep_to_signed(lane->period);
 	uint64_t wanted = ~unpacker->unused_fields;
 	if (wanted & PERF_SAMPLE_TIME) {
 		uint64_t residual = ep_cursor_varint(&columns[EP_COLUMN_TIME_HIGH]) << 8 |
@@ -177,7 +182,7 @@ static bool take_sample(struct ep_unpacker *unpacker)
 		if (wanted & ep_optional_fields[i].bit)
 			take_optional(unpacker, lane, i);
 
-	bool overrun = false;
+	bool overrun = columns[EP_COLUMN_COUNT].overrun;
 	for (size_t i = EP_COLUMN_CONTEXT; i <= EP_COLUMN_IP; i++)
 		overrun |= columns[i].overrun;
 	return !overrun && !unpacker->malformed && !ep_node_is_root(sample->stack);
@@ -214,7 +219,8 @@ static size_t take_usual_samples(struct ep_unpacker *unpacker, struct ep_bundled
 		if (change.value)
 			lane->period += ep_unzigzag(change.value);
 		samples[count] = (struct ep_bundled){ (uint32_t)context.value - 1,
-						      nodes.target + (uint32_t)node, lane->period };
+						      nodes.target + (uint32_t)node,
+						      ep_to_signed(lane->period) };
 		highest = next_highest;
 		number += context.size;
 		stack += code.size;
@@ -276,7 +282,8 @@ static bool take_record(struct ep_unpacker *unpacker, struct ep_record *record)
 
 bool ep_unpacker_next(struct ep_unpacker *unpacker, struct ep_item *item)
 {
-	bool bundles = unpacker->may_bundle && ep_bundles_suffice(unpacker->unused_fields);
+	bool bundles = unpacker->may_bundle && !unpacker->has_sums &&
+		       ep_bundles_suffice(unpacker->unused_fields);
 	while (!unpacker->malformed) {
 		if (bundles && unpacker->samples_left) {
 			take_bundle(unpacker, &unpacker->bundle);

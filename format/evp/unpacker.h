@@ -1,5 +1,6 @@
 /* Reads a block of packed samples, one sample or record at a time, or in bundles. */
 #pragma once
+#include "format/evp/block.h"
 #include "format/evp/columns.h"
 #include "format/evp/definition_reader.h"
 #include "format/reader.h"
@@ -17,7 +18,7 @@ struct ep_unpacker {
 	uint64_t unused_fields;
 	bool may_bundle;
 
-	bool malformed, has_unknown_events;
+	bool has_sums, malformed, has_unknown_events;
 	uint64_t of_unknown_events; /* Samples of no event, over all blocks. */
 	uint32_t generation;
 	uint64_t samples_left, samples_until_record;
@@ -34,7 +35,8 @@ struct ep_unpacker {
 };
 
 /* Borrows the payload until its last item has been used. */
-void ep_unpacker_start(struct ep_unpacker *unpacker, struct ep_cursor payload, uint32_t run);
+void ep_unpacker_start(struct ep_unpacker *unpacker, struct ep_cursor payload,
+		       const struct ep_block *block);
 /* Sets the item's kind and what it holds. False at the block's end, or once `malformed`. */
 bool ep_unpacker_next(struct ep_unpacker *unpacker, struct ep_item *item);
 void ep_unpacker_free(struct ep_unpacker *unpacker);

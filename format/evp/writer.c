@@ -84,8 +84,7 @@ int ep_writer_add_sample(struct ep_writer *writer, const struct ep_sample *sampl
 			 struct ep_error *err)
 {
 	struct ep_event_totals *totals = ep_vec_at(&writer->ending.totals, sample->evsel->index);
-	totals->samples++;
-	totals->period = ep_add_saturating(totals->period, sample->period);
+	ep_totals_add(totals, sample);
 	writer->stats.samples++;
 	writer->stats.stacks[writer->options.catalog->nodes.items[sample->stack].state]++;
 	ep_packer_add_sample(&writer->packer, sample);

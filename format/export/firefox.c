@@ -86,7 +86,7 @@ static int print_samples(struct writer *w, const struct ep_track *track, struct 
 	if (weighted)
 		status = print_column(w, track, "weight",
 				      is_time ? print_period_in_ms : print_period, err);
-	else if (is_time && !(track->evsel->flags & EP_EVSEL_OFF_CPU))
+	else if (is_time && ep_measure(track->evsel).activity == EP_ACTIVITY_WORKING)
 		status = print_column(w, track, "threadCPUDelta", print_period_in_us, err);
 	if (status < 0 || print_column(w, track, "stack", print_stack, err) < 0 ||
 	    print_column(w, track, "time", print_time, err) < 0)

@@ -1,9 +1,12 @@
 #include "format/export/folded.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "format/json.h"
 #include "lib/base/text.h"
+
+#define MOST_DECIMALS 18
 
 struct line {
 	const char *stack;
@@ -65,6 +68,46 @@ static int compare_lines(const void *left, const void *right)
 	return strcmp(((const struct line *)left)->stack, ((const struct line *)right)->stack);
 }
 
+/* Whether each line's count is near its weight, and each caller's is within one sample of it. */
+static bool counts_give_shares(const struct line *lines, size_t count, struct ep_weight whole)
+{
+	double mean = (double)whole.period / (double)whole.samples, drift = 0;
+	for (size_t i = 0; i < count; i++) {
+		double samples = (double)lines[i].weight.samples;
+		double error = (double)lines[i].weight.period / mean - samples;
+		if (fabs(error) > samples / 5 || fabs(drift += error) > 0.5)
+			return false;
+	}
+	return true;
+}
+
+/* What rounding leaves over goes to the next line, so each caller's sum is right to within one. */
+static void count_in_lightest_samples(struct line *lines, size_t count)
+{
+	int64_t lightest = INT64_MAX, carried = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct ep_weight weight = lines[i].weight;
+		if (weight.period && weight.samples)
+			lightest = EP_MIN(lightest,
+					  llabs(weight.period) / (int64_t)weight.samples ?: 1);
+	}
+	for (size_t i = 0; i < count; i++) {
+		int64_t period = lines[i].weight.period + carried;
+		lines[i].weight.period = period / lightest;
+		carried = period % lightest;
+	}
+}
+
+static void print_line(const struct line *line, double scale, FILE *out)
+{
+	int decimals = (int)fmin(ceil(-log10(scale) - 1e-9), MOST_DECIMALS);
+	if (scale == 1)
+		fprintf(out, "%s %" PRId64 "\n", line->stack, line->weight.period);
+	else
+		fprintf(out, "%s %.*f\n", line->stack, EP_MAX(decimals, 0),
+			(double)line->weight.period * scale);
+}
+
 void ep_folded_print(const struct ep_profile *profile, enum ep_weighing weighing,
 		     struct ep_notes *notes, FILE *out)
 {
@@ -88,11 +131,16 @@ void ep_folded_print(const struct ep_profile *profile, enum ep_weighing weighing
 		ep_weight_add(&line->weight, cell->weight);
 	}
 	const struct ep_profile_event *shown = &profile->events.items[event];
-	bool by_period = shown->weight.period && ep_shows_period(shown->evsel, weighing);
 	ep_vec_sort(&lines, compare_lines);
+	bool by_period = ep_shows_period(shown->evsel, weighing);
+	if (!shown->whole.period || weighing == EP_WEIGH_SAMPLES ||
+	    (!by_period && counts_give_shares(lines.items, lines.count, shown->whole)))
+		ep_vec_for(line, &lines)
+			line->weight.period = (int64_t)line->weight.samples;
+	else if (!by_period)
+		count_in_lightest_samples(lines.items, lines.count);
 	ep_vec_for(line, &lines)
-		fprintf(out, "%s %" PRIu64 "\n", line->stack,
-			by_period ? line->weight.period : line->weight.samples);
+		print_line(line, ep_value_scale(shown->evsel), out);
 	ep_vec_free(&entries);
 	ep_vec_free(&lines);
 }

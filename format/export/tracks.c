@@ -74,7 +74,7 @@ int ep_tracks_load(struct ep_tracks *tracks, struct ep_reader *reader, bool spre
 	EP_CLEANUP(ep_pool_free) struct ep_pool keys = { 0 };
 	uint64_t points = 0, step = UINT64_MAX;
 	const struct ep_recording *recording = ep_reader_recording(reader);
-	if (spreads_waits && ep_evlist_has_flag(&recording->evlist, EP_EVSEL_OFF_CPU)) {
+	if (spreads_waits && ep_evlist_any(&recording->evlist, ep_evsel_has_intervals)) {
 		if (ep_reader_find_span(reader, err) < 0)
 			return -1;
 		step = EP_MAX((recording->last_time - recording->first_time) / MOST_STEPS,

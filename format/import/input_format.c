@@ -8,8 +8,6 @@
 #define MAX_SIZE (512 * EP_MIB)
 #define SNIFF_SIZE (4 * EP_MIB)
 #define MAX_EXPANSION 200
-/* A sum is yielded as that many samples. Past this, the numbers are more likely times or bytes. */
-#define MAX_SAMPLES 20000000
 
 struct source {
 	struct ep_sums sums;
@@ -102,20 +100,6 @@ static int import(struct ep_sums *sums, struct ep_error *err)
 	return ep_looks_folded(all) ? ep_import_folded(sums, all, err) : fail_unknown(input, err);
 }
 
-static void bound_samples(struct ep_sums *sums)
-{
-	uint64_t samples = 0;
-	ep_vec_for(sum, &sums->all)
-		samples = ep_add_saturating(samples, sum->samples);
-	if (samples <= MAX_SAMPLES)
-		return;
-	ep_vec_for(sum, &sums->all)
-		sum->samples = EP_MIN(sum->samples, 1);
-	ep_note(sums->context.options->notes,
-		"%s counts over %s samples, so each stack is taken as one sample of that weight",
-		sums->context.input->name, ep_show_count(MAX_SAMPLES).text);
-}
-
 static void free_source(void *opaque)
 {
 	ep_sums_free(&((struct source *)opaque)->sums);
@@ -131,7 +115,6 @@ static void *open_source(const struct ep_format_context *context, struct ep_erro
 		free_source(source);
 		return NULL;
 	}
-	bound_samples(&source->sums);
 	recording->header.sampler = ep_strdup(recording->format);
 	ep_vec_push(&recording->header.notes,
 		    ep_format("%s does not tell of lost samples or cut stacks", recording->format));
@@ -158,8 +141,10 @@ static int next(void *opaque, struct ep_piece *piece, struct ep_error *err)
 	sample->comm = sum->comm;
 	sample->stack = sum->stack;
 	sample->ip = ep_node_frame(context->catalog, sum->stack)->address;
-	sample->period = sum->period / sum->samples--;
-	sum->period -= sample->period;
+	sample->period = ep_to_signed(sum->period);
+	sample->is_sum = true;
+	sample->count = sum->samples;
+	source->next++;
 	piece->kind = EP_PIECE_ITEM;
 	piece->item = (struct ep_item){ EP_ITEM_SAMPLE, .sample = sample };
 	return 1;

@@ -9,6 +9,8 @@ uint32_t ep_sums_add_event(struct ep_sums *sums, const char *name, bool counts_t
 	evsel->attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
 				  PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
 	evsel->attr.sample_id_all = 1;
+	ep_evsel_set_measure(evsel, ep_measure(evsel));
+	evsel->measure.losses_unknown = true;
 	ep_evlist_add_id(evlist, evsel, evsel->index + 1);
 	return evsel->index;
 }

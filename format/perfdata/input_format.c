@@ -69,7 +69,8 @@ static void complete_event(struct ep_evsel *evsel, struct ep_header *header)
 	if (attr->sample_type & PERF_SAMPLE_REGS_USER &&
 	    !(attr->sample_type & PERF_SAMPLE_STACK_USER))
 		evsel->flags |= EP_EVSEL_KEEP_USER_REGS;
-	if (ep_evsel_counts_time(evsel)) { /* Periods are ns, though perf may name counts' unit. */
+	/* Periods are ns, though perf may name counts' unit. */
+	if (ep_evsel_counts_time(evsel)) {
 		free(evsel->unit);
 		evsel->unit = NULL;
 		evsel->scale = 1;

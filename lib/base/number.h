@@ -14,7 +14,7 @@ int ep_parse_percent(const char *text, double *percent, struct ep_error *err);
 
 /* Returned by value, for use within one expression: printf("%s", ep_show_size(n).text). */
 struct ep_shown {
-	char text[32];
+	char text[64];
 };
 
 struct ep_shown ep_show_count(uint64_t count); /* 1,234,567 */

@@ -41,6 +41,25 @@ static inline uint64_t ep_add_saturating(uint64_t a, uint64_t b)
 	return a + b < a ? UINT64_MAX : a + b;
 }
 
+/* The same for signed ones. INT64_MIN is never reached, so a sum can be negated. */
+static inline int64_t ep_add_signed(int64_t a, int64_t b)
+{
+	int64_t sum;
+	if (__builtin_add_overflow(a, b, &sum) || sum == INT64_MIN)
+		return a < 0 || b < 0 ? -INT64_MAX : INT64_MAX;
+	return sum;
+}
+
+static inline int64_t ep_to_signed(uint64_t value)
+{
+	return value > INT64_MAX ? INT64_MAX : (int64_t)value;
+}
+
+static inline uint64_t ep_magnitude(int64_t value)
+{
+	return value < 0 ? -(uint64_t)value : (uint64_t)value;
+}
+
 static inline double ep_percent(uint64_t part, uint64_t whole)
 {
 	return whole ? 100.0 * (double)part / (double)whole : 0.0;

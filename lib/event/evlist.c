@@ -45,6 +45,8 @@ struct ep_evsel *ep_evlist_add_copy(struct ep_evlist *evlist, const struct ep_ev
 	struct ep_evsel *copy = ep_evlist_add(evlist, original->name);
 	memcpy(copy->attr_bytes, original->attr_bytes, sizeof(copy->attr_bytes));
 	copy->flags = original->flags;
+	copy->measure = original->measure;
+	copy->has_measure = original->has_measure;
 	copy->scale = original->scale;
 	char *const *from[] = OPTIONAL_STRINGS(original);
 	char **to[] = OPTIONAL_STRINGS(copy);
@@ -121,14 +123,4 @@ void ep_evlist_free(struct ep_evlist *evlist)
 	}
 	ep_vec_free(&evlist->evsels);
 	ep_map_free(&evlist->by_id);
-}
-
-bool ep_evsel_counts_time(const struct ep_evsel *evsel)
-{
-	if (evsel->flags & EP_EVSEL_WEIGHS_ONE)
-		return false;
-	const struct perf_event_attr *attr = &evsel->attr;
-	return evsel->flags & (EP_EVSEL_OFF_CPU | EP_EVSEL_WAKERS) ||
-	       (attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						     attr->config == PERF_COUNT_SW_TASK_CLOCK));
 }

@@ -3,6 +3,7 @@
 #include "lib/base/error.h"
 #include "lib/base/map.h"
 #include "lib/event/abi.h"
+#include "lib/event/measure.h"
 
 #define EP_MAX_ATTR_SIZE 1024
 #define EP_MAX_EVENTS 16384
@@ -12,7 +13,7 @@
 enum ep_evsel_flag {
 	EP_EVSEL_TRACKING = 1 << 0,	  /* Opened only to carry task and mapping records. */
 	EP_EVSEL_KEEP_USER_REGS = 1 << 1, /* Asked for by the user, and not only for unwinding. */
-	EP_EVSEL_OFF_CPU = 1 << 2,	  /* Periods are blocked ns. */
+	EP_EVSEL_OFF_CPU = 1 << 2,	  /* Only ep_measure() and the recorder test it. */
 	EP_EVSEL_NOT_SUPPORTED = 1 << 3,  /* A counted event that did not open. */
 	EP_EVSEL_NOT_PERMITTED = 1 << 4,  /* One that cannot count without privilege. */
 	EP_EVSEL_PER_CORE = 1 << 5,	  /* The percore term. */
@@ -21,10 +22,7 @@ enum ep_evsel_flag {
 	EP_EVSEL_TOOL = 1 << 8,		  /* duration_time and its kin: has no descriptor. */
 	EP_EVSEL_HYBRID = 1 << 9,	  /* One core PMU's part of a generic event. */
 	EP_EVSEL_INTERP_FRAMES = 1 << 10, /* Its samples may end in an interpreter's frames. */
-	/* Each sample ends the wait of the thread in its addr, and its period is that wait so far.
-	 */
-	EP_EVSEL_WAKERS = 1 << 11,
-	EP_EVSEL_WEIGHS_ONE = 1 << 30, /* Never stored: a profile has set its periods to 1. */
+	EP_EVSEL_WAKERS = 1 << 11,	  /* Like EP_EVSEL_OFF_CPU. */
 };
 
 /* One event. It owns its strings; all but the name may be NULL. */
@@ -36,6 +34,8 @@ struct ep_evsel {
 	uint32_t index;	 /* In the evlist. */
 	uint32_t leader; /* The index of its group's leader; its own if it has none. */
 	uint32_t flags;
+	struct ep_measure measure; /* Read it with ep_measure(). */
+	bool has_measure;
 	char *name;
 	char *group_name;
 	char *pmu;
@@ -76,13 +76,59 @@ static inline const struct ep_evsel *ep_evlist_find(const struct ep_evlist *evli
 	return ep_map_get_pointer(&evlist->by_id, id);
 }
 
-/* Whether its periods are nanoseconds. */
-bool ep_evsel_counts_time(const struct ep_evsel *evsel);
+/* Its own, or else the one that a perf event's attr and flags imply. */
+static inline struct ep_measure ep_measure(const struct ep_evsel *evsel)
+{
+	const struct perf_event_attr *attr = &evsel->attr;
+	if (evsel->has_measure)
+		return evsel->measure;
+	if (evsel->flags & EP_EVSEL_OFF_CPU)
+		return (struct ep_measure){ EP_UNIT_NANOSECONDS, EP_MEASURE_INTERVAL,
+					    EP_PRECISION_EXACT, EP_ACTIVITY_WAITING };
+	if (evsel->flags & EP_EVSEL_WAKERS)
+		return (struct ep_measure){ EP_UNIT_NANOSECONDS, EP_MEASURE_POINT,
+					    EP_PRECISION_EXACT, EP_ACTIVITY_WAKING };
+	if (attr->type == PERF_TYPE_SOFTWARE &&
+	    (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK))
+		return (struct ep_measure){ EP_UNIT_NANOSECONDS };
+	bool takes_all = !attr->freq && attr->sample_period == 1;
+	return (struct ep_measure){ .precision =
+					    takes_all ? EP_PRECISION_EXACT : EP_PRECISION_SAMPLED };
+}
 
-static inline bool ep_evlist_has_flag(const struct ep_evlist *evlist, enum ep_evsel_flag flag)
+static inline void ep_evsel_set_measure(struct ep_evsel *evsel, struct ep_measure measure)
+{
+	evsel->measure = measure;
+	evsel->has_measure = true;
+}
+
+static inline bool ep_evsel_counts_time(const struct ep_evsel *evsel)
+{
+	return ep_measure(evsel).unit == EP_UNIT_NANOSECONDS;
+}
+
+/* Whether each of its samples is one wait, with a start and an end. */
+static inline bool ep_evsel_has_waits(const struct ep_evsel *evsel)
+{
+	return ep_measure(evsel).activity == EP_ACTIVITY_WAITING &&
+	       ep_measure(evsel).kind == EP_MEASURE_INTERVAL;
+}
+
+static inline bool ep_evsel_has_wakers(const struct ep_evsel *evsel)
+{
+	return ep_measure(evsel).activity == EP_ACTIVITY_WAKING;
+}
+
+static inline bool ep_evsel_has_intervals(const struct ep_evsel *evsel)
+{
+	return ep_measure(evsel).kind == EP_MEASURE_INTERVAL;
+}
+
+static inline bool ep_evlist_any(const struct ep_evlist *evlist,
+				 bool (*test)(const struct ep_evsel *))
 {
 	ep_vec_for(evsel, &evlist->evsels)
-		if ((*evsel)->flags & flag)
+		if (test(*evsel))
 			return true;
 	return false;
 }

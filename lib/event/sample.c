@@ -45,7 +45,7 @@ static bool parse_perfs_wait(struct ep_sample *sample)
 	struct ep_cursor c = ep_cursor_over(sample->raw.data, sample->raw.size);
 	sample->pid = ep_cursor_u32(&c);
 	sample->tid = ep_cursor_u32(&c);
-	sample->period = ep_cursor_u64(&c);
+	sample->period = ep_to_signed(ep_cursor_u64(&c));
 	sample->callchain = ep_cursor_words(&c, ep_cursor_u64(&c));
 	sample->cgroup = ep_cursor_u64(&c);
 	sample->ip = sample->callchain.count > 1 ? ep_word(sample->callchain, 1) : 0;
@@ -79,7 +79,8 @@ static inline struct ep_cursor parse_head(const struct ep_evsel *evsel,
 		sample->id = ep_cursor_u64(&c);
 	sample->stream_id = word_if(&c, has & PERF_SAMPLE_STREAM_ID);
 	sample->cpu = (uint32_t)word_if(&c, has & PERF_SAMPLE_CPU);
-	sample->period = has & PERF_SAMPLE_PERIOD ? ep_cursor_u64(&c) : attr->sample_period;
+	sample->period =
+		ep_to_signed(has & PERF_SAMPLE_PERIOD ? ep_cursor_u64(&c) : attr->sample_period);
 	if (has & PERF_SAMPLE_READ)
 		sample->read = ep_read_take(&c, attr->read_format);
 	sample->callchain = ep_cursor_words(&c, word_if(&c, has & PERF_SAMPLE_CALLCHAIN));

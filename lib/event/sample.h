@@ -25,7 +25,11 @@ struct ep_sample {
 	uint32_t pid, tid, cpu;
 	uint16_t misc;
 	uint64_t ip, time;
-	uint64_t period; /* Its weight. Always set, from the attr if it was not recorded. */
+	int64_t period; /* Its value. Always set, from the attr if it was not recorded. */
+	/* A sum stands for `count` samples, whose values add up to its period. Only a sum may be
+	 * negative. The later pieces of an interval that was cut are sums of no samples. */
+	bool is_sum;
+	uint64_t count;
 
 	/* Set by the resolver; numbers in its catalog: */
 	uint32_t stack;		       /* The node of the innermost frame. */
@@ -55,11 +59,16 @@ bool ep_sample_parse(const struct ep_evsel *evsel, const struct ep_record *recor
 bool ep_sample_parse_head(const struct ep_evsel *evsel, const struct ep_record *record,
 			  struct ep_sample *sample);
 
-/* A wait is booked at its end, and began this much earlier. Any other sample is a moment. */
+static inline uint64_t ep_sample_count(const struct ep_sample *sample)
+{
+	return sample->is_sum ? sample->count : 1;
+}
+
+/* An interval is booked at its end, and began this much earlier. Any other sample is a moment. */
 static inline uint64_t ep_sample_start(const struct ep_sample *sample)
 {
-	bool is_wait = sample->evsel->flags & EP_EVSEL_OFF_CPU && sample->period <= sample->time;
-	return is_wait ? sample->time - sample->period : sample->time;
+	uint64_t length = ep_evsel_has_intervals(sample->evsel) ? (uint64_t)sample->period : 0;
+	return length <= sample->time ? sample->time - length : sample->time;
 }
 
 static inline unsigned ep_sample_cpumode(const struct ep_sample *sample)

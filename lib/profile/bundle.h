@@ -6,7 +6,7 @@
 
 struct ep_bundled {
 	uint32_t pattern, stack;
-	uint64_t period;
+	int64_t period;
 };
 
 /* They are in no order with the records around them. Each is one of a few patterns, with a stack

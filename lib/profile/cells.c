@@ -35,7 +35,7 @@ static struct ep_cell *other_cell(struct ep_cell_index *index, uint32_t context,
 static inline void add_to_cell(struct ep_cell_index *index, struct ep_cell more)
 {
 	struct ep_cell *cell = &index->profile->cells.items[more.node];
-	cell->context = cell->weight.samples ? cell->context : more.context;
+	cell->context = ep_has_weight(cell->weight) ? cell->context : more.context;
 	if (cell->context != more.context)
 		cell = other_cell(index, more.context, more.node);
 	ep_weight_add(&cell->weight, more.weight);
@@ -50,7 +50,7 @@ void ep_cell_index_add(struct ep_cell_index *index, uint32_t context, uint32_t n
 	ep_prefetch(&profile->cells.items[node]);
 	ep_prefetch(&profile->cells.items[node].weight.period);
 	struct ep_cell *oldest = &index->waiting[index->arrivals++ % EP_WAITING_CELLS];
-	if (oldest->weight.samples)
+	if (ep_has_weight(oldest->weight))
 		add_to_cell(index, *oldest);
 	*oldest = (struct ep_cell){ context, node, weight };
 }
@@ -98,7 +98,7 @@ static void gather_cells(struct ep_cell_index *index)
 		struct ep_cell cell = profile->cells.items[node];
 		cell.node = (uint32_t)node;
 		profile->cells.items[kept] = cell;
-		kept += cell.weight.samples != 0;
+		kept += ep_has_weight(cell.weight);
 	}
 	profile->cells.count = kept;
 	ep_vec_for(cell, &index->other_cells)
@@ -120,9 +120,16 @@ void ep_cell_index_finish(struct ep_cell_index *index)
 		struct ep_profile_event *event =
 			&profile->events.items[profile->contexts.items[cell->context].event];
 		/* So that no sum of an event's cells can wrap. */
-		cell->weight.period =
-			EP_MIN(cell->weight.period, UINT64_MAX - event->weight.period);
+		struct ep_weight size = {
+			EP_MIN(cell->weight.samples, INT64_MAX - event->whole.samples),
+			(int64_t)EP_MIN(ep_magnitude(cell->weight.period),
+					(uint64_t)(INT64_MAX - event->whole.period))
+		};
+		cell->weight =
+			(struct ep_weight){ size.samples,
+					    cell->weight.period < 0 ? -size.period : size.period };
 		ep_weight_add(&event->weight, cell->weight);
+		ep_weight_add(&event->whole, size);
 		event->quality.stacks[catalog->nodes.items[cell->node].state] +=
 			cell->weight.samples;
 		const struct ep_frame *frame = ep_node_frame(catalog, cell->node);

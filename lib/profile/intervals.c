@@ -44,12 +44,12 @@ const struct ep_sample *ep_wait_cutter_next(struct ep_wait_cutter *cutter)
 const struct ep_sample *ep_wait_cutter_take(struct ep_wait_cutter *cutter,
 					    const struct ep_sample *sample)
 {
-	if (sample->evsel->flags & EP_EVSEL_WAKERS)
+	if (ep_evsel_has_wakers(sample->evsel))
 		note_waker(cutter, sample);
-	if (!(sample->evsel->flags & EP_EVSEL_OFF_CPU))
+	if (!ep_evsel_has_intervals(sample->evsel))
 		return sample;
 	cutter->rest = *sample;
-	cutter->rest.waker = waker_of(cutter, sample);
+	cutter->rest.waker = ep_evsel_has_waits(sample->evsel) ? waker_of(cutter, sample) : NULL;
 	cutter->has_rest = cutter->times && cutter->times->count;
 	return ep_wait_cutter_next(cutter) ?: &cutter->rest;
 }

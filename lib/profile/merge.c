@@ -197,14 +197,17 @@ static void add_tables(struct translation *t)
 	add_attachments(t);
 }
 
-/* The nth event of a name in one profile is the nth of that name in another. */
+/* The nth event of a name and unit in one profile is the nth such in another. */
 static void add_events(struct translation *t, const struct ep_profile *more)
 {
 	struct ep_profile *sum = t->merger->sum;
 	EP_CLEANUP(ep_map_free) struct ep_map seen = { 0 };
 	for (size_t i = 0, count = more->events.count; i < count; i++) {
 		const struct ep_profile_event event = more->events.items[i];
-		uint32_t name = ep_pool_add_string(&sum->catalog.strings, event.evsel->name);
+		EP_AUTO_FREE char *meaning =
+			ep_format("%s\n%s\n%a", event.evsel->name, ep_unit_name(event.evsel),
+				  ep_value_scale(event.evsel));
+		uint32_t name = ep_pool_add_string(&sum->catalog.strings, meaning);
 		uint64_t key[] = { name, (*ep_map_at(&seen, name))++ };
 		uint32_t number = intern(&t->merger->events, key, sizeof(key),
 					 more == sum ? i : sum->events.count);

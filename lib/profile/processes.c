@@ -28,7 +28,7 @@ void ep_processes_add_sample(struct ep_processes *processes, const struct ep_cat
 			     const struct ep_sample *sample, uint32_t run)
 {
 	const struct ep_evsel *evsel = sample->evsel;
-	if (!processes->event && !(evsel->flags & (EP_EVSEL_OFF_CPU | EP_EVSEL_WAKERS))) {
+	if (!processes->event && ep_measure(evsel).activity == EP_ACTIVITY_WORKING) {
 		processes->event = ep_strdup(evsel->name);
 		processes->counts_time = ep_evsel_counts_time(evsel);
 	}
@@ -38,7 +38,7 @@ void ep_processes_add_sample(struct ep_processes *processes, const struct ep_cat
 	if (!process->comm)
 		process->comm = ep_pool_add_string(&processes->strings,
 						   ep_catalog_string(catalog, sample->comm));
-	ep_weight_add(&process->own, (struct ep_weight){ 1, sample->period });
+	ep_weight_add(&process->own, ep_sample_weight(sample));
 }
 
 static void add_task(struct ep_processes *processes, const struct ep_record *record, uint32_t run)

@@ -115,10 +115,16 @@ void ep_profile_join_kinds_of_core(struct ep_profile *profile, bool always)
 void ep_profile_weigh_samples(struct ep_profile *profile)
 {
 	ep_vec_for(cell, &profile->cells)
-		cell->weight.period = cell->weight.samples;
+		cell->weight.period = (int64_t)cell->weight.samples;
 	ep_vec_for(event, &profile->events) {
-		event->weight.period = event->weight.samples;
-		copy_evsel(profile, event)->flags |= EP_EVSEL_WEIGHS_ONE;
+		event->weight.period = (int64_t)event->weight.samples;
+		event->whole = event->weight;
+		struct ep_evsel *counted = copy_evsel(profile, event);
+		ep_evsel_set_measure(counted, ep_measure(counted));
+		counted->measure.unit = EP_UNIT_COUNT;
+		counted->scale = 1;
+		free(counted->unit);
+		counted->unit = NULL;
 	}
 }
 

@@ -24,12 +24,15 @@ struct ep_quality {
 	uint64_t unnamed_in_files; /* Those of them that a debug file could name. */
 	uint64_t lost, throttles;  /* Of the whole event, whatever the filters. */
 	uint64_t recorded;	   /* Likewise. */
+	bool losses_unknown;	   /* There may be more than `lost`, and stacks may be cut. */
 };
 
-/* Events of several files are one event if they have one name. */
+/* Events of several files are one event if they have one name and unit. */
 struct ep_profile_event {
 	const struct ep_evsel *evsel; /* In the first file that has it. */
 	struct ep_weight weight;
+	struct ep_weight
+		whole; /* What shares are of: the same, but negative cells add to it too. */
 	struct ep_quality quality;
 	bool filtered_out; /* By --event. */
 };
@@ -86,7 +89,8 @@ static inline void ep_quality_add_losses(struct ep_quality *sum, const struct ep
 {
 	sum->lost = ep_add_saturating(sum->lost, more->lost);
 	sum->throttles += more->throttles;
-	sum->recorded += more->recorded;
+	sum->recorded = ep_add_saturating(sum->recorded, more->recorded);
+	sum->losses_unknown |= more->losses_unknown;
 }
 
 /* The samples whose callers were recorded at all. */

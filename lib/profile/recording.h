@@ -1,6 +1,6 @@
 /* What a recording says about itself, whatever format it came in. */
 #pragma once
-#include "lib/event/evlist.h"
+#include "lib/event/sample.h"
 
 struct ep_cpu {
 	int32_t cpu, core, die, socket, node; /* -1 if unknown. */
@@ -54,10 +54,17 @@ struct ep_run {
 bool ep_run_has_event(const struct ep_run *run, uint32_t evsel);
 
 struct ep_event_totals {
-	uint64_t samples, period;
+	uint64_t samples;
+	int64_t period;
 	uint64_t lost; /* By the kernel or by the recorder. */
 	uint64_t throttles;
 };
+
+static inline void ep_totals_add(struct ep_event_totals *totals, const struct ep_sample *sample)
+{
+	totals->samples = ep_add_saturating(totals->samples, ep_sample_count(sample));
+	totals->period = ep_add_signed(totals->period, sample->period);
+}
 
 enum ep_file_state {
 	EP_FILE_COMPLETE,

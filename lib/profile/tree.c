@@ -106,7 +106,8 @@ static void sum_cells(struct ep_tree *tree, uint32_t count)
 			continue;
 		struct ep_weight weight = cells[cell - 1].weight;
 		sum[1] = (struct ep_weight){ sum->samples + weight.samples,
-					     sum->period + weight.period };
+					     (int64_t)((uint64_t)sum->period +
+						       (uint64_t)weight.period) };
 		sum++;
 	}
 }

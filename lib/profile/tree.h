@@ -16,7 +16,7 @@ struct ep_tree {
 	const struct ep_profile *profile;
 	struct ep_tree_node *nodes; /* With one more, past the last. */
 	uint32_t *context_starts;   /* Context c has the nodes from [c] up to [c + 1]. */
-	struct ep_weight *sums;	    /* Of the first n cells. */
+	struct ep_weight *sums;	    /* Of the first n cells. Over several events they may wrap. */
 };
 
 /* Borrows the profile. */
@@ -27,7 +27,8 @@ static inline struct ep_weight ep_tree_weigh(const struct ep_tree *tree, uint32_
 {
 	struct ep_weight before = tree->sums[tree->nodes[from].cells_before],
 			 after = tree->sums[tree->nodes[to].cells_before];
-	return (struct ep_weight){ after.samples - before.samples, after.period - before.period };
+	return (struct ep_weight){ after.samples - before.samples,
+				   (int64_t)((uint64_t)after.period - (uint64_t)before.period) };
 }
 
 static inline bool ep_tree_has_self(const struct ep_tree *tree, uint32_t node)

@@ -12,8 +12,8 @@ enum sighting {
 void ep_waits_begin_file(struct ep_waits *waits, const struct ep_recording *recording)
 {
 	ep_map_free(&waits->described);
-	waits->has_event |= ep_evlist_has_flag(&recording->evlist, EP_EVSEL_OFF_CPU);
-	waits->has_wakers |= ep_evlist_has_flag(&recording->evlist, EP_EVSEL_WAKERS);
+	waits->has_event |= ep_evlist_any(&recording->evlist, ep_evsel_has_waits);
+	waits->has_wakers |= ep_evlist_any(&recording->evlist, ep_evsel_has_wakers);
 }
 
 static uint32_t keep(struct ep_waits *waits, const char *text)
@@ -115,7 +115,7 @@ static void add_to_stack(struct ep_waits *waits, const struct ep_wait *wait, uin
 void ep_waits_add_sample(struct ep_waits *waits, struct ep_catalog *catalog,
 			 const struct ep_sample *sample, uint32_t run, uint64_t origin)
 {
-	bool is_wait = sample->evsel->flags & EP_EVSEL_OFF_CPU;
+	bool is_wait = ep_evsel_has_waits(sample->evsel);
 	if (!waits->has_event || (!is_wait && sample->evsel->index))
 		return;
 	uint32_t number = thread_number(waits, run, sample->pid, sample->tid);

@@ -1,9 +1,10 @@
 /* What a sample weighs: its period, in every view and export. */
 #pragma once
-#include "lib/event/evlist.h"
+#include "lib/event/sample.h"
 
 struct ep_weight {
-	uint64_t samples, period;
+	uint64_t samples;
+	int64_t period;
 };
 
 /* The order is that of --weight's choices. */
@@ -17,29 +18,50 @@ enum ep_weighing {
 
 static inline void ep_weight_add(struct ep_weight *sum, struct ep_weight more)
 {
-	sum->samples += more.samples;
-	sum->period = ep_add_saturating(sum->period, more.period);
+	sum->samples = ep_add_saturating(sum->samples, more.samples);
+	sum->period = ep_add_signed(sum->period, more.period);
 }
 
-/* As a percentage of the event's period; of its samples if they have no period. */
+static inline struct ep_weight ep_sample_weight(const struct ep_sample *sample)
+{
+	return (struct ep_weight){ ep_sample_count(sample), sample->period };
+}
+
+/* The rest of an interval that began earlier has a period but no sample. */
+static inline bool ep_has_weight(struct ep_weight weight)
+{
+	return weight.samples || weight.period;
+}
+
+/* As a percentage of an event's `whole`; of its samples if they have no period. */
 static inline double ep_weight_percent(struct ep_weight part, struct ep_weight whole)
 {
-	return whole.period ? ep_percent(part.period, whole.period)
+	return whole.period ? 100.0 * (double)part.period / (double)whole.period
 			    : ep_percent(part.samples, whole.samples);
+}
+
+/* A fall counts as much as a rise of its size. */
+static inline bool ep_weight_reaches(struct ep_weight part, struct ep_weight whole, double percent)
+{
+	return __builtin_fabs(ep_weight_percent(part, whole)) >= percent;
 }
 
 static inline int ep_heavier_first(struct ep_weight a, struct ep_weight b)
 {
-	return a.period != b.period ? EP_COMPARE(b.period, a.period)
-				    : EP_COMPARE(b.samples, a.samples);
+	uint64_t x = ep_magnitude(a.period), y = ep_magnitude(b.period);
+	return x != y ? EP_COMPARE(y, x) : EP_COMPARE(b.samples, a.samples);
 }
 
-/* For a format with room for one number: whether that is the period. Where all samples weigh about
- * the same, their count says as much and is what other tools expect. */
+/* For a format with room for one number: whether that is the period. Other tools expect a count
+ * of samples for a clock or a fixed period. Where those differ in weight, a heavy one must count as
+ * several. */
 static inline bool ep_shows_period(const struct ep_evsel *evsel, enum ep_weighing weighing)
 {
 	if (weighing != EP_WEIGH_AS_USUAL)
 		return weighing == EP_WEIGH_PERIOD;
-	return evsel->flags & (EP_EVSEL_OFF_CPU | EP_EVSEL_WAKERS) ||
-	       (!ep_evsel_counts_time(evsel) && (evsel->attr.freq || !evsel->attr.sample_period));
+	struct ep_measure measure = ep_measure(evsel);
+	if (ep_evsel_counts_time(evsel))
+		return measure.precision != EP_PRECISION_SAMPLED ||
+		       measure.activity != EP_ACTIVITY_WORKING;
+	return measure.unit == EP_UNIT_BYTES || evsel->attr.freq || !evsel->attr.sample_period;
 }

@@ -218,7 +218,7 @@ static bool weigh_next_counter(struct ep_resolver *resolver)
 		*sample = *reading;
 		sample->evsel = evsel;
 		sample->id = counter.id;
-		sample->period = rise;
+		sample->period = ep_to_signed(rise);
 		if (!first) {
 			sample->read = (struct ep_words){ 0 };
 			sample->fields &= ~(uint64_t)PERF_SAMPLE_READ;

@@ -27,7 +27,7 @@ void ep_coverage_add_sample(struct ep_coverage *coverage, const struct ep_sample
 {
 	if (sample->evsel == coverage->evsel)
 		coverage->sampled_ns += ep_evsel_counts_time(sample->evsel)
-						? sample->period
+						? (uint64_t)sample->period
 						: period_ns(sample->evsel);
 }
 

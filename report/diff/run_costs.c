@@ -12,7 +12,7 @@ enum {
 
 static double cost_of(struct ep_weight weight)
 {
-	return (double)(weight.period ? weight.period : weight.samples);
+	return weight.period ? (double)weight.period : (double)weight.samples;
 }
 
 ep_u32_vec ep_run_costs_events(struct ep_run_costs *costs, const struct ep_profile *profile)

@@ -139,14 +139,15 @@ static void put_slice(struct columns *columns, const struct ep_flame_cell *cells
 {
 	uint64_t unit = 0;
 	for (size_t i = 0, votes = 0; i < count; i++) { /* The majority's, if there is one. */
-		uint64_t period = cells[i].weight.period / cells[i].weight.samples;
+		uint64_t period =
+			ep_magnitude(cells[i].weight.period) / (cells[i].weight.samples ?: 1);
 		unit = votes ? unit : period;
 		votes = period == unit ? votes + 1 : votes - 1;
 	}
 	/* Never past the lightest cell, so that rounding cannot make one vanish. */
 	uint64_t lightest = unit;
 	for (size_t i = 0; i < count; i++)
-		lightest = EP_MIN(lightest, cells[i].weight.period);
+		lightest = EP_MIN(lightest, ep_magnitude(cells[i].weight.period));
 	int64_t step = columns->may_round ? (int64_t)EP_MAX(lightest / STEPS_PER_SAMPLE, 1) : 1;
 
 	const uint64_t head[] = { cells->event, cells->side, cells->thread, cells->time,

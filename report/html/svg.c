@@ -101,7 +101,7 @@ static void weigh(const struct ep_picture *picture, struct box *boxes)
 	const struct ep_flame *flame = picture->flame;
 	ep_vec_for(cell, &flame->cells) {
 		double weight =
-			(double)(cell->weight.period ? cell->weight.period : cell->weight.samples);
+			(double)ep_magnitude(cell->weight.period) ?: (double)cell->weight.samples;
 		boxes[cell->node].samples += cell->weight.samples;
 		boxes[cell->node].costs[cell->side] +=
 			weight * (picture->scaling ? picture->scaling->scales[cell->side] : 1);

@@ -30,14 +30,21 @@ json_t *ep_event_json(const struct ep_profile_event *event)
 	json_t *object = json_object();
 	set(object, "name", ep_json_text(event->evsel->name));
 	set(object, "samples", ep_json_count(event->weight.samples));
-	set(object, "period", ep_json_count(event->weight.period));
-	set(object, "lost", ep_json_count(event->quality.lost));
-	set(object, "throttles", ep_json_count(event->quality.throttles));
+	set(object, "period", json_integer(event->weight.period));
+	set(object, "unit", ep_json_text(ep_unit_name(event->evsel)));
+	if (ep_value_scale(event->evsel) != 1)
+		set(object, "scale", json_real(event->evsel->scale));
+	set(object, "kind", json_string(ep_measure_kind_name(ep_measure(event->evsel).kind)));
+	set(object, "precision",
+	    json_string(ep_precision_name(ep_measure(event->evsel).precision)));
+	bool is_known = !event->quality.losses_unknown;
+	set(object, "lost", is_known ? ep_json_count(event->quality.lost) : json_null());
+	set(object, "throttles", is_known ? ep_json_count(event->quality.throttles) : json_null());
 	ep_quality_to_json(object, &event->quality);
 	return object;
 }
 
-static json_t *described_event(const struct ep_profile_event *event)
+static json_t *described_event(const struct ep_profile_event *event, bool is_counted)
 {
 	const struct ep_evsel *evsel = event->evsel;
 	json_t *object = ep_event_json(event), *attr = json_object(), *ids = json_array();
@@ -53,8 +60,11 @@ static json_t *described_event(const struct ep_profile_event *event)
 	set(object, "ids", ids);
 	set(object, "leader", ep_json_count(evsel->leader));
 	set(object, "tracking", json_boolean(evsel->flags & EP_EVSEL_TRACKING));
-	set(object, "scale", json_real(evsel->scale));
-	set_text_if_any(object, "unit", evsel->unit);
+	set(object, "scale", json_real(is_counted ? evsel->scale : ep_value_scale(evsel)));
+	if (is_counted) { /* stat's own unit, such as msec, goes with its scale. */
+		set_text_if_any(object, "unit", evsel->unit);
+		set(object, "precision", json_string(ep_precision_name(EP_PRECISION_EXACT)));
+	}
 	set_text_if_any(object, "group", evsel->group_name);
 	set_text_if_any(object, "pmu", evsel->pmu);
 	set_text_if_any(object, "filter", evsel->filter);
@@ -154,7 +164,7 @@ json_t *ep_facts_json(const struct ep_profile *profile)
 	struct ep_quality quality = ep_profile_quality(profile);
 	json_t *facts = json_object(), *events = json_array();
 	ep_vec_for(event, &profile->events)
-		json_array_append_new(events, described_event(event));
+		json_array_append_new(events, described_event(event, header->counts_only));
 
 	set(facts, "state", json_string(ep_file_state_name(recording->state)));
 	if (recording->source_state != EP_FILE_COMPLETE)

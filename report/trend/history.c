@@ -87,7 +87,7 @@ static void add_value(struct ep_series *series, struct ep_run_value value)
 static struct ep_run_value value_of(uint32_t run, struct ep_weight weight)
 {
 	return (struct ep_run_value){ run, (float)weight.samples,
-				      (double)(weight.period ?: weight.samples) };
+				      (double)weight.period ?: (double)weight.samples };
 }
 
 static struct ep_series *series_of(struct ep_history *history, struct ep_history_event *event,

@@ -73,8 +73,7 @@ double ep_column_percent(const struct ep_table_column *column, const struct ep_l
 	const struct ep_row_weights *of_event = &line->costs[column->index];
 	return ep_weight_percent(
 		column->kind == EP_SHOW_SELF ? of_event->self : of_event->total,
-		line->histogram->profile->events.items[listing->events.items[column->index]]
-			.weight);
+		line->histogram->profile->events.items[listing->events.items[column->index]].whole);
 }
 
 const char *ep_column_text(ep_buffer *out, const struct ep_table_column *column,
@@ -87,7 +86,7 @@ const char *ep_column_text(ep_buffer *out, const struct ep_table_column *column,
 	else if (column->kind == EP_SHOW_SAMPLES)
 		ep_buffer_printf(out, "%" PRIu64, line->costs[column->index].self.samples);
 	else if (column->kind == EP_SHOW_PERIOD)
-		ep_buffer_printf(out, "%" PRIu64, line->costs[column->index].self.period);
+		ep_buffer_printf(out, "%" PRId64, line->costs[column->index].self.period);
 	else if (column->index < line->end_key)
 		ep_sort_key_show(profile->sort.keys[column->index], out, &profile->catalog,
 				 ep_line_value(line, column->index));

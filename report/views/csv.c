@@ -18,9 +18,9 @@ static void put_line(ep_buffer *out, const struct ep_listing *listing, const str
 							       : ep_text_csv)(out, text);
 	}
 	const struct ep_row_weights *costs = line->costs;
-	ep_buffer_printf(out, ",%.4f,%" PRIu64 ",%" PRIu64 ",%.4f,%" PRIu64 ",%" PRIu64,
-			 ep_weight_percent(costs->self, event->weight), costs->self.samples,
-			 costs->self.period, ep_weight_percent(costs->total, event->weight),
+	ep_buffer_printf(out, ",%.4f,%" PRIu64 ",%" PRId64 ",%.4f,%" PRIu64 ",%" PRId64,
+			 ep_weight_percent(costs->self, event->whole), costs->self.samples,
+			 costs->self.period, ep_weight_percent(costs->total, event->whole),
 			 costs->total.samples, costs->total.period);
 }
 

@@ -7,7 +7,7 @@ static void set_weight(json_t *object, const char *samples, const char *period,
 		       struct ep_weight weight)
 {
 	json_object_set_new(object, samples, ep_json_count(weight.samples));
-	json_object_set_new(object, period, ep_json_count(weight.period));
+	json_object_set_new(object, period, json_integer(weight.period));
 }
 
 static json_t *line_json(const struct ep_profile *profile, const struct ep_line *line)
@@ -75,10 +75,10 @@ static json_t *rows_json(struct ep_call_graphs *graphs, const struct ep_listing 
 		json_t *row = line_json(graphs->profile, line);
 		if (line->end_key < graphs->profile->sort.count)
 			json_object_set_new(row, "rows", levels[line->end_key] = json_array());
-		if (root->weight.samples)
+		if (ep_has_weight(root->weight))
 			json_object_set_new(
 				row, direction(root->kind),
-				branches_json(graphs, root, ep_line_event(line)->weight, 0));
+				branches_json(graphs, root, ep_line_event(line)->whole, 0));
 		json_array_append_new(levels[line->first_key], row);
 	}
 	return levels[0];
@@ -91,7 +91,7 @@ static json_t *functions_json(struct ep_call_graphs *graphs, size_t event)
 	ep_vec_for(root, &graphs->roots)
 		json_array_append_new(
 			functions,
-			branch_json(graphs, root, graphs->profile->events.items[event].weight, 0));
+			branch_json(graphs, root, graphs->profile->events.items[event].whole, 0));
 	return functions;
 }
 

@@ -32,7 +32,7 @@ static void add_rows(struct builder *b, size_t level, size_t member)
 	for (size_t i = histogram->event_starts.items[event];
 	     i < histogram->event_starts.items[event + 1]; i++) {
 		const struct ep_row *row = &histogram->rows.items[i];
-		if (b->options->without_callers && !row->self.samples)
+		if (b->options->without_callers && !ep_has_weight(row->self))
 			continue;
 		struct ep_line line = { histogram, row, (uint32_t)level, (uint32_t)end_key };
 		uint32_t number = number_of(b, &line, end_key);
@@ -80,10 +80,10 @@ static int compare_drafts(const void *left, const void *right, void *context)
 static bool passes_limit(const struct builder *b, const struct ep_line *line)
 {
 	for (size_t i = 0; i < b->listing->events.count; i++)
-		if (ep_weight_percent(
+		if (ep_weight_reaches(
 			    b->options->by_total ? line->costs[i].total : line->costs[i].self,
-			    b->all->profile->events.items[b->listing->events.items[i]].weight) >=
-		    b->options->percent_limit)
+			    b->all->profile->events.items[b->listing->events.items[i]].whole,
+			    b->options->percent_limit))
 			return true;
 	return false;
 }

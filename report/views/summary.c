@@ -101,12 +101,19 @@ void ep_summary_host(ep_buffer *out, const struct ep_header *header)
 
 void ep_summary_weight(ep_buffer *out, const struct ep_evsel *evsel, struct ep_weight weight)
 {
+	struct ep_shown value = ep_show_value(evsel, weight.period);
+	if (ep_measure(evsel).precision == EP_PRECISION_UNKNOWN) { /* Its samples are only sums. */
+		ep_text_escape(out, value.text, "");
+		return;
+	}
 	ep_buffer_printf(out, "%s sample%s", ep_show_count(weight.samples).text,
 			 weight.samples == 1 ? "" : "s");
-	if (weight.samples && ep_evsel_counts_time(evsel))
-		ep_buffer_printf(out, " (%s)", ep_show_duration(weight.period).text);
-	else if (weight.period != weight.samples)
-		ep_buffer_printf(out, " (%s events)", ep_show_count(weight.period).text);
+	bool is_count = strcmp(ep_unit_name(evsel), "count") == 0;
+	if (!weight.samples || (is_count && (uint64_t)weight.period == weight.samples))
+		return;
+	ep_buffer_text(out, " (");
+	ep_text_escape(out, value.text, "");
+	ep_buffer_text(out, is_count ? " events)" : ")");
 }
 
 void ep_summary_event(ep_buffer *out, const struct ep_profile *profile,
@@ -118,11 +125,7 @@ void ep_summary_event(ep_buffer *out, const struct ep_profile *profile,
 				 ep_show_count(event->weight.samples).text, recorded.text);
 		return;
 	}
-	/* A wait is a sample in each bucket of time that it touches. */
-	struct ep_weight weight = { EP_MIN(event->weight.samples,
-					   event->quality.recorded ?: UINT64_MAX),
-				    event->weight.period };
-	ep_summary_weight(out, event->evsel, weight);
+	ep_summary_weight(out, event->evsel, event->weight);
 	if (event->weight.samples < event->quality.recorded)
 		ep_buffer_printf(out, ", chosen from %s", recorded.text);
 }
@@ -135,7 +138,7 @@ void ep_summary_quality(ep_buffer *out, const struct ep_quality *quality, uint64
 					       ep_add_saturating(quality->lost, quality->recorded))
 					 .text);
 	else
-		ep_buffer_text(out, "none lost");
+		ep_buffer_text(out, quality->losses_unknown ? "losses unknown" : "none lost");
 	if (quality->throttles)
 		ep_buffer_printf(out, "; throttled by the kernel %s times",
 				 ep_show_count(quality->throttles).text);
@@ -146,7 +149,9 @@ void ep_summary_quality(ep_buffer *out, const struct ep_quality *quality, uint64
 							     [EP_STACK_BROKEN] = "broken",
 							     [EP_STACK_DAMAGED] = "damaged" };
 	uint64_t stacks = ep_quality_stacks(quality);
-	if (stacks)
+	if (stacks && quality->losses_unknown)
+		ep_buffer_text(out, "; stacks may be cut");
+	else if (stacks)
 		ep_buffer_printf(out, "; stacks %s whole",
 				 ep_show_share(quality->stacks[EP_STACK_COMPLETE], stacks).text);
 	else

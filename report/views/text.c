@@ -216,9 +216,9 @@ static void print_table(struct page *page)
 	for (size_t i = 0; i < listing->lines.count; i++) {
 		const struct ep_line *line = &listing->lines.items[i];
 		print_line(page, line);
-		if (page->graphs.roots.items[i].weight.samples)
+		if (ep_has_weight(page->graphs.roots.items[i].weight))
 			ep_graph_print(&page->graphs, &page->graphs.roots.items[i],
-				       ep_line_event(line)->weight, GRAPH_INDENT,
+				       ep_line_event(line)->whole, GRAPH_INDENT,
 				       &page->options->terminal, page->out);
 	}
 	print_left_out(page, listing->left_out);
@@ -227,7 +227,7 @@ static void print_table(struct page *page)
 static void print_functions(struct page *page, size_t event)
 {
 	const struct ep_terminal *terminal = &page->options->terminal;
-	struct ep_weight whole = page->profile->events.items[event].weight;
+	struct ep_weight whole = page->profile->events.items[event].whole;
 	ep_call_graphs_of_functions(&page->graphs, event);
 	fputc('\n', page->out);
 	ep_vec_for(root, &page->graphs.roots) {
@@ -251,14 +251,14 @@ static void print_listing(struct page *page)
 	/* The table of waits has the wakers. */
 	if (!ep_event_is_shown(first) ||
 	    (page->options->waits && page->options->waits->places.count &&
-	     first->evsel->flags & EP_EVSEL_WAKERS))
+	     ep_evsel_has_wakers(first->evsel)))
 		return;
 	fputc('\n', page->out);
 	for (size_t member = 0; member < events->count; member++)
 		print_heading(page, member);
 	if (ep_graph_replaces_rows(&page->options->graph)) {
 		print_functions(page, events->items[0]);
-	} else if (page->options->waits && first->evsel->flags & EP_EVSEL_OFF_CPU &&
+	} else if (page->options->waits && ep_evsel_has_waits(first->evsel) &&
 		   first->weight.samples) {
 		fputc('\n', page->out);
 		print_left_out(page, ep_wait_places_print(page->options, first->weight, page->out));

@@ -160,10 +160,10 @@ def test_bad_folded_stacks_are_refused_with_the_cause(data, cause):
     assert cause in evprof("report", "old.txt", status=1).stderr
 
 
-def test_numbers_too_large_for_samples_are_weights():
+def test_a_huge_count_is_kept_whole():
     Path("old.txt").write_bytes(b"main;" + HOSTILE.replace(b"\n", b"") + b" 9000000000000\n")
     done = evprof("report", "old.txt")
-    assert "one sample of that weight" in done.stderr and "\x1b" not in done.stdout
+    assert "9,000,000,000,000 samples" in done.stdout and "\x1b" not in done.stdout
     assert report("old.txt")[0]["period"] == 9 * 10**12
 
 

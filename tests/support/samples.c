@@ -76,6 +76,7 @@ struct ep_sample ep_test_random_sample(const struct ep_evsel *evsel, struct ep_a
 #define FILL(member, bit) \
 	s.member = has & PERF_SAMPLE_##bit ? (typeof(s.member))awkward(seed) : s.member;
 	NUMBERS(FILL)
+	s.period &= INT64_MAX; /* The kernel allows no more. */
 	if (has & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER) && evsel->ids.count)
 		s.id = evsel->ids.items[ep_test_random(seed) % evsel->ids.count];
 	if (has & PERF_SAMPLE_READ)

@@ -30,7 +30,7 @@ void ep_losses_see_tick(struct ep_losses *losses, const struct ep_sample *sample
 {
 	const struct perf_event_attr *attr = &sample->evsel->attr;
 	uint64_t tick = attr->freq ? EP_NS_PER_SECOND / attr->sample_freq : attr->sample_period;
-	if (tick && sample->period > tick)
+	if (tick && (uint64_t)sample->period > tick)
 		ep_vec_at(&losses->events, sample->evsel->index)->made_up +=
 			sample->period / tick - 1;
 }

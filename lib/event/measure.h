@@ -1,0 +1,50 @@
+/* What an event's numbers mean. All code after the reader asks this, and never which feature or
+ * tool made the event. The enums are stored in files: never renumber. */
+#pragma once
+#include "lib/base/number.h"
+
+enum ep_unit {
+	EP_UNIT_COUNT, /* Of the event itself. The evsel's scale and unit may say more. */
+	EP_UNIT_NANOSECONDS,
+	EP_UNIT_BYTES,
+};
+
+enum ep_measure_kind {
+	EP_MEASURE_POINT,    /* A moment, such as a sample. */
+	EP_MEASURE_INTERVAL, /* It ends at its time, and its value is its length. */
+	EP_MEASURE_CHANGE,   /* A rise or fall of a level, such as the memory in use. */
+};
+
+enum ep_precision {
+	EP_PRECISION_SAMPLED, /* An estimate, whose error follows from the number of samples. */
+	EP_PRECISION_EXACT,
+	EP_PRECISION_UNKNOWN, /* The number of samples says nothing about the error. */
+};
+
+/* What the thread was doing. */
+enum ep_activity {
+	EP_ACTIVITY_WORKING,
+	EP_ACTIVITY_WAITING,
+	/* Ending the wait of the thread in the sample's addr. The value repeats that wait's. */
+	EP_ACTIVITY_WAKING,
+};
+
+struct ep_measure {
+	enum ep_unit unit;
+	enum ep_measure_kind kind;
+	enum ep_precision precision;
+	enum ep_activity activity;
+	bool losses_unknown; /* Its source does not tell of lost samples or cut stacks. */
+};
+
+struct ep_evsel;
+
+/* Their names in JSON. A unit is "ns", "bytes", "count", or the event's own, such as "Joules". */
+const char *ep_unit_name(const struct ep_evsel *evsel);
+const char *ep_measure_kind_name(enum ep_measure_kind kind);
+const char *ep_precision_name(enum ep_precision precision);
+
+/* What a value is multiplied by to be in the unit that ep_unit_name() gives. */
+double ep_value_scale(const struct ep_evsel *evsel);
+/* "3.01 s", "-64.0 MiB", "1,234" or "30.15 Joules". The unit is not escaped. */
+struct ep_shown ep_show_value(const struct ep_evsel *evsel, int64_t value);
