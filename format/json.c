@@ -90,3 +90,9 @@ void ep_json_put_count(ep_buffer *out, uint64_t count)
 	while (count /= 10);
 	ep_buffer_put(out, first, (size_t)(digits + sizeof(digits) - first));
 }
+
+void ep_json_put_integer(ep_buffer *out, int64_t number)
+{
+	ep_buffer_text(out, number < 0 ? "-" : "");
+	ep_json_put_count(out, ep_magnitude(number));
+}

@@ -27,3 +27,4 @@ void ep_json_print(json_t *value, FILE *out);
 void ep_json_write(json_t *value, FILE *out);
 void ep_json_put_text(ep_buffer *out, const char *text);
 void ep_json_put_count(ep_buffer *out, uint64_t count);
+void ep_json_put_integer(ep_buffer *out, int64_t number);

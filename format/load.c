@@ -24,6 +24,8 @@ struct loading {
 	uint64_t time_quantum_ns;
 	uint32_t runs; /* In the files so far. */
 	bool fields_found[EP_MAX_SORT_KEYS];
+	struct ep_waits waits; /* These go to the sum once no other thread fills them. */
+	struct ep_processes processes;
 
 	/* Of the file at hand: */
 	struct ep_profile *profile;
@@ -185,10 +187,10 @@ static void add_sample(struct loading *loading, const struct ep_sample *sample)
 	struct ep_sort_input input = { sample, &profile->catalog,
 				       loading->file->first_run + sample->run };
 	if (options->waits)
-		ep_waits_add_sample(options->waits, &profile->catalog, sample, input.run,
+		ep_waits_add_sample(&loading->waits, &profile->catalog, sample, input.run,
 				    loading->file->recording->first_time);
 	if (options->processes)
-		ep_processes_add_sample(options->processes, &profile->catalog, sample, input.run);
+		ep_processes_add_sample(&loading->processes, &profile->catalog, sample, input.run);
 	if (loading->fields & PERF_SAMPLE_TIME) {
 		uint64_t since =
 			sample->time - EP_MIN(sample->time, loading->file->recording->first_time);
@@ -222,9 +224,9 @@ static void add_record(struct loading *loading, const struct ep_item *item)
 		*ep_map_at(&loading->cgroups, cgroup.id) =
 			ep_pool_add_string(&loading->profile->catalog.strings, cgroup.path);
 	if (options->waits)
-		ep_waits_add_record(options->waits, &item->record, run);
+		ep_waits_add_record(&loading->waits, &item->record, run);
 	if (options->processes)
-		ep_processes_add_record(options->processes, &loading->file->recording->evlist,
+		ep_processes_add_record(&loading->processes, &loading->file->recording->evlist,
 					&item->record, run);
 }
 
@@ -259,7 +261,7 @@ static void end_file(struct loading *loading)
 	}
 	ep_cell_index_finish(&loading->index);
 	if (loading->options->processes)
-		ep_processes_end_file(loading->options->processes, loading->file->recording);
+		ep_processes_end_file(&loading->processes, loading->file->recording);
 	ep_map_free(&loading->cgroups);
 	ep_vec_for(event, &loading->traced)
 		ep_tracepoint_free(&event->tracepoint);
@@ -296,7 +298,7 @@ static int load_file(struct loading *loading, const char *path, struct ep_profil
 	if (fields & PERF_SAMPLE_RAW)
 		find_trace_fields(loading);
 	if (options->waits)
-		ep_waits_begin_file(options->waits, recording);
+		ep_waits_begin_file(&loading->waits, recording);
 	bool has_waits = ep_evlist_any(&recording->evlist, ep_evsel_has_intervals);
 	if (has_waits && fields & PERF_SAMPLE_TIME && ep_reader_find_span(inputs->reader, err) < 0)
 		return -1;
@@ -389,6 +391,9 @@ int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
 	int status = inputs->paths.count ? load_and_show(&loading, 0, profile, err) : 0;
 	if (status == 0 && inputs->paths.count > 1)
 		status = add_later_files(&loading, profile, err);
+	ep_waits_finish(&loading.waits);
+	profile->waits = loading.waits;
+	profile->processes = loading.processes;
 	if (!options->as_recorded)
 		ep_profile_join_kinds_of_core(profile, false);
 	if (options->weighing == EP_WEIGH_SAMPLES)

@@ -2,9 +2,7 @@
  * sum, so only one is open at a time. */
 #pragma once
 #include "format/inputs.h"
-#include "lib/profile/processes.h"
 #include "lib/profile/profile.h"
-#include "lib/profile/waits.h"
 
 /* Zero is the default. */
 struct ep_profile_options {
@@ -18,9 +16,7 @@ struct ep_profile_options {
 	/* For the sort key `time`. 0 takes the shortest round one that gives few enough buckets. */
 	uint64_t time_quantum_ns;
 	uint64_t most_buckets;
-	/* Optional. They get what sums cannot hold. */
-	struct ep_waits *waits;
-	struct ep_processes *processes;
+	bool waits, processes; /* Fill in those parts of the profile. */
 	/* Optional. Sees each file's profile before it is merged, and may change it. */
 	void (*each_file)(void *context, struct ep_profile *file);
 	void *context;

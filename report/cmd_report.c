@@ -117,7 +117,7 @@ static int show_profile(struct settings *settings, const struct ep_profile *prof
 		ep_facts_print(profile, &request->view.terminal, out);
 	if (!settings->header_only) {
 		fputs(settings->header && is_text ? "\n" : "", out);
-		ep_request_view(request)(profile, &request->view, out);
+		request->print(profile, &request->view, out);
 	}
 	ep_pager_wait(pager);
 	if (is_text)
@@ -184,7 +184,7 @@ static int report(struct settings *settings, FILE *out, struct ep_error *err)
 	if (ep_profile_has_counts(&profile) && !settings->header_only)
 		return show_counts(settings, &profile, out, err);
 	const struct ep_request *request = &settings->request;
-	if (request->subject && request->view.waits && !request->waits.has_event)
+	if (request->subject && request->loading.waits && !profile.waits.has_event)
 		return ep_fail(err, EP_ERR_NOT_FOUND, 0, "record with --off-cpu",
 			       "%s has no off-CPU time",
 			       ep_input_name(settings->inputs.paths.items[0]));

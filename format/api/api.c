@@ -162,8 +162,14 @@ const struct evprof_event *evprof_get_event(struct evprof_recording *recording, 
 		.config = evsel->attr.config,
 		.period_is_time = ep_evsel_counts_time(evsel),
 		.samples = totals->samples,
-		.period = totals->period,
+		.period = (uint64_t)EP_MAX(totals->period, 0),
 		.lost = totals->lost,
+		.value = totals->period,
+		.unit = ep_unit_name(evsel),
+		.scale = ep_value_scale(evsel),
+		.kind = ep_measure_kind_name(ep_measure(evsel).kind),
+		.precision = ep_precision_name(ep_measure(evsel).precision),
+		.losses_unknown = ep_measure(evsel).losses_unknown,
 	};
 	return &recording->events[index];
 }
@@ -186,11 +192,13 @@ static struct evprof_sample public_sample(const struct ep_catalog *catalog,
 		.cpu = sample->cpu,
 		.comm = ep_catalog_string(catalog, sample->comm),
 		.time = sample->time,
-		.period = sample->period,
+		.period = (uint64_t)EP_MAX(sample->period, 0),
 		.ip = sample->ip,
 		.addr = sample->addr,
 		.stack = sample->stack,
 		.stack_state = states[catalog->nodes.items[sample->stack].state],
+		.count = ep_sample_count(sample),
+		.value = sample->period,
 	};
 }
 

@@ -87,6 +87,12 @@ struct evprof_event {
 	bool period_is_time; /* In nanoseconds. */
 	/* Final once evprof_next() has returned 0. Each call brings them up to date. */
 	uint64_t samples, period, lost;
+	int64_t value;	       /* The period with its sign. A negative one's `period` is 0. */
+	const char *unit;      /* "ns", "bytes", "count" or the event's own, */
+	double scale;	       /* and what a value is multiplied by to be in that unit. */
+	const char *kind;      /* "point", "interval" or "change" */
+	const char *precision; /* "sampled", "exact" or "unknown" */
+	bool losses_unknown;   /* The file cannot tell of losses, so `lost` means nothing. */
 };
 
 /* NULL past the last. */
@@ -110,6 +116,8 @@ struct evprof_sample {
 	uint64_t ip, addr;
 	uint32_t stack; /* Equal numbers mean equal stacks, so one can sum by it. */
 	enum evprof_stack_state stack_state;
+	uint64_t count; /* How many samples it sums: 1, but for pprof files and folded stacks. */
+	int64_t value;	/* The period with its sign. A negative one's `period` is 0. */
 };
 
 /* Returns 1 with the next sample in time order, 0 at the end, or -1 on failure. *sample lasts until

@@ -18,6 +18,7 @@ struct writer {
 	struct ep_catalog *catalog;
 	enum ep_weighing weighing;
 	struct ep_tracks tracks;
+	double scale; /* Of the thread that is being printed. */
 	struct ep_firefox_libs libs;
 	struct ep_firefox_tables tables; /* Of the thread that is being printed. */
 	struct ep_map process_names;	 /* By run and pid: a string, plus 1. */
@@ -52,12 +53,15 @@ static void print_time(void *context, const struct ep_point *point)
 
 static void print_period_in_ms(void *context, const struct ep_point *point)
 {
-	print_ms(((struct writer *)context)->out, point->period);
+	FILE *out = ((struct writer *)context)->out;
+	fputs(point->weight.period < 0 ? "-" : "", out);
+	print_ms(out, ep_magnitude(point->weight.period));
 }
 
 static void print_period_in_us(void *context, const struct ep_point *point)
 {
-	fprintf(((struct writer *)context)->out, "%" PRIu64, point->period / EP_NS_PER_US);
+	fprintf(((struct writer *)context)->out, "%" PRIu64,
+		ep_magnitude(point->weight.period) / EP_NS_PER_US);
 }
 
 static int print_column(struct writer *w, const struct ep_track *track, const char *name,
@@ -71,22 +75,42 @@ static int print_column(struct writer *w, const struct ep_track *track, const ch
 
 static void print_period(void *context, const struct ep_point *point)
 {
-	fprintf(((struct writer *)context)->out, "%" PRIu64, point->period);
+	const struct writer *w = context;
+	if (w->scale == 1)
+		fprintf(w->out, "%" PRId64, point->weight.period);
+	else
+		fprintf(w->out, "%.15g", (double)point->weight.period * w->scale);
+}
+
+static void print_count(void *context, const struct ep_point *point)
+{
+	fprintf(((struct writer *)context)->out, "%" PRIu64, point->weight.samples);
 }
 
 static int print_samples(struct writer *w, const struct ep_track *track, struct ep_error *err)
 {
-	bool weighted = ep_shows_period(track->evsel, w->weighing),
-	     is_time = ep_evsel_counts_time(track->evsel);
-	fprintf(w->out, ",\n\"samples\":{\"length\":%" PRIu64 ",\"weightType\":%s", track->samples,
-		!weighted ? "\"samples\",\"weight\":null"
-		: is_time ? "\"tracing-ms\""
-			  : "\"samples\"");
+	struct ep_measure measure = ep_measure(track->evsel);
+	bool is_time = measure.unit == EP_UNIT_NANOSECONDS;
+	bool are_unequal = w->tracks.usual_periods.items[track->evsel->index] == EP_UNEQUAL_PERIODS;
+	bool weighted = ep_shows_period(track->evsel, w->weighing) || (are_unequal && !w->weighing);
+	bool has_sums = !weighted && track->weight.samples != track->points;
+	fprintf(w->out, ",\n\"samples\":{\"length\":%" PRIu64 ",\"weightType\":\"%s\"",
+		track->points,
+		!weighted || measure.unit == EP_UNIT_COUNT ? "samples"
+		: is_time				   ? "tracing-ms"
+							   : "bytes");
+	w->scale = ep_value_scale(track->evsel);
 	int status = 0;
-	if (weighted)
+	if (weighted || has_sums)
 		status = print_column(w, track, "weight",
-				      is_time ? print_period_in_ms : print_period, err);
-	else if (is_time && ep_measure(track->evsel).activity == EP_ACTIVITY_WORKING)
+				      has_sums	? print_count
+				      : is_time ? print_period_in_ms
+						: print_period,
+				      err);
+	else
+		fputs(",\"weight\":null", w->out);
+	if (status == 0 && is_time && w->weighing != EP_WEIGH_PERIOD &&
+	    !ep_shows_period(track->evsel, EP_WEIGH_AS_USUAL))
 		status = print_column(w, track, "threadCPUDelta", print_period_in_us, err);
 	if (status < 0 || print_column(w, track, "stack", print_stack, err) < 0 ||
 	    print_column(w, track, "time", print_time, err) < 0)
@@ -174,8 +198,8 @@ static double interval_ms(const struct ep_tracks *tracks)
 	const struct perf_event_attr *attr = &first->evsel->attr;
 	if (attr->freq && attr->sample_freq)
 		return 1000 / (double)attr->sample_freq;
-	return ep_evsel_counts_time(first->evsel) && first->period
-		       ? to_ms(first->period) / (double)first->samples
+	return ep_evsel_counts_time(first->evsel) && first->weight.period
+		       ? to_ms(ep_magnitude(first->weight.period)) / (double)first->points
 		       : 1;
 }
 

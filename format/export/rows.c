@@ -12,13 +12,14 @@
 
 struct row {
 	const struct ep_evsel *evsel;
-	uint64_t fields, time, period, ip, addr, weight;
+	struct ep_weight value;
+	uint64_t fields, time, ip, addr, weight;
 	uint32_t run, pid, tid, cpu, comm, stack;
 };
 
 struct table {
 	const struct ep_export *job;
-	bool is_json, has_labels;
+	bool is_json, has_labels, has_measures;
 	bool is_heading; /* Write each column's name in place of its value. */
 	EP_VEC(struct row) rows;
 	ep_buffer line, stack;
@@ -110,7 +111,8 @@ static void put_row(struct table *t, const struct row *row)
 	put_count(t, "run", row->run + UINT64_C(1), true);
 	put_count(t, "time", row->time, row->fields & PERF_SAMPLE_TIME);
 	put_text(t, "event", row->evsel ? row->evsel->name : "");
-	put_count(t, "period", row->period, true);
+	if (begin_cell(t, "period", true))
+		ep_json_put_integer(&t->line, row->value.period);
 	put_id(t, "pid", row->pid, row->fields & PERF_SAMPLE_TID);
 	put_id(t, "tid", row->tid, row->fields & PERF_SAMPLE_TID);
 	put_id(t, "cpu", row->cpu, row->fields & PERF_SAMPLE_CPU);
@@ -123,6 +125,12 @@ static void put_row(struct table *t, const struct row *row)
 	put_address(t, "addr", row->addr, row->fields & PERF_SAMPLE_ADDR);
 	put_count(t, "weight", row->weight, row->fields & PERF_SAMPLE_WEIGHT_TYPE);
 	put_stack(t, row->stack);
+	if (t->has_measures) {
+		put_count(t, "samples", row->value.samples, true);
+		put_text(t, "unit", row->evsel ? ep_unit_name(row->evsel) : "");
+		if (begin_cell(t, "scale", true) && row->evsel)
+			ep_buffer_printf(&t->line, "%.15g", ep_value_scale(row->evsel));
+	}
 	if (t->has_labels)
 		put_labels(t, row->run);
 	ep_buffer_text(&t->line, t->is_json ? "}\n" : "\n");
@@ -141,13 +149,26 @@ static struct row row_of(const struct ep_sample *s)
 {
 	/* The rest of a weight structure is other latencies. */
 	uint64_t weight = s->fields & PERF_SAMPLE_WEIGHT_STRUCT ? (uint32_t)s->weight : s->weight;
-	return (struct row){ s->evsel, s->fields, s->time, s->period, s->ip,   s->addr, weight,
-			     s->run,   s->pid,	  s->tid,  s->cpu,    s->comm, s->stack };
+	return (struct row){ s->evsel,	ep_sample_weight(s),
+			     s->fields, s->time,
+			     s->ip,	s->addr,
+			     weight,	s->run,
+			     s->pid,	s->tid,
+			     s->cpu,	s->comm,
+			     s->stack };
+}
+
+/* A perf event's rows are single samples, whose unit its name tells. */
+static bool states_measure(const struct ep_evsel *evsel)
+{
+	return evsel->has_measure;
 }
 
 static int write_table(struct ep_export *job, bool is_json, struct ep_error *err)
 {
-	struct table t = { job, is_json, ep_recording_has_labels(ep_reader_recording(job->reader)),
+	const struct ep_recording *recording = ep_reader_recording(job->reader);
+	struct table t = { job, is_json, ep_recording_has_labels(recording),
+			   ep_evlist_any(&recording->evlist, states_measure),
 			   .is_heading = !is_json };
 	if (t.is_heading)
 		put_row(&t, &(struct row){ 0 });

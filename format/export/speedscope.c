@@ -15,6 +15,7 @@ struct writer {
 	FILE *out;
 	struct ep_catalog *catalog;
 	bool counts_samples;
+	double scale; /* Of the track that is being printed. */
 	struct ep_tracks tracks;
 	struct ep_export_functions functions;
 	ep_stack_entries entries;
@@ -39,22 +40,36 @@ static void print_stack(void *context, const struct ep_point *point)
 	fwrite(w->text.items, 1, w->text.count, w->out);
 }
 
+/* speedscope refuses a negative weight. */
+static void print_size(const struct writer *w, struct ep_weight weight)
+{
+	if (w->counts_samples || w->scale == 1)
+		fprintf(w->out, "%" PRIu64,
+			w->counts_samples ? weight.samples : ep_magnitude(weight.period));
+	else
+		fprintf(w->out, "%.15g", (double)ep_magnitude(weight.period) * w->scale);
+}
+
 static void print_weight(void *context, const struct ep_point *point)
 {
-	struct writer *w = context;
-	fprintf(w->out, "%" PRIu64, w->counts_samples ? 1 : point->period);
+	print_size(context, point->weight);
 }
 
 static int print_profile(struct writer *w, const struct ep_track *track, struct ep_error *err)
 {
-	EP_AUTO_FREE char *name =
-		ep_format("%s %d/%d, %s", ep_catalog_string(w->catalog, track->comm),
-			  (int32_t)track->pid, (int32_t)track->tid, track->evsel->name);
+	static const char *const units[] = { [EP_UNIT_COUNT] = "none",
+					     [EP_UNIT_NANOSECONDS] = "nanoseconds",
+					     [EP_UNIT_BYTES] = "bytes" };
+	EP_AUTO_FREE char *name = ep_format(
+		"%s %d/%d, %s%s", ep_catalog_string(w->catalog, track->comm), (int32_t)track->pid,
+		(int32_t)track->tid, track->evsel->name, track->falls ? ", negative values" : "");
+	w->scale = ep_value_scale(track->evsel);
 	fputs("{\"type\":\"sampled\",\"name\":", w->out);
 	ep_json_write(ep_json_text(name), w->out);
-	fprintf(w->out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
-		ep_evsel_counts_time(track->evsel) && !w->counts_samples ? "nanoseconds" : "none",
-		w->counts_samples ? track->samples : track->period);
+	fprintf(w->out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":",
+		units[w->counts_samples ? EP_UNIT_COUNT : ep_measure(track->evsel).unit]);
+	print_size(w, track->weight);
+	fputs(",\"samples\":[", w->out);
 	if (ep_track_print(&w->tracks, track, w->out, print_stack, w, err) < 0)
 		return -1;
 	fputs("],\"weights\":[", w->out);
@@ -86,7 +101,7 @@ static size_t heaviest_track(const struct ep_tracks *tracks)
 	const struct ep_track *all = tracks->all.items;
 	size_t heaviest = 0;
 	for (size_t i = 1; i < tracks->all.count && all[i].evsel == all[0].evsel; i++)
-		if (all[i].period > all[heaviest].period)
+		if (all[i].weight.period > all[heaviest].weight.period)
 			heaviest = i;
 	return heaviest;
 }

@@ -36,6 +36,10 @@ static char *describe(const struct ep_profile *profile, const struct ep_context 
 		ep_json_text(profile->events.items[context->event].evsel->name), "comm",
 		ep_json_text(
 			ep_catalog_string(&profile->catalog, (uint32_t)context->values[KEY_COMM])));
+	const struct ep_evsel *evsel = profile->events.items[context->event].evsel;
+	json_object_set_new(object, "unit", ep_json_text(ep_unit_name(evsel)));
+	if (ep_value_scale(evsel) != 1)
+		json_object_set_new(object, "scale", json_real(evsel->scale));
 	char *text = json_dumps(object, JSON_COMPACT);
 	json_decref(object);
 	text[strlen(text) - 1] = '\0';
@@ -94,7 +98,7 @@ int ep_export_stacks(struct ep_export *job, struct ep_error *err)
 		ep_buffer_text(&line, ",\"samples\":");
 		ep_json_put_count(&line, row->weight.samples);
 		ep_buffer_text(&line, ",\"period\":");
-		ep_json_put_count(&line, row->weight.period);
+		ep_json_put_integer(&line, row->weight.period);
 		fprintf(job->out, "%s}\n", ep_buffer_string(&line));
 	}
 	ep_vec_free(&entries);

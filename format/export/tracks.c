@@ -40,21 +40,29 @@ static int store_recent(struct ep_tracks *tracks, struct ep_error *err)
 static void add_sample(struct ep_tracks *tracks, struct ep_pool *keys,
 		       const struct ep_sample *sample)
 {
-	uint32_t key[] = { sample->evsel->index, sample->run, sample->pid, sample->tid };
+	bool falls = sample->period < 0;
+	uint32_t key[] = { sample->evsel->index, sample->run, sample->pid, sample->tid, falls };
 	struct ep_track *track = ep_vec_at(&tracks->all, ep_pool_add(keys, key, sizeof(key)) - 1);
-	if (!track->samples++) {
-		*track = (struct ep_track){
-			sample->evsel, sample->run,  sample->pid,
-			sample->tid,   .samples = 1, .first_time = sample->time
-		};
+	if (!track->points++) {
+		*track = (struct ep_track){ sample->evsel,
+					    sample->run,
+					    sample->pid,
+					    sample->tid,
+					    .falls = falls,
+					    .points = 1,
+					    .first_time = sample->time };
 		tracks->several_events |= sample->evsel != tracks->all.items[0].evsel;
 	}
 	track->comm = sample->comm;
-	track->period = ep_add_saturating(track->period, sample->period);
+	ep_weight_add(&track->weight, ep_sample_weight(sample));
+	uint64_t *usual = ep_vec_at(&tracks->usual_periods, sample->evsel->index);
+	bool is_usual = ep_sample_count(sample) == 1 && !falls &&
+			(!*usual || *usual == (uint64_t)sample->period);
+	*usual = is_usual ? (uint64_t)sample->period : EP_UNEQUAL_PERIODS;
 	/* Viewers rely on rising times, which a damaged or unordered recording may lack. */
 	track->last_time = EP_MAX(track->last_time, sample->time);
 	tracks->first_time = EP_MIN(tracks->first_time, sample->time);
-	ep_vec_push(&track->recent, { track->last_time, sample->period, sample->stack });
+	ep_vec_push(&track->recent, { track->last_time, ep_sample_weight(sample), sample->stack });
 }
 
 static int compare_tracks(const void *left, const void *right)
@@ -64,7 +72,7 @@ static int compare_tracks(const void *left, const void *right)
 		return EP_COMPARE(a->evsel->index, b->evsel->index);
 	if (a->run != b->run || a->pid != b->pid)
 		return EP_COMPARE(ep_map_key(a->run, a->pid), ep_map_key(b->run, b->pid));
-	return EP_COMPARE(a->tid - a->pid, b->tid - b->pid);
+	return EP_COMPARE(a->tid - a->pid, b->tid - b->pid) ?: EP_COMPARE(a->falls, b->falls);
 }
 
 int ep_tracks_load(struct ep_tracks *tracks, struct ep_reader *reader, bool spreads_waits,
@@ -88,8 +96,10 @@ int ep_tracks_load(struct ep_tracks *tracks, struct ep_reader *reader, bool spre
 		piece.time = ep_sample_start(&piece);
 		do {
 			uint64_t left = item.sample->time - piece.time;
-			if (left)
-				piece.time += piece.period = EP_MIN(left, step);
+			if (left) {
+				piece.period = (int64_t)EP_MIN(left, step);
+				piece.time += (uint64_t)piece.period;
+			}
 			add_sample(tracks, &keys, &piece);
 			if (++points % MAX_POINTS_IN_MEMORY == 0 && store_recent(tracks, err) < 0)
 				return -1;
@@ -108,6 +118,7 @@ void ep_tracks_free(struct ep_tracks *tracks)
 		ep_vec_free(&track->recent);
 	}
 	ep_vec_free(&tracks->all);
+	ep_vec_free(&tracks->usual_periods);
 	ep_close(&tracks->fd);
 }
 

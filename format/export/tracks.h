@@ -4,9 +4,13 @@
 #include <stdio.h>
 
 #include "format/reader.h"
+#include "lib/profile/weight.h"
+
+#define EP_UNEQUAL_PERIODS UINT64_MAX
 
 struct ep_point {
-	uint64_t time, period;
+	uint64_t time;
+	struct ep_weight weight;
 	uint64_t node;
 };
 
@@ -14,7 +18,9 @@ struct ep_track {
 	const struct ep_evsel *evsel;
 	uint32_t run, pid, tid;
 	uint32_t comm; /* Its last. */
-	uint64_t samples, period;
+	bool falls;    /* Negative values have a track of their own. */
+	uint64_t points;
+	struct ep_weight weight;
 	uint64_t first_time, last_time;
 	EP_VEC(struct ep_track_part) stored;
 	EP_VEC(struct ep_point) recent;
@@ -23,6 +29,7 @@ struct ep_track {
 struct ep_tracks {
 	EP_VEC(struct ep_track) all; /* By event, run, process and thread; main threads first. */
 	bool several_events;
+	ep_u64_vec usual_periods; /* By event: what each point weighs, or EP_UNEQUAL_PERIODS. */
 	uint64_t first_time;
 	int fd;
 	uint64_t stored_bytes;

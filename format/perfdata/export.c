@@ -25,6 +25,7 @@ struct writer {
 	struct ep_record_builder records;
 	uint64_t written;
 	ep_u64_vec chain, branches;
+	bool has_negative_values;
 };
 
 static void flush(struct writer *w)
@@ -149,6 +150,7 @@ static void put_sample(struct writer *w, const struct ep_sample *original)
 	const struct ep_evsel *evsel = w->exported.items[original->evsel->index];
 	if (!evsel)
 		return;
+	w->has_negative_values |= original->period < 0;
 	struct ep_sample sample = *original;
 	set_trailer(w, evsel,
 		    (struct ep_trailer){ .time = sample.time,
@@ -357,6 +359,9 @@ static void choose_events(struct writer *w)
 		if (!ep_export_wants(w->job, i))
 			continue;
 		struct ep_evsel *evsel = ep_perf_export_event(original, i, &w->evlist);
+		if (evsel->has_measure)
+			ep_note(w->job->notes, "perf.data keeps the periods of imported stacks, "
+					       "but not their units or their numbers of samples");
 		const struct ep_evsel *leader =
 			w->exported.items[original->evsels.items[i]->leader];
 		if (leader)
@@ -375,6 +380,10 @@ int ep_export_perfdata(struct ep_export *job, struct ep_error *err)
 	int result = ep_evlist_finish(&w.evlist, err);
 	if (result == 0)
 		result = can_seek_back(job->out) ? write_file(&w, err) : write_pipe(&w, err);
+	if (result == 0 && w.has_negative_values)
+		result = ep_fail(err, EP_ERR_UNSUPPORTED, 0,
+				 "choose another event with --event, or convert to .evp or pprof",
+				 "perf.data cannot hold negative values");
 
 	ep_perf_space_free(&w.space);
 	ep_evlist_free(&w.evlist);

@@ -84,6 +84,9 @@ void ep_text_markdown(ep_buffer *out, const char *text)
 		if (strchr("\\`*[]<>|&~$#@!", *c) || (*c == '_' && !within_word))
 			ep_buffer_u8(out, '\\');
 		ep_buffer_put(out, c, 1);
+		/* A forge looks for these after it has undone the escapes. */
+		if (*c == '@' || *c == '#')
+			ep_buffer_text(out, "&#8203;");
 	}
 }
 
@@ -198,17 +201,5 @@ void ep_text_print_xml(FILE *out, const char *safe)
 				     : *safe == '&' ? "&amp;"
 						    : NULL;
 		entity ? fputs(entity, out) : fputc(*safe, out);
-	}
-}
-
-void ep_text_print_comment(FILE *out, const char *safe)
-{
-	for (const char *at = safe; *at; at++) {
-		if (strchr("\\`*_[]<>&|~$#@", *at))
-			fputc('\\', out);
-		fputc(*at, out);
-		/* A forge looks for these after it has undone the escapes. */
-		if (*at == '@' || *at == '#')
-			fputs("&#8203;", out);
 	}
 }

@@ -17,11 +17,10 @@ EP_ALLOCATES char *ep_text_safe(const char *text);
  * a spreadsheet would take it for a formula. */
 void ep_text_csv(ep_buffer *out, const char *text);
 
-/* Appends text, escaped, so that Markdown shows it as it is, in a table's cell too. */
+/* Appends text, escaped, so that Markdown shows it as it is, in a table's cell too, and a forge
+ * takes none of it for a mention or a reference. */
 void ep_text_markdown(ep_buffer *out, const char *text);
 
-/* Prints safe text for a forge, so that none of it is Markdown, a mention or a reference. */
-void ep_text_print_comment(FILE *out, const char *safe);
 /* Prints safe text as the content of an XML or HTML element. */
 void ep_text_print_xml(FILE *out, const char *safe);
 

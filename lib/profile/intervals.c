@@ -36,8 +36,10 @@ const struct ep_sample *ep_wait_cutter_next(struct ep_wait_cutter *cutter)
 		return NULL;
 	cutter->piece = *rest;
 	cutter->piece.time = end;
-	cutter->piece.period = end - start;
-	rest->period = rest->time - end;
+	cutter->piece.period = (int64_t)(end - start);
+	rest->period = (int64_t)(rest->time - end);
+	rest->is_sum = true;
+	rest->count = 0;
 	return &cutter->piece;
 }
 

@@ -28,11 +28,9 @@ void ep_processes_add_sample(struct ep_processes *processes, const struct ep_cat
 			     const struct ep_sample *sample, uint32_t run)
 {
 	const struct ep_evsel *evsel = sample->evsel;
-	if (!processes->event && ep_measure(evsel).activity == EP_ACTIVITY_WORKING) {
-		processes->event = ep_strdup(evsel->name);
-		processes->counts_time = ep_evsel_counts_time(evsel);
-	}
-	if (!processes->event || strcmp(processes->event, evsel->name) != 0)
+	if (!processes->event && ep_measure(evsel).activity == EP_ACTIVITY_WORKING)
+		processes->event = evsel;
+	if (!processes->event || strcmp(processes->event->name, evsel->name) != 0)
 		return;
 	struct ep_process_life *process = process_for(processes, run, sample->pid, sample->time);
 	if (!process->comm)
@@ -94,12 +92,11 @@ void ep_processes_end_file(struct ep_processes *processes, const struct ep_recor
 		uint64_t end = process->has_ended ? process->end : recording->last_time;
 		process->start -= EP_MIN(process->start, origin);
 		process->end = EP_MAX(end - EP_MIN(end, origin), process->start);
-		process->total_period =
-			ep_add_saturating(process->total_period, process->own.period);
+		process->total_period = ep_add_signed(process->total_period, process->own.period);
 		if (!process->parent)
 			continue;
-		uint64_t *sum = &processes->all.items[process->parent - 1].total_period;
-		*sum = ep_add_saturating(*sum, process->total_period);
+		int64_t *sum = &processes->all.items[process->parent - 1].total_period;
+		*sum = ep_add_signed(*sum, process->total_period);
 	}
 	processes->done = processes->all.count;
 }
@@ -126,5 +123,4 @@ void ep_processes_free(struct ep_processes *processes)
 	ep_pool_free(&processes->strings);
 	ep_vec_free(&processes->all);
 	ep_map_free(&processes->numbers);
-	free(processes->event);
 }

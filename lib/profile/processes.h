@@ -13,17 +13,16 @@ struct ep_process_life {
 	bool argv_is_cut, has_ended;
 	uint64_t start, end; /* Once its file is done: from that recording's first sample. */
 	struct ep_weight own;
-	uint64_t total_period; /* With its descendants'. */
+	int64_t total_period; /* With its descendants'. */
 };
 
 /* Zero is empty. */
 struct ep_processes {
 	struct ep_pool strings;
 	EP_VEC(struct ep_process_life) all; /* In the order of their starts. */
-	char *event; /* The name of the one that is counted; NULL before any. */
-	bool counts_time;
-	struct ep_map numbers; /* 1 + the index, by run and pid. */
-	size_t done;	       /* Those of earlier files. */
+	const struct ep_evsel *event;	    /* The one that is counted; NULL before any. */
+	struct ep_map numbers;		    /* 1 + the index, by run and pid. */
+	size_t done;			    /* Those of earlier files. */
 };
 
 /* run is counted on through the files. */

@@ -43,6 +43,8 @@ void ep_profile_free(struct ep_profile *profile)
 	}
 	ep_vec_free(&profile->files);
 	ep_profile_part_free(profile);
+	ep_waits_free(&profile->waits);
+	ep_processes_free(&profile->processes);
 	ep_catalog_free(&profile->catalog);
 	ep_evlist_free(&profile->made_events);
 	*profile = (struct ep_profile){ 0 };

@@ -3,8 +3,10 @@
  * After loading, nothing costs more for there having been more samples. */
 #pragma once
 #include "lib/event/counts.h"
+#include "lib/profile/processes.h"
 #include "lib/profile/recording.h"
 #include "lib/profile/sort.h"
+#include "lib/profile/waits.h"
 #include "lib/profile/weight.h"
 
 struct ep_cell {
@@ -56,6 +58,9 @@ struct ep_profile {
 	EP_VEC(struct ep_cell) cells;
 	struct ep_evlist made_events;	/* Those of `events` that no file has. */
 	uint64_t first_time, last_time; /* Of its samples; 0 unless they were asked for. */
+	/* What sums cannot hold. Empty unless they were asked for. */
+	struct ep_waits waits;
+	struct ep_processes processes;
 };
 
 void ep_profile_free(struct ep_profile *profile); /* Accepts a zeroed one. */

@@ -76,14 +76,13 @@ static bool is_first_sighting(struct ep_waits *waits, enum sighting kind, uint32
 	return !(*ep_map_at(&waits->seen, ep_map_key(2 * number + kind, thread)))++;
 }
 
-static void add_to_place(struct ep_waits *waits, struct ep_wait *wait, struct description at,
-			 uint32_t thread)
+static void add_to_place(struct ep_waits *waits, struct ep_wait *wait, uint32_t thread)
 {
-	uint32_t key[] = { wait->comm, at.function, at.call };
+	uint32_t key[] = { wait->comm, waits->last_function, waits->last_call };
 	wait->place = ep_pool_add(&waits->place_keys, key, sizeof(key)) - 1;
 	struct ep_wait_place *place = ep_vec_at(&waits->places, wait->place);
 	if (!place->count++)
-		*place = (struct ep_wait_place){ wait->comm, at.function, at.call, 1 };
+		*place = (struct ep_wait_place){ key[0], key[1], key[2], 1 };
 	place->total = ep_add_saturating(place->total, wait->duration);
 	place->longest = EP_MAX(place->longest, wait->duration);
 	place->threads += is_first_sighting(waits, IN_PLACE, wait->place, thread);
@@ -112,6 +111,15 @@ static void add_to_stack(struct ep_waits *waits, const struct ep_wait *wait, uin
 		stack->longest[at] = *wait;
 }
 
+void ep_waits_finish(struct ep_waits *waits)
+{
+	if (!waits->has_last)
+		return;
+	add_to_place(waits, &waits->last, waits->last_thread);
+	add_to_stack(waits, &waits->last, waits->last_thread);
+	waits->has_last = false;
+}
+
 void ep_waits_add_sample(struct ep_waits *waits, struct ep_catalog *catalog,
 			 const struct ep_sample *sample, uint32_t run, uint64_t origin)
 {
@@ -122,13 +130,15 @@ void ep_waits_add_sample(struct ep_waits *waits, struct ep_catalog *catalog,
 	struct ep_thread_time *thread = &waits->threads.items[number];
 	thread->comm = keep(waits, ep_catalog_string(catalog, sample->comm));
 	uint64_t *sum = is_wait ? &thread->blocked : &thread->sampled;
-	*sum = ep_add_saturating(*sum, ep_evsel_counts_time(sample->evsel) ? sample->period : 0);
+	uint64_t length =
+		ep_evsel_counts_time(sample->evsel) ? (uint64_t)EP_MAX(sample->period, 0) : 0;
+	*sum = ep_add_saturating(*sum, length);
 	if (!is_wait)
 		return;
 	struct description at = describe(waits, catalog, sample->stack);
 	uint64_t start = ep_sample_start(sample);
-	struct ep_wait wait = { start - EP_MIN(start, origin), sample->period, thread->comm,
-				sample->tid, at.stack };
+	struct ep_wait wait = { start - EP_MIN(start, origin), length, thread->comm, sample->tid,
+				at.stack };
 	const struct ep_waker *waker = sample->waker;
 	if (waker) {
 		struct description by = describe(waits, catalog, waker->stack);
@@ -139,8 +149,17 @@ void ep_waits_add_sample(struct ep_waits *waits, struct ep_catalog *catalog,
 		wait.waker_function = by.function;
 		wait.runnable_ns = sample->time - EP_MIN(sample->time, EP_MAX(waker->time, start));
 	}
-	add_to_place(waits, &wait, at, number);
-	add_to_stack(waits, &wait, number);
+	if (!ep_sample_count(sample) && waits->has_last && waits->last_thread == number) {
+		waits->last.duration += wait.duration;
+		waits->last.runnable_ns += wait.runnable_ns;
+		return;
+	}
+	ep_waits_finish(waits);
+	waits->last = wait;
+	waits->last_thread = number;
+	waits->last_function = at.function;
+	waits->last_call = at.call;
+	waits->has_last = true;
 }
 
 void ep_waits_add_record(struct ep_waits *waits, const struct ep_record *record, uint32_t run)

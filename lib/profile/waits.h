@@ -46,6 +46,9 @@ struct ep_waits {
 	EP_VEC(struct ep_thread_time) threads;
 	bool has_event, has_wakers;
 
+	struct ep_wait last; /* It waits for its other pieces, if --time has cut it. */
+	uint32_t last_thread, last_function, last_call;
+	bool has_last;
 	struct ep_pool place_keys;
 	struct ep_map stack_numbers, thread_numbers, seen, waker_times;
 	struct ep_map described; /* By node, in the file at hand: its stack and place. */
@@ -58,6 +61,7 @@ void ep_waits_begin_file(struct ep_waits *waits, const struct ep_recording *reco
 void ep_waits_add_sample(struct ep_waits *waits, struct ep_catalog *catalog,
 			 const struct ep_sample *sample, uint32_t run, uint64_t origin);
 void ep_waits_add_record(struct ep_waits *waits, const struct ep_record *record, uint32_t run);
+void ep_waits_finish(struct ep_waits *waits);
 
 typedef EP_VEC(struct ep_wait) ep_wait_vec;
 

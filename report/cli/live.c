@@ -33,7 +33,6 @@ struct live {
 	struct ep_request *request;
 	int window_fd;
 	struct ep_profile profile;
-	struct ep_waits waits;
 };
 
 /* A window has no end block, and is none the worse for that. */
@@ -48,10 +47,7 @@ static const struct ep_profile *reload(void *context, bool *has_ended, struct ep
 	struct live *live = context;
 	*has_ended = ep_follower_sleep(live->follower, 0);
 	ep_profile_free(&live->profile);
-	ep_waits_free(&live->waits);
 	ep_notes_free(&live->inputs->notes);
-	live->profile = (struct ep_profile){ 0 };
-	live->waits = (struct ep_waits){ 0 };
 	live->inputs->notes = (struct ep_notes){ 0 };
 	if (ep_follower_write(live->follower, live->window_fd, err) < 0 ||
 	    ep_profile_load(&live->profile, live->inputs, &live->request->loading, err) < 0)
@@ -92,7 +88,7 @@ static int print_tables(struct live *live, uint64_t interval_ns, struct ep_error
 		ep_follower_sleep(live->follower, interval_ns);
 		if (!reload(live, &has_ended, err))
 			return -1;
-		ep_request_view(request)(&live->profile, &request->view, stdout);
+		request->print(&live->profile, &request->view, stdout);
 		fputs(has_ended ? "" : "\n", stdout);
 		if (fflush(stdout) != 0)
 			return ep_fail_write(err, "standard output");
@@ -129,14 +125,10 @@ int ep_report_live(const struct ep_live_options *options, struct ep_inputs *inpu
 	EP_AUTO_FREE char *path = inputs->paths.items[0];
 	inputs->paths.items[0] = ep_format("/proc/self/fd/%d", fd);
 	struct live live = { ep_follower_start(path, window_ns, err), inputs, request, fd };
-	if (request->loading.waits)
-		request->view.waits = request->loading.waits = &live.waits;
 	int status = !live.follower || ep_follower_await(live.follower, err) < 0 ? -1
 		     : tui ? browse(&live, tui, interval_ns, window_ns, err)
 			   : print_tables(&live, interval_ns, err);
-	request->view.waits = request->loading.waits = NULL;
 	ep_follower_free(live.follower);
 	ep_profile_free(&live.profile);
-	ep_waits_free(&live.waits);
 	return status;
 }

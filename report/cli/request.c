@@ -23,18 +23,39 @@ static void view_folded(const struct ep_profile *profile, const struct ep_view_o
 	ep_folded_print(profile, options->weighing, options->notes, out);
 }
 
-static const struct {
-	ep_view *view;
+enum trait {
+	OWN_COLUMNS = 1 << 0, /* No option may shape its rows. */
+	DRAWS_GRAPHS = 1 << 1,
+	HAS_STACKS = 1 << 2,
+	NEEDS_WAITS = 1 << 3,
+	NEEDS_PROCESSES = 1 << 4,
+	NEEDS_TIMES = 1 << 5,
+};
+
+/* The first that fits the request is taken. */
+static const struct view {
+	const char *subject;
+	enum ep_report_format format;
+	ep_view *print;
+	unsigned traits;
 	const char *sort; /* If the view decides it. */
-	bool draws_graphs;
-} formats[] = {
-	[EP_REPORT_TEXT] = { ep_view_text, .draws_graphs = true },
-	[EP_REPORT_JSON] = { ep_view_json, .draws_graphs = true },
-	[EP_REPORT_CSV] = { ep_view_csv },
-	[EP_REPORT_MARKDOWN] = { ep_view_markdown },
-	[EP_REPORT_FOLDED] = { view_folded },
-	[EP_REPORT_HTML] = { ep_view_html, EP_HTML_SORT },
-	[EP_REPORT_SVG] = { ep_view_svg, EP_SVG_SORT },
+	uint64_t most_buckets;
+} views[] = {
+	{ "", EP_REPORT_TEXT, ep_view_text, OWN_COLUMNS | NEEDS_WAITS },
+	{ "", EP_REPORT_TEXT, ep_view_text, DRAWS_GRAPHS },
+	{ "", EP_REPORT_JSON, ep_view_json, DRAWS_GRAPHS },
+	{ "", EP_REPORT_CSV, ep_view_csv },
+	{ "", EP_REPORT_MARKDOWN, ep_view_markdown },
+	{ "", EP_REPORT_FOLDED, view_folded, HAS_STACKS },
+	{ "", EP_REPORT_HTML, ep_view_html, HAS_STACKS | NEEDS_PROCESSES, EP_HTML_SORT,
+	  EP_HTML_BUCKETS },
+	{ "", EP_REPORT_SVG, ep_view_svg, HAS_STACKS, EP_SVG_SORT },
+	{ "waits", EP_REPORT_TEXT, ep_view_waits, OWN_COLUMNS | NEEDS_WAITS | NEEDS_TIMES },
+	{ "waits", EP_REPORT_JSON, ep_view_waits_json, OWN_COLUMNS | NEEDS_WAITS | NEEDS_TIMES },
+	{ "wall", EP_REPORT_TEXT, ep_view_wall, OWN_COLUMNS | NEEDS_WAITS },
+	{ "wall", EP_REPORT_JSON, ep_view_wall_json, OWN_COLUMNS | NEEDS_WAITS },
+	{ "processes", EP_REPORT_TEXT, ep_view_processes, OWN_COLUMNS | NEEDS_PROCESSES },
+	{ "processes", EP_REPORT_JSON, ep_view_processes_json, OWN_COLUMNS | NEEDS_PROCESSES },
 };
 
 static int set_format(void *field, const char *text, const struct ep_option *option,
@@ -45,26 +66,23 @@ static int set_format(void *field, const char *text, const struct ep_option *opt
 	return ep_set_choice(&request->format, text, option, err);
 }
 
-static const struct {
-	const char *option;
-	ep_view *text, *json;
-} subjects[] = {
-	[EP_SUBJECT_WAITS] = { "waits", ep_view_waits, ep_view_waits_json },
-	[EP_SUBJECT_WALL] = { "wall", ep_view_wall, ep_view_wall_json },
-	[EP_SUBJECT_PROCESSES] = { "processes", ep_view_processes, ep_view_processes_json },
-};
-
 static int set_subject(void *field, const char *text, const struct ep_option *option,
 		       struct ep_error *err)
 {
-	enum ep_report_subject *subject = field, chosen = EP_SUBJECT_WAITS;
-	while (strcmp(subjects[chosen].option, option->name) != 0)
-		chosen++;
-	if (*subject && *subject != chosen)
-		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "cannot go with --%s",
-			       subjects[*subject].option);
-	*subject = chosen;
+	const char **subject = field;
+	if (*subject && strcmp(*subject, option->name) != 0)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "cannot go with --%s", *subject);
+	*subject = option->name;
 	return 0;
+}
+
+/* For a text or a flag that says what the rows are to be. */
+static int set_shape(void *field, const char *text, const struct ep_option *option,
+		     struct ep_error *err)
+{
+	struct ep_request *request = (void *)((char *)field - option->offset);
+	request->shaped_by = option->name;
+	return (option->value ? ep_set_string : ep_set_true)(field, text, option, err);
 }
 
 #define AT(member) offsetof(struct ep_request, member)
@@ -79,50 +97,49 @@ const struct ep_option ep_request_output_option_table[] = {
 	{ 0, "processes", NULL, set_subject, AT(subject),
 	  "show the tree of processes, and their sums by command" },
 	{ 'o', "output", "FILE", ep_set_string, AT(output), "write to this file" },
-	{ 't', "field-separator", "SEP", ep_set_string, AT(view.separator),
+	{ 't', "field-separator", "SEP", set_shape, AT(view.separator),
 	  "put this between the columns of text, and no padding" },
 	{ 0 },
 };
 
 const struct ep_option ep_request_row_option_table[] = {
-	{ 's', "sort", "KEYS", ep_set_string, AT(sort),
+	{ 's', "sort", "KEYS", set_shape, AT(sort),
 	  "tell rows apart by these: comm, pid, tid, cpu, run, label.KEY, time, cgroup, dso, "
 	  "symbol, inline, blocked_in, waker, "
 	  "srcfile, srcline, daddr, dcacheline, phys_daddr, data_page_size, code_page_size, "
 	  "weight, "
 	  "mem, dso_from, dso_to, symbol_from, symbol_to, mispredict, or a tracepoint's field "
 	  "(default: " USUAL_SORT ")" },
-	{ 'F', "fields", "COLUMNS", ep_set_string, AT(fields),
+	{ 'F', "fields", "COLUMNS", set_shape, AT(fields),
 	  "show these columns: overhead, overhead_children, sample, period, or a sort key" },
 	{ 'n', "show-nr-samples", NULL, ep_set_true, AT(show_samples),
 	  "show the number of samples" },
-	{ 0, "show-total-period", NULL, ep_set_true, AT(show_period),
-	  "show the sum of the periods" },
+	{ 0, "show-total-period", NULL, set_shape, AT(show_period), "show the sum of the periods" },
 	{ 0, "weight", EP_WEIGHINGS, ep_set_choice, AT(view.weighing),
 	  "what a sample weighs: 1, or its period (default: its period, but folded stacks count "
 	  "the samples of clocks and of fixed periods)" },
-	{ 0, "children", NULL, ep_set_true, AT(children), "order by Total" },
+	{ 0, "children", NULL, set_shape, AT(children), "order by Total" },
 	{ 0, "no-children", NULL, ep_set_true, AT(no_children), "leave out Total" },
 	{ 0, "percent-limit", "PERCENT", ep_set_percent, AT(view.listing.percent_limit),
 	  "leave out rows with a smaller share" },
-	{ 0, "hierarchy", NULL, ep_set_true, AT(view.listing.hierarchy),
+	{ 0, "hierarchy", NULL, set_shape, AT(view.listing.hierarchy),
 	  "nest the rows, one level for each sort key" },
-	{ 0, "group", NULL, ep_set_true, AT(view.listing.group),
+	{ 0, "group", NULL, set_shape, AT(view.listing.group),
 	  "put a group's events side by side; without groups, all events" },
 	{ 0, "time-quantum", "TIME", ep_set_seconds, AT(loading.time_quantum_ns),
 	  "the length of the buckets of --sort time (default: for about 20 of them)" },
-	{ 'b', "branch-stack", NULL, ep_set_true, AT(branch_mode), "sort by " BRANCH_SORT },
-	{ 0, "mem-mode", NULL, ep_set_true, AT(memory_mode), "sort by " MEMORY_SORT },
+	{ 'b', "branch-stack", NULL, set_shape, AT(branch_mode), "sort by " BRANCH_SORT },
+	{ 0, "mem-mode", NULL, set_shape, AT(memory_mode), "sort by " MEMORY_SORT },
 	{ 0 },
 };
 
 const struct ep_option ep_request_graph_option_table[] = {
-	{ 'g', "call-graph", "[ORDER,PERCENT]", ep_set_string, AT(call_graph),
+	{ 'g', "call-graph", "[ORDER,PERCENT]", set_shape, AT(call_graph),
 	  "show a graph under each row, callee or caller first, down to this share (default: "
 	  "callee, or with --children caller; 0.5)" },
-	{ 0, "callers", "FUNCTION", ep_set_string, AT(view.graph.callers_of),
+	{ 0, "callers", "FUNCTION", set_shape, AT(view.graph.callers_of),
 	  "show only what calls this function" },
-	{ 0, "callees", "FUNCTION", ep_set_string, AT(view.graph.callees_of),
+	{ 0, "callees", "FUNCTION", set_shape, AT(view.graph.callees_of),
 	  "show only what this function calls" },
 	{ 0, "max-stack", "N", ep_set_positive, AT(view.graph.max_depth),
 	  "stop graphs at this depth (default: 32)" },
@@ -160,7 +177,7 @@ static int parse_graph_word(struct ep_graph_options *graph, const char *word, bo
 	return 0;
 }
 
-static int choose_graph(struct ep_request *request, struct ep_error *err)
+static int choose_graph(struct ep_request *request, const struct view *view, struct ep_error *err)
 {
 	struct ep_graph_options *graph = &request->view.graph;
 	double row_limit = request->view.listing.percent_limit;
@@ -178,10 +195,10 @@ static int choose_graph(struct ep_request *request, struct ep_error *err)
 	graph->kind = request->children
 			      ? (caller_first ? EP_GRAPH_CALLEES : EP_GRAPH_CALLERS)
 			      : (caller_first ? EP_GRAPH_PATHS : EP_GRAPH_CALLERS_OF_SELF);
-	bool has_stacks = request->format >= EP_REPORT_FOLDED;
+	bool has_stacks = view->traits & HAS_STACKS;
 	bool has_graphs = graph->wanted || ep_graph_replaces_rows(graph);
 	request->loading.lines = has_stacks || (has_graphs && graph->with_inlined);
-	if (has_graphs && !formats[request->format].draws_graphs &&
+	if (has_graphs && !(view->traits & DRAWS_GRAPHS) &&
 	    (!has_stacks || ep_graph_replaces_rows(graph)))
 		return ep_fail(err, EP_ERR_USAGE, 0,
 			       "use --format text or json, or filter with --focus",
@@ -189,15 +206,15 @@ static int choose_graph(struct ep_request *request, struct ep_error *err)
 	return 0;
 }
 
-static int choose_columns(struct ep_request *request, struct ep_error *err)
+static int choose_columns(struct ep_request *request, const struct view *view, struct ep_error *err)
 {
 	struct ep_sort *sort = &request->loading.sort;
 	ep_table_columns *columns = &request->view.columns;
-	const char *keys = formats[request->format].sort ? formats[request->format].sort
-			   : request->sort		 ? request->sort
-			   : request->branch_mode	 ? BRANCH_SORT
-			   : request->memory_mode	 ? MEMORY_SORT
-							 : NULL;
+	const char *keys = view->sort		  ? view->sort
+			   : request->sort	  ? request->sort
+			   : request->branch_mode ? BRANCH_SORT
+			   : request->memory_mode ? MEMORY_SORT
+						  : NULL;
 	if ((keys && ep_sort_parse(sort, keys, err) < 0) ||
 	    (request->fields && ep_columns_parse(columns, request->fields, sort, err) < 0) ||
 	    (!sort->count && ep_sort_parse(sort, USUAL_SORT, err) < 0))
@@ -219,25 +236,19 @@ static int choose_columns(struct ep_request *request, struct ep_error *err)
 	return 0;
 }
 
-/* The usual text has a table of its own for waiting, unless the user has asked for another. */
-static int choose_subject(struct ep_request *request, struct ep_error *err)
+static const struct view *choose_view(struct ep_request *request, struct ep_error *err)
 {
-	const struct ep_view_options *view = &request->view;
-	bool shapes_rows = request->sort || request->fields || request->call_graph ||
-			   ep_graph_replaces_rows(&view->graph) || view->separator ||
-			   view->listing.hierarchy || view->listing.group || request->children ||
-			   request->branch_mode || request->memory_mode || request->show_period ||
-			   view->weighing == EP_WEIGH_SAMPLES;
-	if (request->subject && (request->format > EP_REPORT_JSON || shapes_rows))
-		return ep_fail(err, EP_ERR_USAGE, 0, "choose samples with the filters",
-			       "--%s has its own columns, as text or JSON",
-			       subjects[request->subject].option);
-	if (request->subject == EP_SUBJECT_PROCESSES || request->format == EP_REPORT_HTML)
-		request->view.processes = request->loading.processes = &request->processes;
-	else if (request->subject || (request->format == EP_REPORT_TEXT && !shapes_rows))
-		request->view.waits = request->loading.waits = &request->waits;
-	request->loading.span |= request->subject == EP_SUBJECT_WAITS;
-	return 0;
+	if (request->view.weighing == EP_WEIGH_SAMPLES)
+		request->shaped_by = "weight";
+	for (const struct view *view = views; view < views + EP_ARRAY_LEN(views); view++)
+		if (strcmp(view->subject, request->subject ?: "") == 0 &&
+		    view->format == request->format &&
+		    !(view->traits & OWN_COLUMNS && request->shaped_by))
+			return view;
+	ep_error_set(err, EP_ERR_USAGE, 0, "choose samples with the filters",
+		     "--%s has its own columns, as text or JSON%s%s", request->subject,
+		     request->shaped_by ? ", and takes no --" : "", request->shaped_by ?: "");
+	return NULL;
 }
 
 int ep_request_complete(struct ep_request *request, struct ep_error *err)
@@ -257,23 +268,18 @@ int ep_request_complete(struct ep_request *request, struct ep_error *err)
 	request->loading.weighing = request->view.weighing;
 	request->view.listing.by_total = request->children;
 	request->view.listing.without_callers = request->no_children;
-	request->loading.most_buckets = request->format == EP_REPORT_HTML ? EP_HTML_BUCKETS : 0;
-	return choose_subject(request, err) < 0 || choose_graph(request, err) < 0
-		       ? -1
-		       : choose_columns(request, err);
-}
-
-ep_view *ep_request_view(const struct ep_request *request)
-{
-	if (request->subject)
-		return request->format == EP_REPORT_JSON ? subjects[request->subject].json
-							 : subjects[request->subject].text;
-	return formats[request->format].view;
+	const struct view *view = choose_view(request, err);
+	if (!view)
+		return -1;
+	request->print = view->print;
+	request->loading.most_buckets = view->most_buckets;
+	request->loading.waits = view->traits & NEEDS_WAITS;
+	request->loading.processes = view->traits & NEEDS_PROCESSES;
+	request->loading.span |= view->traits & NEEDS_TIMES;
+	return choose_graph(request, view, err) < 0 ? -1 : choose_columns(request, view, err);
 }
 
 void ep_request_free(struct ep_request *request)
 {
 	ep_vec_free(&request->view.columns);
-	ep_waits_free(&request->waits);
-	ep_processes_free(&request->processes);
 }

@@ -13,23 +13,16 @@ enum ep_report_format {
 	EP_REPORT_SVG,
 };
 
-enum ep_report_subject {
-	EP_SUBJECT_FUNCTIONS,
-	EP_SUBJECT_WAITS,
-	EP_SUBJECT_WALL,
-	EP_SUBJECT_PROCESSES,
-};
-
 /* Zero is the default. */
 struct ep_request {
 	struct ep_profile_options loading;
 	struct ep_view_options view;
+	ep_view *print;
 
 	const char *format_name, *output, *sort, *fields, *call_graph;
 	enum ep_report_format format;
-	enum ep_report_subject subject;
-	struct ep_waits waits;
-	struct ep_processes processes;
+	const char *subject;   /* The option that chose another view than the rows, or NULL. */
+	const char *shaped_by; /* The last option that says what the rows are to be, or NULL. */
 	bool children, no_children, no_inline, show_samples, show_period, branch_mode, memory_mode;
 };
 
@@ -38,7 +31,6 @@ extern const struct ep_option ep_request_output_option_table[], ep_request_row_o
 
 /* Whether a word starts as the value of -g does. */
 bool ep_request_is_graph_value(const char *word);
-/* Once the options are parsed: fills in `loading`, `view` and `format`. */
+/* Once the options are parsed: fills in `loading`, `view`, `print` and `format`. */
 int ep_request_complete(struct ep_request *request, struct ep_error *err);
-ep_view *ep_request_view(const struct ep_request *request);
 void ep_request_free(struct ep_request *request);

@@ -20,7 +20,9 @@ static void print_text(struct comment *c, const char *before, const char *after)
 	if (!c->text.count)
 		return;
 	fputs(before, c->out);
-	ep_text_print_comment(c->out, ep_buffer_string(&c->text));
+	EP_AUTO_BUFFER ep_buffer escaped = { 0 };
+	ep_text_markdown(&escaped, ep_buffer_string(&c->text));
+	fputs(ep_buffer_string(&escaped), c->out);
 	fputs(after, c->out);
 	c->text.count = 0;
 }

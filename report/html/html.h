@@ -30,6 +30,7 @@ struct ep_picture {
 	const struct ep_flame *flame;		/* Finished, and of one event. */
 	const char *title, *summary;		/* Safe text. */
 	const struct ep_flame_scaling *scaling; /* NULL unless it is a diff. */
+	const struct ep_evsel *evsel;		/* NULL if it is one. */
 };
 
 void ep_picture_write(const struct ep_picture *picture, FILE *out);

@@ -22,11 +22,15 @@ static uint32_t *add_events(json_t *facts, const struct ep_profile *profile)
 		ep_buffer_text(&summary, "; ");
 		ep_summary_quality(&summary, &event->quality, event->weight.samples);
 		if (event->weight.samples)
-			json_array_append_new(
-				events, json_pack("{s:o, s:s, s:b, s:[i]}", "name",
-						  ep_json_text(event->evsel->name), "summary",
-						  ep_buffer_string(&summary), "isTime",
-						  ep_evsel_counts_time(event->evsel), "scales", 1));
+			json_array_append_new(events,
+					      json_pack("{s:o, s:s, s:o, s:b, s:[f]}", "name",
+							ep_json_text(event->evsel->name), "summary",
+							ep_buffer_string(&summary), "unit",
+							ep_json_text(ep_unit_name(event->evsel)),
+							"summed",
+							ep_measure(event->evsel).precision ==
+								EP_PRECISION_UNKNOWN,
+							"scales", ep_value_scale(event->evsel)));
 	}
 	return numbers;
 }
@@ -99,7 +103,7 @@ void ep_view_html(const struct ep_profile *profile, const struct ep_view_options
 		ep_page_describe(facts, "Command", file);
 	EP_AUTO_FREE uint32_t *events = add_events(facts, profile);
 	ep_page_add_quality(facts, "", profile);
-	json_object_set_new(facts, "processes", processes_json(options->processes));
+	json_object_set_new(facts, "processes", processes_json(&profile->processes));
 	json_object_set_new(facts, "filters", ep_json_text(options->filters));
 
 	EP_CLEANUP(ep_flame_free) struct ep_flame flame = { 0 };

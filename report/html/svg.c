@@ -12,9 +12,10 @@
 #define ROW 17
 #define LETTER 7.3
 #define NARROWEST 0.2
+#define NEGATIVE_COLOUR 0x8fd3b0
 
 struct box {
-	uint64_t samples;
+	struct ep_weight weight;
 	double costs[2]; /* By side. Both take room, so that what was removed shows too. */
 	double x, next_child_x, width;
 	unsigned depth;
@@ -69,6 +70,25 @@ static void print_change(FILE *out, const struct box *box)
 		fprintf(out, " (only in the %s)", new > 0 ? "new side" : "base");
 }
 
+/* Negative values take room too, so a box's share may be less than its width. */
+static void print_share(FILE *out, const struct ep_evsel *evsel, bool is_inlined,
+			const struct box *box, const struct box *root)
+{
+	struct ep_measure measure = ep_measure(evsel);
+	fputs(is_inlined ? " (inlined, " : " (", out);
+	if (measure.unit == EP_UNIT_BYTES || measure.precision == EP_PRECISION_UNKNOWN) {
+		EP_AUTO_FREE char *value =
+			ep_text_safe(ep_show_value(evsel, box->weight.period).text);
+		ep_text_print_xml(out, value);
+	} else {
+		fprintf(out, "%s samples", ep_show_count(box->weight.samples).text);
+	}
+	fprintf(out, ", %.2f%%)",
+		box->weight.period    ? 100 * (double)box->weight.period / size_of(root)
+		: root->weight.period ? 0
+				      : 100 * box->width / root->width);
+}
+
 static void print_box(FILE *out, const struct ep_picture *picture, uint32_t node,
 		      const struct box *boxes)
 {
@@ -83,14 +103,13 @@ static void print_box(FILE *out, const struct ep_picture *picture, uint32_t node
 	if (picture->scaling)
 		print_change(out, box);
 	else
-		fprintf(out, " (%s%s samples, %.2f%%)",
-			function->kind == EP_FLAME_INLINED ? "inlined, " : "",
-			ep_show_count(box->samples).text, 100 * box->width / boxes[0].width);
+		print_share(out, picture->evsel, function->kind == EP_FLAME_INLINED, box, boxes);
 	fputs("</title>", out);
 	fprintf(out, "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" fill=\"#%06x\"/>",
 		box->x, y, box->width > 2 ? box->width - 0.7 : box->width, ROW - 1,
-		picture->scaling ? colour_of_change(box, picture->scaling)
-				 : colour_of(function->kind, name));
+		picture->scaling	 ? colour_of_change(box, picture->scaling)
+		: box->weight.period < 0 ? NEGATIVE_COLOUR
+					 : colour_of(function->kind, name));
 	if (box->width > 3 * LETTER + 6)
 		print_text(out, box->x + 3, y + 12, name, box->width - 6);
 	fputs("</g>\n", out);
@@ -102,13 +121,13 @@ static void weigh(const struct ep_picture *picture, struct box *boxes)
 	ep_vec_for(cell, &flame->cells) {
 		double weight =
 			(double)ep_magnitude(cell->weight.period) ?: (double)cell->weight.samples;
-		boxes[cell->node].samples += cell->weight.samples;
+		ep_weight_add(&boxes[cell->node].weight, cell->weight);
 		boxes[cell->node].costs[cell->side] +=
 			weight * (picture->scaling ? picture->scaling->scales[cell->side] : 1);
 	}
 	for (size_t node = flame->nodes.count; node-- > 1;) {
 		struct box *parent = &boxes[flame->nodes.items[node].parent];
-		parent->samples += boxes[node].samples;
+		ep_weight_add(&parent->weight, boxes[node].weight);
 		for (size_t side = 0; side < EP_ARRAY_LEN(parent->costs); side++)
 			parent->costs[side] += boxes[node].costs[side];
 	}
@@ -185,6 +204,6 @@ void ep_view_svg(const struct ep_profile *profile, const struct ep_view_options 
 	ep_summary_subject(&title, profile->files.items[0].recording);
 	summarise(&summary, profile, event);
 	ep_picture_write(&(struct ep_picture){ &flame, ep_buffer_string(&title),
-					       ep_buffer_string(&summary) },
+					       ep_buffer_string(&summary), .evsel = event->evsel },
 			 out);
 }

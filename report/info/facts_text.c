@@ -83,6 +83,13 @@ static void print_event(struct page *page, const struct ep_profile_event *event,
 						 : NULL);
 	print_text(page, "  PMU", evsel->pmu);
 	print_text(page, "  unit", evsel->unit);
+	if (evsel->has_measure) {
+		ep_text_escape(value, ep_unit_name(evsel), "");
+		ep_buffer_printf(value, "; kind %s; precision %s",
+				 ep_measure_kind_name(evsel->measure.kind),
+				 ep_precision_name(evsel->measure.precision));
+	}
+	print_fact(page, "  measure");
 	print_text(page, "  filter", evsel->filter);
 	print_text(page, "  cgroup", evsel->cgroup);
 	ep_attr_show(value, evsel->attr_bytes);

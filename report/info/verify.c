@@ -15,13 +15,15 @@ struct gate {
 	bool is_minimum;
 	double limit;
 	uint64_t part, whole;
+	bool is_unknown; /* The file cannot tell, so the gate fails. */
 };
 
 /* With nothing to measure, a minimum is not met. */
 static bool passes(const struct gate *gate)
 {
 	double percent = ep_percent(gate->part, gate->whole);
-	return gate->is_minimum ? percent >= gate->limit : percent <= gate->limit;
+	return !gate->is_unknown &&
+	       (gate->is_minimum ? percent >= gate->limit : percent <= gate->limit);
 }
 
 static size_t list_gates(const struct ep_profile *profile, const struct ep_gates *gates,
@@ -32,11 +34,12 @@ static size_t list_gates(const struct ep_profile *profile, const struct ep_gates
 	struct ep_run cpu = ep_recording_cpu_time(profile->files.items[0].recording);
 	const struct gate all[GATES] = {
 		{ "min-complete-stacks", "whole stacks", true, gates->min_complete_stacks,
-		  quality.stacks[EP_STACK_COMPLETE], ep_quality_stacks(&quality) },
+		  quality.stacks[EP_STACK_COMPLETE], ep_quality_stacks(&quality),
+		  quality.losses_unknown },
 		{ "min-named", "named samples", true, gates->min_named, samples - quality.unnamed,
 		  samples },
 		{ "max-lost", "lost samples", false, gates->max_lost, quality.lost,
-		  ep_add_saturating(samples, quality.lost) },
+		  ep_add_saturating(samples, quality.lost), quality.losses_unknown },
 		{ "min-sampled", "sampled milliseconds of CPU time", true, gates->min_sampled,
 		  EP_MIN(cpu.sampled_ns, cpu.used_ns) / EP_NS_PER_MS, cpu.used_ns / EP_NS_PER_MS },
 	};
@@ -99,11 +102,13 @@ static void print_text(const struct ep_profile *profile, const struct gate *gate
 	ep_summary_quality(&text, &quality, ep_profile_samples(profile));
 	ep_buffer_u8(&text, '\n');
 	for (const struct gate *gate = gates; gate < gates + count; gate++)
-		ep_buffer_printf(
-			&text, "%s  %s: %s of %s; at %s %g%% %s\n", passes(gate) ? "pass" : "FAIL",
-			gate->subject, ep_show_share(gate->part, gate->whole).text,
-			ep_show_count(gate->whole).text, gate->is_minimum ? "least" : "most",
-			gate->limit, gate->is_minimum ? "are needed" : "are allowed");
+		ep_buffer_printf(&text, "%s  %s: %s of %s; at %s %g%% %s\n",
+				 passes(gate) ? "pass" : "FAIL", gate->subject,
+				 gate->is_unknown ? "an unknown share"
+						  : ep_show_share(gate->part, gate->whole).text,
+				 ep_show_count(gate->whole).text,
+				 gate->is_minimum ? "least" : "most", gate->limit,
+				 gate->is_minimum ? "are needed" : "are allowed");
 	if (recording->state != EP_FILE_COMPLETE)
 		ep_buffer_text(
 			&text,
@@ -132,16 +137,20 @@ static void print_json(const struct ep_profile *profile, const struct gate *gate
 						time_json(damage, damage->from_time), "to_ns",
 						time_json(damage, damage->to_time)));
 	for (const struct gate *gate = gates; gate < gates + count; gate++)
-		json_array_append_new(verdicts, json_pack("{s:s, s:f, s:f, s:b}", "name",
-							  gate->name, "limit", gate->limit, "value",
-							  ep_percent(gate->part, gate->whole),
-							  "passed", passes(gate)));
-	json_t *object = json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "state",
-				   ep_file_state_name(recording->state), "blocks",
-				   ep_json_count(recording->blocks), "damage", damages, "samples",
-				   ep_json_count(ep_profile_samples(profile)), "missing_samples",
-				   ep_json_count(recording->missing_samples), "lost",
-				   ep_json_count(quality.lost), "gates", verdicts);
+		json_array_append_new(
+			verdicts,
+			json_pack("{s:s, s:f, s:o, s:b}", "name", gate->name, "limit", gate->limit,
+				  "value",
+				  gate->is_unknown ? json_null()
+						   : json_real(ep_percent(gate->part, gate->whole)),
+				  "passed", passes(gate)));
+	json_t *object = json_pack(
+		"{s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "state",
+		ep_file_state_name(recording->state), "blocks", ep_json_count(recording->blocks),
+		"damage", damages, "samples", ep_json_count(ep_profile_samples(profile)),
+		"missing_samples", ep_json_count(recording->missing_samples), "lost",
+		quality.losses_unknown ? json_null() : ep_json_count(quality.lost), "gates",
+		verdicts);
 	ep_quality_to_json(object, &quality);
 	ep_json_print(object, out);
 }

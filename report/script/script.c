@@ -1,5 +1,7 @@
 #include "report/script/script.h"
 
+#include <inttypes.h>
+
 #include "lib/base/text.h"
 #include "report/cli/printout.h"
 #include "report/script/digits.h"
@@ -144,7 +146,10 @@ static void put_sample(struct listing *listing, const struct ep_sample *sample)
 					.misc = sample->misc,
 					.time = sample->time });
 	if (fields & EP_SHOW_PERIOD) {
-		ep_put_decimal(out, sample->period, 10);
+		if (sample->period < 0)
+			ep_buffer_printf(out, "%10" PRId64, sample->period);
+		else
+			ep_put_decimal(out, (uint64_t)sample->period, 10);
 		ep_buffer_u8(out, ' ');
 	}
 	if (fields & EP_SHOW_EVENT)

@@ -9,7 +9,9 @@
 static void print_text(FILE *out, const char *before, ep_buffer *safe, const char *after)
 {
 	fputs(before, out);
-	ep_text_print_comment(out, ep_buffer_string(safe));
+	EP_AUTO_BUFFER ep_buffer escaped = { 0 };
+	ep_text_markdown(&escaped, ep_buffer_string(safe));
+	fputs(ep_buffer_string(&escaped), out);
 	fputs(after, out);
 	safe->count = 0;
 }

@@ -124,7 +124,7 @@ static void open_branch(struct ep_outline *outline, struct ep_branch *branch, do
 	ep_vec_for(next, &branch->branches) {
 		bool matters =
 			limit > 0 &&
-			ep_weight_percent(next->weight, ep_outline_event(outline)->weight) >= limit;
+			ep_weight_reaches(next->weight, ep_outline_event(outline)->whole, limit);
 		if (depth < DEEPEST_OPENING && (branch->branches.count == 1 || matters))
 			open_branch(outline, next, limit, depth + 1);
 	}
@@ -140,8 +140,8 @@ static void open_rows(struct ep_outline *outline, size_t from, size_t to, double
 	     item < outline->items.items + to; item++) {
 		const struct ep_row_weights *costs = item->line->costs;
 		if (item->branch ||
-		    ep_weight_percent(outline->order.by_total ? costs->total : costs->self,
-				      ep_outline_event(outline)->weight) < least)
+		    !ep_weight_reaches(outline->order.by_total ? costs->total : costs->self,
+				       ep_outline_event(outline)->whole, least))
 			continue;
 		ep_vec_push(&rows, item->line->row);
 		ep_vec_push(&roots, root_of(outline, item->line));
@@ -150,7 +150,7 @@ static void open_rows(struct ep_outline *outline, size_t from, size_t to, double
 	ep_graph_from_rows(outline->graph, &outline->all.levels[0], rows.items, rows.count,
 			   outline->shows_callees ? EP_GRAPH_CALLEES : EP_GRAPH_CALLERS, made);
 	for (size_t i = 0; i < rows.count; i++) {
-		if (roots.items[i]->weight.samples)
+		if (ep_has_weight(roots.items[i]->weight))
 			ep_branch_free(&made[i]);
 		else
 			*roots.items[i] = made[i];

@@ -62,11 +62,11 @@ static const char *cell_text(struct table *table, size_t at, const struct ep_lin
 {
 	const struct ep_table_column *column = &table->columns->items[at];
 	table->safe.count = 0;
-	ep_text_escape(
-		&table->safe,
-		line ? ep_column_text(&table->raw, column, ep_outline_listing(table->outline), line)
-		     : ep_column_title(column, &table->outline->part.sort),
-		"");
+	ep_text_escape(&table->safe,
+		       line ? ep_column_readable_text(&table->raw, column,
+						      ep_outline_listing(table->outline), line)
+			    : ep_column_title(column, &table->outline->part.sort),
+		       "");
 	return ep_buffer_string(&table->safe);
 }
 
@@ -129,7 +129,7 @@ static void draw_branch(struct table *table, const struct ep_outline_item *item)
 	spare -= EP_MIN(spare, SHORTEST_NAME + PERCENT_WIDTH + 3 * MARK_WIDTH);
 	for (size_t width = ep_text_width(margin); width > spare; width--)
 		margin += *margin == ' ' ? 1 : 3;
-	double share = ep_weight_percent(branch->weight, ep_outline_event(outline)->weight);
+	double share = ep_weight_percent(branch->weight, ep_outline_event(outline)->whole);
 	bool has_more = !ep_outline_is_open(outline, item) &&
 			(branch->positions.count || branch->branches.count);
 	ep_screen_put(table->screen, EP_INK_DIM, "    %s%c", margin, has_more ? '+' : ' ');

@@ -117,7 +117,7 @@ static void zoom_into_thread(struct browser *browser, bool ask)
 		ep_buffer_printf(
 			&text, "%6.2f%%  %8" PRId64 "  ",
 			ep_weight_percent(thread->weight,
-					  outline->whole->events.items[outline->event].weight),
+					  outline->whole->events.items[outline->event].whole),
 			(int64_t)thread->tid);
 		ep_text_escape(&text,
 			       ep_catalog_string(&outline->whole->catalog, (uint32_t)thread->comm),

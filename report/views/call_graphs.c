@@ -42,8 +42,8 @@ static bool has_graph(const struct ep_call_graphs *graphs, const struct ep_line 
 	bool of_total = kind == EP_GRAPH_CALLERS || kind == EP_GRAPH_CALLEES;
 	struct ep_weight weight = of_total ? line->row->total : line->row->self;
 	return graphs->options->wanted && line->end_key == graphs->profile->sort.count &&
-	       ep_weight_percent(weight, ep_line_event(line)->weight) >=
-		       graphs->options->percent_limit;
+	       ep_weight_reaches(weight, ep_line_event(line)->whole,
+				 graphs->options->percent_limit);
 }
 
 void ep_call_graphs_of_lines(struct ep_call_graphs *graphs, const struct ep_listing *listing)
@@ -80,7 +80,8 @@ void ep_call_graphs_of_functions(struct ep_call_graphs *graphs, size_t event)
 		struct ep_branch *made = graphs->roots.items + start;
 		ep_graph_from_functions(graphs->graph, event, labels,
 					side ? EP_GRAPH_CALLEES : EP_GRAPH_CALLERS, made);
-		while (found < EP_MIN(labels->count, MOST_FUNCTIONS) && made[found].weight.samples)
+		while (found < EP_MIN(labels->count, MOST_FUNCTIONS) &&
+		       ep_has_weight(made[found].weight))
 			found++;
 		clear(graphs, start + found);
 	}
@@ -92,8 +93,8 @@ size_t ep_call_graphs_expand(struct ep_call_graphs *graphs, struct ep_branch *br
 	ep_branch_expand(graphs->graph, branch);
 	size_t count = 0;
 	while (count < branch->branches.count &&
-	       ep_weight_percent(branch->branches.items[count].weight, whole) >=
-		       graphs->options->percent_limit)
+	       ep_weight_reaches(branch->branches.items[count].weight, whole,
+				 graphs->options->percent_limit))
 		count++;
 	return count;
 }

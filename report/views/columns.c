@@ -93,6 +93,20 @@ const char *ep_column_text(ep_buffer *out, const struct ep_table_column *column,
 	return ep_buffer_string(out);
 }
 
+const char *ep_column_readable_text(ep_buffer *out, const struct ep_table_column *column,
+				    const struct ep_listing *listing, const struct ep_line *line)
+{
+	if (column->kind != EP_SHOW_PERIOD)
+		return ep_column_text(out, column, listing, line);
+	const struct ep_evsel *evsel =
+		line->histogram->profile->events.items[listing->events.items[column->index]].evsel;
+	if (ep_measure(evsel).unit != EP_UNIT_BYTES && ep_value_scale(evsel) == 1)
+		return ep_column_text(out, column, listing, line);
+	out->count = 0;
+	ep_buffer_text(out, ep_show_value(evsel, line->costs[column->index].self.period).text);
+	return ep_buffer_string(out);
+}
+
 size_t ep_value_shorten(ep_buffer *out, const struct ep_sort_key *key, const char *safe,
 			size_t width)
 {

@@ -35,6 +35,9 @@ double ep_column_percent(const struct ep_table_column *column, const struct ep_l
 /* Replaces the buffer's contents with the cell's text, not yet escaped, and returns that. */
 const char *ep_column_text(ep_buffer *out, const struct ep_table_column *column,
 			   const struct ep_listing *listing, const struct ep_line *line);
+/* The same for people, to whom a period in bytes is shown as "64.0 MiB". */
+const char *ep_column_readable_text(ep_buffer *out, const struct ep_table_column *column,
+				    const struct ep_listing *listing, const struct ep_line *line);
 /* Appends safe text within width columns, shortened as suits the key. Returns the columns used. */
 size_t ep_value_shorten(ep_buffer *out, const struct ep_sort_key *key, const char *safe,
 			size_t width);

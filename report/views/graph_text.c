@@ -1,5 +1,7 @@
 #include "report/views/graph_text.h"
 
+#include <math.h>
+
 #include "lib/base/text.h"
 #include "lib/profile/function_name.h"
 
@@ -34,12 +36,12 @@ static size_t room_for_names(struct pen *pen)
 	return pen->terminal->width > used ? pen->terminal->width - used : 0;
 }
 
-/* A negative share is left blank. */
+/* A share that is NAN is left blank. */
 static void print_line(struct pen *pen, const char *joint, double share, const char *text)
 {
 	fprintf(pen->out, "%s%s%s%s", ep_style(pen->terminal, EP_STYLE_DIM),
 		ep_buffer_string(&pen->margin), joint, ep_style(pen->terminal, EP_STYLE_PLAIN));
-	if (share >= 0)
+	if (!isnan(share))
 		fprintf(pen->out, "%*.2f%% %s\n", SHARE_WIDTH - 1, share, text);
 	else
 		fprintf(pen->out, "%*s %s\n", SHARE_WIDTH, "", text);
@@ -53,7 +55,7 @@ static void print_chain(struct pen *pen, struct ep_branch *branch, bool last, si
 	size_t margin = pen->margin.count;
 	const char *joint = last ? "\u2514\u2500 " : "\u251c\u2500 ",
 		   *rail = last ? "   " : "\u2502  ";
-	uint64_t samples = 0;
+	struct ep_weight above = { 0 };
 	size_t count;
 	for (;; branch = branch->branches.items, joint = rail, depth++) {
 		count = ep_call_graphs_expand(pen->graphs, branch, pen->whole);
@@ -61,18 +63,19 @@ static void print_chain(struct pen *pen, struct ep_branch *branch, bool last, si
 		ep_branch_show(&pen->name, &pen->graphs->profile->catalog, branch, pen->terminal,
 			       room_for_names(pen));
 		print_line(pen, joint,
-			   branch->weight.samples == samples
-				   ? -1
+			   branch->weight.samples == above.samples &&
+					   branch->weight.period == above.period
+				   ? NAN
 				   : ep_weight_percent(branch->weight, pen->whole),
 			   ep_buffer_string(&pen->name));
-		samples = branch->weight.samples;
+		above = branch->weight;
 		if (count != 1 || depth >= pen->graphs->options->max_depth)
 			break;
 	}
 	bool cut =
 		depth >= pen->graphs->options->max_depth || room_for_names(pen) < SHORTEST_NAME + 3;
 	if (count && cut)
-		print_line(pen, rail, -1, "\u2026");
+		print_line(pen, rail, NAN, "\u2026");
 	ep_buffer_text(&pen->margin, rail);
 	print_branches(pen, branch, cut ? 0 : count, depth + 1);
 	pen->margin.count = margin;

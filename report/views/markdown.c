@@ -72,7 +72,8 @@ static void put_listing(ep_buffer *out, const struct ep_profile *profile,
 		ep_vec_for(column, &columns) {
 			ep_buffer_text(out, "| ");
 			if (column->kind != EP_SHOW_KEY || column->index >= line->first_key)
-				ep_text_markdown(out, ep_column_text(&text, column, listing, line));
+				ep_text_markdown(
+					out, ep_column_readable_text(&text, column, listing, line));
 			ep_buffer_u8(out, ' ');
 		}
 		ep_buffer_text(out, "|\n");

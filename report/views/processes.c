@@ -9,15 +9,29 @@
 
 struct command_sum {
 	uint32_t comm;
-	uint64_t count, period, longest;
+	uint64_t count;
+	int64_t period;
+	uint64_t longest;
 };
 
-static void add_cost(struct ep_grid *grid, const struct ep_processes *processes, uint64_t period)
+static bool counts_time(const struct ep_processes *processes)
 {
-	if (processes->counts_time)
-		ep_grid_add_ms(grid, period);
+	return processes->event && ep_evsel_counts_time(processes->event);
+}
+
+static double percent_of(int64_t period, uint64_t whole)
+{
+	return (period < 0 ? -1 : 1) * ep_percent(ep_magnitude(period), whole);
+}
+
+static void add_cost(struct ep_grid *grid, const struct ep_processes *processes, int64_t period)
+{
+	if (counts_time(processes))
+		ep_grid_add(grid, "%.1f", (double)period / EP_NS_PER_MS);
 	else
-		ep_grid_add(grid, "%s", ep_show_count(period).text);
+		ep_grid_add_name(grid, processes->event
+					       ? ep_show_value(processes->event, period).text
+					       : "0");
 }
 
 static int costlier_first(const void *left, const void *right)
@@ -27,24 +41,25 @@ static int costlier_first(const void *left, const void *right)
 				      : EP_COMPARE(a->comm, b->comm);
 }
 
-static void print_commands(const struct ep_view_options *options, uint64_t whole, FILE *out)
+static void print_commands(const struct ep_processes *processes,
+			   const struct ep_view_options *options, uint64_t whole, FILE *out)
 {
-	const struct ep_processes *processes = options->processes;
 	EP_VEC(struct command_sum) sums = { 0 };
 	ep_vec_for(process, &processes->all) {
 		struct command_sum *sum = ep_vec_at(&sums, process->comm);
 		*sum = (struct command_sum){ process->comm, sum->count + 1,
-					     ep_add_saturating(sum->period, process->own.period),
+					     ep_add_signed(sum->period, process->own.period),
 					     EP_MAX(sum->longest, process->end - process->start) };
 	}
 	ep_vec_sort(&sums, costlier_first);
 	struct ep_grid grid = { .number_columns = 4 };
-	ep_grid_add_titles(&grid, processes->counts_time ? "Share|Own ms" : "Share|Own");
+	ep_grid_add_titles(&grid, counts_time(processes) ? "Share|Own ms" : "Share|Own");
 	ep_grid_add_titles(&grid, "Processes|Longest ms|Command");
 	ep_vec_for(sum, &sums) {
-		if (!sum->count || ep_percent(sum->period, whole) < options->listing.percent_limit)
+		if (!sum->count ||
+		    ep_percent(ep_magnitude(sum->period), whole) < options->listing.percent_limit)
 			continue;
-		ep_grid_add(&grid, "%.2f%%", ep_percent(sum->period, whole));
+		ep_grid_add(&grid, "%.2f%%", percent_of(sum->period, whole));
 		add_cost(&grid, processes, sum->period);
 		ep_grid_add(&grid, "%s", ep_show_count(sum->count).text);
 		ep_grid_add_ms(&grid, sum->longest);
@@ -72,9 +87,9 @@ static void add_process(struct ep_grid *grid, const struct ep_processes *process
 }
 
 /* Numbers count from 1 here, and 0 is the parent of all roots. */
-static void print_tree(const struct ep_view_options *options, uint64_t whole, FILE *out)
+static void print_tree(const struct ep_processes *processes, const struct ep_view_options *options,
+		       uint64_t whole, FILE *out)
 {
-	const struct ep_processes *processes = options->processes;
 	const struct ep_process_life *all = processes->all.items;
 	size_t count = processes->all.count, left_out = 0;
 	EP_AUTO_FREE uint32_t *first_child = ep_alloc_zeroed(count + 1, sizeof(uint32_t));
@@ -83,7 +98,8 @@ static void print_tree(const struct ep_view_options *options, uint64_t whole, FI
 	for (uint32_t number = (uint32_t)count; number; number--) {
 		const struct ep_process_life *process = &all[number - 1];
 		has_argv |= process->argv != 0;
-		if (ep_percent(process->total_period, whole) < options->listing.percent_limit) {
+		if (ep_percent(ep_magnitude(process->total_period), whole) <
+		    options->listing.percent_limit) {
 			left_out++;
 			continue;
 		}
@@ -91,7 +107,7 @@ static void print_tree(const struct ep_view_options *options, uint64_t whole, FI
 		first_child[process->parent] = number;
 	}
 	struct ep_grid grid = { .number_columns = 5 };
-	ep_grid_add_titles(&grid, processes->counts_time
+	ep_grid_add_titles(&grid, counts_time(processes)
 					  ? "Start ms|Duration ms|Own ms|Total ms|Pid|Command"
 					  : "Start ms|Duration ms|Own|Total|Pid|Command");
 	for (uint32_t number = first_child[0], depth = 0; number;) {
@@ -117,13 +133,13 @@ void ep_view_processes(const struct ep_profile *profile, const struct ep_view_op
 		       FILE *out)
 {
 	uint64_t whole = 0;
-	ep_vec_for(process, &options->processes->all)
-		whole = ep_add_saturating(whole, process->own.period);
+	ep_vec_for(process, &profile->processes.all)
+		whole = ep_add_saturating(whole, ep_magnitude(process->own.period));
 	ep_view_heading(profile, options, out);
 	fputc('\n', out);
-	print_commands(options, whole, out);
+	print_commands(&profile->processes, options, whole, out);
 	fputc('\n', out);
-	print_tree(options, whole, out);
+	print_tree(&profile->processes, options, whole, out);
 }
 
 static json_t *argv_json(const struct ep_processes *processes, uint32_t number)
@@ -138,7 +154,8 @@ static json_t *argv_json(const struct ep_processes *processes, uint32_t number)
 void ep_view_processes_json(const struct ep_profile *profile, const struct ep_view_options *options,
 			    FILE *out)
 {
-	const struct ep_processes *processes = options->processes;
+	const struct ep_processes *processes = &profile->processes;
+	const struct ep_evsel *event = processes->event;
 	json_t *list = json_array();
 	ep_vec_for(process, &processes->all)
 		json_array_append_new(
@@ -152,9 +169,11 @@ void ep_view_processes_json(const struct ep_profile *profile, const struct ep_vi
 				  ep_json_count(process->start), "end", ep_json_count(process->end),
 				  "ended", process->has_ended, "samples",
 				  ep_json_count(process->own.samples), "period",
-				  ep_json_count(process->own.period), "total_period",
-				  ep_json_count(process->total_period)));
-	ep_json_print(
-		json_pack("{s:o, s:o}", "event", ep_json_text(processes->event), "processes", list),
-		out);
+				  json_integer(process->own.period), "total_period",
+				  json_integer(process->total_period)));
+	ep_json_print(json_pack("{s:o, s:o, s:o}", "event",
+				ep_json_text(event ? event->name : NULL), "unit",
+				ep_json_text(event ? ep_unit_name(event) : NULL), "processes",
+				list),
+		      out);
 }

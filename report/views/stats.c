@@ -44,7 +44,7 @@ int ep_stats_print(struct ep_inputs *inputs, const char *path, FILE *out, struct
 	int status;
 	for (struct ep_item item; (status = ep_reader_next(reader, &item, err)) > 0;) {
 		if (item.kind == EP_ITEM_SAMPLE)
-			by_type[PERF_RECORD_SAMPLE]++;
+			by_type[PERF_RECORD_SAMPLE] += ep_sample_count(item.sample);
 		else if (item.kind == EP_ITEM_RECORD)
 			by_type[ep_record_type_name(item.record.type)
 					? EP_MIN(item.record.type, OTHER_TYPES)

@@ -87,7 +87,8 @@ static const char *cell_text(struct page *page, const struct ep_table_column *co
 	const char *separator = page->options->separator;
 	page->safe.count = 0;
 	ep_text_escape(&page->safe,
-		       line ? ep_column_text(&page->raw, column, page->listing, line)
+		       line ? (separator ? ep_column_text : ep_column_readable_text)(
+				      &page->raw, column, page->listing, line)
 			    : ep_column_title(column, &page->profile->sort),
 		       separator && column->kind == EP_SHOW_KEY ? separator : "");
 	if (!line && column->kind != EP_SHOW_KEY && page->listing->events.count > 1)
@@ -121,6 +122,7 @@ static void choose_widths(struct page *page)
 
 static enum ep_style heat(double percent)
 {
+	percent = __builtin_fabs(percent);
 	return percent >= 5 ? EP_STYLE_RED : percent >= 0.5 ? EP_STYLE_YELLOW : EP_STYLE_DIM;
 }
 
@@ -248,20 +250,19 @@ static void print_listing(struct page *page)
 {
 	const ep_u32_vec *events = &page->listing->events;
 	const struct ep_profile_event *first = &page->profile->events.items[events->items[0]];
+	const struct ep_waits *waits = &page->profile->waits;
 	/* The table of waits has the wakers. */
-	if (!ep_event_is_shown(first) ||
-	    (page->options->waits && page->options->waits->places.count &&
-	     ep_evsel_has_wakers(first->evsel)))
+	if (!ep_event_is_shown(first) || (waits->places.count && ep_evsel_has_wakers(first->evsel)))
 		return;
 	fputc('\n', page->out);
 	for (size_t member = 0; member < events->count; member++)
 		print_heading(page, member);
 	if (ep_graph_replaces_rows(&page->options->graph)) {
 		print_functions(page, events->items[0]);
-	} else if (page->options->waits && ep_evsel_has_waits(first->evsel) &&
-		   first->weight.samples) {
+	} else if (waits->has_event && ep_evsel_has_waits(first->evsel) && first->weight.samples) {
 		fputc('\n', page->out);
-		print_left_out(page, ep_wait_places_print(page->options, first->weight, page->out));
+		print_left_out(
+			page, ep_wait_places_print(waits, page->options, first->weight, page->out));
 	} else if (page->listing->lines.count || page->listing->left_out) {
 		print_table(page);
 	}

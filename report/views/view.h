@@ -2,8 +2,6 @@
 #pragma once
 #include "lib/base/terminal.h"
 #include "lib/profile/graph.h"
-#include "lib/profile/processes.h"
-#include "lib/profile/waits.h"
 #include "report/views/columns.h"
 
 struct ep_graph_options {
@@ -23,10 +21,6 @@ struct ep_view_options {
 	const char *separator; /* Between the columns of text, in place of padding. */
 	struct ep_terminal terminal;
 	struct ep_notes *notes;
-	/* For the views that need them. With the first, text shows waiting in a table of its own.
-	 */
-	const struct ep_waits *waits;
-	const struct ep_processes *processes;
 	bool has_time_range;
 	/* For the page: */
 	const char *filters; /* As options; NULL for none. */
@@ -43,5 +37,5 @@ ep_view ep_view_processes, ep_view_processes_json;
 /* Parts of the text views: what was recorded, and the table of waits, which returns the number of
  * rows that it left out. */
 ep_view ep_view_heading;
-size_t ep_wait_places_print(const struct ep_view_options *options, struct ep_weight whole,
-			    FILE *out);
+size_t ep_wait_places_print(const struct ep_waits *waits, const struct ep_view_options *options,
+			    struct ep_weight whole, FILE *out);

@@ -32,10 +32,9 @@ static void print_runnable(const struct ep_waits *waits, FILE *out)
 			ep_show_duration(runnable).text);
 }
 
-size_t ep_wait_places_print(const struct ep_view_options *options, struct ep_weight whole,
-			    FILE *out)
+size_t ep_wait_places_print(const struct ep_waits *waits, const struct ep_view_options *options,
+			    struct ep_weight whole, FILE *out)
 {
-	const struct ep_waits *waits = options->waits;
 	EP_VEC(struct ep_wait_place) places = { 0 };
 	ep_vec_for(place, &waits->places)
 		if (ep_percent(place->total, whole.period) >= options->listing.percent_limit)
@@ -67,9 +66,10 @@ size_t ep_wait_places_print(const struct ep_view_options *options, struct ep_wei
 	for (const char *(label) = (const char *)(stack).data; \
 	     (label) < (const char *)(stack).data + (stack).size; (label) += strlen(label) + 1)
 
-static void print_stack(const struct ep_view_options *options, uint32_t number, FILE *out)
+static void print_stack(const struct ep_waits *waits, const struct ep_view_options *options,
+			uint32_t number, FILE *out)
 {
-	struct ep_bytes stack = ep_pool_get(&options->waits->strings, number);
+	struct ep_bytes stack = ep_pool_get(&waits->strings, number);
 	EP_AUTO_BUFFER ep_buffer line = { 0 }, wrapped = { 0 };
 	for_each_label(label, stack)
 	{
@@ -81,9 +81,9 @@ static void print_stack(const struct ep_view_options *options, uint32_t number, 
 		ep_buffer_string(&wrapped), ep_style(&options->terminal, EP_STYLE_PLAIN));
 }
 
-static void print_wait(const struct ep_view_options *options, const struct ep_wait *wait, FILE *out)
+static void print_wait(const struct ep_waits *waits, const struct ep_view_options *options,
+		       const struct ep_wait *wait, FILE *out)
 {
-	const struct ep_waits *waits = options->waits;
 	const struct ep_wait_place *place = &waits->places.items[wait->place];
 	EP_AUTO_FREE char *what =
 		ep_format("%s in %s, thread %u (%s)", text_of(waits, place->function),
@@ -92,7 +92,7 @@ static void print_wait(const struct ep_view_options *options, const struct ep_wa
 	fprintf(out, "\n%s%.1f ms%s at +%.3fs: %s\n", ep_style(&options->terminal, EP_STYLE_BOLD),
 		(double)wait->duration / EP_NS_PER_MS, ep_style(&options->terminal, EP_STYLE_PLAIN),
 		(double)wait->start / EP_NS_PER_SECOND, safe);
-	print_stack(options, wait->stack, out);
+	print_stack(waits, options, wait->stack, out);
 	if (wait->has_waker) {
 		EP_AUTO_FREE char *who =
 			ep_format("%s, thread %u (%s)", text_of(waits, wait->waker_function),
@@ -100,7 +100,7 @@ static void print_wait(const struct ep_view_options *options, const struct ep_wa
 		EP_AUTO_FREE char *safe_who = ep_text_safe(who);
 		fprintf(out, "  woken by %s; it then waited %s for a CPU\n", safe_who,
 			ep_show_duration(wait->runnable_ns).text);
-		print_stack(options, wait->waker_stack, out);
+		print_stack(waits, options, wait->waker_stack, out);
 	}
 	if (wait->alike)
 		fprintf(out, "  and %s shorter with this stack, in %s thread%s\n",
@@ -112,10 +112,10 @@ void ep_view_waits(const struct ep_profile *profile, const struct ep_view_option
 		   FILE *out)
 {
 	ep_wait_vec longest = { 0 };
-	ep_waits_longest(options->waits, MOST_IN_TEXT, &longest);
+	ep_waits_longest(&profile->waits, MOST_IN_TEXT, &longest);
 	ep_view_heading(profile, options, out);
 	ep_vec_for(wait, &longest)
-		print_wait(options, wait, out);
+		print_wait(&profile->waits, options, wait, out);
 	fputs(longest.count ? "" : "\nThere are no waits.\n", out);
 	ep_vec_free(&longest);
 }
@@ -142,7 +142,7 @@ static json_t *waker_json(const struct ep_waits *waits, const struct ep_wait *wa
 void ep_view_waits_json(const struct ep_profile *profile, const struct ep_view_options *options,
 			FILE *out)
 {
-	const struct ep_waits *waits = options->waits;
+	const struct ep_waits *waits = &profile->waits;
 	ep_wait_vec longest = { 0 };
 	ep_waits_longest(waits, MOST_IN_JSON, &longest);
 	json_t *list = json_array();
@@ -183,7 +183,7 @@ void ep_view_wall(const struct ep_profile *profile, const struct ep_view_options
 {
 	struct ep_grid grid = { .number_columns = 6 };
 	ep_grid_add_titles(&grid, "Wall ms|Running ms|Runnable ms|Blocked ms|Pid|Tid|Command");
-	ep_vec_for(thread, &options->waits->threads) {
+	ep_vec_for(thread, &profile->waits.threads) {
 		if (!thread->comm) /* It has no samples, or none that passed the filters. */
 			continue;
 		ep_grid_add_ms(&grid, wall_time(options, thread));
@@ -193,7 +193,7 @@ void ep_view_wall(const struct ep_profile *profile, const struct ep_view_options
 		ep_grid_add_ms(&grid, thread->blocked);
 		ep_grid_add(&grid, "%d", (int32_t)thread->pid);
 		ep_grid_add(&grid, "%d", (int32_t)thread->tid);
-		ep_grid_add_name(&grid, text_of(options->waits, thread->comm));
+		ep_grid_add_name(&grid, text_of(&profile->waits, thread->comm));
 	}
 	ep_view_heading(profile, options, out);
 	fputc('\n', out);
@@ -204,12 +204,12 @@ void ep_view_wall_json(const struct ep_profile *profile, const struct ep_view_op
 		       FILE *out)
 {
 	json_t *threads = json_array();
-	ep_vec_for(thread, &options->waits->threads)
+	ep_vec_for(thread, &profile->waits.threads)
 		if (thread->comm)
 			json_array_append_new(
 				threads,
 				json_pack("{s:o, s:i, s:i, s:o, s:o, s:o, s:o}", "comm",
-					  ep_json_text(text_of(options->waits, thread->comm)),
+					  ep_json_text(text_of(&profile->waits, thread->comm)),
 					  "pid", thread->pid, "tid", thread->tid, "wall",
 					  ep_json_count(wall_time(options, thread)), "running",
 					  ep_json_count(running_time(options, thread)), "runnable",

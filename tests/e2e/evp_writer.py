@@ -9,7 +9,7 @@ from perf_data_writer import USER, USUAL, Writer
 xxhash = pytest.importorskip("xxhash")
 zstandard = pytest.importorskip("zstandard")
 
-HEADER, EVENTS, DEFINITIONS, PACKED, VERBATIM, COUNTS, RUN, END, PADDING = range(1, 10)
+HEADER, EVENTS, DEFINITIONS, PACKED, VERBATIM, COUNTS, RUN, END, PADDING, SUMS = range(1, 11)
 STRINGS, OBJECTS, FUNCTIONS, FRAMES, NODES, LOCATIONS, LINES = range(1, 8)
 LATE_NAMES, OBJECT_UPDATES, ATTACHMENTS = range(8, 11)
 FIRST_NODE = 6

@@ -20,15 +20,12 @@ export class Box {
     this.depth = parent ? parent.depth + 1 : 0;
     this.weight = 0;
     this.baseWeight = 0; // In a diff.
+    /** Both sides of a diff take room, so that what was removed shows too. So do negative values. */
+    this.size = 0;
     /** @type {number[]} Top down, its node; inverted, pairs of a leaf and its ancestor here. */
     this.nodes = [];
     /** @type {Box[] | undefined} */
     this.known = undefined;
-  }
-
-  /** Both sides of a diff take room, so that what was removed shows too. */
-  get width() {
-    return this.weight + this.baseWeight;
   }
 
   get children() {
@@ -72,13 +69,14 @@ export function callersFirst({ tree }, weights, base) {
     box.nodes.push(node);
     box.weight = weights.total[node];
     box.baseWeight = base?.total[node] ?? 0;
+    box.size = weights.size[node] + (base?.size[node] ?? 0);
     return box;
   };
   /** @type {(box: Box) => Box[]} */
   const expand = (box) => {
     const children = [];
     for (let node = box.nodes[0] + 1; node < tree.end[box.nodes[0]]; node = tree.end[node]) {
-      if (weights.total[node] || base?.total[node]) children.push(boxOf(box, node));
+      if (weights.size[node] || base?.size[node]) children.push(boxOf(box, node));
     }
     return children;
   };
@@ -105,15 +103,17 @@ export function calleesFirst({ tree, functions }, weights, base) {
       child.nodes.push(leaf, tree.parent[node]);
       child.weight += weights.self[leaf];
       child.baseWeight += base?.self[leaf] ?? 0;
+      child.size += Math.abs(weights.self[leaf]) + Math.abs(base?.self[leaf] ?? 0);
     }
     for (const child of children) byFunction[child.func] = undefined;
     box.nodes = [];
-    return children.sort((a, b) => b.width - a.width);
+    return children.sort((a, b) => b.size - a.size);
   };
 
   const root = new Box(null, tree.func[0], expand);
   root.weight = weights.total[0];
   root.baseWeight = base?.total[0] ?? 0;
+  root.size = weights.size[0] + (base?.size[0] ?? 0);
   for (let node = 1; node < tree.func.length; node++) {
     if (weights.self[node] || base?.self[node]) root.nodes.push(node, node);
   }

@@ -5,7 +5,7 @@ import { byId } from "./dom.js";
 /**
  * @typedef {"command" | "marker" | "kernel" | "user" | "inlined"} Kind
  * @typedef {{name: string, object: string, kind: Kind}} Func
- * @typedef {{name: string, summary: string, isTime: boolean, scales: number[],
+ * @typedef {{name: string, summary: string, unit: string, summed?: boolean, scales: number[],
  *   steps?: number[]}} EventFacts
  * @typedef {{dso: string, symbol: string, base: number, new: number, change: number | null,
  *   interval: [number, number | null], verdict: string}} DiffRow
@@ -107,7 +107,7 @@ export async function load() {
       const zigzag = cells.weight[cell];
       const steps = zigzag % 2 ? -(zigzag + 1) / 2 : zigzag / 2;
       cells.weight[cell] = cells.samples[cell] * unit[slice] + steps * step[slice];
-      sliceWeights[slice] += cells.weight[cell];
+      sliceWeights[slice] += Math.abs(cells.weight[cell]);
     }
   }
 

@@ -46,7 +46,7 @@ export function freshCanvas(canvas, width, height) {
  * @param {number} whole
  */
 export function percent(part, whole) {
-  return `${(whole ? Math.max(0, (100 * part) / whole) : 0).toFixed(2)}%`;
+  return `${(whole ? (100 * part) / whole : 0).toFixed(2).replace(/^-(0.00)/, "$1")}%`;
 }
 
 /** @param {number} ratio where 0.1 is +10% */
@@ -62,12 +62,21 @@ export function count(value) {
 
 /**
  * @param {number} value
- * @param {boolean} isTime whether it is in nanoseconds
+ * @param {string} unit "ns", "bytes", "count" or an event's own
+ * @returns {string}
  */
-export function amount(value, isTime) {
-  if (!isTime) return `${count(value)} event${Math.round(value) === 1 ? "" : "s"}`;
-  if (value >= 1e9) return `${(value / 1e9).toFixed(2)} s`;
-  return value >= 1e6 ? `${(value / 1e6).toFixed(1)} ms` : `${(value / 1e3).toFixed(0)} µs`;
+export function amount(value, unit) {
+  if (value < 0) return `−${amount(-value, unit)}`;
+  if (unit === "ns") {
+    if (value >= 1e9) return `${(value / 1e9).toFixed(2)} s`;
+    return value >= 1e6 ? `${(value / 1e6).toFixed(1)} ms` : `${(value / 1e3).toFixed(0)} µs`;
+  }
+  if (unit === "bytes") {
+    const power = [3, 2, 1].find((each) => value >= 1024 ** each) ?? 0;
+    return `${(value / 1024 ** power).toFixed(power ? 1 : 0)} ${["B", "KiB", "MiB", "GiB"][power]}`;
+  }
+  const number = value < 100 ? String(+value.toPrecision(4)) : count(value);
+  return `${number} ${unit !== "count" ? unit : number === "1" ? "event" : "events"}`;
 }
 
 /**

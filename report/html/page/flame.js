@@ -56,7 +56,7 @@ export class FlameGraph {
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("flame-canvas"));
     /** @type {Placed[][]} By depth, left to right. */
     this.rows = [];
-    /** @type {{root: Box, zoomed: Box, matches?: boolean[], isTime: boolean,
+    /** @type {{root: Box, zoomed: Box, matches?: boolean[], unit: string,
      *   steps?: number[]} | undefined} */
     this.view = undefined;
     /** @type {Box | undefined} */
@@ -88,13 +88,13 @@ export class FlameGraph {
     for (let box = /** @type {Box | null} */ (zoomed); box; box = box.parent) {
       this.rows[box.depth] = [{ box, x: 0, width }];
     }
-    const scale = width / zoomed.width;
+    const scale = width / zoomed.size;
     for (let row = this.rows[zoomed.depth]; row.length; this.rows.push(row)) {
       const above = row;
       row = [];
       for (let { box, x } of above) {
         for (const child of box.children) {
-          const childWidth = child.width * scale;
+          const childWidth = child.size * scale;
           if (childWidth >= NARROWEST) row.push({ box: child, x, width: childWidth });
           x += childWidth;
         }
@@ -150,6 +150,7 @@ export class FlameGraph {
     if (matches?.[box.func]) return dark ? "hsl(285 55% 45%)" : "hsl(285 85% 78%)";
     if (matches) return dark ? "hsl(218 10% 22%)" : "hsl(218 12% 90%)";
     if (this.view?.steps) return colourOfChange(box, this.view.steps, dark);
+    if (box.weight < 0) return dark ? "hsl(150 35% 30%)" : "hsl(150 45% 70%)";
     return colourOf(this.data.functions[box.func], dark);
   }
 
@@ -162,11 +163,11 @@ export class FlameGraph {
   /** @param {Box} box */
   describe({ func, weight, baseWeight }) {
     const { name, object, kind } = this.data.functions[func];
-    const shown = (/** @type {number} */ value) => amount(value, this.view?.isTime ?? false);
+    const shown = (/** @type {number} */ value) => amount(value, this.view?.unit ?? "count");
     const where = [object, kind === "inlined" ? "inlined" : ""].filter(Boolean).join(", ");
     const subject = where ? `${fitName(name, LONGEST_NAME)} (${where})` : name;
     if (!this.data.facts.comparison) {
-      return `${percent(weight, this.view?.root.weight ?? 0)} · ${shown(weight)} · ${subject}`;
+      return `${percent(weight, this.view?.root.size ?? 0)} · ${shown(weight)} · ${subject}`;
     }
     const only = weight ? "only in the new side" : "only in the base";
     const change = weight && baseWeight ? signedPercent(weight / baseWeight - 1) : only;

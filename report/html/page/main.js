@@ -118,7 +118,7 @@ function renderControls() {
 /** @param {import("./search.js").Search} search */
 function describeMatches({ functions, fault }) {
   const share = (/** @type {import("./weights.js").Weights} */ side) =>
-    percent(matchedWeight(data, side, functions), side.total[0]);
+    percent(matchedWeight(data, side, functions), side.size[0]);
   const base = baseWeights();
   if (base && !fault) return `${share(base)} of the base and ${share(weights())} of the new match`;
   return fault || `${share(weights())} of the stacks match`;
@@ -143,23 +143,23 @@ function render() {
   if (!tabs.some(({ value }) => value === state.tab)) state.tab = "flame";
   renderControls();
 
-  const isTime = facts.events[state.event]?.isTime ?? false;
+  const unit = facts.events[state.event]?.unit ?? "count";
   const steps = facts.events[state.event]?.steps;
   const whole = weights().total[0];
   const search = searched();
   const matches = search?.functions;
   byId("matched").textContent = search ? describeMatches(search) : "";
   byId("selected").textContent =
-    `${count(weights().samples)} samples, ${amount(whole, isTime)}` +
+    (facts.events[state.event]?.summed ? "" : `${count(weights().samples)} samples, `) +
+    amount(whole, unit) +
     (state.from < 0 && state.to < 0 ? ". Drag along a track to choose a range." : "");
   if (!isDiff) timeline.show(state);
   processes.paint(state.pid);
 
-  const scene = { data, state, change, weights: weights(), costs, search, isTime };
+  const scene = { data, state, change, weights: weights(), costs, search, unit };
   renderDetail(scene);
   if (state.tab !== "flame") refill(byId(state.tab), panels[state.tab](scene));
-  else
-    flame.show({ root: rootBox(), zoomed: rootBox().follow(state.zoom), matches, isTime, steps });
+  else flame.show({ root: rootBox(), zoomed: rootBox().follow(state.zoom), matches, unit, steps });
 }
 
 function connectControls() {

@@ -20,7 +20,7 @@ const NO_SOURCE =
  * @property {import("./weights.js").Weights} weights
  * @property {() => import("./weights.js").FunctionCosts} costs
  * @property {import("./search.js").Search | undefined} search
- * @property {boolean} isTime
+ * @property {string} unit
  */
 
 /**
@@ -58,7 +58,7 @@ function sorting({ state, change }) {
 
 /** @param {Scene} scene */
 export function functionsPanel(scene) {
-  const { data, weights, search, isTime } = scene;
+  const { data, weights, search, unit } = scene;
   const costs = scene.costs();
   const rows = costs
     .listed(costs.total)
@@ -67,12 +67,12 @@ export function functionsPanel(scene) {
     );
   /** @type {Column<Cost>[]} */
   const columns = [
-    shareColumn("Self", ({ self }) => self, weights.total[0]),
-    shareColumn("Total", ({ total }) => total, weights.total[0]),
+    shareColumn("Self", ({ self }) => self, weights.size[0]),
+    shareColumn("Total", ({ total }) => total, weights.size[0]),
     {
-      title: isTime ? "Self time" : "Self count",
+      title: { ns: "Self time", bytes: "Self size" }[unit] ?? "Self count",
       value: ({ self }) => self,
-      text: ({ self }) => (self ? amount(self, isTime) : ""),
+      text: ({ self }) => (self ? amount(self, unit) : ""),
       className: "number cost optional",
     },
     nameColumn(scene, "Function"),
@@ -129,7 +129,7 @@ export function linesPanel(scene) {
   const hasSource = rows.some(({ source }) => source);
   /** @type {Column<LineRow>[]} */
   const columns = [
-    shareColumn("Self", ({ self }) => self, weights.total[0]),
+    shareColumn("Self", ({ self }) => self, weights.size[0]),
     LINE_COLUMN,
     nameColumn(scene, "Function"),
     hasSource
@@ -140,7 +140,7 @@ export function linesPanel(scene) {
           className: "optional",
         },
   ];
-  const remark = `${percent(unknown, weights.total[0])} is in code with no line information.`;
+  const remark = `${percent(unknown, weights.size[0])} is in code with no line information.`;
   return [
     make("p", {}, unknown >= 1 ? make("small", {}, remark) : ""),
     make("p", {}, rows.length && !hasSource ? make("small", {}, NO_SOURCE) : ""),
@@ -150,12 +150,11 @@ export function linesPanel(scene) {
 
 /** @param {Scene} scene */
 export function detailPanel(scene) {
-  const { data, state, weights, change, isTime } = scene;
+  const { data, state, weights, change, unit } = scene;
   const costs = scene.costs();
   const { name, object } = data.functions[state.func];
-  const whole = weights.total[0];
-  const cost = (/** @type {number} */ value) =>
-    `${percent(value, whole)} (${amount(value, isTime)})`;
+  const whole = weights.size[0];
+  const cost = (/** @type {number} */ value) => `${percent(value, whole)} (${amount(value, unit)})`;
   /**
    * @param {string} title
    * @param {Cost[]} rows
@@ -198,7 +197,7 @@ export function detailPanel(scene) {
 
 /** @param {Scene} scene */
 export function changesPanel(scene) {
-  const { data, state, search, isTime } = scene;
+  const { data, state, search, unit } = scene;
   const { comparison } = data.facts;
   const compared = comparison?.events[state.event]?.rows ?? [];
   const rows = compared.filter(({ symbol }) => search?.test(symbol) ?? true);
@@ -213,7 +212,7 @@ export function changesPanel(scene) {
   const costColumn = (title, value) => ({
     title,
     value,
-    text: (row) => (comparison?.normalized ? percent(value(row), 1) : amount(value(row), isTime)),
+    text: (row) => (comparison?.normalized ? percent(value(row), 1) : amount(value(row), unit)),
     className: "number cost optional",
   });
   /** @type {Column<DiffRow>[]} */

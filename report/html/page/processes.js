@@ -30,7 +30,7 @@ export class Processes {
     this.canvas.onpointermove = (event) => {
       const process = this.processAt(event);
       byId("status").textContent = this.canvas.title = process
-        ? `${amount(1e9 * (process.end - process.start), true)} · pid ${process.pid} · ${process.line}`
+        ? `${amount(1e9 * (process.end - process.start), "ns")} · pid ${process.pid} · ${process.line}`
         : "";
     };
     this.canvas.onclick = (event) => {

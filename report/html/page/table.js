@@ -35,7 +35,7 @@ const PAGE = 500;
  */
 export function shareColumn(title, value, whole) {
   const text = (/** @type {Row} */ row) => percent(value(row), whole);
-  return { title, value, text, share: (row) => value(row) / whole, className: "number" };
+  return { title, value, text, share: (row) => Math.abs(value(row)) / whole, className: "number" };
 }
 
 /**

@@ -66,8 +66,13 @@ export function weigh({ facts, tree, lines, stacks, slices, cells }, state, side
     byLine[stacks.line[stack]] += byStack[stack];
   }
   const total = self.slice();
-  for (let node = total.length - 1; node > 0; node--) total[tree.parent[node]] += total[node];
-  return { samples, self, total, byStack, byLine };
+  // Shares and widths are of sizes, to which negative values add too.
+  const size = self.map(Math.abs);
+  for (let node = total.length - 1; node > 0; node--) {
+    total[tree.parent[node]] += total[node];
+    size[tree.parent[node]] += size[node];
+  }
+  return { samples, self, total, size, byStack, byLine };
 }
 
 /**
@@ -79,7 +84,7 @@ export function weigh({ facts, tree, lines, stacks, slices, cells }, state, side
  * @param {(node: number) => number} keyOf -1 to pass a node over
  * @param {number[]} [nodes] the only ones that can have a key, in order
  */
-function sumSubtrees({ tree }, { total }, keys, keyOf, nodes) {
+function sumSubtrees({ tree }, { total, size }, keys, keyOf, nodes) {
   const sums = new Float64Array(keys);
   const coveredUntil = new Int32Array(keys);
   const add = (/** @type {number} */ node) => {
@@ -89,7 +94,7 @@ function sumSubtrees({ tree }, { total }, keys, keyOf, nodes) {
     coveredUntil[key] = tree.end[node];
   };
   if (nodes) nodes.forEach(add);
-  else for (let at = 1; at < total.length; at = total[at] ? at + 1 : tree.end[at]) add(at);
+  else for (let at = 1; at < total.length; at = size[at] ? at + 1 : tree.end[at]) add(at);
   return sums;
 }
 
@@ -148,8 +153,11 @@ export class FunctionCosts {
   listed(totals) {
     /** @type {Cost[]} */
     const costs = [];
-    totals.forEach((total, func) => total && costs.push({ func, self: this.self[func], total }));
-    return costs.sort((a, b) => b.total - a.total);
+    totals.forEach(
+      (total, func) =>
+        (total || this.self[func]) && costs.push({ func, self: this.self[func], total }),
+    );
+    return costs.sort((a, b) => Math.abs(b.total) - Math.abs(a.total));
   }
 
   /** @param {number} func */
