@@ -386,8 +386,10 @@ static void describe_mapping(const struct ep_mapping *mapping, uint32_t pid,
 	}
 }
 
-void ep_machine_describe(const struct ep_machine *machine, const struct ep_record_builder *builder)
+void ep_machine_describe(const struct ep_machine *machine, ep_buffer *records)
 {
+	const struct ep_record_builder *builder =
+		&(struct ep_record_builder){ records, &machine->evlist->evsels.items[0]->attr };
 	describe_mapping(&machine->kernel, 0, builder);
 	ep_space_for(mapping, &machine->modules)
 		describe_mapping(mapping, 0, builder);

@@ -66,5 +66,5 @@ bool ep_machine_confirm(struct ep_machine *machine, const struct ep_mmap_record 
  * objects can be freed. Their threads keep their names. */
 void ep_machine_unmap_ended(struct ep_machine *machine, uint64_t now);
 /* Makes the records that bring a reader to this state, for a file that begins now. */
-void ep_machine_describe(const struct ep_machine *machine, const struct ep_record_builder *builder);
+void ep_machine_describe(const struct ep_machine *machine, ep_buffer *records);
 void ep_machine_free(struct ep_machine *machine);

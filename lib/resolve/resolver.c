@@ -84,17 +84,21 @@ void ep_resolver_free(struct ep_resolver *resolver)
 	free(resolver);
 }
 
-static void preview(void *context, const struct ep_record *record)
+void ep_resolver_preview(struct ep_resolver *resolver, const struct ep_record *record)
 {
-	struct ep_resolver *resolver = context;
 	struct ep_mmap_record mmap;
 	if (record->type == PERF_RECORD_COMM)
 		ep_machine_expect_comm(&resolver->machine, record);
-	else if (resolver->options.live && resolver->options.dsos &&
+	else if (resolver->options.live &&
 		 (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) &&
 		 ep_parse_mmap(record, &mmap) && ep_mapping_holds_code(record, &mmap))
 		ep_dso_keep_until(ep_machine_mapped_dso(&resolver->machine, record, &mmap),
 				  ep_record_time(resolver->options.evlist, record));
+}
+
+static void preview(void *resolver, const struct ep_record *record)
+{
+	ep_resolver_preview(resolver, record);
 }
 
 bool ep_resolver_add(struct ep_resolver *resolver, ep_buffer *records)
@@ -171,15 +175,12 @@ struct ep_sample *ep_resolver_resolve(struct ep_resolver *resolver, const struct
 	return &resolver->sample;
 }
 
-static void take_record(struct ep_resolver *resolver, const struct ep_record *record)
+void ep_resolver_take(struct ep_resolver *resolver, const struct ep_record *record)
 {
-	const struct ep_resolver_options *options = &resolver->options;
-	if (options->intercept && options->intercept(options->context, record))
-		return;
 	uint64_t cookie;
-	if (options->catalog && record->type == EP_RECORD_CALLCHAIN_DEFERRED) {
+	if (record->type == EP_RECORD_CALLCHAIN_DEFERRED) {
 		resolver->rejected += !answer_deferred(resolver, record);
-	} else if (!options->catalog || record->type != PERF_RECORD_SAMPLE) {
+	} else if (record->type != PERF_RECORD_SAMPLE) {
 		resolver->record = *record;
 		resolver->has_record = ep_machine_apply(&resolver->machine, record);
 		resolver->rejected += !resolver->has_record;
@@ -309,7 +310,7 @@ bool ep_resolver_next(struct ep_resolver *resolver, struct ep_resolved *out)
 			*out = (struct ep_resolved){ .bundle = &resolver->bundle };
 			return fill_bundle(resolver);
 		} else if (ep_order_next(resolver->order, &record)) {
-			take_record(resolver, &record);
+			ep_resolver_take(resolver, &record);
 		} else if (resolver->flushing) {
 			ep_deferred_release_all(&resolver->deferred);
 			resolver->flushing = false;
@@ -324,10 +325,9 @@ bool ep_resolver_confirm(struct ep_resolver *resolver, const struct ep_mmap_reco
 	return ep_machine_confirm(&resolver->machine, mmap);
 }
 
-void ep_resolver_describe(const struct ep_resolver *resolver,
-			  const struct ep_record_builder *builder)
+void ep_resolver_describe(const struct ep_resolver *resolver, ep_buffer *records)
 {
-	ep_machine_describe(&resolver->machine, builder);
+	ep_machine_describe(&resolver->machine, records);
 }
 
 uint64_t ep_resolver_rejected(const struct ep_resolver *resolver)
@@ -351,14 +351,8 @@ size_t ep_resolver_table_bytes(const struct ep_resolver *resolver)
 	return ep_frames_bytes(resolver->stacks.frames);
 }
 
-size_t ep_resolver_waiting_bytes(const struct ep_resolver *resolver)
+void ep_resolver_restart(struct ep_resolver *resolver, uint64_t now, bool short_of_memory)
 {
-	return ep_order_bytes(resolver->order);
-}
-
-void ep_resolver_restart(struct ep_resolver *resolver, bool short_of_memory)
-{
-	uint64_t now = ep_order_time(resolver->order);
 	close_tables(resolver);
 	ep_catalog_free(resolver->options.catalog);
 	ep_machine_unmap_ended(&resolver->machine, now);

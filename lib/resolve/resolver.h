@@ -1,4 +1,4 @@
-/* Puts the kernel's records in time order, follows processes through them, and gives each sample
+/* Follows processes through the kernel's records, in time order, and gives each sample
  * its command name and a stack in the catalog. The recorder runs it live; the reader runs it on
  * verbatim input. */
 #pragma once
@@ -11,7 +11,6 @@
 /* All borrowed. */
 struct ep_resolver_options {
 	const struct ep_evlist *evlist;
-	/* If these two are NULL, samples are only ordered, and come back as records. */
 	struct ep_catalog *catalog;
 	struct ep_dsos *dsos;
 	const char *machine;	/* The recording's `uname -m`. */
@@ -19,10 +18,6 @@ struct ep_resolver_options {
 	bool live;    /* Opens mapped files as their records arrive, before they can be deleted. */
 	bool bundles; /* Samples may come in bundles. See ep_resolver_can_bundle(). */
 	bool keeps_records; /* For ep_resolver_describe(). */
-	/* Optional. Sees each record in its turn, and returns true to have it skipped. It may make
-	 * any call but ep_resolver_add() and ep_resolver_next(). */
-	bool (*intercept)(void *context, const struct ep_record *record);
-	void *context;
 };
 
 /* What the resolver gives back: a sample, a bundle, or else a record of another type. */
@@ -44,9 +39,13 @@ void ep_resolver_free(struct ep_resolver *resolver); /* Accepts NULL. */
 /* Takes over a buffer of whole records, as ep_order_add() does. Returns false if it ended in
  * something that is not a record. */
 bool ep_resolver_add(struct ep_resolver *resolver, ep_buffer *records);
+/* Instead of that, for a caller that orders the records itself. The first is for each record but a
+ * sample as soon as it arrives, and the second for every record in its turn. */
+void ep_resolver_preview(struct ep_resolver *resolver, const struct ep_record *record);
+void ep_resolver_take(struct ep_resolver *resolver, const struct ep_record *record);
 /* At the end of the input, or of a run: lets all that is held back go. */
 void ep_resolver_flush(struct ep_resolver *resolver);
-/* Call it until false after each of the two above. What it gives lasts until the next call.
+/* Call it until false after adding, taking or flushing. What it gives lasts until the next call.
  * A sample that reads counters comes back once for each that rose, weighing the rise. One whose
  * user stack was deferred comes back when that arrives. */
 bool ep_resolver_next(struct ep_resolver *resolver, struct ep_resolved *out);
@@ -57,8 +56,7 @@ struct ep_sample *ep_resolver_resolve(struct ep_resolver *resolver, const struct
 bool ep_resolver_confirm(struct ep_resolver *resolver, const struct ep_mmap_record *mmap);
 
 /* Makes records for the threads, mappings, BPF programs and cgroups that exist now. */
-void ep_resolver_describe(const struct ep_resolver *resolver,
-			  const struct ep_record_builder *builder);
+void ep_resolver_describe(const struct ep_resolver *resolver, ep_buffer *records);
 
 /* Samples and records that were dropped: malformed, or with an ID that is no event's. */
 uint64_t ep_resolver_rejected(const struct ep_resolver *resolver);
@@ -72,8 +70,6 @@ struct ep_dso *ep_resolver_dso(const struct ep_resolver *resolver, uint32_t obje
 
 /* The memory that the catalog and its indexes here hold, or are about to. */
 size_t ep_resolver_table_bytes(const struct ep_resolver *resolver);
-/* The memory of the records that wait for their turn. */
-size_t ep_resolver_waiting_bytes(const struct ep_resolver *resolver);
 /* Empties the catalog and starts it afresh, and sweeps the objects (ep_dsos_sweep()). Processes and
- * their mappings stay known. */
-void ep_resolver_restart(struct ep_resolver *resolver, bool short_of_memory);
+ * their mappings stay known. `now` is the time of the last record. */
+void ep_resolver_restart(struct ep_resolver *resolver, uint64_t now, bool short_of_memory);

@@ -11,8 +11,8 @@
 #include "record/doctor/probe.h"
 #include "record/events/diagnose.h"
 #include "record/events/tracefs.h"
+#include "record/session/sampler.h"
 #include "record/source/ptrace/attach.h"
-#include "record/source/source.h"
 
 /* A ring of this size and its control page hold the largest stack dumps at the default rate. */
 #define AMPLE_RING (4 * EP_MIB)

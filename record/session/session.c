@@ -12,6 +12,7 @@
 #include "record/session/children.h"
 #include "record/session/summary.h"
 #include "record/session/watch.h"
+#include "record/source/execs.h"
 #include "record/store/host.h"
 
 #define DRAIN_PRIORITY_STEPS 20
@@ -27,7 +28,9 @@ struct session {
 	struct ep_header header;
 	struct ep_pipeline *pipeline;
 	struct ep_worker worker;
-	struct ep_source *source;
+	struct ep_sources sources;
+	struct ep_events *events; /* The sampler's. */
+	struct ep_map_requests map_requests;
 	struct ep_environment environment;
 	/* Of the current run: */
 	struct ep_workload workload;
@@ -65,8 +68,8 @@ static void take_status(struct session *s, int status)
 		s->status = status;
 }
 
-/* Sleeps until a signal comes or fd (-1 for none) is readable. Returns false if the user insists on
- * an end. A key is meant for the command while that runs: leaving would hand its terminal to the
+/* Sleeps until a signal comes or fd (-1 for none) is readable. Returns false if the user asks twice
+ * to end. A key is meant for the command while that runs: leaving would hand its terminal to the
  * shell. */
 static bool sleep_until_event(struct session *s, int fd)
 {
@@ -77,15 +80,20 @@ static bool sleep_until_event(struct session *s, int fd)
 	return !s->signals.repeated || (s->signals.repeated_by_key && s->workload.pid);
 }
 
-/* The worker may be stuck on a pipe that nobody reads, so leaving cannot wait for it. */
-static void await_worker(struct session *s)
+/* The other thread may be stuck, as on a pipe that nobody reads, so leaving cannot wait for it. */
+static void await_thread(struct session *s, int event_fd)
 {
-	for (eventfd_t count; eventfd_read(s->worker.idle_fd, &count) < 0;) {
-		if (sleep_until_event(s, s->worker.idle_fd))
+	for (eventfd_t count; eventfd_read(event_fd, &count) < 0;) {
+		if (sleep_until_event(s, event_fd))
 			continue;
 		ep_say("leaving the recording unfinished; what was written can be read");
 		_exit(128 + s->signals.repeated);
 	}
+}
+
+static void await_worker(struct session *s)
+{
+	await_thread(s, s->worker.idle_fd);
 	check_worker(s);
 }
 
@@ -107,7 +115,7 @@ static void await_command(struct session *s, const char *news)
 
 static clockid_t sample_clock(const struct session *s)
 {
-	const struct ep_evlist *evlist = ep_events_evlist(s->source->events);
+	const struct ep_evlist *evlist = ep_events_evlist(s->events);
 	const struct perf_event_attr *attr = &evlist->evsels.items[0]->attr;
 	return attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC;
 }
@@ -118,25 +126,26 @@ static int start_storing(struct session *s, struct ep_error *err)
 	ep_host_describe(&s->header, "record", settings->argv, settings->command, sample_clock(s));
 	s->header.target = s->target.description ? ep_strdup(s->target.description) : NULL;
 	ep_labels_update(&s->header.labels, &settings->labels);
-	s->header.sampler = ep_strdup(s->source->ops->name);
+	const struct ep_source *sampler = ep_sources_sampler(&s->sources);
+	s->header.sampler = ep_strdup(sampler->ops->name);
 	ep_header_add_notes(&s->header, &s->notes);
-	s->pipeline = ep_pipeline_new(
-		&(struct ep_pipeline_context){ .options = &settings->store,
-					       .sampling = &settings->sampling,
-					       .target = &s->target,
-					       .evlist = ep_events_evlist(s->source->events),
-					       .off_cpu = ep_events_off_cpu(s->source->events),
-					       .runtimes =
-						       settings->runtimes |
-						       (strcmp(s->source->ops->name, "ptrace") == 0
-								? ep_interpreted_runtimes()
-								: 0),
-					       .made_to_write = s->environment.made_to_write,
-					       .header = &s->header,
-					       .destination = &s->destination,
-					       .notes = &s->worker_notes },
-		err);
-	return s->pipeline ? ep_worker_start(&s->worker, s->pipeline, err) : -1;
+	struct ep_store_context context = { .options = &settings->store,
+					    .sampling = &settings->sampling,
+					    .target = &s->target,
+					    .evlist = ep_events_evlist(s->events),
+					    .off_cpu = ep_events_off_cpu(s->events),
+					    .abilities = s->sources.abilities,
+					    .cause_of_gaps = sampler->ops->cause_of_gaps,
+					    .runtimes = settings->runtimes,
+					    .made_to_write = s->environment.made_to_write,
+					    .map_requests = &s->map_requests,
+					    .header = &s->header,
+					    .destination = &s->destination,
+					    .notes = &s->worker_notes };
+	s->pipeline = ep_pipeline_new(&context, err);
+	if (!s->pipeline || ep_map_requests_start(&s->map_requests, settings->runtimes, err) < 0)
+		return -1;
+	return ep_worker_start(&s->worker, s->pipeline, sampler->options.backlog_limit, err);
 }
 
 static int prepare_run(struct session *s, struct ep_error *err)
@@ -149,8 +158,8 @@ static int prepare_run(struct session *s, struct ep_error *err)
 				s->inherited, s->destination.is_stdout, err) < 0)
 		return -1;
 	if (ep_target_resolve(&s->target, &settings->target, s->workload.pid,
-			      ep_events_have_cgroup(s->source->events), err) < 0 ||
-	    s->source->ops->open(s->source, &s->target, err) < 0)
+			      ep_events_have_cgroup(s->events), err) < 0 ||
+	    ep_sources_open(&s->sources, &s->target, err) < 0)
 		return -1;
 	return s->pipeline ? 0 : start_storing(s, err);
 }
@@ -192,10 +201,11 @@ static int record_run(struct session *s, struct ep_error *err)
 	say_notes(s, &s->notes);
 	struct ep_watch watch = { .settings = s->settings,
 				  .target = &s->target,
-				  .source = s->source,
+				  .sources = &s->sources,
 				  .workload = &s->workload,
 				  .signals = &s->signals,
 				  .worker = &s->worker,
+				  .map_requests = &s->map_requests,
 				  .notes = &s->notes,
 				  .clock = sample_clock(s) };
 	if (!s->settings->command && !s->settings->duration_ns && !s->settings->store.quiet)
@@ -205,7 +215,7 @@ static int record_run(struct session *s, struct ep_error *err)
 	if (!status)
 		watch_run(s, &watch);
 	ep_priority_restore(nice_value);
-	s->source->ops->close(s->source);
+	ep_sources_close(&s->sources);
 	if (!status)
 		await_worker(s);
 	return status;
@@ -228,6 +238,9 @@ static bool should_repeat(struct session *s)
 
 static void finish(struct session *s)
 {
+	uint64_t request = s->no_writing ? 0 : ep_map_requests_ask(&s->map_requests);
+	while (!ep_map_requests_done(&s->map_requests, request))
+		await_thread(s, s->map_requests.done_fd);
 	ep_header_add_notes(&s->header, &s->notes);
 	ep_queue_push(&s->worker.queue, &(struct ep_batch){ .action = EP_ACTION_FINISH });
 	await_worker(s);
@@ -245,8 +258,8 @@ static void finish(struct session *s)
 			   ep_destination_name(&s->destination));
 	ep_say("%s", summary);
 	EP_AUTO_FREE char *hint =
-		ep_runtime_hint(s->settings, &s->source->options,
-				ep_runtime_watch_missed(ep_pipeline_runtimes(s->pipeline)));
+		ep_runtime_hint(s->settings, &ep_sources_sampler(&s->sources)->options,
+				ep_pipeline_missed_runtimes(s->pipeline));
 	if (hint)
 		ep_say("%s", hint);
 }
@@ -271,7 +284,8 @@ static void free_session(struct session *s)
 {
 	ep_worker_stop(&s->worker);
 	ep_pipeline_free(s->pipeline);
-	ep_source_free(s->source);
+	ep_map_requests_free(&s->map_requests);
+	ep_sources_free(&s->sources);
 	ep_target_free(&s->target);
 	ep_destination_free(&s->destination);
 	ep_header_free(&s->header);
@@ -281,21 +295,19 @@ static void free_session(struct session *s)
 	ep_notes_free(&s->worker_notes);
 }
 
-int ep_record(const struct ep_record_settings *settings, const struct ep_inherited_state *inherited,
-	      struct ep_error *err)
+static int add_sources(struct session *s, struct ep_error *err)
 {
-	EP_CLEANUP(free_session)
-	struct session s = { .settings = settings, .inherited = inherited, .signals.fd = -1 };
+	const struct ep_record_settings *settings = s->settings;
 	size_t backlog_limit = settings->backlog_limit
 				       ? settings->backlog_limit
 				       : EP_MIN(MAX_BACKLOG, ep_host_memory() / SHARE_OF_MEMORY);
-	s.source = ep_source_new(
+	struct ep_source *sampler = ep_sampler_new(
 		settings->sampler,
 		&(struct ep_source_options){
 			.events = &settings->events,
 			.sampling = &settings->sampling,
 			.target = &settings->target,
-			.notes = &s.notes,
+			.notes = &s->notes,
 			.interpreters = settings->has_runtimes && !settings->runtimes
 						? 0
 						: ep_interpreted_runtimes(),
@@ -304,8 +316,23 @@ int ep_record(const struct ep_record_settings *settings, const struct ep_inherit
 			.backlog_limit = backlog_limit,
 			.stores_records = settings->store.raw },
 		err);
+	if (!sampler)
+		return -1;
+	s->events = sampler->events;
+	ep_sources_add(&s->sources, sampler);
+	if (settings->sampling.argv && !(s->sources.abilities & EP_SOURCE_READS_COMMAND_LINES))
+		ep_sources_add(&s->sources, ep_exec_source_new(sampler));
+	return 0;
+}
+
+int ep_record(const struct ep_record_settings *settings, const struct ep_inherited_state *inherited,
+	      struct ep_error *err)
+{
+	EP_CLEANUP(free_session)
+	struct session s = { .settings = settings, .inherited = inherited, .signals.fd = -1 };
 	/* A FIFO waits for its reader, so it is opened while Ctrl-C still ends the program. */
-	if (!s.source || ep_destination_open(&s.destination, settings->output, err) < 0 ||
+	if (add_sources(&s, err) < 0 ||
+	    ep_destination_open(&s.destination, settings->output, err) < 0 ||
 	    ep_signals_open(&s.signals, inherited, err) < 0)
 		return EP_EXIT_OWN_FAILURE;
 	if (settings->command)

@@ -3,6 +3,7 @@
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 #include "record/source/ptrace/source.h"
+#include "record/source/sources.h"
 
 char *ep_summary(const struct ep_file_totals *totals, bool raw, const char *name)
 {
@@ -28,11 +29,13 @@ static bool could_read_interpreters(const struct ep_record_settings *settings,
 				    struct ep_source_options options)
 {
 	EP_CLEANUP(ep_notes_free) struct ep_notes ignored = { 0 };
+	EP_CLEANUP(ep_sources_free) struct ep_sources tried = { 0 };
 	options.notes = &ignored;
 	struct ep_source *source = ep_ptrace_source_new(&options, &(struct ep_error){ 0 });
 	bool could = source && settings->sampler != EP_SAMPLER_PERF &&
 		     settings->sampling.call_graph != EP_CALL_GRAPH_NONE;
-	ep_source_free(source);
+	if (source)
+		ep_sources_add(&tried, source);
 	return could;
 }
 

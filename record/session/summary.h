@@ -1,6 +1,6 @@
 /* The recorder's last line. */
 #pragma once
-#include "record/session/session.h"
+#include "record/session/settings.h"
 
 /* "2,990 samples, 0 lost, 99.8% whole stacks, 21.3 KiB in evprof.evp". name is the latest file's.
  */

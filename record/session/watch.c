@@ -2,11 +2,9 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/number.h"
-#include "record/process/command_lines.h"
 
 /* A ring below its watermark is silent, yet the files that it names should be opened soon. */
 #define PASS_NS (25 * EP_NS_PER_MS)
-#define ARGV_PASS_NS EP_NS_PER_MS
 /* How long a command that was asked to end is still recorded. */
 #define GRACE_NS (2 * EP_NS_PER_SECOND)
 #define NEVER UINT64_MAX
@@ -14,7 +12,8 @@
 struct watching {
 	const struct ep_watch *watch;
 	uint64_t sample_at_ns, switch_at_ns, stop_at_ns;
-	struct ep_exec_watch execs; /* Without an evlist where there is nothing to race for. */
+	bool is_switching;
+	uint64_t map_request; /* What the switch waits for. */
 };
 
 static void announce(const struct ep_watch *watch, enum ep_action action, uint64_t time)
@@ -28,8 +27,8 @@ int ep_watch_begin(const struct ep_watch *watch, struct ep_error *err)
 	uint64_t time = ep_kernel_clock_ns(watch->clock);
 	/* Enabled before the worker reads /proc, so that no mapping falls between the two. */
 	if (!watch->target->is_command &&
-	    watch->source->ops->enable(watch->source, delayed ? EP_TRACKING_EVENTS : EP_ALL_EVENTS,
-				       err) < 0)
+	    ep_sources_enable(watch->sources, delayed ? EP_TRACKING_EVENTS : EP_ALL_EVENTS, err) <
+		    0)
 		return -1;
 	announce(watch, EP_ACTION_BEGIN_RUN, time);
 	if (!delayed)
@@ -37,32 +36,10 @@ int ep_watch_begin(const struct ep_watch *watch, struct ep_error *err)
 	return 0;
 }
 
-/* They go first, as the last part ends the round. */
-static void add_command_lines(struct watching *w, struct ep_batch *batch)
-{
-	ep_buffer records = { 0 };
-	ep_vec_for(part, &batch->parts)
-		ep_exec_watch_see(&w->execs, part);
-	ep_exec_watch_read(&w->execs, &records);
-	size_t others = batch->parts.count;
-	ep_batch_add(batch, &records);
-	if (batch->parts.count == others)
-		return;
-	records = *ep_vec_last(&batch->parts);
-	memmove(batch->parts.items + 1, batch->parts.items, others * sizeof(records));
-	batch->parts.items[0] = records;
-}
-
 static void pass(struct watching *w, bool snapshot, struct ep_batch *batch)
 {
 	struct ep_queue *queue = &w->watch->worker->queue;
-	struct ep_source *source = w->watch->source;
-	size_t limit = source->options.backlog_limit, backlog = ep_queue_backlog(queue, limit);
-	source->ops->drain(source, backlog, snapshot, batch);
-	batch->can_wait = batch->has_only_samples && !batch->action &&
-			  backlog + batch->bytes < EP_MIN(EP_MOST_PUT_OFF_BYTES, limit / 8);
-	if (w->execs.evlist)
-		add_command_lines(w, batch);
+	ep_sources_drain(w->watch->sources, ep_queue_backlog(queue), snapshot, batch);
 	if (batch->bytes || batch->action)
 		ep_queue_push(queue, batch);
 }
@@ -80,16 +57,24 @@ static uint64_t after(uint64_t start_ns, uint64_t interval_ns)
 	return interval_ns ? ep_add_saturating(start_ns, interval_ns) : NEVER;
 }
 
+/* A file is finished once running JVMs have named their code. Storing goes on in the meantime. */
 static void act_on_triggers(struct watching *w, uint64_t now)
 {
 	const struct ep_watch *watch = w->watch;
 	bool signalled = watch->signals->triggered;
 	watch->signals->triggered = false;
-	if (atomic_exchange(&watch->worker->wants_switch, false) || now >= w->switch_at_ns ||
-	    (signalled && watch->settings->switch_on_signal)) {
-		catch_up_then(w, (struct ep_batch){ .action = EP_ACTION_SWITCH_FILE });
+	bool is_due = !w->is_switching &&
+		      (atomic_exchange(&watch->worker->wants_switch, false) ||
+		       now >= w->switch_at_ns || (signalled && watch->settings->switch_on_signal));
+	if (is_due) {
+		w->is_switching = true;
+		w->map_request = ep_map_requests_ask(watch->map_requests);
 		w->switch_at_ns = after(now, watch->settings->switch_ns);
-	} else if (signalled) {
+	}
+	if (w->is_switching && ep_map_requests_done(watch->map_requests, w->map_request)) {
+		w->is_switching = false;
+		catch_up_then(w, (struct ep_batch){ .action = EP_ACTION_SWITCH_FILE });
+	} else if (signalled || is_due) {
 		catch_up_then(w, (struct ep_batch){ .action = EP_ACTION_FLUSH });
 	}
 }
@@ -99,7 +84,7 @@ static int end_delay(struct watching *w, struct ep_error *err)
 	const struct ep_watch *watch = w->watch;
 	w->sample_at_ns = NEVER;
 	announce(watch, EP_ACTION_BEGIN_SAMPLING, ep_kernel_clock_ns(watch->clock));
-	return watch->source->ops->enable(watch->source, EP_ALL_EVENTS, err);
+	return ep_sources_enable(watch->sources, EP_ALL_EVENTS, err);
 }
 
 static enum ep_stop_reason reason_to_stop(struct watching *w, bool tasks_live, struct ep_run *run)
@@ -121,8 +106,10 @@ static enum ep_stop_reason reason_to_stop(struct watching *w, bool tasks_live, s
 
 static uint64_t time_to_sleep(const struct watching *w, uint64_t now)
 {
-	uint64_t next = EP_MIN(EP_MIN(w->sample_at_ns, w->switch_at_ns), w->stop_at_ns);
-	return next > now ? EP_MIN(next - now, w->execs.evlist ? ARGV_PASS_NS : PASS_NS) : 0;
+	uint64_t next = EP_MIN(w->sample_at_ns, w->stop_at_ns);
+	if (!w->is_switching)
+		next = EP_MIN(next, w->switch_at_ns);
+	return next > now ? EP_MIN(next - now, PASS_NS) : 0;
 }
 
 static enum ep_stop_reason drain_until_stopped(struct watching *w, struct ep_run *run,
@@ -130,8 +117,8 @@ static enum ep_stop_reason drain_until_stopped(struct watching *w, struct ep_run
 {
 	const struct ep_watch *watch = w->watch;
 	for (;;) {
-		bool tasks_live = watch->source->ops->wait(watch->source, watch->signals->fd,
-							   time_to_sleep(w, ep_now_ns()));
+		bool tasks_live = ep_sources_wait(watch->sources, watch->signals->fd,
+						  time_to_sleep(w, ep_now_ns()));
 		pass(w, false, &(struct ep_batch){ 0 });
 		ep_signals_read(watch->signals, watch->workload->pid);
 		enum ep_stop_reason reason = reason_to_stop(w, tasks_live, run);
@@ -152,14 +139,11 @@ enum ep_stop_reason ep_watch(const struct ep_watch *watch, struct ep_run *run, s
 			      .sample_at_ns = after(start, settings->delay_ns),
 			      .switch_at_ns = after(sampling, settings->switch_ns),
 			      .stop_at_ns = after(sampling, settings->duration_ns) };
-	if (settings->sampling.argv && strcmp(watch->source->ops->name, "perf") == 0)
-		w.execs.evlist = ep_events_evlist(watch->source->events);
 	enum ep_stop_reason reason = drain_until_stopped(&w, run, err);
-	watch->source->ops->disable(watch->source);
+	ep_sources_disable(watch->sources);
 	if (reason != EP_STOP_COMMAND_ENDED)
 		*run = (struct ep_run){ .ended = true, .wall_ns = ep_now_ns() - start };
 	catch_up_then(&w, (struct ep_batch){ .action = EP_ACTION_END_RUN, .run = *run });
-	ep_vec_free(&w.execs.pending);
 	if (w.sample_at_ns != NEVER)
 		ep_note(watch->notes, "the recording ended before the delay of %s did",
 			ep_show_duration(settings->delay_ns).text);

@@ -1,8 +1,10 @@
-/* The main thread's work during one run: drains the source, keeps the time, and hears signals,
+/* The main thread's work during one run: drains the sources, keeps the time, and reads signals,
  * until there is a reason to stop. */
 #pragma once
 #include "record/process/signals.h"
-#include "record/session/session.h"
+#include "record/process/workload.h"
+#include "record/session/settings.h"
+#include "record/source/sources.h"
 #include "record/store/worker.h"
 
 enum ep_stop_reason {
@@ -19,10 +21,11 @@ enum ep_stop_reason {
 struct ep_watch {
 	const struct ep_record_settings *settings;
 	const struct ep_target *target;
-	struct ep_source *source;
+	struct ep_sources *sources;
 	struct ep_workload *workload; /* Its pid is 0 if there is none. */
 	struct ep_signals *signals;
 	struct ep_worker *worker;
+	struct ep_map_requests *map_requests;
 	struct ep_notes *notes;
 	clockid_t clock; /* The samples'. */
 };

@@ -1,16 +1,9 @@
-/* Where samples come from: the kernel's perf events, or threads stopped by ptrace. Each yields the
- * kernel's record layouts, so nothing after the queue knows which one ran. */
+/* Where records come from. Each source yields the kernel's record layouts, and states what it can
+ * do, so that nothing else needs to know which one ran. */
 #pragma once
 #include "lib/runtime/runtime.h"
 #include "record/events/events.h"
-#include "record/store/queue.h"
-
-/* The order is that of --sampler's choices. */
-enum ep_sampler {
-	EP_SAMPLER_AUTO,
-	EP_SAMPLER_PERF,
-	EP_SAMPLER_PTRACE,
-};
+#include "record/source/batch.h"
 
 /* All borrowed. */
 struct ep_source_options {
@@ -28,12 +21,24 @@ struct ep_source_options {
 struct ep_source {
 	const struct ep_source_ops *ops;
 	struct ep_source_options options;
-	struct ep_events *events;
+	struct ep_events *events; /* The sampler's, which the other sources borrow. */
 };
 
-/* For each run, in this order: open, enable, wait and drain in turns, disable, drain, close. */
+enum ep_source_ability {
+	EP_SOURCE_SEES_KERNEL = 1 << 0,		/* Its stacks can hold the kernel's code. */
+	EP_SOURCE_READS_INTERPRETERS = 1 << 1,	/* They can hold an interpreter's frames. */
+	EP_SOURCE_READS_COMMAND_LINES = 1 << 2, /* It makes the records of --argv. */
+	EP_SOURCE_TIMES_THREADS = 1 << 3,	/* It makes the records of threads' times. */
+};
+
+/* For each run, in this order: open, enable, wait and drain in turns, disable, drain, close. A
+ * source other than the sampler needs only drain(), and has no wait(). */
 struct ep_source_ops {
-	const char *name;
+	const char *name;   /* For people and for the file's header. */
+	unsigned abilities; /* enum ep_source_ability */
+	/* Why CPU time may go unsampled. NULL if that depends on the kernel and the events. */
+	const char *cause_of_gaps;
+	uint64_t longest_wait_ns; /* If it must be drained more often than usual. */
 	/* Adds the threads that begin meanwhile to the target. Close it after a failure too. A
 	 * command is sampled from its exec on, unless sampling starts disabled. */
 	int (*open)(struct ep_source *source, struct ep_target *target, struct ep_error *err);
@@ -43,18 +48,11 @@ struct ep_source_ops {
 	 * false once every task that it follows has ended. */
 	bool (*wait)(struct ep_source *source, int other_fd, uint64_t timeout_ns);
 	/* Adds the new records to the batch, and if that has an action, the losses since the last
-	 * such batch. backlog is the bytes that already wait. A snapshot holds nothing back. */
+	 * such batch. backlog is the bytes that already wait. A snapshot holds nothing back.
+	 * It adds no FINISHED_ROUND, as a round spans all sources. */
 	void (*drain)(struct ep_source *source, size_t backlog, bool snapshot,
 		      struct ep_batch *batch);
 	void (*disable)(struct ep_source *source);
 	/* Notes what the run lost, and why. Accepts a source that is not open. */
 	void (*close)(struct ep_source *source);
 };
-
-/* The source for a recording of time. *why says why that is not perf events, or with
- * EP_SAMPLER_AUTO why it is neither. */
-enum ep_sampler ep_sampler_choose(const struct ep_system *system, struct ep_error *why);
-/* Parses the events, and chooses the source. On failure returns NULL and fills *err. */
-struct ep_source *ep_source_new(enum ep_sampler sampler, const struct ep_source_options *options,
-				struct ep_error *err);
-void ep_source_free(struct ep_source *source); /* Accepts NULL. Closes it too. */

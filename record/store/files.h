@@ -30,6 +30,7 @@ struct ep_files {
 	struct ep_writer *writer;
 	ep_u64_vec lost; /* By event, in this file. */
 	struct ep_file_totals totals;
+	bool has_failed; /* Set by the caller, which then writes nothing more. */
 };
 
 int ep_files_begin(struct ep_files *files, struct ep_error *err);

@@ -1,35 +1,13 @@
 #include "record/store/queue.h"
 
 #include "lib/base/clock.h"
+#include "record/store/batching.h"
 
-#define LONGEST_BACKLOG_NS (400 * EP_NS_PER_MS)
 #define RATE_WINDOW_NS (100 * EP_NS_PER_MS)
 
-void ep_batch_add(struct ep_batch *batch, ep_buffer *records)
+void ep_queue_init(struct ep_queue *queue, size_t limit)
 {
-	if (!records->count) {
-		ep_buffer_free(records);
-		return;
-	}
-	records->items = ep_realloc(records->items, records->count, 1);
-	records->capacity = records->count;
-	batch->bytes += records->count;
-	ep_vec_push(&batch->parts, *records);
-	*records = (ep_buffer){ 0 };
-}
-
-void ep_batch_free(struct ep_batch *batch)
-{
-	ep_vec_for(part, &batch->parts)
-		ep_buffer_free(part);
-	ep_vec_free(&batch->parts);
-	ep_vec_free(&batch->lost);
-	*batch = (struct ep_batch){ 0 };
-}
-
-void ep_queue_init(struct ep_queue *queue)
-{
-	*queue = (struct ep_queue){ .lock = PTHREAD_MUTEX_INITIALIZER };
+	*queue = (struct ep_queue){ .lock = PTHREAD_MUTEX_INITIALIZER, .limit = limit };
 	pthread_condattr_t monotonic;
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -54,7 +32,8 @@ void ep_queue_push(struct ep_queue *queue, struct ep_batch *batch)
 	*(queue->first ? &queue->last->next : &queue->first) = queued;
 	queue->last = queued;
 	queue->bytes += queued->bytes;
-	bool can_wait = queued->can_wait && queue->has_deadline;
+	bool can_wait =
+		queue->has_deadline && ep_batching_may_queue(queued, queue->bytes, queue->limit);
 	pthread_mutex_unlock(&queue->lock);
 	if (!can_wait)
 		pthread_cond_signal(&queue->changed);
@@ -75,8 +54,8 @@ static bool is_too_far_behind(const struct ep_queue *queue)
 	for (size_t i = 0; i < EP_RECENT_RATES; i++)
 		rate = EP_MAX(rate, queue->rates[i]);
 	return queue->rate_count >= EP_RECENT_RATES && queue->first &&
-	       ep_now_ns() - queue->first->pushed_ns > LONGEST_BACKLOG_NS &&
-	       (double)queue->bytes * EP_NS_PER_SECOND > (double)rate * LONGEST_BACKLOG_NS;
+	       ep_now_ns() - queue->first->pushed_ns > EP_LONGEST_BACKLOG_NS &&
+	       (double)queue->bytes * EP_NS_PER_SECOND > (double)rate * EP_LONGEST_BACKLOG_NS;
 }
 
 /* Call it when the batch that was taken last has been stored. */
@@ -90,10 +69,10 @@ static void measure_rate(struct ep_queue *queue)
 	queue->busy_ns = queue->busy_bytes = 0;
 }
 
-size_t ep_queue_backlog(struct ep_queue *queue, size_t limit)
+size_t ep_queue_backlog(struct ep_queue *queue)
 {
 	pthread_mutex_lock(&queue->lock);
-	size_t bytes = is_too_far_behind(queue) ? EP_MAX(queue->bytes, limit) : queue->bytes;
+	size_t bytes = is_too_far_behind(queue) ? EP_MAX(queue->bytes, queue->limit) : queue->bytes;
 	pthread_mutex_unlock(&queue->lock);
 	return bytes;
 }

@@ -33,12 +33,13 @@ static void *work(void *argument)
 	return NULL;
 }
 
-int ep_worker_start(struct ep_worker *worker, struct ep_pipeline *pipeline, struct ep_error *err)
+int ep_worker_start(struct ep_worker *worker, struct ep_pipeline *pipeline, size_t backlog_limit,
+		    struct ep_error *err)
 {
 	*worker = (struct ep_worker){ .pipeline = pipeline,
 				      .idle_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
 	int cause = errno;
-	ep_queue_init(&worker->queue);
+	ep_queue_init(&worker->queue, backlog_limit);
 	if (worker->idle_fd >= 0 && !(cause = pthread_create(&worker->thread, NULL, work, worker)))
 		return 0;
 	ep_close(&worker->idle_fd);

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "record/store/pipeline.h"
+#include "record/store/queue.h"
 
 struct ep_worker {
 	struct ep_queue queue;
@@ -19,6 +20,7 @@ struct ep_worker {
 	struct ep_error error;
 };
 
-int ep_worker_start(struct ep_worker *worker, struct ep_pipeline *pipeline, struct ep_error *err);
+int ep_worker_start(struct ep_worker *worker, struct ep_pipeline *pipeline, size_t backlog_limit,
+		    struct ep_error *err);
 /* Waits for it to do what is queued. Accepts one that is zeroed or stopped. */
 void ep_worker_stop(struct ep_worker *worker);

@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
 from harness import ROOT, WORKLOADS, evprof, need, record, report, run, samples_by, share
 from naming import FILE, assert_faults, record_faults
-from recording import hear, running
+from recording import finish, hear, recorder, running, until
 
 SCRIPT = WORKLOADS / "shapes.js"
 # Compiled, these would be inlined into their caller.
@@ -78,6 +79,40 @@ def test_a_running_jvm_is_asked_for_its_map(java):
         assert job.poll() is None
     assert_quarters(path, "Shapes.work(int)", "Shapes.work(int, java.lang.String)")
     assert not maps_of(path)
+
+
+def held_jcmd():
+    """An environment whose jcmd makes the file `asked`, and runs only once there is a file `go`."""
+    need("jcmd")
+    jcmd = Path("bin/jcmd")
+    jcmd.parent.mkdir()
+    hold = "touch asked; until test -e go; do sleep 0.02; done"
+    jcmd.write_text(f'#!/bin/sh\n{hold}\nexec {shutil.which("jcmd")} "$@"\n')
+    jcmd.chmod(0o755)
+    return {**os.environ, "PATH": f"{jcmd.parent.resolve()}:{os.environ['PATH']}"}
+
+
+def samples_so_far():
+    text = evprof("report", "--format", "folded", "evprof.evp", status=None).stdout
+    return sum(int(line.split()[-1]) for line in text.splitlines())
+
+
+@pytest.mark.parametrize("cause", ["--switch-output=signal", "--table-limit=1"])
+def test_samples_are_stored_while_a_jvm_is_slow_to_answer(java, cause):
+    with running(*JAVA, 600000) as job:
+        hear(job.stdout, "ready")
+        with recorder("--runtime", "java", cause, "-p", job.pid, env=held_jcmd()) as process:
+            until(lambda: Path("asked").exists() or samples_so_far())
+            process.send_signal(signal.SIGUSR2)
+            until(Path("asked").exists)
+            before = samples_so_far()
+            until(lambda: samples_so_far() > before + 1000)
+            Path("go").touch()
+            if "switch" in cause:
+                hear(process.stderr, "finished evprof.evp.")
+            process.send_signal(signal.SIGINT)
+            assert "could not be asked" not in finish(process)[1]
+    assert "Shapes.work(int)" in samples_by("symbol", min(Path().glob("evprof.evp*")))
 
 
 def test_dotnet():

@@ -149,10 +149,6 @@ void ep_drain_pass(struct ep_drain *drain, size_t backlog, bool snapshot, struct
 	ep_buffer tail = { 0 };
 	if (has_room_for_others(drain, backlog))
 		ep_losses_announce(&drain->losses, &tail);
-	bool has_records = batch->bytes || tail.count;
-	bool begins_round = drain->rings->overwrites ? snapshot : has_records;
-	if (begins_round || drain->must_end_round)
-		ep_build_round(&tail);
-	drain->must_end_round = begins_round;
+	batch->is_partial = drain->rings->overwrites && !snapshot;
 	ep_batch_add(batch, &tail);
 }

@@ -1,9 +1,9 @@
 /* Empties the rings into batches. It copies and counts, and never waits for anything. */
 #pragma once
+#include "record/source/batch.h"
 #include "record/source/perf/brief_tasks.h"
 #include "record/source/perf/losses.h"
 #include "record/source/perf/rings.h"
-#include "record/store/queue.h"
 
 struct ep_drain {
 	struct ep_rings *rings;
@@ -17,7 +17,6 @@ struct ep_drain {
 	bool may_get_duplicates;
 	struct ep_map chosen_ids; /* By thread, ring and event: the ID that counts. */
 	bool throttled;
-	bool must_end_round; /* The orderer holds the last pass's records until another one ends. */
 };
 
 /* Borrows the rings and the evlist. */
@@ -26,6 +25,6 @@ void ep_drain_init(struct ep_drain *drain, struct ep_rings *rings, const struct 
 void ep_drain_free(struct ep_drain *drain); /* Accepts a zeroed one. */
 
 /* Adds the new records of every ring to the batch; backlog is the bytes that already wait. Rings
- * that overwrite are read only for a snapshot. Where there are any, only snapshots end a round, so
- * that the orderer keeps mappings back until the samples that need them have come. */
+ * that overwrite are read only for a snapshot. Where there are any, other batches are marked as
+ * partial, so that the orderer keeps mappings back until the samples that need them have come. */
 void ep_drain_pass(struct ep_drain *drain, size_t backlog, bool snapshot, struct ep_batch *batch);

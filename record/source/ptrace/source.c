@@ -22,7 +22,7 @@ struct ptrace_source {
 	struct ep_channel channel; /* Its fd is -1 once the tracer has said all. */
 	ep_buffer records;
 	uint64_t lost;
-	bool is_attached, has_finished, tracer_stays, is_behind, must_end_round;
+	bool is_attached, has_finished, tracer_stays, is_behind;
 	struct ep_error failure;
 };
 
@@ -180,12 +180,7 @@ static void drain(struct ep_source *source, size_t backlog, bool snapshot, struc
 	p->is_behind = backlog >= source->options.backlog_limit;
 	if (!p->is_behind)
 		receive(p, 0);
-	bool has_records = p->records.count;
-	if (has_records || p->must_end_round) {
-		ep_build_round(&p->records);
-		ep_batch_add(batch, &p->records);
-	}
-	p->must_end_round = has_records;
+	ep_batch_add(batch, &p->records);
 	if (batch->action && p->lost) {
 		ep_vec_resize(&batch->lost, ep_events_evlist(source->events)->evsels.count);
 		batch->lost.items[0] = p->lost;
@@ -216,6 +211,9 @@ static void detach(struct ep_source *source)
 
 static const struct ep_source_ops ptrace_ops = {
 	.name = "ptrace",
+	.abilities = EP_SOURCE_READS_INTERPRETERS | EP_SOURCE_READS_COMMAND_LINES |
+		     EP_SOURCE_TIMES_THREADS,
+	.cause_of_gaps = "some processes were let go, or were too brief for the rate",
 	.open = attach,
 	.enable = enable,
 	.wait = wait_for_tracer,

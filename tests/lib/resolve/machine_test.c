@@ -21,13 +21,15 @@ static void task(const struct ep_record_builder *b, uint32_t type, uint32_t pid,
 /* Applies the records to a new machine, and checks how it describes one process and the kernel. */
 static void expect_description(const ep_buffer *records, uint32_t pid, const char *expected)
 {
-	struct ep_machine machine = { .keeps_records = true };
+	EP_CLEANUP(ep_evlist_free) struct ep_evlist evlist = { 0 };
+	ep_evlist_add(&evlist, "event")->attr = plain_attr;
+	struct ep_machine machine = { .evlist = &evlist, .keeps_records = true };
 	struct ep_record record;
 	for (struct ep_cursor c = ep_cursor_over(records->items, records->count);
 	     ep_record_next(&c, &record);)
 		ep_machine_apply(&machine, &record);
 	EP_AUTO_BUFFER ep_buffer described = { 0 }, text = { 0 };
-	ep_machine_describe(&machine, &(struct ep_record_builder){ &described, &plain_attr });
+	ep_machine_describe(&machine, &described);
 	ep_machine_free(&machine);
 
 	for (struct ep_cursor c = ep_cursor_over(described.items, described.count);

@@ -164,7 +164,7 @@ EP_TEST(a_frame_is_shared_whatever_address_it_was_loaded_at)
 	resolve(&f);
 	ck_assert_uint_eq(f.catalog.nodes.count, before + 1);
 
-	ep_resolver_restart(f.resolver, false);
+	ep_resolver_restart(f.resolver, 0, false);
 	sample(&f, 2, 2, (struct ep_sample){ .ip = 0x20004 });
 	ck_assert_str_eq(resolve(&f), ":2 leader 1 a+0x4\n");
 	ck_assert_uint_eq(f.catalog.nodes.count, before + 1);

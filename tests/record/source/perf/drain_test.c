@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "lib/event/build.h"
+#include "record/source/sources.h"
 #include "tests/support/unit.h"
 
 #define RING_SIZE 4096
@@ -12,6 +13,8 @@
 #define OTHER_ID 8
 
 struct bench {
+	struct ep_source source; /* First. */
+	struct ep_sources sources;
 	struct ep_evlist evlist;
 	struct ep_evsel *evsel;
 	struct perf_event_mmap_page control;
@@ -21,8 +24,14 @@ struct bench {
 	ep_buffer drained; /* By the last pass. */
 };
 
+static void drain(struct ep_source *source, size_t backlog, bool snapshot, struct ep_batch *batch)
+{
+	ep_drain_pass(&((struct bench *)source)->drain, backlog, snapshot, batch);
+}
+
 static struct bench *bench_new(bool backward, size_t backlog_limit)
 {
+	static const struct ep_source_ops ops = { .drain = drain };
 	struct bench *b = ep_new(struct bench);
 	struct ep_error err;
 	b->evsel = ep_evlist_add(&b->evlist, "event");
@@ -35,12 +44,15 @@ static struct bench *bench_new(bool backward, size_t backlog_limit)
 	ep_vec_push(&b->rings.all, { .ring = { &b->control, b->data, RING_SIZE, -1, backward } });
 	b->rings.overwrites = backward;
 	ep_drain_init(&b->drain, &b->rings, &b->evlist, backlog_limit);
+	b->source.ops = &ops;
+	ep_sources_add(&b->sources, &b->source);
 	return b;
 }
 
 static void bench_free(struct bench *b)
 {
 	ep_drain_free(&b->drain);
+	ep_vec_free(&b->sources.all);
 	ep_vec_free(&b->rings.all.items[0].ring.spans);
 	ep_buffer_free(&b->rings.all.items[0].ring.joined);
 	ep_vec_free(&b->rings.all);
@@ -86,7 +98,7 @@ static void emit_exit(struct bench *b, uint32_t tid)
 static struct ep_cursor pass(struct bench *b, size_t backlog, bool snapshot)
 {
 	struct ep_batch batch = { 0 };
-	ep_drain_pass(&b->drain, backlog, snapshot, &batch);
+	ep_sources_drain(&b->sources, backlog, snapshot, &batch);
 	b->drained.count = 0;
 	ep_vec_for(part, &batch.parts) {
 		ck_assert_uint_eq(part->capacity, part->count);

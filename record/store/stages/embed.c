@@ -1,10 +1,19 @@
-#include "record/store/embed.h"
-
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/base/file.h"
+#include "record/store/stages/stages.h"
+
+#define MAX_EMBEDDED_FUNCTION EP_MIB
+#define MAX_EMBEDDED_SOURCE (16 * EP_MIB)
+#define MAX_EMBEDDED_TOTAL (64 * EP_MIB) /* Of each kind. */
+
+struct embedding {
+	struct ep_stage stage;
+	struct ep_catalog *catalog;
+	const struct ep_resolver *resolver;
+};
 
 /* Things that are noted together, by their number and the first of them. */
 struct totals {
@@ -26,16 +35,16 @@ static void note_totals(struct ep_notes *notes, const struct totals *totals, con
 		ep_note(notes, "%s: %s and %zu more", what, totals->first, totals->count - 1);
 }
 
-void ep_embed_code(struct ep_catalog *catalog, const struct ep_resolver *resolver,
-		   struct ep_notes *notes)
+static void embed_code(struct ep_catalog *catalog, const struct ep_resolver *resolver,
+		       struct ep_notes *notes)
 {
 	struct totals too_large = { 0 };
-	size_t room = EP_MAX_EMBEDDED_TOTAL;
+	size_t room = MAX_EMBEDDED_TOTAL;
 	ep_vec_for(function, &catalog->functions) {
 		struct ep_dso *dso = ep_resolver_dso(resolver, function->object);
 		if (!dso || !function->size)
 			continue;
-		if (function->size > EP_MIN(room, EP_MAX_EMBEDDED_FUNCTION)) {
+		if (function->size > EP_MIN(room, MAX_EMBEDDED_FUNCTION)) {
 			add_to(&too_large, ep_catalog_string(catalog, function->label));
 			continue;
 		}
@@ -90,7 +99,7 @@ static void add_source(struct source_search *search, uint32_t file, const struct
 		add_to(&search->missing, path);
 	} else if (!may_embed(&source, has_binary ? &binary : NULL)) {
 		add_to(&search->withheld, path);
-	} else if ((uint64_t)source.st_size > EP_MIN(search->room, EP_MAX_EMBEDDED_SOURCE)) {
+	} else if ((uint64_t)source.st_size > EP_MIN(search->room, MAX_EMBEDDED_SOURCE)) {
 		add_to(&search->too_large, path);
 	} else {
 		if (has_binary && source.st_mtime > binary.st_mtime)
@@ -99,9 +108,9 @@ static void add_source(struct source_search *search, uint32_t file, const struct
 	}
 }
 
-void ep_embed_source(struct ep_catalog *catalog, struct ep_notes *notes)
+static void embed_source(struct ep_catalog *catalog, struct ep_notes *notes)
 {
-	struct source_search search = { .catalog = catalog, .room = EP_MAX_EMBEDDED_TOTAL };
+	struct source_search search = { .catalog = catalog, .room = MAX_EMBEDDED_TOTAL };
 	EP_CLEANUP(ep_map_free) struct ep_map seen = { 0 };
 	ep_vec_for(frame, &catalog->frames) {
 		for (uint32_t at = frame->location; at; at = catalog->locations.items[at].caller) {
@@ -116,4 +125,25 @@ void ep_embed_source(struct ep_catalog *catalog, struct ep_notes *notes)
 	note_totals(notes, &search.too_large, "source left out, as it is past the limits on size");
 	note_totals(notes, &search.changed,
 		    "source that is newer than its binary, and may not match");
+}
+
+static void take(struct ep_stage *stage, struct ep_stage_message *message)
+{
+	const struct embedding *embedding = (struct embedding *)stage;
+	const struct ep_store_context *context = stage->context;
+	if (message->kind == EP_STAGE_NAME_FRAMES && context->options->embed_code)
+		embed_code(embedding->catalog, embedding->resolver, context->notes);
+	if (message->kind == EP_STAGE_NAME_FRAMES && context->options->embed_source)
+		embed_source(embedding->catalog, context->notes);
+	ep_stage_pass(stage, message);
+}
+
+struct ep_stage *ep_embed_stage_new(const struct ep_store_context *context,
+				    struct ep_catalog *catalog, struct ep_resolver *resolver)
+{
+	if (!context->options->embed_code && !context->options->embed_source)
+		return NULL;
+	struct embedding *embedding = ep_new(struct embedding);
+	*embedding = (struct embedding){ { take, NULL, context }, catalog, resolver };
+	return &embedding->stage;
 }

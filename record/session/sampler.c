@@ -1,4 +1,4 @@
-#include "record/source/source.h"
+#include "record/session/sampler.h"
 
 #include "record/events/diagnose.h"
 #include "record/source/perf/source.h"
@@ -43,8 +43,8 @@ static struct ep_source *new_ptrace_source(const struct ep_source_options *optio
 	return NULL;
 }
 
-struct ep_source *ep_source_new(enum ep_sampler sampler, const struct ep_source_options *options,
-				struct ep_error *err)
+struct ep_source *ep_sampler_new(enum ep_sampler sampler, const struct ep_source_options *options,
+				 struct ep_error *err)
 {
 	if (sampler == EP_SAMPLER_PTRACE || options->needs_interpreters)
 		return ep_attach_probe(err) < 0 ? NULL : new_ptrace_source(options, NULL, err);
@@ -57,13 +57,4 @@ struct ep_source *ep_source_new(enum ep_sampler sampler, const struct ep_source_
 		return new_ptrace_source(options, &why, err);
 	*err = why;
 	return NULL;
-}
-
-void ep_source_free(struct ep_source *source)
-{
-	if (!source)
-		return;
-	source->ops->close(source);
-	ep_events_free(source->events);
-	free(source);
 }

@@ -1,12 +1,23 @@
-#include "record/store/coverage.h"
-
 #include "lib/base/clock.h"
 #include "lib/base/number.h"
+#include "record/store/stages/stages.h"
 
 /* Less than this is no cause for a warning, and nor is less than this many periods. */
 #define NOTABLE_PERCENT 15
 #define NOTABLE_NS (100 * EP_NS_PER_MS)
 #define NOTABLE_PERIODS 20
+
+struct coverage {
+	struct ep_stage stage;
+	const struct ep_evsel *evsel; /* The first event. */
+	bool has_warned;
+	/* Of the current run: */
+	uint64_t sampled_ns;
+	uint64_t started, ended; /* Threads, beside the command's first. */
+	uint64_t lost;
+	uint32_t in_exec; /* The thread that last called exec, until it maps its program. */
+	bool exec_ended_sampling;
+};
 
 static uint64_t period_ns(const struct ep_evsel *evsel)
 {
@@ -14,7 +25,7 @@ static uint64_t period_ns(const struct ep_evsel *evsel)
 	return attr->freq ? EP_NS_PER_SECOND / attr->sample_freq : attr->sample_period;
 }
 
-bool ep_coverage_applies(const struct ep_evsel *evsel)
+static bool stands_for_cpu_time(const struct ep_evsel *evsel)
 {
 	const struct perf_event_attr *attr = &evsel->attr;
 	bool is_cycles =
@@ -23,7 +34,7 @@ bool ep_coverage_applies(const struct ep_evsel *evsel)
 	       attr->inherit && !attr->exclude_user && !attr->write_backward;
 }
 
-void ep_coverage_add_sample(struct ep_coverage *coverage, const struct ep_sample *sample)
+static void add_sample(struct coverage *coverage, const struct ep_sample *sample)
 {
 	if (sample->evsel == coverage->evsel)
 		coverage->sampled_ns += ep_evsel_counts_time(sample->evsel)
@@ -31,12 +42,13 @@ void ep_coverage_add_sample(struct ep_coverage *coverage, const struct ep_sample
 						: period_ns(sample->evsel);
 }
 
-void ep_coverage_add_record(struct ep_coverage *coverage, const struct ep_record *record)
+static void add_record(struct coverage *coverage, const struct ep_record *record)
 {
 	struct ep_comm_record comm;
 	struct ep_mmap_record mmap;
 	struct ep_task_record task;
-	coverage->started += record->type == PERF_RECORD_FORK;
+	coverage->started += record->type == PERF_RECORD_FORK &&
+			     !(record->misc & PERF_RECORD_MISC_FORK_EXEC); /* Not a made-up one. */
 	coverage->lost += record->type == PERF_RECORD_LOST;
 	if (record->type == PERF_RECORD_COMM && ep_parse_comm(record, &comm) && comm.exec)
 		coverage->in_exec = comm.tid;
@@ -50,7 +62,7 @@ void ep_coverage_add_record(struct ep_coverage *coverage, const struct ep_record
 	coverage->exec_ended_sampling |= task.tid == coverage->in_exec;
 }
 
-static const char *likely_cause(const struct ep_coverage *coverage, const struct ep_run *run,
+static const char *likely_cause(const struct coverage *coverage, const struct ep_run *run,
 				uint64_t missing_ns)
 {
 	if (coverage->lost)
@@ -58,8 +70,8 @@ static const char *likely_cause(const struct ep_coverage *coverage, const struct
 	if (coverage->exec_ended_sampling)
 		return "a program that gains privilege (setuid, setgid or capabilities) is not "
 		       "sampled; record as root, with -a";
-	if (coverage->by_ptrace)
-		return "some processes were let go, or were too brief for the rate";
+	if (coverage->stage.context->cause_of_gaps)
+		return coverage->stage.context->cause_of_gaps;
 	if (coverage->started * period_ns(coverage->evsel) * 2 > missing_ns)
 		return "each new thread and process runs a whole period before its first sample; "
 		       "to avoid that bias, record as root or with --sampler ptrace";
@@ -69,7 +81,7 @@ static const char *likely_cause(const struct ep_coverage *coverage, const struct
 	return "the kernel may have paused sampling, or a program gained privilege";
 }
 
-void ep_coverage_end_run(struct ep_coverage *coverage, struct ep_run *run, struct ep_notes *notes)
+static void end_run(struct coverage *coverage, struct ep_run *run, struct ep_notes *notes)
 {
 	if (run->has_status) {
 		run->used_ns = run->user_ns + run->system_ns;
@@ -87,6 +99,29 @@ void ep_coverage_end_run(struct ep_coverage *coverage, struct ep_run *run, struc
 	if (run->has_status && !coverage->lost && coverage->ended <= coverage->started)
 		ep_note(notes, "processes outlived the command, and what they did after its end "
 			       "was not sampled; have it wait for them");
-	*coverage = (struct ep_coverage){ coverage->evsel, coverage->by_ptrace,
-					  .has_warned = coverage->has_warned || is_notable };
+	*coverage = (struct coverage){ coverage->stage, coverage->evsel,
+				       coverage->has_warned || is_notable };
+}
+
+static void take(struct ep_stage *stage, struct ep_stage_message *message)
+{
+	struct coverage *coverage = (struct coverage *)stage;
+	if (message->kind == EP_STAGE_SAMPLE)
+		add_sample(coverage, message->sample);
+	else if (message->kind == EP_STAGE_RECORD)
+		add_record(coverage, &message->record);
+	else if (message->kind == EP_STAGE_END_RUN && !message->is_full)
+		end_run(coverage, message->run, stage->context->notes);
+	ep_stage_pass(stage, message);
+}
+
+struct ep_stage *ep_coverage_stage_new(const struct ep_store_context *context)
+{
+	const struct ep_evsel *first = context->evlist->evsels.items[0];
+	if (!context->target->is_command || context->sampling->start_disabled ||
+	    !stands_for_cpu_time(first))
+		return NULL;
+	struct coverage *coverage = ep_new(struct coverage);
+	*coverage = (struct coverage){ { take, NULL, context }, first };
+	return &coverage->stage;
 }

@@ -1,8 +1,8 @@
-#include "record/store/off_cpu.h"
-
 #include "lib/base/clock.h"
 #include "lib/event/build.h"
 #include "lib/event/tracepoint.h"
+#include "record/process/procfs.h"
+#include "record/store/stages/stages.h"
 
 #define THREAD_TIME_STEP_NS (50 * EP_NS_PER_MS)
 #define IN_INTERRUPT 0x18 /* In a tracepoint's common_flags: hard or soft. */
@@ -19,33 +19,15 @@ struct thread {
 	ep_buffer sample;
 };
 
-struct ep_off_cpu {
+struct off_cpu {
+	struct ep_stage stage;
 	const struct ep_evlist *evlist;
 	struct ep_off_cpu_events events;
-	ep_blocked_callback *callback;
-	void *context;
 	struct ep_map threads; /* By tid. */
 	uint64_t counts_from, newest;
 	bool cpu_wide;
-	ep_buffer *thread_times;
 	struct ep_tracepoint waking;
 };
-
-struct ep_off_cpu *ep_off_cpu_new(const struct ep_evlist *evlist, struct ep_off_cpu_events events,
-				  ep_blocked_callback *callback, void *context,
-				  ep_buffer *thread_times)
-{
-	struct ep_off_cpu *off_cpu = ep_new(struct ep_off_cpu);
-	*off_cpu = (struct ep_off_cpu){ evlist,
-					events,
-					callback,
-					context,
-					.counts_from = NEVER,
-					.thread_times = thread_times };
-	if (events.wakings)
-		ep_tracepoint_init(&off_cpu->waking, events.wakings->tracepoint_format, false);
-	return off_cpu;
-}
 
 static void free_thread(struct thread *thread)
 {
@@ -54,13 +36,13 @@ static void free_thread(struct thread *thread)
 	free(thread);
 }
 
-static void forget_thread(struct ep_off_cpu *off_cpu, uint32_t tid)
+static void forget_thread(struct off_cpu *off_cpu, uint32_t tid)
 {
 	free_thread(ep_map_get_pointer(&off_cpu->threads, tid));
 	ep_map_remove(&off_cpu->threads, tid);
 }
 
-static void forget_all(struct ep_off_cpu *off_cpu)
+static void forget_all(struct off_cpu *off_cpu)
 {
 	size_t position = 0;
 	for (struct ep_map_slot entry; ep_map_next(&off_cpu->threads, &position, &entry);)
@@ -68,16 +50,7 @@ static void forget_all(struct ep_off_cpu *off_cpu)
 	ep_map_free(&off_cpu->threads);
 }
 
-void ep_off_cpu_free(struct ep_off_cpu *off_cpu)
-{
-	if (!off_cpu)
-		return;
-	forget_all(off_cpu);
-	ep_tracepoint_free(&off_cpu->waking);
-	free(off_cpu);
-}
-
-static struct thread *thread_for(struct ep_off_cpu *off_cpu, uint32_t pid, uint32_t tid)
+static struct thread *thread_for(struct off_cpu *off_cpu, uint32_t pid, uint32_t tid)
 {
 	uint64_t *slot = ep_map_at(&off_cpu->threads, tid);
 	if (!*slot)
@@ -88,18 +61,18 @@ static struct thread *thread_for(struct ep_off_cpu *off_cpu, uint32_t pid, uint3
 	return thread;
 }
 
-void ep_off_cpu_begin(struct ep_off_cpu *off_cpu, uint64_t time)
+static void begin(struct off_cpu *off_cpu, uint64_t time)
 {
+	const struct ep_target *target = off_cpu->stage.context->target;
 	off_cpu->counts_from = time;
+	if (target->is_command)
+		return;
+	ep_vec_for(id, &target->threads)
+		if (ep_thread_is_blocked(*id))
+			thread_for(off_cpu, (uint32_t)id->pid, (uint32_t)id->tid)->blocked = true;
 }
 
-void ep_off_cpu_assume_blocked(struct ep_off_cpu *off_cpu, struct ep_thread_id id)
-{
-	struct thread *thread = thread_for(off_cpu, (uint32_t)id.pid, (uint32_t)id.tid);
-	thread->blocked = true;
-}
-
-static void add_unblocked_time(struct ep_off_cpu *off_cpu, struct thread *thread, uint64_t until,
+static void add_unblocked_time(struct off_cpu *off_cpu, struct thread *thread, uint64_t until,
 			       bool is_last)
 {
 	uint64_t since = EP_MAX(thread->since, off_cpu->counts_from);
@@ -108,9 +81,11 @@ static void add_unblocked_time(struct ep_off_cpu *off_cpu, struct thread *thread
 		thread->since = until;
 	}
 	uint64_t unrecorded = thread->running_ns + thread->runnable_ns;
-	if (!off_cpu->thread_times || unrecorded < (is_last ? 1 : THREAD_TIME_STEP_NS))
+	if (off_cpu->stage.context->abilities & EP_SOURCE_TIMES_THREADS ||
+	    unrecorded < (is_last ? 1 : THREAD_TIME_STEP_NS))
 		return;
-	struct ep_record_builder builder = { off_cpu->thread_times,
+	EP_AUTO_BUFFER ep_buffer record = { 0 };
+	struct ep_record_builder builder = { &record,
 					     &off_cpu->evlist->evsels.items[0]->attr,
 					     { until, .pid = thread->pid, .tid = thread->tid,
 					       .cpu = thread->cpu } };
@@ -118,9 +93,18 @@ static void add_unblocked_time(struct ep_off_cpu *off_cpu, struct thread *thread
 									thread->running_ns,
 									thread->runnable_ns });
 	thread->running_ns = thread->runnable_ns = 0;
+	ep_stage_pass_records(&off_cpu->stage, &record);
 }
 
-static void report(struct ep_off_cpu *off_cpu, struct thread *thread, uint64_t until)
+static void pass_interval(struct off_cpu *off_cpu, struct ep_record sample,
+			  struct ep_paired_interval interval)
+{
+	ep_stage_pass(&off_cpu->stage,
+		      &(struct ep_stage_message){ EP_STAGE_INTERVAL, .record = sample,
+						  .interval = &interval });
+}
+
+static void report(struct off_cpu *off_cpu, struct thread *thread, uint64_t until)
 {
 	uint64_t since = EP_MAX(thread->since, off_cpu->counts_from);
 	if (!thread->blocked || until <= since)
@@ -134,10 +118,11 @@ static void report(struct ep_off_cpu *off_cpu, struct thread *thread, uint64_t u
 						     .cpu = thread->cpu,
 						     .misc = PERF_RECORD_MISC_USER,
 						     .time = since });
-	struct ep_blocked_time blocked = { .until = until, .duration = until - since };
+	struct ep_record sample;
 	struct ep_cursor c = ep_cursor_over(thread->sample.items, thread->sample.count);
-	if (ep_record_next(&c, &blocked.sample))
-		off_cpu->callback(off_cpu->context, &blocked);
+	if (ep_record_next(&c, &sample))
+		pass_interval(off_cpu, sample,
+			      (struct ep_paired_interval){ result, until, until - since });
 	thread->since = until;
 }
 
@@ -147,7 +132,7 @@ static bool is_thread(uint32_t tid)
 	return tid != 0 && tid != NO_THREAD;
 }
 
-static void add_switch(struct ep_off_cpu *off_cpu, const struct ep_record *record)
+static void add_switch(struct off_cpu *off_cpu, const struct ep_record *record)
 {
 	struct ep_trailer trailer = ep_record_trailer(off_cpu->evlist, record);
 	off_cpu->cpu_wide |= record->type == PERF_RECORD_SWITCH_CPU_WIDE;
@@ -173,7 +158,7 @@ static void add_switch(struct ep_off_cpu *off_cpu, const struct ep_record *recor
 }
 
 /* An interrupt wakes a thread from whatever happens to run, which is not the cause. */
-static void add_waking(struct ep_off_cpu *off_cpu, const struct ep_record *record)
+static void add_waking(struct off_cpu *off_cpu, const struct ep_record *record)
 {
 	const struct ep_trace_field *pid = ep_tracepoint_find(&off_cpu->waking, "pid"),
 				    *flags = ep_tracepoint_find(&off_cpu->waking, "common_flags");
@@ -189,12 +174,12 @@ static void add_waking(struct ep_off_cpu *off_cpu, const struct ep_record *recor
 	uint64_t since = EP_MAX(thread->since, off_cpu->counts_from);
 	thread->woken = true;
 	if (sample.time > since)
-		off_cpu->callback(off_cpu->context,
-				  &(struct ep_blocked_time){ *record, sample.time,
-							     sample.time - since, thread->tid });
+		pass_interval(off_cpu, *record,
+			      (struct ep_paired_interval){ off_cpu->events.wakers, sample.time,
+							   sample.time - since, thread->tid });
 }
 
-static bool add_sample(struct ep_off_cpu *off_cpu, const struct ep_record *record)
+static bool add_sample(struct off_cpu *off_cpu, const struct ep_record *record)
 {
 	const struct ep_evsel *switches = off_cpu->events.switches;
 	const struct ep_evsel *evsel = ep_record_evsel(off_cpu->evlist, record);
@@ -214,7 +199,7 @@ static bool add_sample(struct ep_off_cpu *off_cpu, const struct ep_record *recor
 	return true;
 }
 
-static void add_task(struct ep_off_cpu *off_cpu, const struct ep_record *record)
+static void add_task(struct off_cpu *off_cpu, const struct ep_record *record)
 {
 	struct ep_task_record task;
 	if (!ep_parse_task(record, &task) || !task.time) /* Made-up ones are no news. */
@@ -234,19 +219,22 @@ static void add_task(struct ep_off_cpu *off_cpu, const struct ep_record *record)
 		thread_for(off_cpu, task.pid, task.tid)->exited = true;
 }
 
-bool ep_off_cpu_add(struct ep_off_cpu *off_cpu, const struct ep_record *record)
+/* Returns true if the record was made only for this stage. */
+static bool add_record(struct off_cpu *off_cpu, const struct ep_record *record)
 {
 	off_cpu->newest = EP_MAX(off_cpu->newest, ep_record_time(off_cpu->evlist, record));
 	if (record->type == PERF_RECORD_SAMPLE)
 		return add_sample(off_cpu, record);
-	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
-		add_switch(off_cpu, record);
-	else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
+	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
 		add_task(off_cpu, record);
-	return false;
+	if (record->type != PERF_RECORD_SWITCH && record->type != PERF_RECORD_SWITCH_CPU_WIDE)
+		return false;
+	add_switch(off_cpu, record);
+	return !off_cpu->stage.context->sampling->switch_events;
 }
 
-void ep_off_cpu_cut(struct ep_off_cpu *off_cpu, uint64_t time)
+/* Reports the threads that are still blocked, and goes on counting them from this time. */
+static void cut(struct off_cpu *off_cpu, uint64_t time)
 {
 	time = EP_MAX(time, off_cpu->newest);
 	ep_map_for(struct thread, thread, &off_cpu->threads) {
@@ -255,24 +243,38 @@ void ep_off_cpu_cut(struct ep_off_cpu *off_cpu, uint64_t time)
 	}
 }
 
-void ep_off_cpu_end(struct ep_off_cpu *off_cpu, uint64_t time)
+static void take(struct ep_stage *stage, struct ep_stage_message *message)
 {
-	ep_off_cpu_cut(off_cpu, time);
-	forget_all(off_cpu);
-	off_cpu->counts_from = NEVER;
+	struct off_cpu *off_cpu = (struct off_cpu *)stage;
+	if (message->kind == EP_STAGE_RECORD && add_record(off_cpu, &message->record))
+		return;
+	if (message->kind == EP_STAGE_BEGIN_SAMPLING)
+		begin(off_cpu, message->time);
+	if (message->kind == EP_STAGE_CUT_RUN || message->kind == EP_STAGE_END_RUN)
+		cut(off_cpu, message->time);
+	if (message->kind == EP_STAGE_END_RUN) {
+		forget_all(off_cpu);
+		off_cpu->counts_from = NEVER;
+	}
+	ep_stage_pass(stage, message);
 }
 
-void ep_off_cpu_relabel(const struct ep_off_cpu *off_cpu, const struct ep_blocked_time *blocked,
-			struct ep_sample *sample)
+static void destroy(struct ep_stage *stage)
 {
-	const struct ep_evsel *result =
-		blocked->woken ? off_cpu->events.wakers : off_cpu->events.result;
-	sample->evsel = result;
-	sample->addr = blocked->woken;
-	sample->raw = (struct ep_bytes){ 0 };
-	sample->id = result->ids.items[0];
-	sample->fields =
-		(sample->fields | PERF_SAMPLE_PERIOD | PERF_SAMPLE_ADDR) & result->attr.sample_type;
-	sample->time = blocked->until;
-	sample->period = blocked->duration;
+	forget_all((struct off_cpu *)stage);
+	ep_tracepoint_free(&((struct off_cpu *)stage)->waking);
+}
+
+struct ep_stage *ep_off_cpu_stage_new(const struct ep_store_context *context)
+{
+	struct ep_off_cpu_events events = context->off_cpu;
+	if (!events.result)
+		return NULL;
+	struct off_cpu *off_cpu = ep_new(struct off_cpu);
+	*off_cpu = (struct off_cpu){
+		{ take, destroy, context }, context->evlist, events, .counts_from = NEVER
+	};
+	if (events.wakings)
+		ep_tracepoint_init(&off_cpu->waking, events.wakings->tracepoint_format, false);
+	return &off_cpu->stage;
 }

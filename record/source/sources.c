@@ -1,0 +1,74 @@
+#include "record/source/sources.h"
+
+#include "lib/event/build.h"
+
+void ep_sources_add(struct ep_sources *sources, struct ep_source *source)
+{
+	ep_vec_push(&sources->all, source);
+	sources->abilities |= source->ops->abilities;
+}
+
+void ep_sources_free(struct ep_sources *sources)
+{
+	ep_sources_close(sources);
+	if (sources->all.count)
+		ep_events_free(ep_sources_sampler(sources)->events);
+	ep_vec_for(source, &sources->all)
+		free(*source);
+	ep_vec_free(&sources->all);
+}
+
+int ep_sources_open(struct ep_sources *sources, struct ep_target *target, struct ep_error *err)
+{
+	ep_vec_for(source, &sources->all)
+		if ((*source)->ops->open && (*source)->ops->open(*source, target, err) < 0)
+			return -1;
+	return 0;
+}
+
+int ep_sources_enable(struct ep_sources *sources, enum ep_event_selection which,
+		      struct ep_error *err)
+{
+	ep_vec_for(source, &sources->all)
+		if ((*source)->ops->enable && (*source)->ops->enable(*source, which, err) < 0)
+			return -1;
+	return 0;
+}
+
+bool ep_sources_wait(struct ep_sources *sources, int other_fd, uint64_t timeout_ns)
+{
+	struct ep_source *sampler = ep_sources_sampler(sources);
+	ep_vec_for(source, &sources->all)
+		timeout_ns = EP_MIN(timeout_ns, (*source)->ops->longest_wait_ns ?: timeout_ns);
+	return sampler->ops->wait(sampler, other_fd, timeout_ns);
+}
+
+void ep_sources_drain(struct ep_sources *sources, size_t backlog, bool snapshot,
+		      struct ep_batch *batch)
+{
+	ep_vec_for(source, &sources->all)
+		(*source)->ops->drain(*source, backlog, snapshot, batch);
+
+	/* The orderer holds a round's records until the next round ends, even an empty one. */
+	bool is_round = !batch->is_partial && (batch->bytes || snapshot);
+	ep_buffer round = { 0 };
+	if (is_round || sources->must_end_round)
+		ep_build_round(&round);
+	ep_batch_add(batch, &round);
+	sources->must_end_round = is_round;
+}
+
+void ep_sources_disable(struct ep_sources *sources)
+{
+	ep_vec_for(source, &sources->all)
+		if ((*source)->ops->disable)
+			(*source)->ops->disable(*source);
+}
+
+void ep_sources_close(struct ep_sources *sources)
+{
+	ep_vec_for(source, &sources->all)
+		if ((*source)->ops->close)
+			(*source)->ops->close(*source);
+	sources->must_end_round = false;
+}
