@@ -4,6 +4,7 @@
 #include "lib/base/readahead.h"
 #include "lib/event/tracepoint.h"
 #include "lib/profile/blocking.h"
+#include "lib/profile/identity.h"
 #include "lib/profile/labels.h"
 #include "lib/profile/merge.h"
 
@@ -22,7 +23,8 @@ struct loading {
 	const struct ep_profile_options *options;
 	uint64_t fields; /* That the sort keys need. */
 	uint64_t time_quantum_ns;
-	uint32_t runs; /* In the files so far. */
+	uint32_t runs;			  /* In the files so far. */
+	struct ep_identities *identities; /* Of several files, unless each_file() keeps its own. */
 	bool fields_found[EP_MAX_SORT_KEYS];
 	struct ep_waits waits; /* These go to the sum once no other thread fills them. */
 	struct ep_processes processes;
@@ -340,6 +342,8 @@ static int load_and_show(struct loading *loading, size_t index, struct ep_profil
 	const struct ep_profile_options *options = loading->options;
 	if (load_file(loading, loading->inputs->paths.items[index], profile, err) < 0)
 		return -1;
+	if (loading->identities)
+		ep_identities_add(loading->identities, &profile->catalog);
 	if (options->each_file)
 		options->each_file(options->context, profile);
 	return 0;
@@ -387,6 +391,8 @@ int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
 	struct loading loading = { inputs, options, ep_sort_fields(&options->sort),
 				   options->time_quantum_ns };
 	*profile = (struct ep_profile){ 0 };
+	if (inputs->paths.count > 1 && !options->each_file)
+		loading.identities = ep_identities_new();
 	/* The first is loaded in place: a reader that is left open holds its catalog. */
 	int status = inputs->paths.count ? load_and_show(&loading, 0, profile, err) : 0;
 	if (status == 0 && inputs->paths.count > 1)
@@ -394,6 +400,9 @@ int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
 	ep_waits_finish(&loading.waits);
 	profile->waits = loading.waits;
 	profile->processes = loading.processes;
+	if (loading.identities)
+		ep_identities_label(loading.identities, &profile->catalog);
+	ep_identities_free(loading.identities);
 	if (!options->as_recorded)
 		ep_profile_join_kinds_of_core(profile, false);
 	if (options->weighing == EP_WEIGH_SAMPLES)

@@ -4,8 +4,10 @@
 
 #include "format/input_format.h"
 #include "lib/profile/fold.h"
+#include "lib/profile/identity.h"
 #include "lib/profile/intervals.h"
 #include "lib/profile/labels.h"
+#include "lib/profile/sightings.h"
 #include "lib/resolve/resolver.h"
 
 #define SNIFF_SIZE 16
@@ -104,6 +106,30 @@ static void start_resolving(struct ep_reader *reader)
 }
 
 static struct ep_reader *open_on(struct ep_input input, struct ep_catalog *catalog,
+				 const struct ep_reader_options *options, struct ep_error *err);
+
+/* In a merged file, only the samples tell which version of a source file a function is from. */
+static int find_sightings(struct ep_reader *reader, struct ep_error *err)
+{
+	struct ep_catalog *own = reader->context.catalog;
+	if (!ep_needs_sightings(reader->recording, own))
+		return 0;
+	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
+	ep_catalog_init(&catalog);
+	struct ep_reader *first_pass = open_on(
+		reader->input, &catalog, &(struct ep_reader_options){ .unresolved = true }, err);
+	if (!first_pass)
+		return -1;
+	EP_CLEANUP(ep_sighter_free) struct ep_sighter sighter = { own, reader->recording };
+	int got;
+	for (struct ep_item item; (got = ep_reader_next(first_pass, &item, err)) > 0;)
+		if (item.kind == EP_ITEM_SAMPLE)
+			ep_sighter_add(&sighter, item.sample->run, item.sample->stack);
+	ep_reader_free(first_pass);
+	return got;
+}
+
+static struct ep_reader *open_on(struct ep_input input, struct ep_catalog *catalog,
 				 const struct ep_reader_options *options, struct ep_error *err)
 {
 	struct ep_reader *reader = ep_new(struct ep_reader);
@@ -126,7 +152,11 @@ static struct ep_reader *open_on(struct ep_input input, struct ep_catalog *catal
 		ep_recording_add_labels(recording, options->labels);
 	ep_vec_resize(&recording->totals, recording->evlist.evsels.count);
 	reader->losses = ep_alloc_zeroed(recording->totals.count, sizeof(*reader->losses));
-	ep_catalog_label_overloads(catalog);
+	if (!options->unresolved && find_sightings(reader, err) < 0) {
+		ep_reader_free(reader);
+		return NULL;
+	}
+	ep_catalog_identify(catalog);
 	reader->folding.catalog = catalog;
 	if (options->folds_interpreters)
 		ep_frame_folding_fold_all(&reader->folding);
@@ -230,9 +260,10 @@ static void finish(struct ep_reader *reader)
 	if (!reader->resolver)
 		return;
 	reader->recording->skipped_records += ep_resolver_rejected(reader->resolver);
-	ep_resolver_finish_frames(reader->resolver, reader->options.lines,
-				  reader->options.progress);
-	ep_catalog_label_overloads(reader->context.catalog);
+	bool needs_lines =
+		reader->options.lines || ep_catalog_has_static_namesakes(reader->context.catalog);
+	ep_resolver_finish_frames(reader->resolver, needs_lines, reader->options.progress);
+	ep_catalog_identify(reader->context.catalog);
 }
 
 static void note_broken_records(struct ep_reader *reader)

@@ -2,6 +2,7 @@
 #include "lib/base/output.h"
 #include "report/cli/extension.h"
 #include "report/cli/inputs.h"
+#include "report/diff/compare.h"
 #include "report/diff/views.h"
 #include "report/diff/wording.h"
 
@@ -16,6 +17,7 @@ enum format {
 };
 
 struct settings {
+	struct ep_function_keys keys;
 	struct ep_run_costs costs[EP_SIDES];
 	struct ep_inputs inputs;
 	ep_string_vec paths[EP_SIDES];
@@ -150,12 +152,13 @@ static int load(struct settings *settings, struct ep_profile profiles[EP_SIDES],
 		struct ep_error *err)
 {
 	struct ep_profile_options loading = { .lines = true, .each_file = ep_run_costs_add };
-	int status = ep_sort_parse(&loading.sort, EP_RUN_COSTS_SORT, err);
+	settings->keys =
+		(struct ep_function_keys){ settings->diff.children, settings->diff.inlines };
+	int status = ep_sort_parse(&loading.sort, EP_FUNCTION_COSTS_SORT, err);
 	for (int side = 0; side < EP_SIDES && status == 0; side++) {
 		settings->inputs.paths = settings->paths[side];
 		settings->costs[side] =
-			(struct ep_run_costs){ settings->diff.children, settings->diff.normalize,
-					       settings->diff.inlines };
+			(struct ep_run_costs){ &settings->keys, settings->diff.normalize };
 		loading.context = &settings->costs[side];
 		if (ep_inputs_check_output(&settings->inputs, settings->output, err) < 0 ||
 		    ep_profile_load(&profiles[side], &settings->inputs, &loading, err) < 0)
@@ -237,6 +240,7 @@ int main(int argc, char **argv)
 		ep_run_costs_free(&settings.costs[side]);
 		ep_string_vec_free(&settings.paths[side]);
 	}
+	ep_function_keys_free(&settings.keys);
 	ep_inputs_free(&settings.inputs);
 	return status < 0 ? ep_command_fail(&command, &err) : status;
 }

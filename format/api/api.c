@@ -244,7 +244,7 @@ const struct evprof_frame *evprof_get_frame(struct evprof_recording *recording, 
 	const struct ep_object *object = ep_frame_object(catalog, frame);
 	recording->frame = (struct evprof_frame){
 		.function = ep_catalog_string(catalog, entry->label),
-		.object = ep_catalog_string(catalog, object->name),
+		.object = ep_catalog_string(catalog, object->label),
 		.path = ep_catalog_string(catalog, object->path),
 		.file = ep_catalog_string(catalog, entry->file),
 		.line = entry->line,

@@ -146,7 +146,7 @@ static bool load_object(struct section *s)
 		memcpy(object.id.bytes, id.data, id.size);
 	}
 	take_object_state(s, &object);
-	ep_vec_push(&s->catalog->objects, object);
+	ep_catalog_push_object(s->catalog, object);
 	return is_whole(s) && define(s, EP_SECTION_OBJECTS, s->catalog->objects.count - 1);
 }
 

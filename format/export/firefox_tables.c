@@ -221,7 +221,7 @@ static void print_resources(struct ep_firefox_tables *t, FILE *out)
 	const uint32_t *objects = t->resources.items;
 	struct table table = begin_table(out, "resourceTable", t->resources.count);
 	COLUMN(table, "lib", lib_row(t, objects[row]));
-	COLUMN(table, "name", string_row(t, t->catalog->objects.items[objects[row]].name));
+	COLUMN(table, "name", string_row(t, t->catalog->objects.items[objects[row]].label));
 	print_constant(table, "host", "null");
 	print_constant(table, "type", RESOURCE_IS_LIBRARY);
 	fputc('}', out);

@@ -28,7 +28,9 @@ void ep_folded_put_stack(ep_buffer *line, const struct ep_catalog *catalog, uint
 		ep_folded_put_name(line, marker);
 	ep_catalog_expand_stack(catalog, node, true, entries);
 	for (size_t i = entries->count; i--;)
-		ep_folded_put_name(line, ep_catalog_string(catalog, entries->items[i].label));
+		ep_folded_put_name(
+			line, ep_catalog_string(catalog,
+						ep_entry_long_label(catalog, &entries->items[i])));
 }
 
 void ep_json_put_stack(ep_buffer *out, const struct ep_catalog *catalog, uint32_t node,
@@ -42,7 +44,9 @@ void ep_json_put_stack(ep_buffer *out, const struct ep_catalog *catalog, uint32_
 	for (size_t i = entries->count; i--;) {
 		if (*ep_vec_last(out) != '[')
 			ep_buffer_u8(out, ',');
-		ep_json_put_text(out, ep_catalog_string(catalog, entries->items[i].label));
+		ep_json_put_text(
+			out, ep_catalog_string(catalog,
+					       ep_entry_long_label(catalog, &entries->items[i])));
 	}
 	ep_buffer_u8(out, ']');
 }

@@ -6,7 +6,8 @@ uint32_t ep_export_function_of(struct ep_export_functions *functions,
 	uint32_t object = ep_frame_function(catalog, &catalog->frames.items[entry->frame])->object;
 	uint64_t *number = ep_map_at(&functions->numbers, ep_function_identity(catalog, entry));
 	if (!*number) {
-		ep_vec_push(&functions->all, { .label = entry->label, .object = object });
+		ep_vec_push(&functions->all,
+			    { .label = ep_entry_long_label(catalog, entry), .object = object });
 		*number = functions->all.count;
 	}
 	struct ep_export_function *function = &functions->all.items[*number - 1];

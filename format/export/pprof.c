@@ -104,7 +104,8 @@ static uint32_t put_frame(struct writer *w, uint32_t number)
 	EP_AUTO_FREE Pprof__Line *lines = ep_alloc_zeroed(w->entries.count, sizeof(*lines));
 	for (size_t i = 0; i < w->entries.count; i++) {
 		const struct ep_stack_entry *entry = &w->entries.items[i];
-		int64_t name = catalog_text(w, entry->label), file = catalog_text(w, entry->file);
+		int64_t name = catalog_text(w, ep_entry_long_label(w->catalog, entry));
+		int64_t file = catalog_text(w, entry->file);
 		lines[i] = (Pprof__Line){ MESSAGE(line), .function = function_id(w, name, file),
 					  .number = entry->line };
 	}
@@ -213,19 +214,13 @@ static void put_mapping(struct writer *w, const struct ep_object *object,
 	PUT(w, .n_mappings = 1, .mappings = (Pprof__Mapping *[]){ &mapping });
 }
 
-static bool is_program(const struct ep_catalog *catalog, const struct ep_object *object)
-{
-	return object->kind == EP_OBJECT_FILE &&
-	       !strstr(ep_catalog_string(catalog, object->name), ".so");
-}
-
 /* pprof takes the first mapping to be the program's, so that is the busiest program's. */
 static void put_mappings(struct writer *w)
 {
 	const struct ep_object *objects = w->catalog->objects.items;
 	const struct mapping *all = w->mappings.items, *first = NULL;
 	ep_vec_for(mapping, &w->mappings)
-		if (mapping->id && is_program(w->catalog, &objects[mapping - all]) &&
+		if (mapping->id && ep_object_is_program(w->catalog, &objects[mapping - all]) &&
 		    (!first || mapping->samples > first->samples))
 			first = mapping;
 	if (first)

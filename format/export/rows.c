@@ -117,7 +117,7 @@ static void put_row(struct table *t, const struct row *row)
 	put_id(t, "tid", row->tid, row->fields & PERF_SAMPLE_TID);
 	put_id(t, "cpu", row->cpu, row->fields & PERF_SAMPLE_CPU);
 	put_string(t, "comm", row->comm);
-	put_string(t, "dso", ep_frame_object(catalog, frame)->name);
+	put_string(t, "dso", ep_frame_object(catalog, frame)->label);
 	put_string(t, "symbol", ep_frame_function(catalog, frame)->label);
 	put_string(t, "file", location->file);
 	put_count(t, "line", location->line, location->line);

@@ -89,21 +89,25 @@ const char *ep_blocked_in(struct ep_catalog *catalog, uint32_t node)
 	return call ?: UNKNOWN;
 }
 
-const char *ep_own_function(const struct ep_catalog *catalog, uint32_t node)
+uint32_t ep_own_node(const struct ep_catalog *catalog, uint32_t node)
 {
-	const char *found = UNKNOWN;
-	bool has_user_frame = false;
+	uint32_t in_user_code = 0;
 	for (; !ep_node_is_root(node); node = catalog->nodes.items[node].parent) {
 		const struct ep_frame *frame = ep_node_frame(catalog, node);
 		const struct ep_object *object = ep_frame_object(catalog, frame);
-		const char *label =
-			ep_catalog_string(catalog, ep_frame_function(catalog, frame)->label);
-		if (!is_system_object(catalog, object) && !is_system_function(label))
-			return label;
-		if (!has_user_frame && !ep_object_is_kernel(object->kind)) {
-			found = label;
-			has_user_frame = true;
-		}
+		if (!is_system_object(catalog, object) &&
+		    !is_system_function(name_of(catalog, frame)))
+			return node;
+		if (!in_user_code && !ep_object_is_kernel(object->kind))
+			in_user_code = node;
 	}
-	return found;
+	return in_user_code;
+}
+
+const char *ep_own_function(const struct ep_catalog *catalog, uint32_t node)
+{
+	uint32_t own = ep_own_node(catalog, node);
+	const struct ep_function *function =
+		ep_frame_function(catalog, ep_node_frame(catalog, own));
+	return own ? ep_catalog_string(catalog, ep_function_long_label(function)) : UNKNOWN;
 }

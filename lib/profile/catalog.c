@@ -2,13 +2,15 @@
 
 #include <inttypes.h>
 
+#include "lib/profile/stem.h"
+
 #define DAMAGED_LABEL "[damaged]"
 
 void ep_catalog_init(struct ep_catalog *catalog)
 {
 	*catalog = (struct ep_catalog){ 0 };
 	uint32_t damaged = ep_pool_add_string(&catalog->strings, DAMAGED_LABEL);
-	ep_vec_push(&catalog->objects, { .path = damaged, .name = damaged });
+	ep_vec_push(&catalog->objects, { .path = damaged, .name = damaged, .label = damaged });
 	ep_vec_push(&catalog->functions, { .label = damaged });
 	ep_vec_push(&catalog->locations, { 0 });
 	ep_vec_push(&catalog->frames, { 0 });
@@ -27,7 +29,7 @@ void ep_catalog_free(struct ep_catalog *catalog)
 	ep_vec_free(&catalog->nodes);
 	ep_vec_free(&catalog->attachments);
 	ep_arena_free(&catalog->attached_bytes);
-	ep_map_free(&catalog->overloads);
+	ep_vec_free(&catalog->sightings);
 }
 
 size_t ep_catalog_bytes(const struct ep_catalog *catalog)
@@ -38,6 +40,15 @@ size_t ep_catalog_bytes(const struct ep_catalog *catalog)
 	       catalog->attached_bytes.bytes;
 }
 
+uint32_t ep_catalog_push_object(struct ep_catalog *catalog, struct ep_object object)
+{
+	object.label = object.kind == EP_OBJECT_JIT
+			       ? ep_pool_add_string(&catalog->strings, EP_JIT_LABEL)
+			       : object.name;
+	ep_vec_push(&catalog->objects, object);
+	return (uint32_t)catalog->objects.count - 1;
+}
+
 uint32_t ep_catalog_add_object(struct ep_catalog *catalog, const struct ep_dso_info *info)
 {
 	struct ep_object object = {
@@ -46,8 +57,7 @@ uint32_t ep_catalog_add_object(struct ep_catalog *catalog, const struct ep_dso_i
 	object.path = ep_pool_add_string(&catalog->strings, info->path);
 	object.name = ep_pool_add_string(&catalog->strings, info->name);
 	object.problem = ep_pool_add_string(&catalog->strings, info->problem);
-	ep_vec_push(&catalog->objects, object);
-	return (uint32_t)catalog->objects.count - 1;
+	return ep_catalog_push_object(catalog, object);
 }
 
 struct ep_dso_info ep_catalog_object_info(const struct ep_catalog *catalog, uint32_t object)
@@ -80,50 +90,21 @@ static uint32_t label_for_unnamed(struct ep_catalog *catalog, uint32_t object, u
 uint32_t ep_catalog_add_function(struct ep_catalog *catalog, uint32_t object, uint32_t name,
 				 uint64_t start, uint64_t size)
 {
-	uint32_t label = name ? name : label_for_unnamed(catalog, object, start);
+	const char *text = ep_catalog_string(catalog, name);
+	size_t stem = ep_function_stem_length(text);
+	uint32_t label = !name	      ? label_for_unnamed(catalog, object, start)
+			 : text[stem] ? ep_pool_add(&catalog->strings, text, stem)
+				      : name;
 	ep_vec_push(&catalog->functions, { object, name, label, 0, start, size });
 	return (uint32_t)catalog->functions.count - 1;
 }
 
-#define SEVERAL_LISTS UINT32_MAX
-
-/* lists is by name: its one list of parameters, or SEVERAL_LISTS. */
-static void note_parameters(uint32_t *lists, uint32_t name, uint32_t parameters)
+uint32_t ep_function_code_label(const struct ep_catalog *catalog,
+				const struct ep_function *function)
 {
-	if (name && parameters)
-		lists[name] =
-			!lists[name] || lists[name] == parameters ? parameters : SEVERAL_LISTS;
-}
-
-static void label_overload(struct ep_catalog *catalog, const uint32_t *lists, uint32_t name,
-			   uint32_t parameters)
-{
-	if (!parameters || lists[name] != SEVERAL_LISTS)
-		return;
-	uint64_t *label = ep_map_at(&catalog->overloads, ep_map_key(name, parameters));
-	if (*label)
-		return;
-	EP_AUTO_FREE char *text = ep_format("%s%s", ep_catalog_string(catalog, name),
-					    ep_catalog_string(catalog, parameters));
-	*label = ep_pool_add_string(&catalog->strings, text);
-}
-
-void ep_catalog_label_overloads(struct ep_catalog *catalog)
-{
-	EP_AUTO_FREE uint32_t *lists =
-		ep_alloc_zeroed(ep_pool_count(&catalog->strings), sizeof(*lists));
-	ep_vec_for(function, &catalog->functions)
-		note_parameters(lists, function->name, function->parameters);
-	ep_vec_for(location, &catalog->locations)
-		note_parameters(lists, location->function, location->parameters);
-	ep_vec_for(location, &catalog->locations)
-		label_overload(catalog, lists, location->function, location->parameters);
-	ep_vec_for(function, &catalog->functions) {
-		label_overload(catalog, lists, function->name, function->parameters);
-		if (function->name)
-			function->label =
-				ep_catalog_label(catalog, function->name, function->parameters);
-	}
+	const char *name = ep_catalog_string(catalog, function->name);
+	bool is_copy = function->label != function->name && name[ep_function_stem_length(name)];
+	return is_copy ? function->name : function->label;
 }
 
 uint32_t ep_catalog_push_node(struct ep_catalog *catalog, struct ep_node node)
@@ -186,10 +167,8 @@ void ep_catalog_expand_frame(const struct ep_catalog *catalog, uint32_t frame, b
 	const struct ep_location *at = &catalog->locations.items[held->location];
 	for (; at->caller; at = &catalog->locations.items[at->caller])
 		if (with_inlined)
-			ep_vec_push(entries,
-				    { frame,
-				      ep_catalog_label(catalog, at->function, at->parameters),
-				      at->file, at->line, true, at->function, at->parameters });
+			ep_vec_push(entries, { frame, at->label ?: at->function, at->file, at->line,
+					       true, at->function, at->parameters });
 	const struct ep_function *own = ep_frame_function(catalog, held);
 	ep_vec_push(entries,
 		    { frame, own->label, at->file, at->line, false, own->name, own->parameters });

@@ -13,6 +13,7 @@ struct ep_object {
 	enum ep_object_kind kind;
 	uint32_t flags;		      /* enum ep_object_flag */
 	uint32_t path, name, problem; /* Strings; see struct ep_dso_info. */
+	uint32_t label;		      /* What to show; see identity.h. */
 	uint64_t base;
 	struct ep_object_id id;
 };
@@ -20,12 +21,16 @@ struct ep_object {
 struct ep_function {
 	uint32_t object;
 	uint32_t name; /* A string; 0 if it is unknown. */
-	/* What to show: the name, with the parameters if it is overloaded. Without a name,
-	 * "libz.so+0x1a40" or "[unknown]". */
+	/* What to show: the name, and what tells it from a namesake; see identity.h. Without a
+	 * name, "libz.so+0x1a40" or "[unknown]". */
 	uint32_t label;
 	uint32_t parameters; /* A string: "(int) const" in C++; otherwise 0. */
 	uint64_t start;	     /* If not even the range is known, the frame's own address, */
 	uint64_t size;	     /* and 0. */
+	/* These are not stored: */
+	uint32_t file;	     /* A string: its source file; 0 if unknown. */
+	uint32_t identity;   /* Its number in an ep_identities, or 0. */
+	uint32_t long_label; /* With its object, if another has a namesake; otherwise 0. */
 };
 
 /* A source line, and the calls that were inlined to get there. */
@@ -35,6 +40,7 @@ struct ep_location {
 	uint32_t file;	     /* A string; 0 if unknown. */
 	uint32_t line;	     /* 0 if unknown. */
 	uint32_t parameters; /* A string: those of the inlined function. */
+	uint32_t label;	     /* What to show for that function, if not its name; otherwise 0. */
 };
 
 struct ep_frame {
@@ -63,6 +69,12 @@ struct ep_attachment {
 	struct ep_bytes bytes;
 };
 
+struct ep_sighting {
+	uint32_t recording, function;
+};
+
+/* The object of all generated code, whatever its process. */
+#define EP_JIT_LABEL "[JIT]"
 /* The first nodes are the roots, one per state and numbered by it. They have no frame. */
 #define EP_FIRST_NODE ((uint32_t)EP_STACK_STATES)
 /* Entry 0 of the objects, functions and frames stands for one that was lost: "[damaged]". */
@@ -82,16 +94,17 @@ struct ep_catalog {
 	EP_VEC(struct ep_node) nodes;
 	EP_VEC(struct ep_attachment) attachments;
 	struct ep_arena attached_bytes;
-	struct ep_map overloads; /* Their labels, by name and parameters. */
+	/* In a file that was merged from several recordings: which of them saw which functions. */
+	EP_VEC(struct ep_sighting) sightings;
 };
 
 void ep_catalog_init(struct ep_catalog *catalog);
 void ep_catalog_free(struct ep_catalog *catalog); /* Accepts a zeroed one. */
 size_t ep_catalog_bytes(const struct ep_catalog *catalog);
 
-/* Each appends an entry and returns its number. */
+/* Each appends an entry, with a first label, and returns its number. */
 uint32_t ep_catalog_add_object(struct ep_catalog *catalog, const struct ep_dso_info *info);
-/* Makes the label. */
+uint32_t ep_catalog_push_object(struct ep_catalog *catalog, struct ep_object object);
 uint32_t ep_catalog_add_function(struct ep_catalog *catalog, uint32_t object, uint32_t name,
 				 uint64_t start, uint64_t size);
 uint32_t ep_catalog_add_node(struct ep_catalog *catalog, uint32_t parent, uint32_t frame);
@@ -102,18 +115,6 @@ bool ep_catalog_attach(struct ep_catalog *catalog, struct ep_attachment attachme
 
 /* In as many pieces as it takes. */
 void ep_catalog_attach_source(struct ep_catalog *catalog, uint32_t path, struct ep_bytes text);
-
-/* Finds the names that have several lists of parameters, and puts those into their labels. Call it
- * after adding functions or locations. */
-void ep_catalog_label_overloads(struct ep_catalog *catalog);
-
-static inline uint32_t ep_catalog_label(const struct ep_catalog *catalog, uint32_t name,
-					uint32_t parameters)
-{
-	uint64_t label =
-		parameters ? ep_map_get(&catalog->overloads, ep_map_key(name, parameters)) : 0;
-	return label ? (uint32_t)label : name;
-}
 
 /* The inverse of ep_catalog_add_object(). The strings are the catalog's. */
 struct ep_dso_info ep_catalog_object_info(const struct ep_catalog *catalog, uint32_t object);
@@ -145,6 +146,13 @@ static inline const struct ep_object *ep_frame_object(const struct ep_catalog *c
 	return &catalog->objects.items[ep_frame_function(catalog, frame)->object];
 }
 
+static inline bool ep_object_is_program(const struct ep_catalog *catalog,
+					const struct ep_object *object)
+{
+	return object->kind == EP_OBJECT_FILE &&
+	       !strstr(ep_catalog_string(catalog, object->name), ".so");
+}
+
 /* As tools show it: without the bits that tell apart versions of JIT code. */
 static inline uint64_t ep_frame_address(const struct ep_catalog *catalog,
 					const struct ep_frame *frame)
@@ -165,15 +173,33 @@ struct ep_stack_entry {
 	uint32_t name, parameters; /* Strings: what the label was made of. */
 };
 
-/* Two entries are the same function if their labels and their objects' names are equal. So a
+/* Two entries are the same function if their labels and their objects' labels are equal. So a
  * function is one whether it was inlined or not, in every process, and in every build of its
  * object. */
 static inline uint64_t ep_function_identity(const struct ep_catalog *catalog,
 					    const struct ep_stack_entry *entry)
 {
-	return ep_map_key(ep_frame_object(catalog, &catalog->frames.items[entry->frame])->name,
+	return ep_map_key(ep_frame_object(catalog, &catalog->frames.items[entry->frame])->label,
 			  entry->label);
 }
+
+/* For an output that names no objects: "get (billing/views.py)" where "get" would be ambiguous. */
+static inline uint32_t ep_function_long_label(const struct ep_function *function)
+{
+	return function->long_label ?: function->label;
+}
+
+static inline uint32_t ep_entry_long_label(const struct ep_catalog *catalog,
+					   const struct ep_stack_entry *entry)
+{
+	const struct ep_function *own =
+		ep_frame_function(catalog, &catalog->frames.items[entry->frame]);
+	return !entry->inlined && own->long_label ? own->long_label : entry->label;
+}
+
+/* For an output about machine code, which tells a compiler's copies of a function apart. */
+uint32_t ep_function_code_label(const struct ep_catalog *catalog,
+				const struct ep_function *function);
 
 typedef EP_VEC(struct ep_stack_entry) ep_stack_entries;
 

@@ -59,6 +59,14 @@ static bool is_listed(const ep_string_vec *names, const char *name)
 	return !names->count;
 }
 
+static bool has_listed_end(const ep_string_vec *names, const char *path)
+{
+	for (const char *end = path; end; end = (end = strchr(end, '/')) ? end + 1 : NULL)
+		if (is_listed(names, end))
+			return true;
+	return false;
+}
+
 static bool matches(const ep_patterns *patterns, const char *name)
 {
 	ep_vec_for(pattern, patterns)
@@ -77,14 +85,16 @@ static unsigned test_frame(struct ep_filter *filter, uint32_t number)
 	const struct ep_catalog *catalog = filter->context.catalog;
 	const struct ep_frame *frame = &catalog->frames.items[number];
 	const struct ep_object *object = ep_frame_object(catalog, frame);
-	const char *label = ep_catalog_string(catalog, ep_frame_function(catalog, frame)->label);
 	*results =
 		KNOWN | (options->symbols.count ? 0 : SYMBOL) | (options->focus.count ? 0 : FOCUS);
 	if (is_listed(&options->dsos, ep_catalog_string(catalog, object->name)) ||
-	    is_listed(&options->dsos, ep_catalog_string(catalog, object->path)))
+	    is_listed(&options->dsos, ep_catalog_string(catalog, object->label)) ||
+	    has_listed_end(&options->dsos, ep_catalog_string(catalog, object->path)))
 		*results |= DSO;
 	ep_vec_for(name, &options->symbols)
-		*results |= ep_function_is_called(label, *name) ? SYMBOL : 0;
+		*results |= ep_function_has_name(catalog, ep_frame_function(catalog, frame), *name)
+				    ? SYMBOL
+				    : 0;
 	if (!options->focus.count && !options->ignore.count && !filter->inlined_symbols.count)
 		return *results;
 
@@ -92,10 +102,15 @@ static unsigned test_frame(struct ep_filter *filter, uint32_t number)
 	filter->entries.count = 0;
 	ep_catalog_expand_frame(catalog, number, true, &filter->entries);
 	ep_vec_for(entry, &filter->entries) {
-		const char *name = ep_catalog_string(catalog, entry->label);
-		*results |= (matches(&options->focus, name) ? FOCUS : 0) |
-			    (matches(&options->ignore, name) ? IGNORE : 0) |
-			    (matches(&filter->inlined_symbols, name) ? SYMBOL : 0);
+		uint32_t names[] = { entry->label, entry->name,
+				     ep_entry_long_label(catalog, entry) };
+		for (size_t i = 0; i < EP_ARRAY_LEN(names); i++) {
+			const char *name = ep_catalog_string(catalog, names[i]);
+			if (!i || (names[i] && names[i] != names[0]))
+				*results |= (matches(&options->focus, name) ? FOCUS : 0) |
+					    (matches(&options->ignore, name) ? IGNORE : 0) |
+					    (matches(&filter->inlined_symbols, name) ? SYMBOL : 0);
+		}
 	}
 	return *results;
 }
@@ -185,8 +200,7 @@ static bool names_only_inlined(const struct ep_filter_context *context, const ch
 	if (context->recording->verbatim) /* Its functions are yet to come. */
 		return context->wants_lines;
 	ep_vec_for(function, &context->catalog->functions)
-		if (ep_function_is_called(ep_catalog_string(context->catalog, function->label),
-					  typed))
+		if (ep_function_has_name(context->catalog, function, typed))
 			return false;
 	return true;
 }

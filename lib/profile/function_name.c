@@ -109,6 +109,16 @@ enum ep_name_match ep_function_match(const char *name, const char *typed)
 	return strcasestr(name, typed) ? EP_MATCH_PART : EP_MATCH_NONE;
 }
 
+bool ep_function_has_name(const struct ep_catalog *catalog, const struct ep_function *function,
+			  const char *typed)
+{
+	return ep_function_is_called(ep_catalog_string(catalog, function->label), typed) ||
+	       (function->name && function->name != function->label &&
+		ep_function_is_called(ep_catalog_string(catalog, function->name), typed)) ||
+	       (function->long_label &&
+		strcmp(ep_catalog_string(catalog, function->long_label), typed) == 0);
+}
+
 /* Keeps the longest end of the text that starts at a separator and fits; else the shortest. */
 static size_t keep_end(ep_buffer *out, const char *safe, const char *separator, size_t width)
 {

@@ -1,6 +1,6 @@
 /* The long names of C++ and Rust functions, as people type them and as narrow columns show them. */
 #pragma once
-#include "lib/base/buffer.h"
+#include "lib/profile/catalog.h"
 
 /* How well a typed name fits a function's. A later one is better. */
 enum ep_name_match {
@@ -18,6 +18,10 @@ static inline bool ep_function_is_called(const char *name, const char *typed)
 {
 	return ep_function_match(name, typed) > EP_MATCH_PART;
 }
+
+/* By its label, its long label or its symbol. */
+bool ep_function_has_name(const struct ep_catalog *catalog, const struct ep_function *function,
+			  const char *typed);
 
 /* Appends safe text within width columns, giving up what tells least first: parameters, then
  * template arguments from the innermost out, then leading scopes. Returns the columns used. */

@@ -59,7 +59,7 @@ static void learn_frame(struct ep_graph *graph, uint32_t frame)
 	graph->frame_spans[frame] = (struct ep_span){ (uint32_t)graph->frame_callables.count,
 						      (uint32_t)graph->entries.count };
 	uint32_t object =
-		ep_frame_object(graph->catalog, &graph->catalog->frames.items[frame])->name;
+		ep_frame_object(graph->catalog, &graph->catalog->frames.items[frame])->label;
 	ep_vec_for(entry, &graph->entries) {
 		struct ep_callable callable = { entry->label, object, entry->inlined };
 		ep_vec_push(&graph->frame_callables,

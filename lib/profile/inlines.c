@@ -15,13 +15,15 @@ static uint32_t frame_for(struct expansion *x, const struct ep_stack_entry *entr
 	struct ep_frame frame = catalog->frames.items[entry->frame];
 	uint32_t object = ep_frame_function(catalog, &frame)->object;
 	uint32_t key[] = { object, entry->name, entry->parameters,
-			   entry->inlined ? 0 : frame.function };
+			   entry->inlined ? entry->label : 0, entry->inlined ? 0 : frame.function };
 	uint32_t *known = ep_vec_at(&x->frames, ep_pool_add(&x->keys, key, sizeof(key)));
 	if (*known)
 		return *known;
 	if (entry->inlined) {
 		frame.function = ep_catalog_add_function(catalog, object, entry->name, 0, 0);
 		ep_vec_last(&catalog->functions)->parameters = entry->parameters;
+		ep_vec_last(&catalog->functions)->file =
+			entry->label != entry->name ? entry->file : 0;
 	}
 	frame.location = 0;
 	ep_vec_push(&catalog->frames, frame);
@@ -54,7 +56,6 @@ void ep_profile_expand_inlines(struct ep_profile *profile)
 	struct ep_cell_index index;
 	ep_cell_index_reopen(&index, profile);
 	ep_cell_index_finish(&index);
-	ep_catalog_label_overloads(catalog);
 	ep_vec_free(&old);
 	ep_pool_free(&x.keys);
 	ep_vec_free(&x.frames);

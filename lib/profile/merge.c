@@ -53,6 +53,7 @@ static void add_objects(struct translation *t)
 		struct ep_object o = t->from->objects.items[i];
 		o.path = string(t, o.path);
 		o.name = string(t, o.name);
+		o.label = string(t, o.label);
 		o.problem = string(t, o.problem);
 		uint64_t key[] = {
 			o.kind,	   o.flags, o.path,    o.name,
@@ -70,7 +71,10 @@ static void add_functions(struct translation *t)
 		f.name = string(t, f.name);
 		f.label = string(t, f.label);
 		f.parameters = string(t, f.parameters);
-		uint64_t key[] = { f.object, ep_map_key(f.name, f.parameters), f.start, f.size };
+		f.file = string(t, f.file);
+		f.long_label = string(t, f.long_label);
+		uint64_t key[] = { ep_map_key(f.object, f.identity),
+				   ep_map_key(f.name, f.parameters), f.start, f.size };
 		ADD(t, functions, key, f);
 	}
 }
@@ -328,5 +332,4 @@ void ep_merger_finish(struct ep_merger *merger)
 	}
 	ep_vec_free(&merger->node_slots);
 	ep_cell_index_finish(&merger->cells);
-	ep_catalog_label_overloads(&merger->sum->catalog);
 }

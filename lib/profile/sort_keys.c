@@ -46,8 +46,8 @@ OF_SAMPLE(code_page_size_of, s->sample->code_page_size)
 /* The struct's upper half has two further latencies. */
 OF_SAMPLE(weight_of, s->sample->fields &PERF_SAMPLE_WEIGHT_STRUCT ? (uint32_t)s->sample->weight
 								  : s->sample->weight)
-OF_SAMPLE(source_dso_of, ep_frame_object(s->catalog, branch_end(s, 0))->name)
-OF_SAMPLE(target_dso_of, ep_frame_object(s->catalog, branch_end(s, 1))->name)
+OF_SAMPLE(source_dso_of, ep_frame_object(s->catalog, branch_end(s, 0))->label)
+OF_SAMPLE(target_dso_of, ep_frame_object(s->catalog, branch_end(s, 1))->label)
 OF_SAMPLE(source_symbol_of, ep_frame_function(s->catalog, branch_end(s, 0))->label)
 OF_SAMPLE(target_symbol_of, ep_frame_function(s->catalog, branch_end(s, 1))->label)
 OF_SAMPLE(prediction_of, branch_flags(s) & (BRANCH_MISPREDICTED | BRANCH_PREDICTED))
@@ -112,7 +112,7 @@ static uint64_t memory_level_of(const struct ep_sort_input *s)
 		return value;                                                                      \
 	}
 
-OF_ENTRY(dso_of, ep_frame_object(catalog, &catalog->frames.items[entry->frame])->name)
+OF_ENTRY(dso_of, ep_frame_object(catalog, &catalog->frames.items[entry->frame])->label)
 OF_ENTRY(symbol_of, ep_frame_function(catalog, &catalog->frames.items[entry->frame])->label)
 OF_ENTRY(inline_of, entry->label)
 OF_ENTRY(file_of, entry->file)

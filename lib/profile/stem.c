@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "lib/base/text.h"
+
 #define RUST_HASH_DIGITS 16
 
 static size_t without_trailing(const char *text, size_t length, int (*is_kind)(int))
@@ -48,6 +50,12 @@ size_t ep_function_stem_length(const char *name)
 	for (size_t stem; (stem = before_last_suffix(name, length));)
 		length = stem;
 	return length;
+}
+
+bool ep_every_binary_has(const char *function)
+{
+	return strcmp(function, "main") == 0 || strcmp(function, "_start") == 0 ||
+	       ep_ends_with(function, "@plt");
 }
 
 uint32_t ep_object_stem(struct ep_pool *stems, const char *name)

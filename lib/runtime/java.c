@@ -16,13 +16,7 @@ static bool clean_name(const char *raw, struct ep_code_name *clean)
 	if (*space != ' ' || *end != '(' || !ep_ends_with(end, ")") ||
 	    !memchr(name, '.', (size_t)(end - name)))
 		return false;
-	/* A lambda's class ends in its address, which differs from run to run. */
-	for (const char *at = name; at < end; at++) {
-		if (ep_starts_with(at, "/0x") || ep_starts_with(at, ".0x"))
-			at += 2 + strspn(at + 3, "0123456789abcdef");
-		else
-			ep_buffer_u8(&clean->name, (uint8_t)*at);
-	}
+	ep_buffer_put(&clean->name, name, (size_t)(end - name));
 	ep_buffer_text(&clean->parameters, end);
 	return true;
 }

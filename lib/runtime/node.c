@@ -30,6 +30,7 @@ static void take_place(const char *place, struct ep_code_name *clean)
 {
 	if (ep_starts_with(place, "file://"))
 		place += strlen("file://");
+	ep_buffer_printf(&clean->parameters, "(%s)", place);
 	ep_buffer_text(&clean->file, place);
 	for (int numbers = 0; numbers < 2; numbers++) {
 		char *colon = strrchr(ep_buffer_string(&clean->file), ':');
@@ -52,8 +53,6 @@ static bool clean_name(const char *raw, struct ep_code_name *clean)
 	const char *file = ep_basename(ep_buffer_string(&clean->file));
 	if (space != name) {
 		ep_buffer_put(&clean->name, name, space ? (size_t)(space - name) : strlen(name));
-		if (space)
-			ep_buffer_printf(&clean->parameters, "(%s:%u)", file, clean->line);
 	} else if (is_top_level) {
 		ep_buffer_printf(&clean->name, "[top level of %s]", file);
 	} else {

@@ -9,9 +9,9 @@ static void find_repeats(struct ep_costs *costs, const struct ep_catalog *catalo
 		const struct ep_function *function = &catalog->functions.items[number];
 		const struct ep_object *object = &catalog->objects.items[function->object];
 		uint64_t key[] = {
-			ep_map_key(object->name, function->label),
+			ep_map_key(object->label, function->label),
 			ep_pool_add(&keys, object->id.bytes, object->id.size),
-			object->id.size ? 0 : object->path,
+			object->id.size || object->kind == EP_OBJECT_JIT ? 0 : object->path,
 			object->kind == EP_OBJECT_JIT ? 0
 						      : function->start, /* Its tiers are one. */
 		};

@@ -2,7 +2,7 @@
 #pragma once
 #include "format/json.h"
 #include "lib/base/terminal.h"
-#include "report/annotate/annotation.h"
+#include "report/annotate/annotator.h"
 
 /* Zero is the default. */
 struct ep_annotation_style {

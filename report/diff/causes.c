@@ -1,6 +1,6 @@
-/* Finds the inlined function, or else the lines, that account for a row's slowdown. */
+#include "report/diff/causes.h"
+
 #include "lib/base/text.h"
-#include "report/diff/comparison.h"
 
 #define MOST_ROWS 20
 #define MOST_LINES 3
@@ -39,7 +39,7 @@ static bool is_of_row(const struct ep_catalog *catalog, uint32_t frame,
 	const struct ep_frame *held = &catalog->frames.items[frame];
 	return strcmp(ep_catalog_string(catalog, ep_frame_function(catalog, held)->label),
 		      row->function) == 0 &&
-	       strcmp(ep_catalog_string(catalog, ep_frame_object(catalog, held)->name),
+	       strcmp(ep_catalog_string(catalog, ep_frame_object(catalog, held)->label),
 		      row->object) == 0;
 }
 
@@ -207,7 +207,8 @@ static void find_cause(struct ep_comparison *comparison, struct ep_diff_row *row
 void ep_diff_find_causes(struct ep_comparison *comparison)
 {
 	ep_vec_for(event, &comparison->events) {
-		if (!event->rows.count || event->rows.items[0].verdict != EP_SLOWER)
+		if (event->has_calls || !event->rows.count ||
+		    event->rows.items[0].verdict != EP_SLOWER)
 			continue;
 		double *costs[] = { frame_costs(comparison, event, EP_BASE),
 				    frame_costs(comparison, event, EP_NEW) };

@@ -1,11 +1,13 @@
-/* Two sets of runs, compared event by event and function by function. samples.c or counts.c fills
- * in the costs, judge.c the verdicts, and the views print them. */
+/* Two sets of runs, compared event by event and function by function. */
 #pragma once
 #include <math.h>
 
 #include "format/inputs.h"
-#include "report/diff/run_costs.h"
+#include "lib/profile/profile.h"
+#include "report/diff/cost_measure.h"
 #include "report/diff/statistics.h"
+
+#define EP_LONE_RUN_NOISE 0.5
 
 enum ep_side {
 	EP_BASE,
@@ -46,6 +48,7 @@ struct ep_diff_cause {
 
 struct ep_diff_row {
 	const char *object, *function; /* NULL in an event's total. */
+	const char *call;	       /* What it blocked in; NULL unless it is a row of waits. */
 	struct ep_run_cost cost[EP_SIDES];
 	double self[EP_SIDES]; /* Its own code's mean cost, whichever is compared. */
 
@@ -59,12 +62,12 @@ struct ep_diff_row {
 
 struct ep_diff_event {
 	const char *name;
-	const char *unit; /* Of a count; may be NULL. */
-	bool is_time;	  /* Costs are nanoseconds. */
-	bool repeatable;  /* The machine's speed does not bear on it. */
+	struct ep_cost_measure measure;
 	bool is_resource; /* It is of whole runs, and in no profile. */
 	uint32_t in_profile[EP_SIDES];
 	uint64_t samples[EP_SIDES];
+	double whole[EP_SIDES]; /* What shares are of: a run's cost, with falls counted as rises. */
+	bool has_calls;		/* Its rows are waits. */
 	struct ep_diff_row total; /* Never a share. */
 	EP_VEC(struct ep_diff_row)
 	rows;	      /* Slower, then faster, then unclear; most telling first. */
@@ -90,30 +93,7 @@ struct ep_comparison {
 	struct ep_gate gate;
 };
 
-/* Gives the functions and objects of both profiles the names under which they match, and compares
- * them. Fails if there is nothing to compare. Free the comparison even then. */
-int ep_compare(struct ep_comparison *comparison, struct ep_profile profiles[EP_SIDES],
-	       struct ep_run_costs costs[EP_SIDES], const struct ep_diff_options *options,
-	       const struct ep_filter_options *filter, struct ep_error *err);
 void ep_comparison_free(struct ep_comparison *comparison); /* Accepts a zeroed one. */
-
-/* The steps of ep_compare(). The first two return how many events both sides have, or -1. */
-int ep_diff_measure_samples(struct ep_comparison *comparison, struct ep_profile profiles[EP_SIDES],
-			    struct ep_run_costs costs[EP_SIDES],
-			    const struct ep_filter_options *filter);
-int ep_diff_measure_counts(struct ep_comparison *comparison, const struct ep_filter_options *filter,
-			   struct ep_error *err);
-void ep_diff_measure_resources(struct ep_comparison *comparison);
-void ep_diff_judge(struct ep_comparison *comparison);
-/* alpha is the chance of error that each of its rows has. */
-void ep_diff_apply_gate(struct ep_comparison *comparison, double alpha);
-void ep_diff_find_causes(struct ep_comparison *comparison);
-void ep_diff_warn(struct ep_comparison *comparison);
-void ep_diff_warn_of_lone_event(struct ep_comparison *comparison, const char *name,
-				enum ep_side side);
-
-/* Whether more runs would tell nothing of note. */
-bool ep_diff_is_settled(const struct ep_comparison *comparison);
 
 static inline bool ep_diff_fails(const struct ep_comparison *comparison)
 {
@@ -121,8 +101,27 @@ static inline bool ep_diff_fails(const struct ep_comparison *comparison)
 	       (comparison->options.strict && comparison->gate.undecided);
 }
 
-/* Whether the same work gives the same number of these, however fast the machine is. */
-bool ep_diff_is_repeatable(const struct ep_evsel *evsel);
+static inline bool ep_diff_event_has_lone_runs(const struct ep_diff_event *event)
+{
+	return event->total.cost[EP_BASE].runs == 1 && event->total.cost[EP_NEW].runs == 1;
+}
+
+/* Whether its intervals are single values. */
+static inline bool ep_diff_is_exact(const struct ep_diff_event *event)
+{
+	return event->measure.precision == EP_PRECISION_EXACT && event->measure.repeatable &&
+	       ep_diff_event_has_lone_runs(event);
+}
+
+/* One run a side shows nothing of the machine's noise, so this much of a change is put down to it.
+ */
+static inline double ep_diff_unseen_noise(const struct ep_diff_options *options,
+					  const struct ep_diff_event *event)
+{
+	if (!ep_diff_event_has_lone_runs(event) || event->measure.repeatable)
+		return 0;
+	return options->drift >= 0 ? options->drift / 100 : EP_LONE_RUN_NOISE;
+}
 
 static inline const char *ep_side_name(enum ep_side side)
 {

@@ -1,6 +1,7 @@
-/* Each event's count in each run of files from `stat`, scaled and merged as `stat` shows it. */
+#include "report/diff/counts.h"
+
 #include "lib/stat/totals.h"
-#include "report/diff/comparison.h"
+#include "report/diff/warn.h"
 
 struct counted_side {
 	const struct ep_evsel *evsel; /* NULL if no file of the side has the event. */
@@ -47,7 +48,7 @@ static void number_events(struct gathering *g, enum ep_side side,
 /* Times are kept in nanoseconds, whichever unit a file states. */
 static bool is_time(const struct ep_evsel *evsel)
 {
-	return ep_evsel_counts_time(evsel) || evsel->flags & EP_EVSEL_TOOL;
+	return ep_cost_measure_of(evsel).unit == EP_UNIT_NANOSECONDS;
 }
 
 static int add_run(struct gathering *g, enum ep_side side, struct ep_counts_totals *totals,
@@ -108,10 +109,8 @@ static struct ep_run_cost cost_of(const struct counted_side *side)
 static void add_event(struct ep_comparison *comparison, const struct counted_event *counted)
 {
 	const struct ep_evsel *evsel = counted->sides[EP_NEW].evsel;
-	struct ep_diff_event event = { .name = counted->name,
-				       .unit = is_time(evsel) ? NULL : evsel->unit,
-				       .is_time = is_time(evsel),
-				       .repeatable = ep_diff_is_repeatable(evsel) };
+	struct ep_diff_event event = { counted->name, ep_cost_measure_of(evsel) };
+	event.measure.precision = EP_PRECISION_SAMPLED; /* cost_of() gives its error. */
 	bool in_base = counted->sides[EP_BASE].mean.count,
 	     in_new = counted->sides[EP_NEW].mean.count;
 	if (in_base != in_new)

@@ -1,31 +1,16 @@
-/* Whether a slowdown past the threshold is certain, ruled out, or neither. */
-#include "report/diff/comparison.h"
+#include "report/diff/gate.h"
 
-/* One run a side shows nothing of the machine's noise, so this much is put down to it. */
-#define LONE_RUN_NOISE 0.5
 /* For planning, where no variation has been seen. */
 #define USUAL_VARIATION 0.05
 #define FEWEST_RUNS 5
 #define MOST_RUNS 100000
-
-static bool has_lone_runs(const struct ep_diff_event *event)
-{
-	return event->total.cost[EP_BASE].runs == 1 && event->total.cost[EP_NEW].runs == 1;
-}
-
-static double unseen_noise(const struct ep_diff_options *options, const struct ep_diff_event *event)
-{
-	if (!has_lone_runs(event) || event->repeatable)
-		return 0;
-	return options->drift >= 0 ? options->drift / 100 : LONE_RUN_NOISE;
-}
 
 /* How many runs a side would shrink the interval to the gap between the change and the threshold.
  * An unclear change is taken to be none. */
 static uint64_t runs_to_decide(const struct ep_diff_event *event, const struct ep_diff_row *row,
 			       double threshold, double alpha)
 {
-	double variation = has_lone_runs(event) ? 2 * pow(USUAL_VARIATION, 2) : 0;
+	double variation = ep_diff_event_has_lone_runs(event) ? 2 * pow(USUAL_VARIATION, 2) : 0;
 	double mean = fmax(row->cost[EP_BASE].mean, row->cost[EP_NEW].mean);
 	for (int side = 0; side < EP_SIDES; side++)
 		variation += fmax(row->cost[side].variance, row->cost[side].sampling_variance) /
@@ -46,7 +31,10 @@ static void apply(struct ep_comparison *comparison, const struct ep_diff_event *
 {
 	struct ep_gate *gate = &comparison->gate;
 	double threshold = comparison->options.fail_above / 100;
-	double noise = unseen_noise(&comparison->options, event);
+	/* Without sampling error, the interval is already all noise. */
+	double noise = event->measure.precision == EP_PRECISION_SAMPLED
+			       ? ep_diff_unseen_noise(&comparison->options, event)
+			       : 0;
 	/* The margin keeps rounding from failing a change of exactly the threshold. */
 	row->fails_gate = row->interval.low > noise && row->change > threshold + 1e-12;
 	gate->failures += row->fails_gate;
@@ -65,7 +53,7 @@ void ep_diff_apply_gate(struct ep_comparison *comparison, double alpha)
 	if (comparison->options.fail_above < 0)
 		return;
 	ep_vec_for(event, &comparison->resources)
-		if (event->is_time && !comparison->options.normalize)
+		if (ep_cost_is_time(&event->measure) && !comparison->options.normalize)
 			apply(comparison, event, &event->total, alpha);
 	ep_vec_for(event, &comparison->events) {
 		if (!comparison->options.normalize)

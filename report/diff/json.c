@@ -1,3 +1,4 @@
+#include "report/diff/judge.h"
 #include "report/diff/views.h"
 #include "report/diff/wording.h"
 
@@ -10,6 +11,8 @@ static json_t *row_json(const struct ep_diff_row *row)
 		"change", ep_json_real(row->change), "interval", ep_json_real(row->interval.low),
 		ep_json_real(row->interval.high), "verdict", ep_verdict_name(row->verdict), "share",
 		ep_json_real(row->share), "fails_gate", row->fails_gate);
+	if (row->call)
+		json_object_set_new(object, "blocked_in", ep_json_text(row->call));
 	const struct ep_diff_cause *cause = &row->cause;
 	if (cause->name)
 		json_object_set_new(object, "cause",
@@ -31,7 +34,7 @@ static json_t *event_json(const struct ep_comparison *comparison, const struct e
 		json_array_append_new(rows, row_json(row));
 	return json_pack(
 		"{s:o, s:o, s:[o, o], s:[o, o], s:f, s:o, s:o}", "name", ep_json_text(event->name),
-		"unit", ep_json_text(event->is_time ? "ns" : event->unit), "runs",
+		"unit", ep_json_text(ep_cost_unit_name(&event->measure)), "runs",
 		ep_json_count(event->total.cost[EP_BASE].runs),
 		ep_json_count(event->total.cost[EP_NEW].runs), "samples",
 		ep_json_count(event->samples[EP_BASE]), ep_json_count(event->samples[EP_NEW]),

@@ -1,5 +1,6 @@
-/* From costs to intervals, verdicts and the gate. docs/statistics.md gives the reasoning. */
-#include "report/diff/comparison.h"
+#include "report/diff/judge.h"
+
+#include "report/diff/gate.h"
 
 /* Of the chance of error. Minor rows are many, and would otherwise blunt those that matter. */
 #define MINOR_ROWS_PART 0.1
@@ -8,10 +9,11 @@
 /* A row is settled once its interval is this near to no change, or to this part of the total. */
 #define NEGLIGIBLE_CHANGE 0.05
 #define NEGLIGIBLE_SHARE 0.01
+#define ROUNDING_ERROR 1e-12
 
 static double ratio_of(double base, double new)
 {
-	return base > 0 ? new / base : new > 0 ? INFINITY : 1;
+	return base > 0 ? fmax(new, 0) / base : new > 0 ? INFINITY : 1;
 }
 
 static void weigh_row(const struct ep_diff_options *options, const struct ep_diff_event *event,
@@ -19,7 +21,7 @@ static void weigh_row(const struct ep_diff_options *options, const struct ep_dif
 {
 	row->share = 0;
 	for (int side = 0; side < EP_SIDES; side++) {
-		double whole = options->normalize ? 1 : event->total.cost[side].mean;
+		double whole = options->normalize ? 1 : event->whole[side] ?: event->total.cost[side].mean;
 		row->share = fmax(row->share, whole > 0 ? row->cost[side].mean / whole : 0);
 	}
 	row->minor = 100 * row->share < options->min_share;
@@ -50,7 +52,7 @@ static double common_ratio(const struct ep_diff_event *event)
  * batches may differ as much as two single runs do. */
 static double drift_limit(const struct ep_diff_options *options, const struct ep_diff_event *event)
 {
-	if (event->repeatable || options->normalize || options->sequential)
+	if (event->measure.repeatable || options->normalize || options->sequential)
 		return 0;
 	if (options->drift >= 0)
 		return options->drift / 100;
@@ -70,20 +72,37 @@ static double drift_of(const struct ep_diff_options *options, const struct ep_di
 	return fmin(fmax(common_ratio(event), 1 / limit), limit) - 1;
 }
 
-static void judge_row(const struct ep_diff_event *event, struct ep_diff_row *row,
-		      struct ep_level *level)
+/* A level that fell, in a profile of changes, has not grown at all. */
+static struct ep_range ratio_interval(const struct ep_diff_options *options,
+				      const struct ep_diff_event *event,
+				      const struct ep_diff_row *row, struct ep_level *level)
+{
+	struct ep_run_cost base = row->cost[EP_BASE], new = row->cost[EP_NEW];
+	base.mean = fmax(base.mean, 0);
+	new.mean = fmax(new.mean, 0);
+	struct ep_range ratio = ep_ratio_interval(base, new, level);
+	if (event->measure.precision == EP_PRECISION_SAMPLED)
+		return ratio;
+	if (isinf(ratio.low)) /* The base has exactly none, which is less than one unit. */
+		ratio.low = fmax(new.mean, 2);
+	double noise = 1 + ep_diff_unseen_noise(options, event);
+	return (struct ep_range){ ratio.low / noise, ratio.high * noise };
+}
+
+static void judge_row(const struct ep_diff_options *options, const struct ep_diff_event *event,
+		      struct ep_diff_row *row, struct ep_level *level)
 {
 	/* Without a level, nothing is claimed. */
 	struct ep_range ratio = { 0, INFINITY };
 	if (level)
-		ratio = ep_ratio_interval(row->cost[EP_BASE], row->cost[EP_NEW], level);
+		ratio = ratio_interval(options, event, row, level);
 	/* It holds whether the drift was the machine's or the program's. */
 	row->interval = (struct ep_range){ ratio.low / fmax(1 + event->drift, 1) - 1,
 					   ratio.high / fmin(1 + event->drift, 1) - 1 };
 	row->change = ratio_of(row->cost[EP_BASE].mean, row->cost[EP_NEW].mean) - 1;
-	row->verdict = row->interval.low > 0	? EP_SLOWER
-		       : row->interval.high < 0 ? EP_FASTER
-						: EP_UNCLEAR;
+	row->verdict = row->interval.low > ROUNDING_ERROR     ? EP_SLOWER
+		       : row->interval.high < -ROUNDING_ERROR ? EP_FASTER
+							      : EP_UNCLEAR;
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -96,7 +115,8 @@ static int compare_rows(const void *left, const void *right)
 				   fabs(a->cost[EP_NEW].mean - a->cost[EP_BASE].mean));
 	order = order ? order : EP_COMPARE(b->share, a->share);
 	order = order ? order : strcmp(a->function, b->function);
-	return order ? order : strcmp(a->object, b->object);
+	order = order ? order : strcmp(a->object, b->object);
+	return order || !a->call ? order : strcmp(a->call, b->call);
 }
 
 /* Totals from different machines say nothing; nor does one reading of a clock. */
@@ -104,8 +124,8 @@ static bool can_judge_total(const struct ep_comparison *comparison,
 			    const struct ep_diff_event *event)
 {
 	bool repeated = event->total.cost[EP_BASE].runs > 1 || event->total.cost[EP_NEW].runs > 1;
-	return !comparison->options.normalize &&
-	       (repeated || event->repeatable || !(comparison->of_counts || event->is_resource));
+	return !comparison->options.normalize && (repeated || event->measure.repeatable ||
+						  !(comparison->of_counts || event->is_resource));
 }
 
 void ep_diff_judge(struct ep_comparison *comparison)
@@ -129,14 +149,16 @@ void ep_diff_judge(struct ep_comparison *comparison)
 
 	ep_vec_for(event, &comparison->resources) {
 		event->total.share = 1;
-		event->drift = event->is_time ? drift_of(options, event) : 0;
-		judge_row(event, &event->total, can_judge_total(comparison, event) ? &major : NULL);
+		event->drift = ep_cost_is_time(&event->measure) ? drift_of(options, event) : 0;
+		judge_row(options, event, &event->total,
+			  can_judge_total(comparison, event) ? &major : NULL);
 	}
 	ep_vec_for(event, &comparison->events) {
 		event->drift = drift_of(options, event);
-		judge_row(event, &event->total, can_judge_total(comparison, event) ? &major : NULL);
+		judge_row(options, event, &event->total,
+			  can_judge_total(comparison, event) ? &major : NULL);
 		ep_vec_for(row, &event->rows)
-			judge_row(event, row, row->minor ? &minor : &major);
+			judge_row(options, event, row, row->minor ? &minor : &major);
 		ep_vec_sort(&event->rows, compare_rows);
 	}
 	ep_diff_apply_gate(comparison, major.alpha);
@@ -178,6 +200,6 @@ bool ep_diff_is_settled(const struct ep_comparison *comparison)
 		found = fmax(found, own);
 	}
 	ep_vec_for(event, &comparison->resources)
-		settled &= !event->is_time || is_settled(&event->total, found);
+		settled &= !ep_cost_is_time(&event->measure) || is_settled(&event->total, found);
 	return settled;
 }

@@ -69,7 +69,9 @@ static void print_sampled_event(struct comment *c, const struct ep_diff_event *e
 	ep_vec_for(row, &event->rows) {
 		if (c->options->all_rows || row->fails_gate ||
 		    (ep_diff_row_is_notable(row) && shown < MOST_ROWS)) {
-			print_row(c, event, row, row->function, row->object);
+			EP_AUTO_BUFFER ep_buffer name = { 0 };
+			ep_diff_put_name(&name, row->function, row->call);
+			print_row(c, event, row, ep_buffer_string(&name), row->object);
 			shown++;
 		}
 	}
@@ -106,7 +108,7 @@ void ep_diff_markdown(const struct ep_comparison *comparison,
 		print_titles(&c, "Event", "Unit");
 	ep_vec_for(event, &comparison->events) {
 		if (comparison->of_counts)
-			print_row(&c, event, &event->total, event->name, event->unit);
+			print_row(&c, event, &event->total, event->name, event->measure.own_unit);
 		else
 			print_sampled_event(&c, event);
 	}

@@ -11,7 +11,8 @@ enum {
 	IN_BASE = 1,
 	IN_NEW = 2,
 	PAIRED = 4,
-	SEVERAL_BUILDS = 8
+	SEVERAL_BUILDS = 8,
+	NO_BINARY = 16, /* It is never paired: identities have matched its source files. */
 };
 
 /* All the objects of one name. */
@@ -22,47 +23,12 @@ struct family {
 	size_t functions; /* Those with a name; counted only if it is on one side alone. */
 };
 
-/* The functions of one stem. A lone one whose parameters have changed is still the same function.
- */
-struct overloads {
-	uint32_t parameters[2]; /* By side: the first list, as a string. */
-	bool are_several, lack_parameters;
-};
-
 struct matcher {
 	struct ep_catalog *catalogs[2];
 	struct ep_pool names; /* Of objects: they number the families. */
 	EP_VEC(struct family) families;
-	ep_u32_vec members[2];		    /* Each object's family. */
-	struct ep_pool stems;		    /* Of functions. */
-	EP_VEC(struct overloads) overloads; /* By stem. */
+	ep_u32_vec members[2]; /* Each object's family. */
 };
-
-const char *ep_match_object_name(const struct ep_catalog *catalog, const struct ep_object *object)
-{
-	return object->kind == EP_OBJECT_JIT ? "[JIT]" : ep_catalog_string(catalog, object->name);
-}
-
-void ep_match_label(ep_buffer *out, const struct ep_catalog *catalog, uint32_t function,
-		    enum ep_name_detail detail)
-{
-	const struct ep_function *f = &catalog->functions.items[function];
-	const char *name = ep_catalog_string(catalog, f->name);
-	if (f->name) {
-		ep_buffer_put(out, name, ep_function_stem_length(name));
-		ep_buffer_text(out, detail == EP_NAME_EXACT
-					    ? ep_catalog_string(catalog, f->parameters)
-					    : "");
-	} else if (function == EP_DAMAGED) {
-		ep_buffer_text(out, ep_stack_state_marker(EP_STACK_DAMAGED));
-	} else if (detail == EP_NAME_EXACT) {
-		ep_buffer_printf(out, "%.255s+0x%" PRIx64,
-				 ep_match_object_name(catalog, &catalog->objects.items[f->object]),
-				 f->start);
-	} else {
-		ep_buffer_text(out, UNKNOWN);
-	}
-}
 
 static void gather_families(struct matcher *m, int side)
 {
@@ -70,9 +36,12 @@ static void gather_families(struct matcher *m, int side)
 	ep_vec_reserve(&m->members[side], catalog->objects.count);
 	ep_vec_reserve(&m->families, catalog->objects.count);
 	ep_vec_for(object, &catalog->objects) {
-		const char *name = ep_match_object_name(catalog, object);
-		uint32_t number = ep_pool_add_string(&m->names, name);
-		ep_vec_at(&m->families, number)->flags |= side ? IN_NEW : IN_BASE;
+		uint32_t number =
+			ep_pool_add_string(&m->names, ep_catalog_string(catalog, object->label));
+		bool is_binary =
+			object->kind != EP_OBJECT_INTERPRETED && object->kind != EP_OBJECT_JIT;
+		ep_vec_at(&m->families, number)->flags |=
+			(side ? IN_NEW : IN_BASE) | (is_binary ? 0 : NO_BINARY);
 		ep_vec_push(&m->members[side], number);
 	}
 }
@@ -110,13 +79,6 @@ static void pair_versions(struct matcher *m, struct ep_notes *notes)
 	ep_map_free(&new_by_stem);
 }
 
-/* What every program has says nothing about which one it is. */
-static bool is_telling(const char *function)
-{
-	return *function && strcmp(function, "main") != 0 && strcmp(function, "_start") != 0 &&
-	       !ep_ends_with(function, "@plt");
-}
-
 static int compare_numbers(const void *left, const void *right)
 {
 	return EP_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
@@ -131,7 +93,8 @@ static void find_shared_functions(struct matcher *m, ep_u64_vec *pairs)
 		ep_vec_for(function, &m->catalogs[side]->functions) {
 			uint32_t family = m->members[side].items[function->object];
 			const char *text = ep_catalog_string(m->catalogs[side], function->name);
-			if (!is_only(m, family, side ? IN_NEW : IN_BASE) || !is_telling(text))
+			if (!is_only(m, family, side ? IN_NEW : IN_BASE) || !*text ||
+			    ep_every_binary_has(text))
 				continue;
 			uint32_t name = ep_pool_add(&names, text, ep_function_stem_length(text));
 			if ((*ep_map_at(&seen, ep_map_key(family, name)))++)
@@ -182,7 +145,7 @@ static void rename_objects(struct matcher *m, int side)
 		uint32_t *number = &m->members[side].items[i];
 		if (m->families.items[*number].renamed_to)
 			*number = m->families.items[*number].renamed_to;
-		object->name =
+		object->label =
 			ep_pool_add_string(&catalog->strings, ep_pool_string(&m->names, *number));
 
 		/* Only in a file do addresses last from one run to the next. */
@@ -194,58 +157,52 @@ static void rename_objects(struct matcher *m, int side)
 	}
 }
 
-static struct overloads *overloads_of(struct matcher *m, int side,
-				      const struct ep_function *function)
-{
-	const char *name = ep_catalog_string(m->catalogs[side], function->name);
-	return ep_vec_at(&m->overloads,
-			 ep_pool_add(&m->stems, name, ep_function_stem_length(name)));
-}
-
-static void find_overloads(struct matcher *m, int side)
-{
-	ep_vec_for(function, &m->catalogs[side]->functions) {
-		struct overloads *all = overloads_of(m, side, function);
-		all->lack_parameters |= !function->parameters;
-		all->parameters[side] = all->parameters[side] ?: function->parameters;
-		all->are_several |= all->parameters[side] != function->parameters;
-	}
-}
-
-static void relabel_functions(struct matcher *m, int side)
+static void relabel_functions(struct matcher *m, struct ep_identities *identities, int side)
 {
 	struct ep_catalog *catalog = m->catalogs[side];
 	EP_AUTO_BUFFER ep_buffer label = { 0 };
-	for (uint32_t i = 0; i < catalog->functions.count; i++) {
+	for (uint32_t i = EP_DAMAGED + 1; i < catalog->functions.count; i++) {
 		struct ep_function *function = &catalog->functions.items[i];
-		const struct overloads *all = overloads_of(m, side, function);
 		uint32_t family = m->members[side].items[function->object];
-		bool is_exact = function->name
-					? all->are_several && !all->lack_parameters
-					: !(m->families.items[family].flags & SEVERAL_BUILDS);
 		label.count = 0;
-		ep_match_label(&label, catalog, i, is_exact ? EP_NAME_EXACT : EP_NAME_PLAIN);
+		if (function->identity && !ep_identity_is_vague(identities, function->identity))
+			continue;
+		if (function->identity)
+			ep_identity_put_label(&label, identities,
+					      ep_identity_plain(identities, function->identity));
+		else if (m->families.items[family].flags & SEVERAL_BUILDS)
+			ep_buffer_text(&label, UNKNOWN);
+		else
+			ep_buffer_printf(&label, "%.255s+0x%" PRIx64,
+					 ep_pool_string(&m->names, family), function->start);
 		function->label = ep_pool_add(&catalog->strings, label.items, label.count);
 	}
 }
 
-void ep_match_catalogs(struct ep_catalog *base, struct ep_catalog *new, struct ep_notes *notes)
+void ep_match_catalogs(struct ep_identities *identities, struct ep_catalog *base,
+		       struct ep_catalog *new, struct ep_notes *notes)
 {
 	struct matcher m = { { base, new } };
-	for (int side = 0; side < 2; side++)
+	for (int side = 0; side < 2; side++) {
+		ep_identities_label(identities, m.catalogs[side]);
 		gather_families(&m, side);
+	}
 	pair_versions(&m, notes);
 	pair_by_functions(&m, notes);
-	for (int side = 0; side < 2; side++) {
+	for (int side = 0; side < 2; side++)
 		rename_objects(&m, side);
-		find_overloads(&m, side);
-	}
 	for (int side = 0; side < 2; side++) {
-		relabel_functions(&m, side);
+		relabel_functions(&m, identities, side);
 		ep_vec_free(&m.members[side]);
 	}
-	ep_pool_free(&m.stems);
-	ep_vec_free(&m.overloads);
 	ep_pool_free(&m.names);
 	ep_vec_free(&m.families);
+}
+
+bool ep_match_is_exact(const struct ep_identities *identities, const struct ep_catalog *catalog,
+		       const struct ep_function *function)
+{
+	return function->identity
+		       ? !ep_identity_is_vague(identities, function->identity)
+		       : strcmp(ep_catalog_string(catalog, function->label), UNKNOWN) != 0;
 }

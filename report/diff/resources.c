@@ -1,6 +1,7 @@
-/* What each run took as a whole, which needs no samples. */
+#include "report/diff/resources.h"
+
 #include "lib/stat/mean.h"
-#include "report/diff/comparison.h"
+#include "report/diff/function_costs.h"
 
 static uint64_t wall_time(const struct ep_run *run)
 {
@@ -20,11 +21,11 @@ static uint64_t peak_memory(const struct ep_run *run)
 static const struct resource {
 	const char *name;
 	uint64_t (*of)(const struct ep_run *run); /* 0 if it is unknown. */
-	bool is_time;
+	enum ep_unit unit;
 } resources[] = {
-	{ "wall time", wall_time, true },
-	{ "CPU time", cpu_time, true },
-	{ "peak memory", peak_memory, false },
+	{ "wall time", wall_time, EP_UNIT_NANOSECONDS },
+	{ "CPU time", cpu_time, EP_UNIT_NANOSECONDS },
+	{ "peak memory", peak_memory, EP_UNIT_BYTES },
 };
 
 static struct ep_run_cost measure(const struct ep_profile *profile, const struct resource *resource)
@@ -46,8 +47,7 @@ void ep_diff_measure_resources(struct ep_comparison *comparison)
 {
 	for (const struct resource *each = resources; each < resources + EP_ARRAY_LEN(resources);
 	     each++) {
-		struct ep_diff_event event = { each->name, each->is_time ? NULL : "bytes",
-					       each->is_time, .is_resource = true };
+		struct ep_diff_event event = { each->name, { each->unit }, .is_resource = true };
 		for (int side = 0; side < EP_SIDES; side++)
 			event.total.cost[side] = measure(comparison->profiles[side], each);
 		if (event.total.cost[EP_BASE].runs && event.total.cost[EP_NEW].runs)

@@ -1,20 +1,5 @@
 #include "report/diff/run_costs.h"
 
-#include "lib/base/number.h"
-#include "lib/profile/histogram.h"
-#include "lib/profile/inlines.h"
-
-enum {
-	KEY_RUN,
-	KEY_OBJECT,
-	KEY_FUNCTION
-};
-
-static double cost_of(struct ep_weight weight)
-{
-	return weight.period ? (double)weight.period : (double)weight.samples;
-}
-
 ep_u32_vec ep_run_costs_events(struct ep_run_costs *costs, const struct ep_profile *profile)
 {
 	ep_u32_vec numbers = { 0 };
@@ -28,34 +13,24 @@ ep_u32_vec ep_run_costs_events(struct ep_run_costs *costs, const struct ep_profi
 	return numbers;
 }
 
-uint32_t ep_run_costs_key(struct ep_run_costs *costs, const struct ep_catalog *catalog,
-			  uint32_t function, enum ep_name_detail detail)
-{
-	uint32_t object = catalog->functions.items[function].object;
-	EP_AUTO_BUFFER ep_buffer key = { 0 };
-	ep_buffer_text(&key, ep_match_object_name(catalog, &catalog->objects.items[object]));
-	ep_buffer_u8(&key, '\0');
-	ep_match_label(&key, catalog, function, detail);
-	return ep_pool_add(&costs->function_keys, key.items, key.count);
-}
+/* A context is one event in one run. */
+struct run_total {
+	struct ep_weight weight; /* 0 in a run that is not compared. */
+	double magnitude;
+};
 
 struct file_costs {
 	struct ep_run_costs *costs;
 	struct ep_profile *profile;
 	ep_u32_vec events;
-	struct ep_weight *weights; /* By context; 0 in a run that is not compared. */
+	struct run_total *totals; /* By context. */
 };
-
-static size_t run_of(const struct ep_profile *profile, uint32_t context)
-{
-	return profile->contexts.items[context].values[KEY_RUN] - 1 -
-	       profile->files.items[0].first_run;
-}
 
 static bool is_of_used_run(const void *context, const struct ep_cell *cell)
 {
 	const struct ep_profile *profile = context;
-	return ep_diff_uses_run(profile->files.items[0].recording, run_of(profile, cell->context));
+	return ep_diff_uses_run(profile->files.items[0].recording,
+				ep_context_run(profile, cell->context));
 }
 
 static struct ep_event_sums *sums_of(struct file_costs *f, size_t context)
@@ -64,87 +39,80 @@ static struct ep_event_sums *sums_of(struct file_costs *f, size_t context)
 	return &f->costs->events.items[event];
 }
 
-/* A context is one event in one run. One without samples counts as a run that cost nothing. */
+/* A run without samples counts as one that cost nothing. */
+static void add_events(struct file_costs *f)
+{
+	const struct ep_recording *recording = f->profile->files.items[0].recording;
+	for (size_t i = 0; i < f->events.count; i++) {
+		const struct ep_evsel *evsel = f->profile->events.items[i].evsel;
+		struct ep_event_sums *event = &f->costs->events.items[f->events.items[i]];
+		if (!event->runs)
+			event->measure = ep_cost_measure_of(evsel);
+		event->units_differ |=
+			!ep_cost_measure_join(&event->measure, ep_cost_measure_of(evsel));
+		for (size_t run = 0; run < recording->runs.count; run++)
+			event->runs += ep_diff_uses_run(recording, run) &&
+				       ep_run_has_event(&recording->runs.items[run], evsel->index);
+	}
+}
+
+/* The samples whose number gives a cost's error. */
+static double samples_of(const struct ep_evsel *evsel, struct ep_weight weight)
+{
+	return ep_measure(evsel).precision == EP_PRECISION_SAMPLED ? (double)weight.samples : 0;
+}
+
 static void add_totals(struct file_costs *f)
 {
 	const struct ep_profile *profile = f->profile;
-	const struct ep_recording *recording = profile->files.items[0].recording;
-	for (size_t i = 0; i < f->events.count; i++)
-		for (size_t run = 0; run < recording->runs.count; run++)
-			f->costs->events.items[f->events.items[i]].runs +=
-				ep_diff_uses_run(recording, run) &&
-				ep_run_has_event(&recording->runs.items[run],
-						 profile->events.items[i].evsel->index);
-	ep_vec_for(cell, &profile->cells)
-		if (is_of_used_run(profile, cell))
-			ep_weight_add(&f->weights[cell->context], cell->weight);
-	for (size_t i = 0; i < profile->contexts.count; i++) {
+	ep_vec_for(cell, &profile->cells) {
+		if (!is_of_used_run(profile, cell))
+			continue;
+		ep_weight_add(&f->totals[cell->context].weight, cell->weight);
+		f->totals[cell->context].magnitude +=
+			fabs(ep_cost_of(ep_context_evsel(profile, cell->context), cell->weight));
+	}
+	for (uint32_t i = 0; i < profile->contexts.count; i++) {
+		const struct ep_evsel *evsel = ep_context_evsel(profile, i);
 		struct ep_event_sums *event = sums_of(f, i);
-		ep_cost_sums_add(&event->total, (double)f->weights[i].samples,
-				 cost_of(f->weights[i]), 1, 1);
-		event->samples += f->weights[i].samples;
+		struct ep_weight weight = f->totals[i].weight;
+		ep_cost_sums_add(&event->total, samples_of(evsel, weight),
+				 ep_cost_of(evsel, weight), 1, 1);
+		event->samples = ep_add_saturating(event->samples, weight.samples);
+		event->magnitude += f->totals[i].magnitude;
 	}
 }
 
-static void add_row(struct file_costs *f, const struct ep_row *row, uint32_t key)
+static void add_functions(struct file_costs *f, enum ep_key_detail detail)
 {
-	const struct ep_run_costs *costs = f->costs;
-	struct ep_weight weight = costs->children ? row->total : row->self;
-	double whole = cost_of(f->weights[row->context]);
-	if (!weight.samples || !f->weights[row->context].samples)
-		return;
-	struct ep_function_sums *function = ep_vec_at(&sums_of(f, row->context)->functions, key);
-	ep_cost_sums_add(&function->sums, (double)weight.samples, cost_of(weight),
-			 cost_of(weight) / whole, costs->normalize ? 1 / whole : 1);
-	function->self += cost_of(row->self);
+	ep_function_cost_rows rows = { 0 };
+	ep_function_costs_find(f->costs->keys, f->profile, detail, &rows);
+	ep_vec_for(row, &rows) {
+		const struct ep_evsel *evsel = ep_context_evsel(f->profile, row->context);
+		double whole = f->totals[row->context].magnitude;
+		double cost = ep_cost_of(evsel, row->weight);
+		if (cost == 0 || whole == 0)
+			continue;
+		struct ep_function_sums *function =
+			ep_vec_at(&sums_of(f, row->context)->functions[detail], row->key);
+		ep_cost_sums_add(&function->sums, samples_of(evsel, row->weight), cost,
+				 fabs(cost) / whole, f->costs->normalize ? 1 / whole : 1);
+		function->self += ep_cost_of(evsel, row->self);
+	}
+	ep_vec_free(&rows);
 }
 
-/* Each function's label becomes its key for a while, so that the histogram has a row for each. */
-static void add_functions(struct file_costs *f, const struct ep_tree *tree,
-			  enum ep_name_detail detail)
+void ep_run_costs_add(void *context, struct ep_profile *file)
 {
-	struct ep_catalog *catalog = &f->profile->catalog;
-	ep_u32_vec labels = { 0 };
-	EP_CLEANUP(ep_map_free) struct ep_map keys = { 0 }; /* By label. */
-	for (uint32_t i = 0; i < catalog->functions.count; i++) {
-		uint32_t key = ep_run_costs_key(f->costs, catalog, i, detail);
-		uint32_t label = ep_pool_add_string(&catalog->strings, ep_show_count(key).text);
-		if (detail == EP_NAME_PLAIN ||
-		    key != ep_run_costs_key(f->costs, catalog, i, EP_NAME_PLAIN))
-			*ep_map_at(&keys, label) = key;
-		ep_vec_push(&labels, catalog->functions.items[i].label);
-		catalog->functions.items[i].label = label;
-	}
-	EP_CLEANUP(ep_histogram_free) struct ep_histogram histogram;
-	ep_histogram_of_tree(&histogram, tree, f->profile->sort.count);
-	ep_vec_for(row, &histogram.rows) {
-		uint32_t key =
-			(uint32_t)ep_map_get(&keys, ep_row_value(&histogram, row, KEY_FUNCTION));
-		if (key)
-			add_row(f, row, key);
-	}
-	for (size_t i = 0; i < labels.count; i++)
-		catalog->functions.items[i].label = labels.items[i];
-	ep_vec_free(&labels);
-}
-
-void ep_run_costs_add(void *costs, struct ep_profile *file)
-{
-	ep_profile_join_kinds_of_core(file, true);
-	if (((struct ep_run_costs *)costs)->inlines)
-		ep_profile_expand_inlines(file);
-	ep_vec_for(object, &file->catalog.objects)
-		object->name = ep_pool_add_string(&file->catalog.strings,
-						  ep_match_object_name(&file->catalog, object));
-	EP_AUTO_FREE struct ep_weight *weights =
-		ep_alloc_zeroed(file->contexts.count, sizeof(*weights));
-	struct file_costs f = { costs, file, ep_run_costs_events(costs, file), .weights = weights };
+	struct ep_run_costs *costs = context;
+	ep_function_keys_add(costs->keys, file);
+	EP_AUTO_FREE struct run_total *totals =
+		ep_alloc_zeroed(file->contexts.count, sizeof(*totals));
+	struct file_costs f = { costs, file, ep_run_costs_events(costs, file), totals };
+	add_events(&f);
 	add_totals(&f);
-	struct ep_tree tree;
-	ep_tree_build(&tree, file);
-	add_functions(&f, &tree, EP_NAME_PLAIN);
-	add_functions(&f, &tree, EP_NAME_EXACT);
-	ep_tree_free(&tree);
+	for (enum ep_key_detail detail = 0; detail < EP_KEY_DETAILS; detail++)
+		add_functions(&f, detail);
 	ep_vec_free(&f.events);
 
 	struct ep_profile summed;
@@ -157,8 +125,8 @@ void ep_run_costs_add(void *costs, struct ep_profile *file)
 void ep_run_costs_free(struct ep_run_costs *costs)
 {
 	ep_vec_for(event, &costs->events)
-		ep_vec_free(&event->functions);
+		for (enum ep_key_detail detail = 0; detail < EP_KEY_DETAILS; detail++)
+			ep_vec_free(&event->functions[detail]);
 	ep_vec_free(&costs->events);
 	ep_pool_free(&costs->event_keys);
-	ep_pool_free(&costs->function_keys);
 }

@@ -17,13 +17,22 @@ static inline void ep_cost_sums_add(struct ep_cost_sums *sums, double samples, d
 	double cost = period * scale;
 	sums->sum += cost;
 	sums->squares += cost * cost;
-	if (samples <= 0 || period <= 0)
+	if (samples <= 0 || period == 0)
 		return;
 	/* Poisson's, as if each sample came by chance. */
 	double variance = cost * cost / samples;
 	sums->independent += variance;
 	/* The binomial's, given the run's length; and none if every event was sampled. */
-	sums->sampled += variance * fmax(1 - share, 0) * fmax(1 - samples / period, 0);
+	sums->sampled += variance * fmax(1 - share, 0) * fmax(1 - samples / fabs(period), 0);
+}
+
+/* For sums of which no run is in both. */
+static inline void ep_cost_sums_join(struct ep_cost_sums *sums, const struct ep_cost_sums *more)
+{
+	sums->sum += more->sum;
+	sums->squares += more->squares;
+	sums->independent += more->independent;
+	sums->sampled += more->sampled;
 }
 
 /* `step` is the cost of one sample, which any run may be off by, even one that has none. Nothing

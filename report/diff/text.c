@@ -135,8 +135,10 @@ static void print_sampled_event(struct page *page, const struct ep_diff_event *e
 		add_row(page, event, &event->total, "(total)", NULL);
 	size_t hidden = 0;
 	ep_vec_for(row, &event->rows) {
+		EP_AUTO_BUFFER ep_buffer name = { 0 };
+		ep_diff_put_name(&name, row->function, row->call);
 		if (page->options->all_rows || ep_diff_row_is_notable(row))
-			add_row(page, event, row, row->function, row->object);
+			add_row(page, event, row, ep_buffer_string(&name), row->object);
 		else
 			hidden++;
 	}
@@ -157,10 +159,10 @@ static void print_counts(struct page *page)
 {
 	bool has_units = false;
 	ep_vec_for(event, &page->comparison->events)
-		has_units |= event->unit != NULL;
+		has_units |= *event->measure.own_unit != '\0';
 	add_titles(page, "Event", has_units ? "Unit" : NULL);
 	ep_vec_for(event, &page->comparison->events)
-		add_row(page, event, &event->total, event->name, event->unit);
+		add_row(page, event, &event->total, event->name, event->measure.own_unit);
 	print_table(page);
 }
 

@@ -1,7 +1,8 @@
-/* What differs between the sides besides the code, and what else could mislead. */
+#include "report/diff/warn.h"
+
 #include "lib/base/number.h"
 #include "lib/base/text.h"
-#include "report/diff/comparison.h"
+#include "report/diff/function_costs.h"
 #include "report/views/summary.h"
 
 /* A smaller loss hides less than the noise does. */

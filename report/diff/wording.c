@@ -23,37 +23,23 @@ struct ep_shown ep_diff_show_change(double change)
 	return SHOWN("%+.*f%%", fabs(change) < 1 ? 1 : 0, fabs(change) < 0.0005 ? 0 : 100 * change);
 }
 
-struct ep_shown ep_diff_show_cost(double cost, bool is_time, bool is_share)
-{
-	if (is_share)
-		return SHOWN("%.2f%%", 100 * cost);
-	if (cost >= 1e19)
-		return SHOWN("%.3g", cost);
-	if (is_time && cost > 0)
-		return ep_show_duration((uint64_t)(cost + 0.5));
-	return cost >= 100 || cost == floor(cost) ? ep_show_count((uint64_t)(cost + 0.5))
-						  : SHOWN("%.*f", cost < 1 ? 2 : 1, cost);
-}
-
 struct ep_diff_cells ep_diff_cells(const struct ep_comparison *comparison,
 				   const struct ep_diff_event *event, const struct ep_diff_row *row)
 {
 	double base = row->cost[EP_BASE].mean, new = row->cost[EP_NEW].mean;
 	bool is_share = comparison->options.normalize && row->function;
-	struct ep_diff_cells cells = { ep_diff_show_cost(base, event->is_time, is_share),
-				       ep_diff_show_cost(new, event->is_time, is_share),
+	struct ep_diff_cells cells = { ep_show_cost(&event->measure, base, is_share),
+				       ep_show_cost(&event->measure, new, is_share),
 				       ep_diff_show_change(row->change) };
-	if (event->is_resource && !event->is_time && fmax(base, new) < 1e19) {
-		cells.base = ep_show_size((uint64_t)base);
-		cells.new = ep_show_size((uint64_t) new);
-	}
 	/* That one side has no samples of it may be chance. */
-	if (new <= 0 && row->verdict == EP_FASTER)
+	if (new == 0 && row->verdict == EP_FASTER)
 		cells.change = SHOWN("gone");
 	if (isinf(row->change) && row->verdict == EP_UNCLEAR)
 		cells.change = SHOWN("?");
 	struct ep_shown low = ep_diff_show_change(row->interval.low);
-	if (isfinite(row->interval.high))
+	if (ep_diff_is_exact(event))
+		cells.interval = SHOWN("exact");
+	else if (isfinite(row->interval.high))
 		cells.interval = SHOWN("%.12s to %.12s", low.text,
 				       ep_diff_show_change(row->interval.high).text);
 	else
@@ -64,7 +50,7 @@ struct ep_diff_cells ep_diff_cells(const struct ep_comparison *comparison,
 
 const char *ep_diff_show_verdict(const struct ep_diff_event *event, const struct ep_diff_row *row)
 {
-	if (event->is_resource && !event->is_time && row->verdict != EP_UNCLEAR)
+	if (event->measure.unit == EP_UNIT_BYTES && row->verdict != EP_UNCLEAR)
 		return row->verdict == EP_SLOWER ? "more" : "less";
 	return ep_verdict_name(row->verdict);
 }
@@ -81,10 +67,17 @@ void ep_diff_say_cause(ep_buffer *out, const struct ep_comparison *comparison,
 		costs.cost[side].mean = row->cause.cost[side];
 	struct ep_diff_cells cells = ep_diff_cells(comparison, event, &costs);
 	ep_function_shorten(out, function, OUTCOME_NAME_WIDTH);
-	ep_buffer_text(out, row->cause.is_inlined ? " is slower mostly in the inlined "
-						  : " is slower mostly at ");
+	ep_buffer_text(out, event->measure.unit == EP_UNIT_BYTES ? " grew" : " is slower");
+	ep_buffer_text(out, row->cause.is_inlined ? " mostly in the inlined " : " mostly at ");
 	ep_function_shorten(out, part, 2 * (size_t)OUTCOME_NAME_WIDTH);
 	ep_buffer_printf(out, ": %s, then %s.", cells.base.text, cells.new.text);
+}
+
+void ep_diff_put_name(ep_buffer *out, const char *function, const char *call)
+{
+	ep_buffer_text(out, function);
+	if (call && strcmp(call, "[unknown]") != 0)
+		ep_buffer_printf(out, " in %s", call);
 }
 
 bool ep_diff_row_is_notable(const struct ep_diff_row *row)
@@ -115,11 +108,21 @@ void ep_diff_say_side(ep_buffer *out, const struct ep_comparison *comparison, en
 void ep_diff_say_measure(ep_buffer *out, const struct ep_comparison *comparison,
 			 const struct ep_diff_event *event)
 {
-	ep_buffer_printf(out, "%s %s, from %s and %s samples",
-			 comparison->options.children ? "total" : "self",
-			 comparison->options.normalize ? "share of a run" : "cost per run",
-			 ep_show_count(event->samples[EP_BASE]).text,
-			 ep_show_count(event->samples[EP_NEW]).text);
+	ep_buffer_printf(out, "%s %s", comparison->options.children ? "total" : "self",
+			 comparison->options.normalize ? "share of a run" : "cost per run");
+	if (*event->measure.own_unit) {
+		ep_buffer_text(out, " in ");
+		ep_text_escape(out, event->measure.own_unit, "");
+	}
+	if (event->measure.precision == EP_PRECISION_UNKNOWN)
+		ep_buffer_text(out, ", of unknown precision");
+	else if (event->measure.precision == EP_PRECISION_EXACT && !event->has_calls)
+		ep_buffer_text(out, ", not sampled");
+	else
+		ep_buffer_printf(out, ", from %s and %s %s",
+				 ep_show_count(event->samples[EP_BASE]).text,
+				 ep_show_count(event->samples[EP_NEW]).text,
+				 event->has_calls ? "waits" : "samples");
 }
 
 static bool has_runs(const struct ep_comparison *comparison, int sides_with_one_run)
@@ -159,6 +162,15 @@ void ep_diff_say_method(ep_buffer *out, const struct ep_comparison *comparison)
 	else if (has_runs(comparison, 1))
 		ep_buffer_text(out,
 			       " One side has one run, and is taken to vary as the other does.");
+	ep_vec_for(event, &comparison->events) {
+		double noise = ep_diff_unseen_noise(&comparison->options, event);
+		if (noise > 0 && event->measure.precision != EP_PRECISION_SAMPLED) {
+			ep_buffer_printf(
+				out, " Values without a sampling error are allowed %g%% for noise.",
+				100 * noise);
+			break;
+		}
+	}
 }
 
 void ep_diff_say_drift(ep_buffer *out, const struct ep_diff_event *event)
@@ -257,8 +269,12 @@ void ep_diff_say_outcome(ep_buffer *out, const struct ep_comparison *comparison)
 		say_inconclusive(out, comparison);
 	else if (threshold >= 0)
 		ep_buffer_printf(out, "Passed the %g%% gate. ", threshold);
-	bool slower = list_rows(out, comparison, "Slower: ", is_slower);
-	bool faster = list_rows(out, comparison, slower ? " Faster: " : "Faster: ", is_faster);
+	bool of_bytes = !comparison->resources.count;
+	ep_vec_for(event, &comparison->events)
+		of_bytes &= event->measure.unit == EP_UNIT_BYTES;
+	bool slower = list_rows(out, comparison, of_bytes ? "More: " : "Slower: ", is_slower);
+	bool faster = list_rows(out, comparison, &(of_bytes ? " Less: " : " Faster: ")[!slower],
+				is_faster);
 	if (!slower && !faster)
 		ep_buffer_text(out, "No change stands out from the noise.");
 }

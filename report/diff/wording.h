@@ -5,7 +5,6 @@
 
 /* "+25.0%" */
 struct ep_shown ep_diff_show_change(double change);
-struct ep_shown ep_diff_show_cost(double cost, bool is_time, bool is_share);
 
 struct ep_diff_cells {
 	struct ep_shown base, new, change, interval;
@@ -18,6 +17,8 @@ const char *ep_diff_show_verdict(const struct ep_diff_event *event, const struct
 /* "parse is slower mostly in the inlined hash: 10 ms, then 27 ms.", or nothing. */
 void ep_diff_say_cause(ep_buffer *out, const struct ep_comparison *comparison,
 		       const struct ep_diff_event *event, const struct ep_diff_row *row);
+/* The name in a table: "flush", or "flush in fsync" for a wait. It is not escaped. */
+void ep_diff_put_name(ep_buffer *out, const char *function, const char *call);
 /* Whether a short table has the row: it is not minor, or it has changed. */
 bool ep_diff_row_is_notable(const struct ep_diff_row *row);
 

@@ -77,7 +77,8 @@ static json_t *event_json(const struct ep_comparison *comparison, const struct e
 	say_event(&summary, comparison, event);
 	struct ep_flame_scaling scaling = scaling_of(comparison, event);
 	return json_pack("{s:o, s:s, s:o, s:[f, f], s:[f, f]}", "name", ep_json_text(event->name),
-			 "summary", ep_buffer_string(&summary), "unit", ep_json_text(event->is_time ? "ns" : event->unit ?: "count"), "scales",
+			 "summary", ep_buffer_string(&summary), "unit",
+			 ep_json_text(ep_cost_unit_name(&event->measure)), "scales",
 			 scaling.scales[0], scaling.scales[1], "steps", scaling.steps[0],
 			 scaling.steps[1]);
 }

@@ -58,7 +58,7 @@ static struct known_frame learn_frame(struct adder *a, uint32_t frame)
 									      : EP_FLAME_USER;
 		ep_vec_push(&a->frame_functions,
 			    function_of(a->flame, ep_catalog_string(a->catalog, entry->label),
-					ep_catalog_string(a->catalog, object->name), kind));
+					ep_catalog_string(a->catalog, object->label), kind));
 	}
 	const struct ep_stack_entry *leaf = a->entries.items;
 	struct ep_flame_line line = { 0 };

@@ -1,24 +1,16 @@
 #include "report/trend/history.h"
 
-#include "lib/profile/histogram.h"
-#include "lib/profile/inlines.h"
 #include "lib/profile/labels.h"
 #include "lib/profile/stem.h"
 #include "lib/stat/totals.h"
-#include "report/diff/comparison.h"
 
 #define NOT_USED UINT32_MAX
-
-enum {
-	KEY_RUN,
-	KEY_OBJECT,
-	KEY_FUNCTION
-};
 
 struct file {
 	struct ep_history *history;
 	struct ep_profile *profile;
 	const struct ep_recording *recording;
+	const struct ep_filter_options *filter;
 	ep_u32_vec runs; /* Their numbers in the history. */
 };
 
@@ -61,9 +53,11 @@ static struct ep_history_event *event_named(struct ep_history *history, const ch
 	EP_AUTO_FREE char *key = ep_format("=%s", name); /* Never the empty string, which is 0. */
 	struct ep_history_event *event =
 		ep_vec_at(&history->events, ep_pool_add_string(&history->event_names, key) - 1);
-	event->name = keep(history, name);
-	event->is_time = ep_evsel_counts_time(evsel) || evsel->flags & EP_EVSEL_TOOL;
-	event->repeatable = ep_diff_is_repeatable(evsel);
+	if (!event->name)
+		*event =
+			(struct ep_history_event){ keep(history, name), ep_cost_measure_of(evsel) };
+	if (!ep_cost_measure_join(&event->measure, ep_cost_measure_of(evsel)))
+		event->fault = "its unit differs from file to file";
 	return event;
 }
 
@@ -84,67 +78,98 @@ static void add_value(struct ep_series *series, struct ep_run_value value)
 	*place = value;
 }
 
-static struct ep_run_value value_of(uint32_t run, struct ep_weight weight)
+static struct ep_run_value value_of(uint32_t run, const struct ep_evsel *evsel,
+				    struct ep_weight weight)
 {
-	return (struct ep_run_value){ run, (float)weight.samples,
-				      (double)weight.period ?: (double)weight.samples };
+	return (struct ep_run_value){ run, (float)weight.samples, ep_cost_of(evsel, weight) };
 }
 
-static struct ep_series *series_of(struct ep_history *history, struct ep_history_event *event,
-				   const char *object, const char *function)
+static int compare_runs(const void *left, const void *right, void *profile)
 {
-	uint32_t stem = ep_object_stem(&history->names, object);
-	uint64_t *place = ep_map_at(
-		&event->places, ep_map_key(stem, ep_pool_add_string(&history->names, function)));
-	if (!*place) {
-		ep_vec_push(&event->functions, { keep(history, object), keep(history, function) });
-		*place = event->functions.count;
-	}
-	return ep_vec_at(&event->functions, *place - 1);
+	const struct ep_function_cost_row *a = left, *b = right;
+	return EP_COMPARE(ep_context_run(profile, a->context), ep_context_run(profile, b->context));
 }
 
-/* By the names that last from one build to the next. */
-static void relabel(struct ep_catalog *catalog)
+/* An address does not last from one build to the next, so unnamed code has its plain key. */
+static void add_functions(struct file *f, enum ep_key_detail detail)
 {
-	EP_AUTO_BUFFER ep_buffer label = { 0 };
-	for (uint32_t i = 0; i < catalog->functions.count; i++) {
-		label.count = 0;
-		ep_match_label(&label, catalog, i, EP_NAME_PLAIN);
-		catalog->functions.items[i].label =
-			ep_pool_add(&catalog->strings, label.items, label.count);
-	}
-	ep_vec_for(object, &catalog->objects)
-		object->name = ep_pool_add_string(&catalog->strings,
-						  ep_match_object_name(catalog, object));
-}
-
-static int compare_runs(const void *left, const void *right, void *histogram)
-{
-	return EP_COMPARE(ep_row_value(histogram, left, KEY_RUN),
-			  ep_row_value(histogram, right, KEY_RUN));
-}
-
-static void add_functions(struct file *f)
-{
-	const struct ep_profile *profile = f->profile;
-	EP_CLEANUP(ep_histogram_free) struct ep_histogram histogram;
-	ep_histogram_build(&histogram, profile);
-	if (histogram.rows.count)
-		qsort_r(histogram.rows.items, histogram.rows.count, sizeof(struct ep_row),
-			compare_runs, &histogram);
-	ep_vec_for(row, &histogram.rows) {
-		uint32_t run = *ep_vec_at(&f->runs, ep_row_value(&histogram, row, KEY_RUN) - 1);
-		struct ep_weight weight = f->history->children ? row->total : row->self;
-		if (run == NOT_USED || !weight.samples)
+	struct ep_function_keys *keys = &f->history->keys;
+	ep_function_cost_rows rows = { 0 };
+	ep_function_costs_find(keys, f->profile, detail, &rows);
+	if (rows.count)
+		qsort_r(rows.items, rows.count, sizeof(*rows.items), compare_runs, f->profile);
+	ep_vec_for(row, &rows) {
+		const struct ep_evsel *evsel = ep_context_evsel(f->profile, row->context);
+		uint32_t run = *ep_vec_at(&f->runs, ep_context_run(f->profile, row->context));
+		bool is_named = ep_function_key_get(keys, row->key).identity;
+		if (run == NOT_USED || !ep_has_weight(row->weight) ||
+		    is_named != (detail == EP_KEY_EXACT) || !ep_diff_counts_event(f->filter, evsel))
 			continue;
-		const struct ep_evsel *evsel =
-			profile->events.items[profile->contexts.items[row->context].event].evsel;
 		struct ep_history_event *event = event_named(f->history, evsel->name, evsel);
-		const char *object = ep_catalog_string(
-			&profile->catalog, (uint32_t)ep_row_value(&histogram, row, KEY_OBJECT));
-		const char *function = ep_catalog_string(
-			&profile->catalog, (uint32_t)ep_row_value(&histogram, row, KEY_FUNCTION));
-		add_value(series_of(f->history, event, object, function), value_of(run, weight));
+		if (row->weight.period < 0)
+			event->fault = "it has negative values";
+		add_value(ep_vec_at(&event->functions, row->key),
+			  value_of(run, evsel, row->weight));
+	}
+	ep_vec_free(&rows);
+}
+
+static int compare_values(const void *left, const void *right)
+{
+	return EP_COMPARE(((const struct ep_run_value *)left)->run,
+			  ((const struct ep_run_value *)right)->run);
+}
+
+static struct ep_series named_series(struct ep_history *history, uint32_t number)
+{
+	struct ep_function_keys *keys = &history->keys;
+	struct ep_function_key key = ep_function_key_get(keys, number);
+	EP_AUTO_BUFFER ep_buffer label = { 0 };
+	if (ep_identity_is_vague(keys->identities, key.identity))
+		key.identity = ep_identity_plain(keys->identities, key.identity);
+	if (key.identity)
+		ep_identity_put_label(&label, keys->identities, key.identity);
+	else
+		ep_buffer_text(&label, "[unknown]");
+	return (struct ep_series){
+		keep(history, key.object ? ep_pool_string(&keys->strings, key.object)
+					 : ep_identity_file(keys->identities, key.identity)),
+		keep(history, ep_buffer_string(&label)),
+		.call = key.call ? keep(history, ep_pool_string(&keys->strings, key.call)) : NULL,
+	};
+}
+
+/* Keys with one label become one series. So do the versions of a binary, as libz.so.1.3. */
+static void name_functions(struct ep_history *history, struct ep_history_event *event)
+{
+	typeof(event->functions) by_key = event->functions;
+	EP_CLEANUP(ep_pool_free) struct ep_pool places = { 0 };
+	event->functions = (typeof(by_key)){ 0 };
+	for (uint32_t key = 1; key < by_key.count; key++) {
+		if (!by_key.items[key].values.count)
+			continue;
+		struct ep_series named = named_series(history, key);
+		uint32_t names[] = { ep_function_key_get(&history->keys, key).object
+					     ? ep_object_stem(&history->names, named.object)
+					     : ep_pool_add_string(&history->names, named.object),
+				     ep_pool_add_string(&history->names, named.function),
+				     ep_pool_add_string(&history->names, named.call) };
+		size_t place = ep_pool_add(&places, names, sizeof(names)) - 1;
+		if (place == event->functions.count)
+			ep_vec_push(&event->functions, named);
+		ep_vec_for(value, &by_key.items[key].values)
+			ep_vec_push(&event->functions.items[place].values, *value);
+		ep_vec_free(&by_key.items[key].values);
+	}
+	ep_vec_free(&by_key);
+	ep_vec_for(series, &event->functions) {
+		struct ep_series summed = { series->object, series->function,
+					    .call = series->call };
+		ep_vec_sort(&series->values, compare_values);
+		ep_vec_for(value, &series->values)
+			add_value(&summed, *value);
+		ep_vec_free(&series->values);
+		*series = summed;
 	}
 }
 
@@ -156,27 +181,28 @@ static void add_totals(struct file *f)
 		ep_alloc_zeroed(profile->contexts.count + 1, sizeof(*weights));
 	ep_vec_for(cell, &profile->cells) {
 		const struct ep_context *context = &profile->contexts.items[cell->context];
-		*ep_map_at(&contexts, ep_map_key((uint32_t)context->event,
-						 (uint32_t)context->values[KEY_RUN] - 1)) =
+		*ep_map_at(&contexts,
+			   ep_map_key((uint32_t)context->event,
+				      (uint32_t)ep_context_run(profile, cell->context))) =
 			cell->context + 1;
 		ep_weight_add(&weights[cell->context + 1], cell->weight);
 	}
 	for (uint32_t i = 0; i < profile->events.count; i++) {
 		const struct ep_evsel *evsel = profile->events.items[i].evsel;
-		if (profile->events.items[i].filtered_out || evsel->flags & EP_EVSEL_TRACKING)
+		if (!ep_diff_counts_event(f->filter, evsel) || evsel->flags & EP_EVSEL_TRACKING)
 			continue;
 		for (uint32_t run = 0; run < f->runs.count; run++)
 			if (f->runs.items[run] != NOT_USED &&
 			    ep_run_has_event(&f->recording->runs.items[run], evsel->index))
 				add_value(&event_named(f->history, evsel->name, evsel)->total,
-					  value_of(f->runs.items[run],
+					  value_of(f->runs.items[run], evsel,
 						   weights[ep_map_get(&contexts,
 								      ep_map_key(i, run))]));
 	}
 }
 
 /* A count is exact to one event, as if each were a sample. */
-static int add_counts(struct file *f, const struct ep_filter_options *filter, struct ep_error *err)
+static int add_counts(struct file *f, struct ep_error *err)
 {
 	const struct ep_counts_options options = { .aggregation = EP_AGGREGATE_GLOBAL };
 	EP_CLEANUP(ep_counts_totals_free) struct ep_counts_totals totals;
@@ -191,12 +217,15 @@ static int add_counts(struct file *f, const struct ep_filter_options *filter, st
 			const struct ep_evsel *evsel =
 				totals.merge.events.items[figure->event].evsel;
 			if (run == NOT_USED || !figure->mean.count ||
-			    !ep_filter_wants_event(filter, evsel))
+			    !ep_filter_wants_event(f->filter, evsel))
 				continue;
 			struct ep_history_event *event = event_named(
 				f->history, totals.merge.events.items[figure->event].name, evsel);
-			double value = (double)figure->mean.value /
-				       (event->is_time && evsel->scale > 0 ? evsel->scale : 1);
+			event->measure.precision = EP_PRECISION_SAMPLED;
+			double value =
+				(double)figure->mean.value /
+				(ep_cost_is_time(&event->measure) && evsel->scale > 0 ? evsel->scale
+										      : 1);
 			if (value >= 0 && value < 1e30)
 				add_value(&event->total,
 					  (struct ep_run_value){ run, (float)value, value });
@@ -209,10 +238,10 @@ static int add_file(struct ep_history *history, struct ep_inputs *inputs, struct
 {
 	EP_CLEANUP(ep_profile_free) struct ep_profile profile = { 0 };
 	struct ep_profile_options options = { .lines = history->inlines };
-	if (ep_sort_parse(&options.sort, EP_RUN_COSTS_SORT, err) < 0 ||
+	if (ep_sort_parse(&options.sort, EP_FUNCTION_COSTS_SORT, err) < 0 ||
 	    ep_profile_load(&profile, inputs, &options, err) < 0)
 		return -1;
-	struct file f = { history, &profile, profile.files.items[0].recording };
+	struct file f = { history, &profile, profile.files.items[0].recording, &inputs->filter };
 	if (f.recording->state != EP_FILE_COMPLETE)
 		ep_note(&inputs->notes, "%s is %s, so its costs may be too low",
 			ep_input_name(inputs->paths.items[0]),
@@ -221,14 +250,12 @@ static int add_file(struct ep_history *history, struct ep_inputs *inputs, struct
 	add_runs(&f);
 	int status = 0;
 	if (f.recording->header.counts_only) {
-		status = add_counts(&f, &inputs->filter, err);
+		status = add_counts(&f, err);
 	} else {
-		ep_profile_join_kinds_of_core(&profile, true);
-		if (history->inlines)
-			ep_profile_expand_inlines(&profile);
-		relabel(&profile.catalog);
+		ep_function_keys_add(&history->keys, &profile);
 		add_totals(&f);
-		add_functions(&f);
+		for (enum ep_key_detail detail = 0; detail < EP_KEY_DETAILS; detail++)
+			add_functions(&f, detail);
 	}
 	ep_vec_free(&f.runs);
 	return status;
@@ -237,6 +264,7 @@ static int add_file(struct ep_history *history, struct ep_inputs *inputs, struct
 int ep_history_load(struct ep_history *history, struct ep_inputs *inputs, struct ep_error *err)
 {
 	ep_string_vec all = inputs->paths;
+	history->keys = (struct ep_function_keys){ history->children, history->inlines };
 	int status = 0;
 	for (size_t i = 0; status == 0 && i < all.count; i++) {
 		inputs->paths = (ep_string_vec){ all.items + i, 1 };
@@ -244,6 +272,11 @@ int ep_history_load(struct ep_history *history, struct ep_inputs *inputs, struct
 		status = add_file(history, inputs, err);
 	}
 	inputs->paths = all;
+	ep_vec_for(event, &history->events) {
+		name_functions(history, event);
+		if (event->fault)
+			ep_note(&inputs->notes, "%s is left out, as %s", event->name, event->fault);
+	}
 	return status;
 }
 
@@ -256,10 +289,10 @@ void ep_history_free(struct ep_history *history)
 			ep_vec_free(&function->values);
 		ep_vec_free(&event->functions);
 		ep_vec_free(&event->total.values);
-		ep_map_free(&event->places);
 	}
 	ep_vec_free(&history->runs);
 	ep_vec_free(&history->events);
+	ep_function_keys_free(&history->keys);
 	ep_pool_free(&history->names);
 	ep_pool_free(&history->event_names);
 }

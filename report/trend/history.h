@@ -1,6 +1,8 @@
 /* What each function cost in each run of many recordings. Only one file is in memory at a time. */
 #pragma once
 #include "format/load.h"
+#include "report/diff/cost_measure.h"
+#include "report/diff/function_costs.h"
 
 struct ep_run_value {
 	uint32_t run;
@@ -12,14 +14,16 @@ struct ep_run_value {
 struct ep_series {
 	const char *object, *function;	    /* NULL in a total. */
 	EP_VEC(struct ep_run_value) values; /* By run. */
+	const char *call;		    /* What it blocked in; NULL unless it is of waits. */
 };
 
 struct ep_history_event {
 	const char *name;
-	bool is_time, repeatable;
+	struct ep_cost_measure measure;
+	const char *fault;	/* Why it cannot be followed, or NULL. */
 	struct ep_series total; /* It has a value for each run that recorded the event. */
-	EP_VEC(struct ep_series) functions;
-	struct ep_map places; /* Of those, by key; from 1. */
+	EP_VEC(struct ep_series)
+	functions; /* By key, until all files are read and they get names. */
 };
 
 struct ep_history_run {
@@ -37,6 +41,7 @@ struct ep_history {
 	EP_VEC(struct ep_history_run) runs;
 	EP_VEC(struct ep_history_event) events;
 	struct ep_pool names, event_names;
+	struct ep_function_keys keys;
 	bool is_partial; /* A file was truncated or damaged. */
 };
 

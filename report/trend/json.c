@@ -44,11 +44,15 @@ static json_t *row_json(const struct ep_trend *trend, const struct ep_trend_even
 	}
 	ep_vec_for(change, &row->changes)
 		json_array_append_new(changes[change->kind], change_json(trend, event, change));
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b}", "dso",
-			 ep_json_text(row->object), "symbol", ep_json_text(row->function), "costs",
-			 costs, "changes", changes[EP_CHANGE_STEP], "gradual_changes",
-			 changes[EP_CHANGE_GRADUAL], "host_changes", changes[EP_CHANGE_OF_HOST],
-			 "outliers", outliers, "fails_gate", row->fails_gate);
+	json_t *object =
+		json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b}", "dso",
+			  ep_json_text(row->object), "symbol", ep_json_text(row->function), "costs",
+			  costs, "changes", changes[EP_CHANGE_STEP], "gradual_changes",
+			  changes[EP_CHANGE_GRADUAL], "host_changes", changes[EP_CHANGE_OF_HOST],
+			  "outliers", outliers, "fails_gate", row->fails_gate);
+	if (row->call)
+		json_object_set_new(object, "blocked_in", ep_json_text(row->call));
+	return object;
 }
 
 static json_t *event_json(const struct ep_trend *trend, const struct ep_trend_event *event)
@@ -57,7 +61,7 @@ static json_t *event_json(const struct ep_trend *trend, const struct ep_trend_ev
 	for (size_t i = 1; i < event->rows.count; i++)
 		json_array_append_new(rows, row_json(trend, event, &event->rows.items[i]));
 	return json_pack("{s:o, s:o, s:o, s:o}", "name", ep_json_text(event->name), "unit",
-			 ep_json_text(event->is_time ? "ns" : NULL), "total",
+			 ep_json_text(ep_cost_unit_name(&event->measure)), "total",
 			 row_json(trend, event, event->rows.items), "rows", rows);
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define POINTS_FOR_SHARE 3
+#define UNSAMPLED_STEP 1e-4  /* Of the mean cost. It only keeps the logarithm of 0 finite. */
 #define OUTLIER_DEVIATIONS 6 /* Of the median one, which is two thirds of the standard one. */
 
 void ep_observer_init(struct ep_observer *o, const struct ep_trend *trend,
@@ -112,6 +113,11 @@ static void replace_wild_runs(const struct ep_observer *o, double *costs, double
 	}
 }
 
+static bool is_sampled(const struct ep_observer *o)
+{
+	return o->event->measure.precision == EP_PRECISION_SAMPLED;
+}
+
 static struct ep_observation observe_point(const struct ep_observer *o, size_t point,
 					   const double *costs, double step, bool is_share)
 {
@@ -129,8 +135,9 @@ static struct ep_observation observe_point(const struct ep_observer *o, size_t p
 	/* As in diff: binomial, none if every event was sampled, and one sample's worth besides. */
 	double rest = is_share ? 1 - seen.cost : others / (others + seen.cost + step);
 	double unsampled = events > 0 ? fmax(1 - samples / events, 0) : 0;
-	seen.sampling = (seen.cost * step * fmax(rest, 0) * unsampled + step * step) /
-			pow(seen.cost + step, 2) / n;
+	if (is_sampled(o))
+		seen.sampling = (seen.cost * step * fmax(rest, 0) * unsampled + step * step) /
+				pow(seen.cost + step, 2) / n;
 	for (size_t p = point ? o->points.items[point - 1] + 1 : SIZE_MAX;
 	     p <= o->points.items[point]; p++)
 		seen.follows_other_host |= !o->trend->options.normalize &&
@@ -152,7 +159,10 @@ struct ep_trend_row ep_observe(struct ep_observer *o, const struct ep_series *se
 	}
 	struct ep_trend_row row = { series->object, series->function,
 				    ep_alloc_zeroed(o->points.count, sizeof(*row.costs)),
-				    cost > 0 && samples > 0 ? cost / samples : 1 };
+				    cost > 0 && samples > 0 ? cost / samples : 1,
+				    .call = series->call };
+	if (!is_sampled(o))
+		row.step = cost > 0 ? UNSAMPLED_STEP * cost / (double)runs : 1;
 	replace_wild_runs(o, costs, row.step);
 	for (size_t point = 0; point < o->points.count; point++)
 		row.costs[point] = observe_point(o, point, costs, row.step, is_share);

@@ -35,7 +35,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 	int order = EP_COMPARE(last_change(b), last_change(a));
 	order = order ? order : EP_COMPARE(b->costs[newest].cost, a->costs[newest].cost);
 	order = order ? order : strcmp(a->function, b->function);
-	return order ? order : strcmp(a->object, b->object);
+	order = order ? order : strcmp(a->object, b->object);
+	return order || !a->call ? order : strcmp(a->call, b->call);
 }
 
 static void find_changes(struct ep_trend *trend, struct ep_trend_event *event, double alpha)
@@ -43,7 +44,7 @@ static void find_changes(struct ep_trend *trend, struct ep_trend_event *event, d
 	const struct ep_trend_options *options = &trend->options;
 	size_t count = event->points.count;
 	EP_CLEANUP(ep_machine_noise_free) struct ep_machine_noise noise = { 0 };
-	if (!event->repeatable && !options->normalize)
+	if (!event->measure.repeatable && !options->normalize)
 		ep_machine_noise_find(&noise, event, options->drift, alpha);
 	/* Totals from different machines say nothing. */
 	for (size_t i = options->normalize; i < event->rows.count; i++) {
@@ -67,8 +68,8 @@ static void add_event(struct ep_trend *trend, const struct ep_history_event *rec
 {
 	EP_CLEANUP(ep_observer_free) struct ep_observer observer;
 	ep_observer_init(&observer, trend, recorded);
-	struct ep_trend_event *event = ep_vec_push(
-		&trend->events, { recorded->name, recorded->is_time, recorded->repeatable });
+	struct ep_trend_event *event =
+		ep_vec_push(&trend->events, { recorded->name, recorded->measure });
 	ep_vec_for(point, &observer.points)
 		ep_vec_push(&event->points, *point);
 	ep_vec_push(&event->rows, ep_observe(&observer, &recorded->total));
@@ -95,7 +96,7 @@ int ep_trend_find(struct ep_trend *trend, const struct ep_history *history,
 		return -1;
 	size_t rows = 0;
 	ep_vec_for(event, &history->events)
-		if (has_cost(event))
+		if (has_cost(event) && !event->fault)
 			add_event(trend, event);
 	ep_vec_for(event, &trend->events)
 		rows += event->rows.count;

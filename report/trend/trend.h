@@ -25,11 +25,12 @@ struct ep_trend_row {
 	double step;
 	ep_changes changes;
 	bool fails_gate;
+	const char *call; /* What it blocked in; NULL unless it is a row of waits. */
 };
 
 struct ep_trend_event {
 	const char *name;
-	bool is_time, repeatable;
+	struct ep_cost_measure measure;
 	ep_u32_vec points; /* Those that recorded it. The rows' costs and changes count in these. */
 	/* The total; then those with changes, the latest first; then the others, by cost. */
 	EP_VEC(struct ep_trend_row) rows;

@@ -17,12 +17,14 @@ static void put_label(ep_buffer *out, const char *before, const char *label)
 struct ep_shown ep_trend_show_cost(const struct ep_trend *trend, const struct ep_trend_event *event,
 				   const struct ep_trend_row *row, double cost)
 {
-	return ep_diff_show_cost(cost, event->is_time, trend->options.normalize && row->function);
+	return ep_show_cost(&event->measure, cost, trend->options.normalize && row->function);
 }
 
 void ep_trend_say_name(ep_buffer *out, const struct ep_trend_row *row, size_t width)
 {
-	EP_AUTO_FREE char *safe = ep_text_safe(row->function ? row->function : "(total)");
+	EP_AUTO_BUFFER ep_buffer name = { 0 };
+	ep_diff_put_name(&name, row->function ? row->function : "(total)", row->call);
+	EP_AUTO_FREE char *safe = ep_text_safe(ep_buffer_string(&name));
 	ep_function_shorten(out, safe, width);
 }
 

@@ -37,8 +37,8 @@ void ep_bookmarks_take(struct ep_bookmarks *marks, const struct ep_outline *outl
 static uint32_t object_called(const struct ep_catalog *catalog, const char *name)
 {
 	ep_vec_for(object, &catalog->objects)
-		if (name && strcmp(ep_catalog_string(catalog, object->name), name) == 0)
-			return object->name;
+		if (name && strcmp(ep_catalog_string(catalog, object->label), name) == 0)
+			return object->label;
 	return 0;
 }
 

@@ -101,7 +101,7 @@ static bool annotate(struct page *page, const struct ep_profile *profile, uint32
 	ep_vec_for(candidate, &found) {
 		uint32_t object = catalog->functions.items[candidate->function].object;
 		if (!page->annotation.name &&
-		    catalog->objects.items[object].name == function->object)
+		    catalog->objects.items[object].label == function->object)
 			ep_annotate(annotator, event, candidate->function, &page->annotation);
 	}
 	ep_vec_free(&found);

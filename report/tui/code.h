@@ -1,7 +1,7 @@
 /* The browser's page for one function's lines and instructions. */
 #pragma once
 #include "lib/profile/graph.h"
-#include "report/annotate/annotation.h"
+#include "report/annotate/annotator.h"
 #include "report/tui/list.h"
 
 /* Returns once the user has left it. An inlined call shows the function that holds most of it. */

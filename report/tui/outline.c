@@ -15,7 +15,7 @@ static bool is_in_zoom(const void *context, const struct ep_cell *cell)
 		return false;
 	const struct ep_object *object =
 		ep_frame_object(&whole->catalog, ep_node_frame(&whole->catalog, cell->node));
-	return (!zoom->object || object->name == zoom->object) &&
+	return (!zoom->object || object->label == zoom->object) &&
 	       (!zoom->by_kernel || ep_object_is_kernel(object->kind));
 }
 

@@ -1,7 +1,7 @@
 /* The terminal browser. */
 #pragma once
 #include "format/load.h"
-#include "report/annotate/annotation.h"
+#include "report/annotate/annotator.h"
 #include "report/views/view.h"
 
 /* For a recording that goes on. */

@@ -15,6 +15,11 @@ NAMES = "main;entry;hot"
 LINES = "main;entry;hot;middle;inner"
 
 
+def bare(name):
+    """Without a compiler's suffix, and without the file or object that tells namesakes apart."""
+    return re.sub(r"(\.(constprop|isra|part|cold|lto_priv)\b.*| ?\([^()]*[./][^()]*\))+$", "", name)
+
+
 def record_faults(*command, options=()):
     """Returns the finished recorder."""
     return evprof("record", *EACH_FAULT, *options, "--", *command)

@@ -102,7 +102,7 @@ def test_other_machines_builds_and_events_merge(faults, build):
     assert merged["host"]["name"] is None and merged["runs"][1]["host"] == "far"
     assert [(e["name"], e["period"]) for e in merged["events"]][1] == ("cpu-clock", 7)
     found = samples_by("symbol", "all.evp")
-    assert (found["render"], found["store"]) == (20, 3)
+    assert (found["render"], found["store"]) == (20 + 2, 3)
     compared = json.loads(evprof("diff", "--format", "json", "all.evp", "all.evp").stdout)
     assert [event["runs"] for event in compared["events"]] == [[2, 2], [1, 1]]
     assert "COMM: app:1/1" in evprof("script", "--show-task-events", "all.evp").stdout

@@ -70,7 +70,7 @@ def test_the_function_that_got_slower_is_named_alone(faults):
     render = result["events"][0]["rows"][0]
     assert (render["dso"], render["base"], render["new"]) == ("regress", 300, 375)
     assert render["change"] == 0.25
-    assert 0.2 < render["interval"][0] < 0.25 < render["interval"][1] < 0.3
+    assert render["interval"] == pytest.approx([0.25, 0.25])  # Each run has the same faults.
     assert result["events"][0]["runs"] == [3, 3] and not result["sampling_error_only"]
     assert verdicts(diff(faults(500, 375, 200), faults(500, 300, 200))) == {"render": "faster"}
 

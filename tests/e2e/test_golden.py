@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import struct
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 
 import evp_writer  # noqa: F401 (skips this file if the reader's modules are missing)
 from harness import ROOT, evprof, info, record, run
+from naming import bare
 
 sys.path.append(str(ROOT / "tools"))
 import evp_reader  # noqa: E402
@@ -64,11 +66,19 @@ def as_row(reading, sample):
     }
 
 
+def without_identity(row):
+    """The second reader gives names as they are stored: with a compiler's suffix, and without what
+    tells namesakes apart."""
+    dso = re.sub(r"^\[JIT\].*", "[JIT]", row["dso"]).rpartition("/")[2]
+    return {**row, "dso": dso, "symbol": bare(row["symbol"]), "stack": [*map(bare, row["stack"])]}
+
+
 def assert_same_samples(path, status=0):
     reading, ours = second_reading(path), rows_of(path, status)
     theirs = [as_row(reading, sample) for sample in samples_of(reading)]
     assert len(ours) == len(theirs) > 0
-    assert [{key: row[key] for key in other} for row, other in zip(ours, theirs)] == theirs
+    ours = [{key: row[key] for key in other} for row, other in zip(ours, theirs)]
+    assert [*map(without_identity, ours)] == [*map(without_identity, theirs)]
 
 
 def test_no_file_has_changed_or_lacks_an_expected_result():

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, WORKLOADS, evprof, need, report, run
+from naming import bare
 
 sys.path.append(str(ROOT / "tools" / "bench"))
 import addresses  # noqa: E402
@@ -46,9 +47,10 @@ def symbols_of(binary):
     return [(int(start, 16), int(size, 16), name) for start, size, name in listed]
 
 
-def is_called(name, bare):
-    """An overload is shown with its parameters."""
-    return name == bare or bool(bare) and name.startswith(bare + "(")
+def is_called(name, symbol):
+    """An overload is shown with its parameters, and a compiler's copy without its suffix."""
+    name, symbol = bare(name), bare(re.sub(r" \[clone \..*|\.llvm\.\d+$", "", symbol))
+    return name == symbol or bool(symbol) and name.startswith(symbol + "(")
 
 
 def compare_function(address, name, their_name, symbols):

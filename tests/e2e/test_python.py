@@ -26,6 +26,8 @@ from harness import (
 from recording import hear, running
 
 SHAPES = WORKLOADS / "shapes.py"
+# It has its file's name if another module was sampled too.
+MODULE = r";<module>( \([^;]*\))?"
 DEBIANS = "/usr/bin/python3"
 VERSIONS = ["3.9", "3.10", "3.12", "3.13", "3.14", "3.14t"]
 PYTHON = ("--runtime", "python")
@@ -78,7 +80,7 @@ def test_shares_names_and_lines(python):
         path = profile(python, "shares", seconds)
         times = spinning(path)
         shares = [
-            share(times, lambda stack: f";<module>;shares;{name};spin" in stack)
+            share(times, lambda stack: re.search(f"{MODULE};shares;{name};spin", stack))
             for name in ("sixty", "thirty", init)
         ]
         if shares == truth:
@@ -94,14 +96,14 @@ def test_shares_names_and_lines(python):
 @pytest.mark.parametrize(
     "shape, pattern",
     [
-        ("generator", ";<module>;generator;produce;spin"),
+        ("generator", MODULE + ";generator;produce;spin"),
         ("coroutine", r";coroutine;run;.*_run_once;.*;outer;inner;spin"),
-        ("recursion", ";<module>;recursion(;descend){701};spin"),
-        ("callback", ";<module>;callback;.*(qsort|msort).*;compare;spin"),
+        ("recursion", MODULE + ";recursion(;descend){701};spin"),
+        ("callback", MODULE + ";callback;.*(qsort|msort).*;compare;spin"),
         ("unicode", ";unicode;größe;计算;𠀀;spin"),
         ("threads", r"_bootstrap_inner;(Thread\.)?run;work;spin"),
         ("forks", r";forks;in_parallel;.*_launch;.*run;work;spin"),
-        ("child", ";<module>;generator;produce;spin"),
+        ("child", MODULE + ";generator;produce;spin"),
     ],
     ids=lambda value: value if value.isalpha() else "",
 )
@@ -152,7 +154,7 @@ def test_embedded(python, build):
     host = build("embeds_python.c", "-Wl,--no-as-needed", library, f"-Wl,-rpath,{home}/lib")
     code = "def spin():\n for _ in range(8000000): pass\nspin()"
     path = record(*PYTHON, "--", "env", f"PYTHONHOME={home}", host, code)
-    assert_mostly(spinning(path), ";main;host;<module>;spin")
+    assert_mostly(spinning(path), f";main;host{MODULE};spin")
 
 
 def test_an_unknown_version_has_native_frames_and_one_line():

@@ -136,7 +136,7 @@ def test_a_running_node_cannot_be_told():
         ("Eval:~ /a/c.js:1:1", "[top level of c.js]"),
         ("Builtin:ArrayForEach", "Builtin:ArrayForEach"),
         ("int[] a.B.c(int, a.D[])", "a.B.c"),
-        ("void a.B$$Lambda$1/0x00007f01.run()", "a.B$$Lambda$1.run"),
+        ("void a.B$$Lambda$1/0x00007f01.run()", "a.B$$Lambda.run"),
         ("instance int32[] [App] N.C`1[int32]::M(string[])[OptimizedTier1]", "N.C`1[int32]::M"),
         ("void n::f(int)", "void n::f(int)"),
     ],

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import evprof, info, need_perf, record, run, stacks
+from naming import bare
 from recording import with_tracefs
 
 PERF_RECORD = ("perf", "record", "--quiet", "--no-bpf-event", "--no-buildid", "--no-buildid-cache")
@@ -125,10 +126,10 @@ def test_a_collapsed_listing_equals_the_folded_report(packed):
     def named(counts):
         kept = Counter()
         for stack, count in counts.items():
-            kept[tuple("[unknown]" if "+0x" in name else name for name in stack)] += count
+            kept[tuple("[unknown]" if "+0x" in name else bare(name) for name in stack)] += count
         return kept
 
-    assert collapse(ours(packed)) == named(stacks(packed))
+    assert named(collapse(ours(packed))) == named(stacks(packed))
 
 
 def test_times_ascend_and_can_be_given_back_as_a_filter(packed):

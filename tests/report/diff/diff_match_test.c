@@ -43,6 +43,15 @@ static void free_sides(struct sides *sides)
 	ep_catalog_free(&sides->new);
 }
 
+static void match(struct sides *sides, struct ep_notes *notes)
+{
+	struct ep_identities *identities = ep_identities_new();
+	ep_identities_add(identities, &sides->base);
+	ep_identities_add(identities, &sides->new);
+	ep_match_catalogs(identities, &sides->base, &sides->new, notes);
+	ep_identities_free(identities);
+}
+
 /* A function at 0x40, in an object of its own entry. */
 static uint32_t add(struct ep_catalog *catalog, const char *object, uint8_t build, const char *name)
 {
@@ -58,7 +67,7 @@ static void expect(const struct ep_catalog *catalog, uint32_t number, const char
 		   const char *label)
 {
 	const struct ep_function *function = &catalog->functions.items[number];
-	ck_assert_str_eq(ep_catalog_string(catalog, catalog->objects.items[function->object].name),
+	ck_assert_str_eq(ep_catalog_string(catalog, catalog->objects.items[function->object].label),
 			 object);
 	ck_assert_str_eq(ep_catalog_string(catalog, function->label), label);
 }
@@ -70,7 +79,7 @@ EP_TEST(an_address_names_a_function_only_within_one_build)
 	uint32_t kept = add(&s.base, "libz.so.1", 1, NULL), rebuilt = add(&s.base, "app", 2, NULL);
 	add(&s.new, "libz.so.1", 1, NULL);
 	add(&s.new, "app", 3, NULL);
-	ep_match_catalogs(&s.base, &s.new, NULL);
+	match(&s, NULL);
 	for (int side = 0; side < 2; side++) {
 		expect(side ? &s.new : &s.base, kept, "libz.so.1", "libz.so.1+0x40");
 		expect(side ? &s.new : &s.base, rebuilt, "app", "[unknown]");
@@ -94,8 +103,8 @@ EP_TEST(an_object_is_followed_to_its_new_name)
 		init_sides(&s);
 		add(&s.base, cases[i][0], 1, cases[i][1]);
 		add(&s.new, cases[i][2], 2, cases[i][3]);
-		ep_match_catalogs(&s.base, &s.new, &notes);
-		ck_assert_str_eq(ep_catalog_string(&s.base, ep_vec_last(&s.base.objects)->name),
+		match(&s, &notes);
+		ck_assert_str_eq(ep_catalog_string(&s.base, ep_vec_last(&s.base.objects)->label),
 				 cases[i][4]);
 		ck_assert_uint_eq(notes.lines.count, strcmp(cases[i][0], cases[i][4]) != 0);
 	}
@@ -108,7 +117,7 @@ EP_TEST(objects_on_both_sides_stay_apart_whatever_they_share)
 	uint32_t in_client = add(&s.base, "client", 1, "parse");
 	add(&s.new, "client", 1, "parse");
 	add(&s.new, "server", 2, "parse");
-	ep_match_catalogs(&s.base, &s.new, NULL);
+	match(&s, NULL);
 	expect(&s.base, in_client, "client", "parse");
 }
 
@@ -118,7 +127,7 @@ EP_TEST(generated_code_is_matched_whatever_its_process)
 	init_sides(&s);
 	uint32_t function = add(&s.base, "[JIT] tid 10", 0, "fib");
 	add(&s.new, "[JIT] tid 20", 0, "fib");
-	ep_match_catalogs(&s.base, &s.new, NULL);
+	match(&s, NULL);
 	expect(&s.base, function, "[JIT]", "fib");
 	expect(&s.new, function, "[JIT]", "fib");
 }

@@ -1,5 +1,5 @@
 /* The intervals and verdicts, on simulated runs whose truth is known. */
-#include "report/diff/comparison.h"
+#include "report/diff/judge.h"
 #include "report/diff/sums.h"
 #include "tests/support/chance.h"
 

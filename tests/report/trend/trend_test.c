@@ -20,7 +20,8 @@ struct scenario {
 
 static void simulate(struct ep_history *history, struct scenario scenario, uint64_t *seed)
 {
-	struct ep_history_event *event = ep_vec_push(&history->events, { "cpu-clock", true });
+	struct ep_history_event *event =
+		ep_vec_push(&history->events, { "cpu-clock", { EP_UNIT_NANOSECONDS } });
 	for (size_t f = 0; f < EP_ARRAY_LEN(functions); f++)
 		ep_vec_push(&event->functions, { "app", functions[f].name });
 	double mood = 0;
