@@ -52,6 +52,7 @@ static bool decode_flow(uint32_t word, struct ep_instruction *out)
 		out->flow = EP_FLOW_UNKNOWN;
 	else
 		return false;
+	out->is_indirect = (word & 0xfedf0000) == 0xd61f0000; /* br, blr */
 	return true;
 }
 

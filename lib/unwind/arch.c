@@ -29,6 +29,18 @@ uint64_t ep_arch_register_mask(const struct ep_arch *arch)
 	return mask;
 }
 
+size_t ep_arch_bare_registers(const struct ep_arch *arch, uint64_t mask, uint64_t pc, uint64_t sp,
+			      uint64_t values[64])
+{
+	size_t count = 0;
+	for (unsigned i = 0; i < 64; i++)
+		if (mask >> i & 1)
+			values[count++] = i == arch->perf_pc		      ? pc
+					  : i == arch->perf_numbers[arch->sp] ? sp
+									      : 0;
+	return count;
+}
+
 struct ep_rule ep_frame_pointer_rule(const struct ep_arch *arch)
 {
 	struct ep_rule rule = {

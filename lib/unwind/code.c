@@ -3,7 +3,6 @@
 #include <string.h>
 
 #define LOOK_BEHIND 16
-#define MAX_CALL_SIZE 8
 #define MAX_START_SIZE 128
 #define MAX_THREAD_START_SIZE 32
 
@@ -68,7 +67,7 @@ bool ep_code_follows_clone(struct ep_code *code, uint64_t pc)
 bool ep_code_follows_call(struct ep_code *code, uint64_t pc)
 {
 	struct ep_instruction instruction;
-	for (size_t size = 1; size <= MAX_CALL_SIZE; size++)
+	for (size_t size = 1; size <= EP_MAX_CALL_SIZE; size++)
 		if (ep_code_decode(code, pc - size, &instruction) && instruction.size == size &&
 		    instruction.flow == EP_FLOW_CALL)
 			return true;

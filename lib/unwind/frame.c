@@ -57,9 +57,12 @@ static inline bool is_unchanged(const struct ep_step_context *context, const str
 				struct ep_value_rule location, const struct ep_frame_state *frame,
 				uint64_t cfa)
 {
-	if (location.kind == EP_AT_CFA_IF_LINKED)
-		return frame->registers[location.target] !=
-		       cfa + (uint64_t)(int64_t)location.operand;
+	if (location.kind == EP_AT_CFA_IF_LINKED) {
+		uint64_t link;
+		if (!ep_frame_register(frame, location.target, &link))
+			return !frame->is_return; /* A function in a call has made its record. */
+		return link != cfa + (uint64_t)(int64_t)location.operand;
+	}
 	return !frame->is_return && !(rule->flags & EP_RULE_SIGNAL) &&
 	       was_restored(context, location, frame, cfa);
 }

@@ -3,6 +3,7 @@
 #include "lib/base/util.h"
 
 #define EP_MAX_INSTRUCTION_SIZE 15
+#define EP_MAX_CALL_SIZE 8
 #define EP_CALL_ALIGNMENT 16 /* Of the stack pointer at every call, and so of the CFA. */
 
 enum ep_flow {
@@ -39,7 +40,8 @@ struct ep_instruction {
 	size_t size;
 	enum ep_flow flow;
 	bool is_nop;
-	int64_t target; /* From the instruction's start. */
+	bool is_indirect; /* A call or a jump through a register or memory. */
+	int64_t target;	  /* From the instruction's start. */
 	size_t effect_count;
 	struct ep_effect effects[3]; /* In order. */
 };

@@ -155,14 +155,20 @@ static bool rule_without_symbol(struct ep_code *code, uint64_t pc, struct ep_rul
 	return false;
 }
 
+/* The cold part of a function is entered by a jump, with the frame already built. */
+static bool has_prologue(const struct ep_symbol *function)
+{
+	return function->size <= MAX_FUNCTION_SIZE &&
+	       !(function->name && strstr(function->name, ".cold"));
+}
+
 bool ep_prologue_rule(struct ep_prologues *prologues, struct ep_code *code, uint64_t pc,
 		      bool is_return, struct ep_rule *rule)
 {
 	struct ep_symbol function;
 	if (!ep_dso_function(code->dso, pc - is_return, &function))
 		return is_return && rule_without_symbol(code, pc, rule);
-	/* The cold part of a function is entered by a jump, with the frame already built. */
-	if (function.size > MAX_FUNCTION_SIZE || (function.name && strstr(function.name, ".cold")))
+	if (!has_prologue(&function))
 		return false;
 	if (prologues->results.used > MAX_REMEMBERED)
 		ep_prologues_free(prologues);
@@ -172,6 +178,92 @@ bool ep_prologue_rule(struct ep_prologues *prologues, struct ep_code *code, uint
 	if (number)
 		ep_rule_copy(rule, ep_rule_at(&prologues->rules, number));
 	return number;
+}
+
+struct measure {
+	struct ep_code *code;
+	struct ep_symbol function;
+	struct ep_map depths; /* By instruction: the frame's size before it, plus one. */
+	/* Paths to follow, the surest first: plain ones, those after calls, and the code after dead
+	 * ends, which only a jump table can reach. */
+	EP_VEC(struct pending) sure, after_calls, unreached;
+	struct layout at_jump_table;
+	bool has_jump_table;
+};
+
+static bool next_path(struct measure *m, struct pending *at)
+{
+	if (m->sure.count || m->after_calls.count) {
+		*at = m->sure.count ? m->sure.items[--m->sure.count]
+				    : m->after_calls.items[--m->after_calls.count];
+		return true;
+	}
+	while (m->has_jump_table && m->unreached.count) {
+		*at = (struct pending){ m->unreached.items[--m->unreached.count].pc,
+					m->at_jump_table };
+		struct ep_instruction padding;
+		while (at->pc - m->function.start < m->function.size &&
+		       ep_code_decode(m->code, at->pc, &padding) && padding.is_nop)
+			at->pc += padding.size;
+		if (!ep_map_get(&m->depths, at->pc))
+			return true;
+	}
+	return false;
+}
+
+/* False if the frame has no one size at this instruction. */
+static bool measure_instruction(struct measure *m, struct pending at, bool follows_call)
+{
+	if (at.pc - m->function.start >= m->function.size)
+		return true;
+	if (at.layout.sp == UNKNOWN)
+		return false;
+	uint64_t depth = 1 + (uint64_t)-at.layout.sp, known = ep_map_get(&m->depths, at.pc);
+	if (known) /* A call that never returns may be followed by anything. */
+		return known == depth || follows_call;
+	struct ep_instruction instruction;
+	if (!ep_code_decode(m->code, at.pc, &instruction))
+		return false;
+	*ep_map_at(&m->depths, at.pc) = depth;
+	if (instruction.flow == EP_FLOW_CALL)
+		*ep_map_at(&m->depths, at.pc + instruction.size - 1) = depth;
+	execute(m->code->arch, &instruction, &at.layout);
+	if (instruction.flow == EP_FLOW_BRANCH || instruction.flow == EP_FLOW_JUMP)
+		ep_vec_push(&m->sure, { at.pc + (uint64_t)instruction.target, at.layout });
+	if (instruction.flow == EP_FLOW_UNKNOWN && instruction.is_indirect &&
+	    (!m->has_jump_table || at.layout.sp < m->at_jump_table.sp)) {
+		m->at_jump_table = at.layout;
+		m->has_jump_table = true;
+	}
+	at.pc += instruction.size;
+	if (instruction.flow == EP_FLOW_CALL || (follows_call && instruction.is_nop))
+		ep_vec_push(&m->after_calls, at);
+	else if (ep_falls_through(instruction.flow))
+		ep_vec_push(&m->sure, at);
+	else
+		ep_vec_push(&m->unreached, at);
+	return true;
+}
+
+uint32_t ep_prologue_frame_size(struct ep_code *code, uint64_t address)
+{
+	struct measure m = { code };
+	if (!ep_dso_function(code->dso, address, &m.function) || !has_prologue(&m.function))
+		return 0;
+	ep_vec_push(&m.sure, { m.function.start, layout_on_entry(code->arch) });
+	bool is_fixed = true;
+	for (struct pending at; is_fixed;) {
+		bool follows_call = !m.sure.count && m.after_calls.count;
+		if (!next_path(&m, &at))
+			break;
+		is_fixed = measure_instruction(&m, at, follows_call);
+	}
+	uint64_t depth = is_fixed ? ep_map_get(&m.depths, address) : 0;
+	ep_map_free(&m.depths);
+	ep_vec_free(&m.sure);
+	ep_vec_free(&m.after_calls);
+	ep_vec_free(&m.unreached);
+	return depth ? (uint32_t)depth - 1 : 0;
 }
 
 void ep_prologues_free(struct ep_prologues *prologues)

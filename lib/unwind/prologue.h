@@ -13,4 +13,7 @@ struct ep_prologues {
 /* False if no path from the function's start is known to lead to pc and to build a frame. */
 bool ep_prologue_rule(struct ep_prologues *prologues, struct ep_code *code, uint64_t pc,
 		      bool is_return, struct ep_rule *rule);
+/* The bytes from the stack pointer to the CFA at an address in a function. 0 if that is not known,
+ * or differs from one call of the function to the next, as with alloca() and realigned stacks. */
+uint32_t ep_prologue_frame_size(struct ep_code *code, uint64_t address);
 void ep_prologues_free(struct ep_prologues *prologues); /* Leaves it empty and usable. */

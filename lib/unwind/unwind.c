@@ -1,10 +1,12 @@
 #include "lib/unwind/unwind.h"
 
 #include "lib/unwind/memo.h"
+#include "lib/unwind/recover.h"
 #include "lib/unwind/rules.h"
 
 struct ep_unwinder {
 	struct ep_rules rules;
+	struct ep_recovery recovery;
 	EP_VEC(struct ep_memo_frame) new_frames; /* For the memo, innermost first. */
 };
 
@@ -14,6 +16,7 @@ struct walk {
 	const struct ep_unwind_input *input;
 	struct ep_step_context context;
 	uint64_t sampled_fp;
+	bool has_only_sp; /* Of the registers: the thread was read from /proc. */
 	struct ep_frame_state frame;
 	struct ep_code_place place; /* The frame's code, */
 	const struct ep_rule *rule; /* and its rule. */
@@ -34,6 +37,7 @@ void ep_unwinder_free(struct ep_unwinder *unwinder)
 	if (!unwinder)
 		return;
 	ep_rules_free(&unwinder->rules);
+	ep_recovery_free(&unwinder->recovery);
 	ep_vec_free(&unwinder->new_frames);
 	free(unwinder);
 }
@@ -141,9 +145,10 @@ static bool is_outermost(const struct walk *walk)
 {
 	uint32_t flags = walk->rule->flags;
 	const struct ep_arch *arch = walk->context.arch;
+	bool lacks_fp = walk->has_only_sp && !(walk->frame.known & EP_REGISTER_BIT(arch->fp));
 	return flags & EP_RULE_OUTERMOST ||
 	       (flags & EP_RULE_AFTER_CLONE && is_zero(&walk->frame, arch->result)) ||
-	       (flags & EP_RULE_AFTER_CLEARED_FP && is_zero(&walk->frame, arch->fp));
+	       (flags & EP_RULE_AFTER_CLEARED_FP && (lacks_fp || is_zero(&walk->frame, arch->fp)));
 }
 
 /* Notes the frame for the memo, which keeps only frames whose callers it has too. */
@@ -186,6 +191,19 @@ static void update_memo(struct walk *walk, struct ep_unwind_memo *memo, bool is_
 		ep_vec_push(&memo->frames, added->items[i]);
 }
 
+static enum ep_outcome step_with_recovery(struct walk *walk)
+{
+	struct ep_rule rule; /* Finding other rules may move this one. */
+	ep_rule_copy(&rule, walk->rule);
+	struct ep_recovery_input input = { walk->rules, walk->input, &walk->context, walk->place,
+					   &rule };
+	enum ep_outcome outcome = ep_recover(&walk->unwinder->recovery, &input, &walk->frame);
+	walk->rule =
+		ep_rule_at(&walk->rules->distinct, ep_rule_store(&walk->rules->distinct, &rule));
+	return outcome == EP_FOUND ? ep_frame_step(&walk->context, walk->rule, &walk->frame)
+				   : outcome;
+}
+
 static enum ep_stack_state walk_callers(struct walk *walk)
 {
 	struct ep_frame_state *frame = &walk->frame;
@@ -194,6 +212,8 @@ static enum ep_stack_state walk_callers(struct walk *walk)
 			return EP_STACK_TRUNCATED;
 		bool is_exact = !(walk->rule->flags & (EP_RULE_ONLY_RECORD | EP_RULE_INFERRED));
 		enum ep_outcome outcome = ep_frame_step(&walk->context, walk->rule, frame);
+		if (outcome == EP_UNUSABLE && walk->has_only_sp)
+			outcome = step_with_recovery(walk);
 		if (outcome == EP_OUTSIDE_DUMP)
 			return leave_dump(walk);
 		if (outcome != EP_FOUND)
@@ -226,6 +246,12 @@ static void load_registers(struct walk *walk)
 		if (ep_register_get(&input->registers, input->register_mask, arch->perf_numbers[i],
 				    &frame->registers[i]))
 			frame->known |= EP_REGISTER_BIT(i);
+	uint64_t others = 0;
+	for (unsigned i = 0; i < arch->register_count; i++)
+		others |= i == arch->sp ? 0 : frame->registers[i];
+	walk->has_only_sp = !others;
+	if (walk->has_only_sp)
+		frame->known &= EP_REGISTER_BIT(arch->sp);
 	walk->sampled_fp = frame->registers[arch->fp];
 	walk->context.dump = (struct ep_stack_dump){ frame->registers[arch->sp], input->stack };
 }

@@ -23,6 +23,11 @@ const struct ep_arch *ep_arch_find(const char *machine);
 /* The sample_regs_user that unwinding needs. */
 uint64_t ep_arch_register_mask(const struct ep_arch *arch);
 
+/* Fills the values of a sample's registers for a thread of which only these two are known. Returns
+ * how many there are: one for each bit of the mask. */
+size_t ep_arch_bare_registers(const struct ep_arch *arch, uint64_t mask, uint64_t pc, uint64_t sp,
+			      uint64_t values[64]);
+
 struct ep_code_place {
 	struct ep_dso *dso;
 	uint64_t address; /* Inside it. */
@@ -36,6 +41,7 @@ typedef uint32_t *ep_code_finder(void *context, uint64_t address, bool is_return
 
 struct ep_unwind_input {
 	uint64_t register_mask;
+	/* If all but the program counter and the stack pointer are 0, those others are unknown. */
 	struct ep_registers registers;
 	struct ep_bytes stack; /* From the stack pointer up. */
 	struct ep_words chain; /* The kernel's frame-pointer walk, without markers; may be empty. */

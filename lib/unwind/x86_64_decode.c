@@ -243,6 +243,7 @@ static void indirect(const struct fields *f, bool in_plt_header, struct ep_instr
 		JUMP = 4,
 		PUSH = 6
 	};
+	out->is_indirect = f->extension == CALL || f->extension == JUMP;
 	if (f->extension <= DEC) {
 		clobber(out, f->rm);
 	} else if (f->extension == CALL) {

@@ -93,10 +93,23 @@ bool ep_thread_stat_read(struct ep_thread_id thread, struct ep_thread_stat *stat
 	return line && ep_parse_thread_stat(line, stat);
 }
 
-bool ep_thread_is_blocked(struct ep_thread_id thread)
+bool ep_parse_thread_wait(const char *line, struct ep_thread_wait *wait)
 {
-	struct ep_thread_stat stat;
-	return ep_thread_stat_read(thread, &stat) && !strchr("RZX", stat.state);
+	char *rest;
+	*wait = (struct ep_thread_wait){ .call = strtol(line, &rest, 10) };
+	if (rest == line)
+		return false;
+	for (size_t i = 0; wait->call >= 0 && i < EP_ARRAY_LEN(wait->args); i++)
+		wait->args[i] = strtoull(rest, &rest, 16);
+	wait->sp = strtoull(rest, &rest, 16);
+	wait->pc = strtoull(rest, &rest, 16);
+	return wait->pc; /* A thread that is exiting has zeros. */
+}
+
+bool ep_thread_wait_read(struct ep_thread_id thread, struct ep_thread_wait *wait)
+{
+	EP_AUTO_FREE char *line = ep_read_line("/proc/%d/task/%d/syscall", thread.pid, thread.tid);
+	return line && ep_parse_thread_wait(line, wait);
 }
 
 char *ep_read_maps(struct ep_thread_id thread)

@@ -32,8 +32,18 @@ struct ep_thread_stat {
 bool ep_parse_thread_stat(const char *line, struct ep_thread_stat *stat);
 /* False if the thread has gone. */
 bool ep_thread_stat_read(struct ep_thread_id thread, struct ep_thread_stat *stat);
-/* Whether the thread is waiting for anything but a CPU. */
-bool ep_thread_is_blocked(struct ep_thread_id thread);
+
+/* Where a blocked thread left user code. */
+struct ep_thread_wait {
+	long call; /* Its number, or -1 for a wait outside any, such as for a page. */
+	uint64_t args[6];
+	uint64_t sp, pc;
+};
+
+/* Reads the line of a thread's syscall file. False if it says "running". */
+bool ep_parse_thread_wait(const char *line, struct ep_thread_wait *wait);
+/* Does not disturb the thread. False if it runs, has gone, or may not be traced by this user. */
+bool ep_thread_wait_read(struct ep_thread_id thread, struct ep_thread_wait *wait);
 
 /* The text of its maps, which the caller frees. NULL, with errno set, on failure. */
 char *ep_read_maps(struct ep_thread_id thread);

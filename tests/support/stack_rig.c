@@ -144,7 +144,11 @@ enum ep_stack_state ep_rig_unwind(struct ep_rig *rig)
 	rig->registers[arch->sp] = EP_RIG_SP;
 	by_perf_number[arch->perf_pc] = rig->pc;
 	for (unsigned i = 0; i < arch->register_count; i++)
-		by_perf_number[arch->perf_numbers[i]] = rig->registers[i];
+		if (!rig->is_from_proc || i == arch->sp)
+			by_perf_number[arch->perf_numbers[i]] = rig->registers[i];
+	/* A real thread has something in its registers. This one is scratch on both machines. */
+	uint64_t *scratch = &by_perf_number[arch->perf_numbers[11]];
+	*scratch = *scratch ?: !rig->is_from_proc;
 	size_t links = 0;
 	while (rig->chain[links])
 		links++;

@@ -30,6 +30,7 @@ struct ep_rig {
 	uint64_t entry;
 
 	bool is_32_bit;
+	bool is_from_proc;			  /* No register is known but the stack pointer. */
 	uint64_t pc, registers[EP_MAX_REGISTERS]; /* The stack pointer is always EP_RIG_SP. */
 	uint64_t stack[EP_RIG_STACK_WORDS];
 	size_t dumped_words; /* 0 for all. */

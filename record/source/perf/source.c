@@ -1,6 +1,7 @@
 #include "record/source/perf/source.h"
 
 #include "lib/base/clock.h"
+#include "record/source/perf/blocked.h"
 #include "record/source/perf/capture.h"
 #include "record/source/perf/drain.h"
 
@@ -10,6 +11,8 @@ struct perf_source {
 	struct ep_source source; /* First, so that a pointer to one is a pointer to the other. */
 	struct ep_capture capture;
 	struct ep_drain drain;
+	struct ep_kernel_stacks kernel_stacks;
+	ep_buffer earlier_waits;	/* Records for the next batch. */
 	const struct ep_target *target; /* While it is open. */
 };
 
@@ -21,6 +24,10 @@ static int open_events(struct ep_source *source, struct ep_target *target, struc
 	ep_drain_init(&perf->drain, &perf->capture.rings, ep_events_evlist(source->events),
 		      source->options.backlog_limit);
 	ep_brief_tasks_init(&perf->drain.brief_tasks, source->events);
+	const struct ep_evsel *switches = ep_events_off_cpu(source->events).switches;
+	if (switches && !switches->attr.exclude_callchain_kernel && !target->is_command &&
+	    target->threads.count)
+		ep_kernel_stacks_load(&perf->kernel_stacks);
 	perf->target = target;
 	perf->drain.may_get_duplicates = perf->capture.has_late_threads && target->inherit;
 	return 0;
@@ -29,7 +36,13 @@ static int open_events(struct ep_source *source, struct ep_target *target, struc
 static int enable_events(struct ep_source *source, enum ep_event_selection which,
 			 struct ep_error *err)
 {
-	return ep_events_enable(source->events, which, err);
+	struct perf_source *perf = (struct perf_source *)source;
+	if (which != EP_ALL_EVENTS || !source->options.sampling->off_cpu ||
+	    perf->target->is_command)
+		return ep_events_enable(source->events, which, err);
+	return ep_enable_with_blocked_threads(source->events, perf->target, &perf->kernel_stacks,
+					      source->options.backlog_limit / 2,
+					      &perf->earlier_waits, err);
 }
 
 static bool wait_for_rings(struct ep_source *source, int other_fd, uint64_t timeout_ns)
@@ -40,8 +53,12 @@ static bool wait_for_rings(struct ep_source *source, int other_fd, uint64_t time
 static void drain_rings(struct ep_source *source, size_t backlog, bool snapshot,
 			struct ep_batch *batch)
 {
-	struct ep_drain *drain = &((struct perf_source *)source)->drain;
+	struct perf_source *perf = (struct perf_source *)source;
+	struct ep_drain *drain = &perf->drain;
+	bool has_earlier_waits = perf->earlier_waits.count;
+	ep_batch_add(batch, &perf->earlier_waits);
 	ep_drain_pass(drain, backlog, snapshot, batch);
+	batch->has_only_samples &= !has_earlier_waits;
 	if (batch->action)
 		batch->lost = ep_losses_take(&drain->losses, ep_events_descriptors(source->events));
 	else if (!snapshot)
@@ -87,6 +104,8 @@ static void close_events(struct ep_source *source)
 	if (perf->target)
 		note_new_cpu(perf->target, source->options.notes);
 	perf->target = NULL;
+	ep_kernel_stacks_free(&perf->kernel_stacks);
+	ep_buffer_free(&perf->earlier_waits);
 	ep_drain_free(&perf->drain);
 	perf->drain = (struct ep_drain){ 0 };
 	ep_capture_close(&perf->capture);

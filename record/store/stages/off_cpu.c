@@ -1,7 +1,6 @@
 #include "lib/base/clock.h"
 #include "lib/event/build.h"
 #include "lib/event/tracepoint.h"
-#include "record/process/procfs.h"
 #include "record/store/stages/stages.h"
 
 #define THREAD_TIME_STEP_NS (50 * EP_NS_PER_MS)
@@ -59,17 +58,6 @@ static struct thread *thread_for(struct off_cpu *off_cpu, uint32_t pid, uint32_t
 	thread->pid = pid;
 	thread->tid = tid;
 	return thread;
-}
-
-static void begin(struct off_cpu *off_cpu, uint64_t time)
-{
-	const struct ep_target *target = off_cpu->stage.context->target;
-	off_cpu->counts_from = time;
-	if (target->is_command)
-		return;
-	ep_vec_for(id, &target->threads)
-		if (ep_thread_is_blocked(*id))
-			thread_for(off_cpu, (uint32_t)id->pid, (uint32_t)id->tid)->blocked = true;
 }
 
 static void add_unblocked_time(struct off_cpu *off_cpu, struct thread *thread, uint64_t until,
@@ -187,9 +175,16 @@ static bool add_sample(struct off_cpu *off_cpu, const struct ep_record *record)
 		add_waking(off_cpu, record);
 		return true;
 	}
+	struct ep_sample sample;
+	/* A source found this stack later, for a wait that the kernel gave none. */
+	if (evsel == off_cpu->events.result && ep_sample_parse(evsel, record, &sample)) {
+		struct thread *thread = ep_map_get_pointer(&off_cpu->threads, sample.tid);
+		if (thread && thread->blocked && !thread->sample.count)
+			ep_buffer_put(&thread->sample, record->data, record->size);
+		return true;
+	}
 	if (!switches || evsel != switches)
 		return false;
-	struct ep_sample sample;
 	if (ep_sample_parse(switches, record, &sample) && is_thread(sample.tid)) {
 		struct thread *thread = thread_for(off_cpu, sample.pid, sample.tid);
 		thread->blocked = false; /* It is running, whatever records were lost. */
@@ -249,7 +244,7 @@ static void take(struct ep_stage *stage, struct ep_stage_message *message)
 	if (message->kind == EP_STAGE_RECORD && add_record(off_cpu, &message->record))
 		return;
 	if (message->kind == EP_STAGE_BEGIN_SAMPLING)
-		begin(off_cpu, message->time);
+		off_cpu->counts_from = message->time;
 	if (message->kind == EP_STAGE_CUT_RUN || message->kind == EP_STAGE_END_RUN)
 		cut(off_cpu, message->time);
 	if (message->kind == EP_STAGE_END_RUN) {

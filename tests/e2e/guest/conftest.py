@@ -11,6 +11,8 @@ from machine import COMPILER, QEMU, booted  # noqa: E402
 WORKLOADS = {
     "split": ("split.c", "-g"),
     "blocking_calls": ("blocking_calls.c",),
+    "blocked": ("blocked.c",),
+    "blocked-O0": ("blocked.c", "-O0"),
     "lifecycle": ("lifecycle.c",),
     "counted": ("counted.c",),
     "faults": ("faults.c",),

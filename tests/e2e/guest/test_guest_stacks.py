@@ -5,6 +5,7 @@ import re
 
 import pytest
 from harness import share, stacks
+from test_blocked_stacks import assert_whole_stacks
 from test_stacks import CALLERS, CUT, IN_LIBRARIES, MAIN, assert_callers, assert_case
 
 SECONDS = 0.01
@@ -70,3 +71,11 @@ def test_the_kernels_frame_pointer_chain(guest):
     event = (*USER_CLOCK, "--call-graph", "fp")
     folded = profile(guest, "stacks-fp", SECONDS, "realigned", event=event)
     assert_case(folded, "realigned", ".*;main;realigned;realign")
+
+
+@pytest.mark.parametrize("program", ["blocked", "blocked-O0"])
+def test_threads_that_were_blocked_before(guest, program):
+    start = f"mkfifo input; {program} 0<>input & sleep 1"
+    attach = "evprof record -e cpu-clock:u --all-user --no-lines --off-cpu -p $! --duration 0.05"
+    guest.run("sh", "-c", f"{start}; {attach}; status=$?; kill $!; exit $status")
+    assert_whole_stacks(guest.fetch(), program)

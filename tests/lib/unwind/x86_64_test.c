@@ -287,6 +287,10 @@ EP_TEST(clone_has_a_caller_in_the_parent_and_none_in_the_child)
 	ep_assert_unwinds(&rig, EP_STACK_COMPLETE, rig.pc);
 	rig.registers[EP_RAX] = 1234;
 	ep_assert_unwinds(&rig, EP_STACK_COMPLETE, rig.pc, rig.stack[0]);
+
+	rig.is_from_proc = true; /* Only the parent blocks there, in a vfork. */
+	ck_assert_int_eq(ep_rig_unwind(&rig), EP_STACK_COMPLETE);
+	ck_assert_uint_eq(rig.count, 2);
 }
 
 EP_TEST(a_signal_trampoline_without_tables_is_known_by_its_code)

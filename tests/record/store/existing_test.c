@@ -50,5 +50,4 @@ EP_TEST(describes_this_process_whatever_it_is_called)
 	}
 	ck_assert_int_eq(names, 1);
 	ck_assert_int_eq(mappings_of_this_code, 1);
-	ck_assert(!ep_thread_is_blocked(self));
 }

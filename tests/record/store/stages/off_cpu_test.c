@@ -59,6 +59,23 @@ EP_TEST(a_wait_is_cut_at_the_start_at_each_file_and_at_the_end)
 	end_and_expect(rig, 90, "5@111:40 ");
 }
 
+EP_TEST(a_stack_that_is_found_later_goes_only_to_the_wait_of_that_time)
+{
+	struct ep_stage_rig *rig = rig_new(20);
+	for (uint32_t tid = 5; tid <= 7; tid++)
+		switch_at(rig, PERF_RECORD_SWITCH, tid, 20, BLOCKS);
+	switch_at(rig, PERF_RECORD_SWITCH, 6, 25, IN);
+	ep_stage_rig_sample(rig, SWITCHES_ID, 7, 26, 777);
+	switch_at(rig, PERF_RECORD_SWITCH, 7, 26, BLOCKS);
+	for (uint32_t tid = 5; tid <= 7; tid++)
+		ep_stage_rig_sample(rig, OFF_CPU_ID, tid, 27, 111);
+	switch_at(rig, PERF_RECORD_SWITCH, 5, 30, IN);
+	switch_at(rig, PERF_RECORD_SWITCH, 7, 36, IN);
+	switch_at(rig, PERF_RECORD_SWITCH, 6, 40, BLOCKS);
+	ck_assert_str_eq(ep_stage_rig_send_records(rig), "6@0:5 5@111:10 7@777:10 ");
+	end_and_expect(rig, 100, "6@0:60 ");
+}
+
 EP_TEST(the_idle_task_and_the_dead_do_not_wait)
 {
 	struct ep_stage_rig *rig = rig_new(1);
