@@ -77,11 +77,6 @@ static const struct ep_option report_options[] = {
 			{ NULL, ep_counts_layout_option_table, AT(counts) }, { 0 },       \
 	}
 
-static const struct ep_abbreviation abbreviations[] = {
-	{ "tr", "transaction" },
-	{ 0 },
-};
-
 static const struct ep_command stat_command = {
 	.name = "stat",
 	.usage = "[OPTIONS] -- COMMAND [ARGUMENT...]\n"
@@ -102,7 +97,6 @@ static const struct ep_command stat_command = {
 		    "evprof stat -p 1234 --per-thread --timeout 5s\n"
 		    "evprof stat record -r 10 -o base.evp -- ./program",
 	.groups = COUNTING_GROUPS(text_options),
-	.abbreviations = abbreviations,
 	.runs_program = true,
 };
 
@@ -115,7 +109,6 @@ static const struct ep_command record_command = {
 	.examples = "evprof stat record -r 10 -o base.evp -- ./program\n"
 		    "evprof stat record -a -I 1000 --timeout 1m",
 	.groups = COUNTING_GROUPS(record_options),
-	.abbreviations = abbreviations,
 	.runs_program = true,
 };
 

@@ -51,11 +51,6 @@ static const struct ep_option_group groups[] = {
 	{ 0 },
 };
 
-static const struct ep_abbreviation abbreviations[] = {
-	{ "in", "input" },
-	{ 0 },
-};
-
 static const struct ep_command command = {
 	.name = "annotate",
 	.usage = "[OPTIONS] [FUNC] [FILE...]",
@@ -70,7 +65,6 @@ static const struct ep_command command = {
 	.examples = "evprof annotate\nevprof annotate parse_line run.evp\n"
 		    "evprof annotate --no-asm --source-dir ~/src/app --debug-dir build main ci.evp",
 	.groups = groups,
-	.abbreviations = abbreviations,
 };
 
 /* A program is often named after one of its functions, and is no recording. */

@@ -38,11 +38,6 @@ static const struct ep_option_group groups[] = {
 	{ 0 },
 };
 
-static const struct ep_abbreviation abbreviations[] = {
-	{ "in", "input" },
-	{ 0 },
-};
-
 static const struct ep_command command = {
 	.name = "convert",
 	.usage = "[OPTIONS] [FILE...] -o OUTPUT",
@@ -64,7 +59,6 @@ static const struct ep_command command = {
 		    "evprof convert run.evp -o run.pb.gz\n"
 		    "evprof convert run.evp --format csv | head",
 	.groups = groups,
-	.abbreviations = abbreviations,
 };
 
 int main(int argc, char **argv)

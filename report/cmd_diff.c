@@ -3,18 +3,9 @@
 #include "report/cli/extension.h"
 #include "report/cli/inputs.h"
 #include "report/diff/compare.h"
+#include "report/diff/options.h"
 #include "report/diff/views.h"
 #include "report/diff/wording.h"
-
-#define FORMATS "text|json|markdown|html|svg"
-
-enum format {
-	FORMAT_TEXT,
-	FORMAT_JSON,
-	FORMAT_MARKDOWN,
-	FORMAT_HTML,
-	FORMAT_SVG
-};
 
 struct settings {
 	struct ep_function_keys keys;
@@ -24,7 +15,6 @@ struct settings {
 	struct ep_diff_options diff;
 	struct ep_diff_view_options view;
 	const char *output;
-	int format; /* enum format */
 };
 
 #define AT(member) offsetof(struct settings, member)
@@ -34,36 +24,10 @@ static const struct ep_option options[] = {
 	  "a recording from before the change; repeat it, or list more files after it" },
 	{ 0, "new", "FILE", ep_set_append, AT(paths[EP_NEW]),
 	  "a recording from after the change; likewise" },
-	{ 0, "total", NULL, ep_set_true, AT(diff.children),
-	  "compare each function together with what it called" },
-	{ 0, "self", NULL, ep_set_false, AT(diff.children),
-	  "compare each function's own code (the default)" },
-	{ 0, "children", NULL, ep_set_true, AT(diff.children) },
-	{ 0, "no-children", NULL, ep_set_false, AT(diff.children) },
-	{ 0, "inlines", NULL, ep_set_true, AT(diff.inlines),
-	  "give inlined functions rows of their own, so that a change in inlining moves no cost" },
-	{ 0, "resources", NULL, ep_set_true, AT(diff.resources),
-	  "also compare the runs' wall time, CPU time and peak memory" },
-	{ 0, "normalize", NULL, ep_set_true, AT(diff.normalize),
-	  "compare shares instead of costs, for runs from different machines" },
-	{ 0, "fail-above", "PERCENT", ep_set_percent, AT(diff.fail_above),
-	  "exit with 4 if the total or a function is clearly slower, and by more than this" },
-	{ 0, "strict", NULL, ep_set_true, AT(diff.strict),
-	  "also exit with 4 if the gate is inconclusive" },
-	{ 0, "min-share", "PERCENT", ep_set_percent, AT(diff.min_share),
-	  "functions with a smaller share on both sides cannot fail the gate (default: 2%)" },
-	{ 0, "confidence", "PERCENT", ep_set_confidence, AT(diff.confidence),
-	  "that all the intervals hold at once (default: 95%)" },
-	{ 0, "drift", "PERCENT", ep_set_percent, AT(diff.drift),
-	  "the most that the machine's speed may have changed between the sides; 0 if their runs "
-	  "alternated (default: from how the runs vary, at least 3%)" },
-	{ 0, "sequential", NULL, ep_set_true, AT(diff.sequential),
-	  "for the runs of 'evprof compare': they alternated, and intervals must hold however "
-	  "often they are looked at" },
-	{ 0, "all", NULL, ep_set_true, AT(view.all_rows),
-	  "also list the small functions that have no verdict" },
-	{ 0, "format", FORMATS, ep_set_choice, AT(format),
-	  "how to print (default: by the output's extension, else text)" },
+	{ 0 },
+};
+
+static const struct ep_option output_options[] = {
 	{ 'o', "output", "FILE", ep_set_string, AT(output), "write to this file" },
 	{ 'f', "force", NULL, ep_set_nothing },
 	{ 0 },
@@ -71,15 +35,12 @@ static const struct ep_option options[] = {
 
 static const struct ep_option_group groups[] = {
 	{ "Options", options },
+	{ NULL, ep_diff_option_table, AT(diff) },
+	{ NULL, ep_diff_view_option_table, AT(view) },
+	{ NULL, output_options },
 	{ "Filters, for both sides", ep_filter_option_table, AT(inputs.filter) },
 	{ "Names, for perf.data and --raw recordings", ep_symbol_path_option_table,
 	  AT(inputs.symbols) },
-	{ 0 },
-};
-
-static const struct ep_abbreviation abbreviations[] = {
-	{ "se", "self" },
-	{ "i", "ignore" },
 	{ 0 },
 };
 
@@ -99,7 +60,6 @@ static const struct ep_command command = {
 		    "evprof diff --format html -o diff.html main.evp branch.evp\n"
 		    "evprof diff --base main-*.evp --new branch-*.evp",
 	.groups = groups,
-	.abbreviations = abbreviations,
 };
 
 static int choose_files(struct settings *settings, char **arguments, struct ep_error *err)
@@ -172,14 +132,14 @@ static int print(const struct ep_comparison *comparison, struct settings *settin
 		 struct ep_error *err)
 {
 	static ep_diff_view *const views[] = {
-		[FORMAT_TEXT] = ep_diff_text,	      [FORMAT_JSON] = ep_diff_json,
-		[FORMAT_MARKDOWN] = ep_diff_markdown, [FORMAT_HTML] = ep_diff_html,
-		[FORMAT_SVG] = ep_diff_svg,
+		[EP_DIFF_FORMAT_TEXT] = ep_diff_text,	      [EP_DIFF_FORMAT_JSON] = ep_diff_json,
+		[EP_DIFF_FORMAT_MARKDOWN] = ep_diff_markdown, [EP_DIFF_FORMAT_HTML] = ep_diff_html,
+		[EP_DIFF_FORMAT_SVG] = ep_diff_svg,
 	};
-	if (comparison->of_counts && settings->format >= FORMAT_HTML)
+	if (comparison->of_counts && settings->view.format >= EP_DIFF_FORMAT_HTML)
 		return ep_fail(err, EP_ERR_USAGE, 0, "use text, json or markdown",
 			       "counts have no stacks to draw a flame graph from");
-	if (!comparison->events.count && settings->format == FORMAT_SVG)
+	if (!comparison->events.count && settings->view.format == EP_DIFF_FORMAT_SVG)
 		return ep_fail(err, EP_ERR_FORMAT, 0, "use another format",
 			       "there are no samples to draw a flame graph from");
 	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
@@ -187,9 +147,10 @@ static int print(const struct ep_comparison *comparison, struct settings *settin
 		return -1;
 	settings->view.terminal = ep_terminal_of(out.stream);
 	settings->view.notes = &settings->inputs.notes;
-	pid_t pager =
-		out.stream == stdout && settings->format == FORMAT_TEXT ? ep_pager_start() : 0;
-	views[settings->format](comparison, &settings->view, out.stream);
+	pid_t pager = out.stream == stdout && settings->view.format == EP_DIFF_FORMAT_TEXT
+			      ? ep_pager_start()
+			      : 0;
+	views[settings->view.format](comparison, &settings->view, out.stream);
 	ep_pager_wait(pager);
 	return ep_output_commit(&out, err);
 }
@@ -210,7 +171,7 @@ static int compare(struct settings *settings, struct ep_profile profiles[EP_SIDE
 	ep_notes_print(&comparison.warnings);
 	/* A log that shows only stderr should still say why the job failed. */
 	if ((comparison.gate.failures || comparison.gate.undecided) &&
-	    (settings->output || settings->format != FORMAT_TEXT)) {
+	    (settings->output || settings->view.format != EP_DIFF_FORMAT_TEXT)) {
 		EP_AUTO_BUFFER ep_buffer outcome = { 0 };
 		ep_diff_say_outcome(&outcome, &comparison);
 		ep_say("%s", ep_buffer_string(&outcome));
@@ -224,16 +185,16 @@ int main(int argc, char **argv)
 {
 	EP_CLEANUP(ep_string_vec_free) ep_string_vec words = { 0 };
 	repeat_side_options(&words, argv);
-	struct settings settings = { .diff = EP_DIFF_DEFAULTS, .format = EP_FORMAT_UNSET };
+	struct settings settings = { .diff = EP_DIFF_DEFAULTS, .view.format = EP_FORMAT_UNSET };
 	int first = ep_command_parse(&command, (int)words.count - 1, words.items, &settings);
 	ep_json_init();
 
 	struct ep_error err;
 	struct ep_profile profiles[EP_SIDES] = { 0 };
-	bool failed =
-		ep_format_by_extension(&settings.format, settings.output, FORMATS, &err) < 0 ||
-		choose_files(&settings, words.items + first, &err) < 0 ||
-		load(&settings, profiles, &err) < 0;
+	bool failed = ep_format_by_extension(&settings.view.format, settings.output,
+					     EP_DIFF_FORMATS, &err) < 0 ||
+		      choose_files(&settings, words.items + first, &err) < 0 ||
+		      load(&settings, profiles, &err) < 0;
 	int status = failed ? -1 : compare(&settings, profiles, &err);
 	for (int side = 0; side < EP_SIDES; side++) {
 		ep_profile_free(&profiles[side]);

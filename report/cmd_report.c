@@ -57,11 +57,6 @@ static const struct ep_option_group groups[] = {
 	{ 0 },
 };
 
-static const struct ep_abbreviation abbreviations[] = {
-	{ "in", "input" },
-	{ 0 },
-};
-
 static const struct ep_command command = {
 	.name = "report",
 	.usage = "[OPTIONS] [FILE...]",
@@ -76,7 +71,6 @@ static const struct ep_command command = {
 		    "evprof report --tui\n"
 		    "evprof report -o run.html",
 	.groups = groups,
-	.abbreviations = abbreviations,
 };
 
 /* perf takes "-g caller", whose value getopt would leave behind as a file's name. */

@@ -65,11 +65,6 @@ static const struct ep_option_group groups[] = {
 	{ 0 },
 };
 
-static const struct ep_abbreviation abbreviations[] = {
-	{ "in", "input" },
-	{ 0 },
-};
-
 static const struct ep_command command = {
 	.name = "script",
 	.usage = "[OPTIONS] [FILE]",
@@ -78,7 +73,6 @@ static const struct ep_command command = {
 	.examples = "evprof script\nevprof script -G -F +pid,+srcline --time +1s,+2s run.evp\n"
 		    "evprof script --show-task-events -F comm,tid,time,event,trace perf.data",
 	.groups = groups,
-	.abbreviations = abbreviations,
 };
 
 static int print(struct settings *settings, char *const *arguments, struct ep_error *err)

@@ -1,67 +1,58 @@
 #include "lib/base/clock.h"
 #include "lib/base/options.h"
+#include "record/session/settings.h"
+#include "report/cli/inputs.h"
+#include "report/diff/options.h"
 #include "tools/compare/experiment.h"
-#include "tools/join/child.h"
 
-/* These two check the value now, and not after minutes of runs. */
-static int pass_on_percent(void *field, const char *text, const struct ep_option *option,
-			   struct ep_error *err)
-{
-	return ep_set_percent(&(double){ 0 }, text, option, err) < 0
-		       ? -1
-		       : ep_pass_on(field, text, option, err);
-}
+struct settings {
+	struct ep_experiment experiment;
+	/* Values are checked into these now, and not after minutes of runs. */
+	struct ep_record_settings record;
+	struct ep_diff_options diff;
+	struct ep_diff_view_options view;
+	struct ep_filter_options filter;
+};
 
-static int pass_on_choice(void *field, const char *text, const struct ep_option *option,
-			  struct ep_error *err)
-{
-	return ep_set_choice(&(int){ 0 }, text, option, err) < 0
-		       ? -1
-		       : ep_pass_on(field, text, option, err);
-}
-
-#define AT(member) offsetof(struct ep_experiment, member)
+#define AT(member) offsetof(struct settings, member)
+#define FOR_RECORD(...)                                    \
+	&(const struct ep_forwarding)                      \
+	{                                                  \
+		AT(experiment.record_options), __VA_ARGS__ \
+	}
+#define FOR_DIFF(...)                                    \
+	&(const struct ep_forwarding)                    \
+	{                                                \
+		AT(experiment.diff_options), __VA_ARGS__ \
+	}
 
 static const struct ep_option options[] = {
-	{ 0, "max-time", "TIME", ep_set_seconds, AT(max_time_ns),
+	{ 0, "max-time", "TIME", ep_set_seconds, AT(experiment.max_time_ns),
 	  "start no more runs after this long (default: 1m)" },
-	{ 0, "warmup", "N", ep_set_u64, AT(warmups), "runs a side that do not count (default: 1)" },
-	{ 'o', "output", "DIR", ep_set_string, AT(directory),
+	{ 0, "warmup", "N", ep_set_u64, AT(experiment.warmups),
+	  "runs a side that do not count (default: 1)" },
+	{ 'o', "output", "DIR", ep_set_string, AT(experiment.directory),
 	  "keep base.evp, new.evp, diff.html and diff.md in this folder" },
-	{ 'q', "quiet", NULL, ep_set_true, AT(quiet), "show no progress" },
+	{ 'q', "quiet", NULL, ep_set_true, AT(experiment.quiet), "show no progress" },
 	{ 0 },
 };
 
-static const struct ep_option diff_options[] = {
-	{ 0, "fail-above", "PERCENT", pass_on_percent, AT(diff_options),
-	  "exit with 4 if a time or a function is clearly slower, and by more than this" },
-	{ 0, "strict", NULL, ep_pass_on, AT(diff_options),
-	  "also exit with 4 if that stays undecided" },
-	{ 0, "min-share", "PERCENT", pass_on_percent, AT(diff_options),
-	  "smaller functions cannot fail the gate, or leave it undecided (default: 2%)" },
-	{ 0, "confidence", "PERCENT", pass_on_percent, AT(diff_options),
-	  "that all the intervals hold at once (default: 95%)" },
-	{ 0, "total", NULL, ep_pass_on, AT(diff_options),
-	  "compare each function together with what it called" },
-	{ 0, "inlines", NULL, ep_pass_on, AT(diff_options),
-	  "give inlined functions rows of their own" },
-	{ 0, "all", NULL, ep_pass_on, AT(diff_options),
-	  "also list the small functions that have no verdict" },
-	{ 0, "format", "text|json|markdown|html|svg", pass_on_choice, AT(view_options),
-	  "how to print (default: text)" },
-	{ 0 },
-};
-
-static const struct ep_option record_options[] = {
-	{ 0, "sampler", "auto|perf|ptrace", pass_on_choice, AT(record_options),
-	  "how to take samples" },
-	{ 'e', "event", "EVENTS", ep_pass_on, AT(record_options), "what to sample" },
-	{ 'F', "freq", "HZ", ep_pass_on, AT(record_options), "samples a second" },
-	{ 'c', "count", "N", ep_pass_on, AT(record_options), "sample once in this many events" },
-	{ 0, "off-cpu", NULL, ep_pass_on, AT(record_options),
-	  "add the time that threads spend blocked" },
-	{ 0, "label", "KEY=VALUE", ep_pass_on, AT(record_options),
-	  "store this label in both recordings" },
+/* Left out is what it sets itself, and what would not record whole runs of one command. */
+static const struct ep_option_group groups[] = {
+	{ "Options", options },
+	{ "As in diff", ep_diff_option_table, AT(diff),
+	  FOR_DIFF(.except = "resources sequential drift normalize") },
+	{ NULL, ep_diff_view_option_table, AT(view), FOR_DIFF() },
+	{ "As in record", ep_record_control_option_table, AT(record),
+	  FOR_RECORD(.except = "repeat duration overwrite") },
+	{ NULL, ep_event_option_table, AT(record.events), FOR_RECORD(.except = "cgroup verbose") },
+	{ NULL, ep_sampling_option_table, AT(record.sampling), FOR_RECORD() },
+	{ NULL, ep_target_option_table, AT(record.target),
+	  FOR_RECORD(.only = "no-inherit per-thread") },
+	{ NULL, ep_record_output_option_table, AT(record),
+	  FOR_RECORD(.only = "label no-lines embed-code embed-source") },
+	{ "Filters, as in diff", ep_filter_option_table, AT(filter),
+	  FOR_DIFF(.except = "pid tid cpu time labels") },
 	{ 0 },
 };
 
@@ -79,27 +70,29 @@ static const struct ep_command command = {
 	.examples = "evprof compare 'old/app input.txt' 'new/app input.txt'\n"
 		    "evprof compare --fail-above 10% --max-time 5m -o results base/app new/app\n"
 		    "evprof compare 'xz -k -c -3 data' 'xz -k -c -4 data'",
-	.groups = (const struct ep_option_group[]){ { "Options", options },
-						    { "As in diff", diff_options },
-						    { "As in record", record_options },
-						    { 0 } },
+	.groups = groups,
 };
 
 int main(int argc, char **argv)
 {
-	struct ep_experiment experiment = { .max_time_ns = 60 * EP_NS_PER_SECOND, .warmups = 1 };
-	int first = ep_command_parse(&command, argc, argv, &experiment), status;
+	struct settings settings = { { .max_time_ns = 60 * EP_NS_PER_SECOND, .warmups = 1 } };
+	struct ep_experiment *experiment = &settings.experiment;
+	int first = ep_command_parse(&command, argc, argv, &settings), status;
 	struct ep_error err;
 	if (argc - first == 2) {
-		memcpy(experiment.commands, argv + first, sizeof(experiment.commands));
-		status = ep_experiment_run(&experiment, &err);
+		memcpy(experiment->commands, argv + first, sizeof(experiment->commands));
+		settings.record.command = argv + first;
+		status = ep_record_settings_check(&settings.record, &err) < 0
+				 ? -1
+				 : ep_experiment_run(experiment, &err);
 	} else {
 		status = ep_fail(&err, EP_ERR_USAGE, 0,
 				 "put each in quotes, as in 'old/app input' 'new/app input'",
 				 "this takes two commands, and was given %d", argc - first);
 	}
-	ep_string_vec_free(&experiment.record_options);
-	ep_string_vec_free(&experiment.diff_options);
-	ep_string_vec_free(&experiment.view_options);
+	ep_string_vec_free(&experiment->record_options);
+	ep_string_vec_free(&experiment->diff_options);
+	ep_record_settings_free(&settings.record);
+	ep_filter_options_free(&settings.filter);
 	return status < 0 ? ep_command_fail(&command, &err) : status;
 }

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -8,52 +9,49 @@
 
 #include "lib/base/file.h"
 #include "lib/base/libc.h"
+#include "record/session/settings.h"
+#include "report/cli/live.h"
 #include "tools/join/child.h"
 
 #define MOST_SHOWN (8 * EP_KIB) /* Of what was said behind the browser. */
 
 struct settings {
 	ep_string_vec target, recording, reporting;
+	uint64_t interval_ns;
 	bool stdio;
+	/* Values are checked into these before anything is started. */
+	struct ep_record_settings record;
+	struct ep_request request;
+	struct ep_live_options live;
 };
 
 #define AT(member) offsetof(struct settings, member)
+#define KEPT_IN(words, ...)            \
+	&(const struct ep_forwarding)  \
+	{                              \
+		AT(words), __VA_ARGS__ \
+	}
 
-static const struct ep_option target_options[] = {
-	{ 'p', "pid", "PID|NAME,...", ep_pass_on, AT(target), "observe running processes" },
-	{ 0, "tree", NULL, ep_pass_on, AT(recording), "and the descendants that they have" },
-	{ 't', "tid", "TID,...", ep_pass_on, AT(target), "observe only these running threads" },
-	{ 'u', "uid", "USER", ep_pass_on, AT(target), "observe every process of a user" },
-	{ 'a', "all-cpus", NULL, ep_pass_on, AT(target),
-	  "observe the whole machine, as is the default without a command" },
-	{ 'C', "cpu", "LIST", ep_pass_on, AT(target), "observe only these CPUs" },
-	{ 0 },
-};
-
-static const struct ep_option recording_options[] = {
-	{ 'e', "event", "EVENTS", ep_pass_on, AT(recording), "what to sample" },
-	{ 'F', "freq", "HZ", ep_pass_on, AT(recording), "samples a second (default: 999)" },
-	{ 'c', "count", "N", ep_pass_on, AT(recording), "take a sample every N events" },
-	{ 0, "call-graph", "METHOD", ep_pass_on, AT(recording), "dwarf (the default), fp or none" },
-	{ 0, "sampler", "auto|perf|ptrace", ep_pass_on, AT(recording), "how to take samples" },
-	{ 0, "runtime", "NAMES", ep_pass_on, AT(recording),
-	  "show the functions of python, node, java and dotnet" },
-	{ 0, "off-cpu", NULL, ep_pass_on, AT(recording),
-	  "add the time that threads spend blocked" },
-	{ 0, "duration", "SECONDS", ep_pass_on, AT(recording), "stop after this long" },
-	{ 'g', "stacks", NULL, ep_set_nothing }, /* perf's; there always are. */
-	{ 0 },
-};
-
-static const struct ep_option view_options[] = {
-	{ 'd', "interval", "TIME", ep_pass_on, AT(reporting), "refresh this often (default: 1s)" },
-	{ 0, "window", "TIME", ep_pass_on, AT(reporting), "show this much (default: 10s)" },
-	{ 's', "sort", "KEYS", ep_pass_on, AT(reporting), "tell rows apart by these" },
-	{ 0, "children", NULL, ep_pass_on, AT(reporting), "order by Total" },
-	{ 0, "percent-limit", "PERCENT", ep_pass_on, AT(reporting),
-	  "leave out rows with a smaller share (default for text: 0.5)" },
+static const struct ep_option options[] = {
+	{ 'd', "interval", "TIME", ep_set_seconds, AT(interval_ns),
+	  "refresh this often (default: 1s)" },
 	{ 0, "stdio", NULL, ep_set_true, AT(stdio),
 	  "print a table at each interval, as without a terminal" },
+	{ 0 },
+};
+
+static const struct ep_option_group groups[] = {
+	{ "View", options },
+	{ NULL, ep_live_option_table, AT(live), KEPT_IN(reporting, .except = "follow") },
+	{ NULL, ep_request_row_option_table, AT(request),
+	  KEPT_IN(reporting, .only = "sort children percent-limit") },
+	{ "Target (default: the command, or else the whole machine)", ep_target_option_table,
+	  AT(record.target), KEPT_IN(target, .only = "pid tid uid all-cpus cpu") },
+	{ NULL, ep_target_option_table, AT(record.target), KEPT_IN(recording) },
+	{ "Events", ep_event_option_table, AT(record.events), KEPT_IN(recording) },
+	{ "Sampling", ep_sampling_option_table, AT(record.sampling), KEPT_IN(recording) },
+	{ NULL, ep_record_control_option_table, AT(record),
+	  KEPT_IN(recording, .except = "repeat overwrite") },
 	{ 0 },
 };
 
@@ -68,10 +66,7 @@ static const struct ep_command command = {
 	.examples = "evprof top -p nginx\n"
 		    "evprof top --runtime python -- python3 job.py\n"
 		    "evprof top --stdio --interval 5 -a",
-	.groups = (const struct ep_option_group[]){ { "Target", target_options },
-						    { "Sampling", recording_options },
-						    { "View", view_options },
-						    { 0 } },
+	.groups = groups,
 	.runs_program = true,
 };
 
@@ -108,6 +103,9 @@ static pid_t start_viewer(struct settings *settings, int in, struct ep_error *er
 	ep_child_add(&child, "--input=-");
 	if (settings->stdio)
 		ep_child_add(&child, "--stdio");
+	if (settings->interval_ns)
+		ep_vec_push(&child.words,
+			    ep_format("--interval=%" PRIu64 "ns", settings->interval_ns));
 	ep_child_add_all(&child, &settings->reporting);
 	return ep_child_start(&child, err);
 }
@@ -158,5 +156,7 @@ int main(int argc, char **argv)
 	ep_string_vec_free(&settings.target);
 	ep_string_vec_free(&settings.recording);
 	ep_string_vec_free(&settings.reporting);
+	ep_record_settings_free(&settings.record);
+	ep_request_free(&settings.request);
 	return status < 0 ? ep_command_fail(&command, &err) : status;
 }

@@ -12,54 +12,71 @@ enum {
 	CODE_FIRST_OPTION
 };
 
-struct bound_option {
-	const struct ep_option *option;
-	void *field;
-};
-
 struct parser {
-	EP_VEC(struct bound_option) options;
+	ep_command_options options;
 	EP_VEC(struct option) long_options;
-	size_t name_count; /* Of long_options. Abbreviations follow them. */
 	ep_buffer letters;
+	char *settings;
 };
 
-static void add_option(struct parser *parser, const struct ep_option *option, void *field)
+static bool is_among(const char *name, const char *names)
 {
-	int argument = !option->value	       ? no_argument
-		       : *option->value == '[' ? optional_argument
-					       : required_argument;
-	int code = CODE_FIRST_OPTION + (int)parser->options.count;
-	ep_vec_push(&parser->options, { option, field });
-	if (option->name)
-		ep_vec_push(&parser->long_options, { option->name, argument, NULL, code });
-	if (option->letter)
-		ep_buffer_printf(&parser->letters, "%c%.*s", option->letter, argument, "::");
+	for (size_t length; name && *names; names += length + (names[length] == ' ')) {
+		length = strcspn(names, " ");
+		if (length == strlen(name) && strncmp(names, name, length) == 0)
+			return true;
+	}
+	return false;
 }
 
-static void add_abbreviation(struct parser *parser, const struct ep_abbreviation *abbreviation)
+/* May take the letter from *option. */
+static bool is_forwarded(struct ep_option *option, const struct ep_forwarding *forwarding,
+			 const ep_command_options *earlier)
 {
-	for (size_t i = 0; i < parser->name_count; i++) {
-		struct option option = parser->long_options.items[i];
-		if (strcmp(option.name, abbreviation->name) == 0) {
-			option.name = abbreviation->typed;
-			ep_vec_push(&parser->long_options, option);
+	if (!option->help || (forwarding->only && !is_among(option->name, forwarding->only)) ||
+	    (forwarding->except && is_among(option->name, forwarding->except)))
+		return false;
+	ep_vec_for(other, earlier) {
+		if (other->option.name && is_among(option->name, other->option.name))
+			return false;
+		if (other->option.letter == option->letter)
+			option->letter = 0;
+	}
+	return option->name || option->letter;
+}
+
+ep_command_options ep_command_list_options(const struct ep_command *command)
+{
+	ep_command_options options = { 0 };
+	for (const struct ep_option_group *group = command->groups; group->options; group++) {
+		for (const struct ep_option *row = group->options; row->set; row++) {
+			struct ep_option option = *row;
+			if (!group->forwarding ||
+			    is_forwarded(&option, group->forwarding, &options))
+				ep_vec_push(&options, { option, group });
 		}
 	}
+	return options;
 }
 
-static void build_parser(struct parser *parser, const struct ep_command *command, char *settings)
+static void build_parser(struct parser *parser, const struct ep_command *command)
 {
+	parser->options = ep_command_list_options(command);
 	ep_buffer_text(&parser->letters, command->runs_program ? "+:h" : ":h");
-	for (const struct ep_option_group *group = command->groups; group->options; group++)
-		for (const struct ep_option *option = group->options; option->set; option++)
-			add_option(parser, option, settings + group->offset + option->offset);
+	for (size_t i = 0; i < parser->options.count; i++) {
+		const struct ep_option *option = &parser->options.items[i].option;
+		int argument = !option->value	       ? no_argument
+			       : *option->value == '[' ? optional_argument
+						       : required_argument;
+		if (option->name)
+			ep_vec_push(&parser->long_options,
+				    { option->name, argument, NULL, CODE_FIRST_OPTION + (int)i });
+		if (option->letter)
+			ep_buffer_printf(&parser->letters, "%c%.*s", option->letter, argument,
+					 "::");
+	}
 	ep_vec_push(&parser->long_options, { "help", no_argument, NULL, CODE_HELP });
 	ep_vec_push(&parser->long_options, { "version", no_argument, NULL, CODE_VERSION });
-	parser->name_count = parser->long_options.count;
-	for (const struct ep_abbreviation *kept = command->abbreviations; kept && kept->typed;
-	     kept++)
-		add_abbreviation(parser, kept);
 	ep_vec_push(&parser->long_options, { 0 });
 }
 
@@ -70,10 +87,10 @@ static void free_parser(struct parser *parser)
 	ep_buffer_free(&parser->letters);
 }
 
-static const struct bound_option *find_option(const struct parser *parser, int code)
+static const struct ep_command_option *find_option(const struct parser *parser, int code)
 {
 	ep_vec_for(bound, &parser->options)
-		if (code && (code == bound->option->letter ||
+		if (code && (code == bound->option.letter ||
 			     code == CODE_FIRST_OPTION + (bound - parser->options.items)))
 			return bound;
 	return NULL;
@@ -95,7 +112,7 @@ static int fail_unknown(const struct parser *parser, const char *typed, struct e
 	EP_AUTO_FREE char *name = ep_strndup(typed, strcspn(typed, "="));
 	const char *nearest = NULL;
 	size_t least = strlen(name) / 3 + 2;
-	for (size_t i = 0; i < parser->name_count; i++) {
+	for (size_t i = 0; parser->long_options.items[i].name; i++) {
 		const char *known = parser->long_options.items[i].name;
 		size_t distance = ep_starts_with(known, name) ? 0 : ep_text_distance(name, known);
 		if (distance < least) {
@@ -107,18 +124,33 @@ static int fail_unknown(const struct parser *parser, const char *typed, struct e
 	return ep_fail(err, EP_ERR_USAGE, 0, remedy, "unknown option --%s", name);
 }
 
+static int set(const struct parser *parser, const struct ep_command_option *bound, const char *text,
+	       struct ep_error *err)
+{
+	const struct ep_option *option = &bound->option;
+	const struct ep_option_group *group = bound->group;
+	if (option->set(parser->settings + group->offset + option->offset, text, option, err) < 0)
+		return -1;
+	if (group->forwarding)
+		ep_vec_push((ep_string_vec *)(parser->settings + group->forwarding->words),
+			    option->name ? ep_format("--%s%s%s", option->name, text ? "=" : "",
+						     text ?: "")
+					 : ep_format("-%c%s", option->letter, text ?: ""));
+	return 0;
+}
+
 static int apply(const struct parser *parser, int code, const char *typed, struct ep_error *err)
 {
 	bool wrong = code == ':' || code == '?';
-	const struct bound_option *bound = find_option(parser, wrong ? optopt : code);
+	const struct ep_command_option *bound = find_option(parser, wrong ? optopt : code);
 	if (!bound)
 		return fail_unknown(parser, typed, err);
-	const struct ep_option *option = bound->option;
+	const struct ep_option *option = &bound->option;
 	if (code == ':')
 		ep_fail(err, EP_ERR_USAGE, 0, NULL, "needs a value: %s", option->value);
 	else if (code == '?')
 		ep_fail(err, EP_ERR_USAGE, 0, NULL, "takes no value");
-	else if (option->set(bound->field, optarg, option, err) == 0)
+	else if (set(parser, bound, optarg, err) == 0)
 		return 0;
 	return blame(option, err);
 }
@@ -131,8 +163,8 @@ int ep_command_parse(const struct ep_command *command, int argc, char **argv, vo
 		ep_command_describe(command, stdout);
 		exit(EP_EXIT_OK);
 	}
-	EP_CLEANUP(free_parser) struct parser parser = { 0 };
-	build_parser(&parser, command, settings);
+	EP_CLEANUP(free_parser) struct parser parser = { .settings = settings };
+	build_parser(&parser, command);
 	const char *letters = ep_buffer_string(&parser.letters);
 
 	optind = 0;

@@ -49,18 +49,20 @@ ep_option_setter ep_set_confidence; /* double: a percentage from 50 to below 100
 ep_option_setter ep_set_choice;	    /* int or enum: the word's place in a value like "text|json" */
 ep_option_setter ep_set_nothing;    /* Accepted for perf's sake, with nothing to change. */
 
+/* Makes a group of another command's options. Each is checked by its setter as usual, and also kept
+ * as a word to run that command with. Hidden options are left out, and so is a name or a letter
+ * that an earlier group has. */
+struct ep_forwarding {
+	size_t words;		   /* The offset of an ep_string_vec, in the command's settings. */
+	const char *only, *except; /* Names with spaces between them, or NULL. */
+};
+
 /* A list of groups ends with a zeroed row. */
 struct ep_option_group {
 	const char *title;
 	const struct ep_option *options;
 	size_t offset; /* Of the group's struct, in the command's settings. */
-};
-
-/* A released abbreviation that a newer option would make ambiguous. A list ends with a zeroed row.
- */
-struct ep_abbreviation {
-	const char *typed;
-	const char *name;
+	const struct ep_forwarding *forwarding; /* NULL unless they are another command's. */
 };
 
 struct ep_command {
@@ -69,10 +71,18 @@ struct ep_command {
 	const char *description; /* One paragraph per line. */
 	const char *examples;	 /* One command line per line. */
 	const struct ep_option_group *groups;
-	const struct ep_abbreviation *abbreviations; /* Or NULL. */
 	bool runs_program; /* Options end at the first plain argument, and wrong usage exits 125. */
 };
 
+struct ep_command_option {
+	struct ep_option option;
+	const struct ep_option_group *group;
+};
+
+typedef EP_VEC(struct ep_command_option) ep_command_options;
+
+/* The options that the command takes, in order. The caller frees the vector. */
+ep_command_options ep_command_list_options(const struct ep_command *command);
 /* Sets the process up for text, and parses argv into settings. Returns the index of the first
  * plain argument, all of which it has moved to the end. Exits after --help, --version or an error.
  */

@@ -52,13 +52,15 @@ void ep_command_help(const struct ep_command *command, FILE *out)
 		ep_buffer_u8(&text, '\n');
 		ep_text_wrap(&text, *paragraph, 0, width);
 	}
+	ep_command_options options = ep_command_list_options(command);
 	for (const struct ep_option_group *group = command->groups; group->options; group++) {
 		if (group->title)
 			ep_buffer_printf(&text, "\n%s:\n", group->title);
-		for (const struct ep_option *option = group->options; option->set; option++)
-			if (option->help)
-				put_option(&text, option, width);
+		ep_vec_for(each, &options)
+			if (each->group == group && each->option.help)
+				put_option(&text, &each->option, width);
 	}
+	ep_vec_free(&options);
 	ep_buffer_text(&text, "\nExamples:\n");
 	ep_vec_for(example, &examples)
 		ep_buffer_printf(&text, "  %s\n", *example);
@@ -85,12 +87,14 @@ void ep_command_describe(const struct ep_command *command, FILE *out)
 		fputs("runs-program\n", out);
 	describe_lines("usage", command->usage, out);
 	describe_lines("text", command->description, out);
+	ep_command_options options = ep_command_list_options(command);
 	for (const struct ep_option_group *group = command->groups; group->options; group++) {
 		describe_lines("group", group->title, out);
-		for (const struct ep_option *option = group->options; option->set; option++)
-			if (option->help)
-				describe_option(option, out);
+		ep_vec_for(each, &options)
+			if (each->group == group && each->option.help)
+				describe_option(&each->option, out);
 	}
+	ep_vec_free(&options);
 	describe_option(&(struct ep_option){ 'h', "help", .help = "show the options" }, out);
 	describe_option(&(struct ep_option){ 0, "version", .help = "show the version" }, out);
 	describe_lines("example", command->examples, out);

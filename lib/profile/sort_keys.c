@@ -169,7 +169,7 @@ static void show_prediction(ep_buffer *out, const struct ep_catalog *catalog, ui
 #define NEEDS(field, option) .fields = PERF_SAMPLE_##field, .record = (option)
 
 const struct ep_sort_key ep_sort_keys[] = {
-	{ "comm", "command", "Command", TEXT, .of_sample = comm_of },
+	{ "comm", NULL, "Command", TEXT, .of_sample = comm_of },
 	{ "pid", NULL, "Pid", NUMBER, .of_sample = pid_of, NEEDS(TID, NULL) },
 	{ "tid", NULL, "Tid", NUMBER, .of_sample = tid_of, NEEDS(TID, NULL) },
 	{ "cpu", NULL, "CPU", NUMBER, .of_sample = cpu_of, NEEDS(CPU, "--sample-cpu") },

@@ -3,6 +3,8 @@
 #include "record/session/sampler.h"
 #include "record/store/context.h"
 
+#define EP_DEFAULT_OUTPUT "evprof.evp"
+
 /* Zero is the default, but for the output and argv. */
 struct ep_record_settings {
 	enum ep_sampler sampler;
@@ -21,3 +23,10 @@ struct ep_record_settings {
 	uint64_t switch_ns;
 	bool switch_on_signal;
 };
+
+/* Over the whole struct. The events, the sampling and the target have tables of their own. */
+extern const struct ep_option ep_record_control_option_table[], ep_record_output_option_table[];
+
+/* Fails for options that cannot go together. */
+int ep_record_settings_check(const struct ep_record_settings *settings, struct ep_error *err);
+void ep_record_settings_free(struct ep_record_settings *settings);

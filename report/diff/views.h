@@ -4,7 +4,18 @@
 #include "lib/base/terminal.h"
 #include "report/diff/comparison.h"
 
+#define EP_DIFF_FORMATS "text|json|markdown|html|svg"
+
+enum ep_diff_format {
+	EP_DIFF_FORMAT_TEXT,
+	EP_DIFF_FORMAT_JSON,
+	EP_DIFF_FORMAT_MARKDOWN,
+	EP_DIFF_FORMAT_HTML,
+	EP_DIFF_FORMAT_SVG
+};
+
 struct ep_diff_view_options {
+	int format;    /* enum ep_diff_format */
 	bool all_rows; /* Text and Markdown: also the minor rows that have no verdict. */
 	struct ep_terminal terminal;
 	struct ep_notes *notes;

@@ -50,6 +50,15 @@ def test_words_are_split_as_by_a_shell_and_the_order_is_balanced():
     assert "".join(line[0] for line in log[2:]) in ("abba", "baab")
 
 
+def test_options_reach_record_and_diff(build):
+    command = f"{build('regress.c')} turns 20000 20000 0"
+    options = ("--call-graph", "fp", "-g", "--label", "a=b", "-S", "render", "-o", "kept")
+    result = json.loads(compare(*options, "--max-time", "0.01", command, command).stdout)
+    assert [row["symbol"] for row in result["events"][0]["rows"]] == ["render"]
+    assert "--call-graph=fp -g --label=a=b" in evprof("info", "kept/new.evp").stdout
+    assert Path("kept/diff.html").read_text().lower().startswith("<!doctype")
+
+
 def test_a_run_that_fails_ends_it_with_its_output(monkeypatch, here):
     monkeypatch.setenv("TMPDIR", str(here))
     done = compare("true", "sh -c 'echo out; echo why >&2; exit 7'", status=1)
@@ -65,6 +74,9 @@ def test_a_run_that_fails_ends_it_with_its_output(monkeypatch, here):
         (["true", " "], "empty"),
         (["./a", "x", "./b"], "two commands"),
         (["--fail-above", "much", "true", "true"], "--fail-above"),
+        (["--call-graph", "guess", "true", "true"], "--call-graph"),
+        (["--runtime", "python", "--sampler", "perf", "true", "true"], "cannot go with"),
+        (["--repeat", "2", "true", "true"], "unknown option"),
     ],
 )
 def test_wrong_usage(argv, cause):

@@ -13,7 +13,6 @@ from recording import running
 
 COMMANDS = sorted(path.stem.removeprefix("cmd_") for path in ROOT.glob("[rt]*/cmd_*.c"))
 COMPLETIONS = ROOT / "tools/completion"
-RELEASED_OPTIONS = (ROOT / "tests/released_options.txt").read_text().splitlines()
 
 
 def described(kind, *command):
@@ -36,21 +35,25 @@ def test_help_and_version(command):
     assert evprof(command, "--version").stdout == evprof("--version").stdout
 
 
-@pytest.mark.parametrize("line", RELEASED_OPTIONS, ids=lambda line: line.split()[0])
-def test_released_options_and_their_shortest_forms_still_work(line):
-    command, *released = line.split()
-    rows = described("option", command)
-    assert set(released) <= {word for row in rows for word in row[:2]}
-    today = [row[1] for row in rows]
-    for name in (name for name in released if name.startswith("--")):
-        for typed in (name[:end] for end in range(3, len(name))):
-            was_unique = [old for old in released if old.startswith(typed)] == [name]
-            if was_unique and sum(new.startswith(typed) for new in today) > 1:
-                # A bad or unwanted value gets the same complaint, and an unknown option another.
-                short, full = (
-                    evprof(command, f"{word}=", "--bad", status=None) for word in (typed, name)
-                )
-                assert short.stderr == full.stderr
+@pytest.mark.parametrize(
+    "command, owner, options",
+    [
+        ("compare", "record", "--sampler --runtime --wakers --call-graph --freq --embed-source"),
+        ("compare", "diff", "--fail-above --self --confidence --format --focus"),
+        ("top", "record", "--pid --tree --wakers --all-user --call-graph --delay"),
+        ("top", "report", "--window --sort"),
+    ],
+)
+def test_a_command_that_runs_another_has_its_options(command, owner, options):
+    ours, theirs = ({row[1]: row[2:] for row in described("option", c)} for c in (command, owner))
+    for option in options.split():
+        assert ours[option] == theirs[option]
+
+
+def test_a_letter_means_what_it_did_in_the_command_that_has_it_first():
+    letters = {c: dict(row[:2] for row in described("option", c)) for c in ("top", "compare")}
+    assert [letters["top"][f"-{x}"] for x in "dsFc"] == "--interval --sort --freq --count".split()
+    assert [letters["compare"][f"-{x}"] for x in "oec"] == "--output --event --count".split()
 
 
 def test_a_mistyped_command():

@@ -132,6 +132,7 @@ static int look(struct session *s, struct ep_error *err)
 {
 	struct ep_child child = new_diff(s);
 	EP_AUTO_FREE char *path = ep_format("%s/look.json", s->scratch);
+	ep_child_add(&child, "--format=json");
 	ep_vec_push(&child.words, ep_format("--output=%s", path));
 	for (int side = 0; side < SIDES; side++) {
 		ep_vec_push(&child.words, ep_format("--%s", side_names[side]));
@@ -215,15 +216,16 @@ static int conclude(struct session *s, struct ep_error *err)
 	const char *directory = s->asked->directory ?: s->scratch;
 	if (merge_side(s, 0, directory, err) < 0 || merge_side(s, 1, directory, err) < 0)
 		return -1;
-	static const char *const kept[] = { "--output=diff.html", "--output=diff.md" };
+	static const char *const kept[][2] = { { "--format=html", "--output=diff.html" },
+					       { "--format=markdown", "--output=diff.md" } };
 	for (size_t i = 0; s->asked->directory && i < EP_ARRAY_LEN(kept); i++) {
 		struct ep_child child = final_diff(s, directory);
-		ep_child_add(&child, kept[i]);
+		ep_child_add(&child, kept[i][0]);
+		ep_child_add(&child, kept[i][1]);
 		if (must_succeed(s, &child, err) < 0)
 			return -1;
 	}
 	struct ep_child child = final_diff(s, directory);
-	ep_child_add_all(&child, &s->asked->view_options);
 	return ep_child_run(&child, err);
 }
 

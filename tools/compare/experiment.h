@@ -4,7 +4,7 @@
 
 struct ep_experiment {
 	const char *commands[2]; /* Base and new, as typed. */
-	ep_string_vec record_options, diff_options, view_options;
+	ep_string_vec record_options, diff_options;
 	const char *directory; /* Where to keep the results; may be NULL. */
 	uint64_t max_time_ns, warmups;
 	bool quiet;

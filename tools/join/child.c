@@ -33,13 +33,6 @@ int ep_interrupt(void)
 	return interrupt;
 }
 
-int ep_pass_on(void *field, const char *text, const struct ep_option *option, struct ep_error *err)
-{
-	ep_vec_push((ep_string_vec *)field,
-		    ep_format("--%s%s%s", option->name, text ? "=" : "", text ? text : ""));
-	return 0;
-}
-
 void ep_child_add(struct ep_child *child, const char *word)
 {
 	ep_vec_push(&child->words, ep_strdup(word));

@@ -13,9 +13,6 @@ struct ep_child {
 	bool ends_with_parent;
 };
 
-/* ep_string_vec: keeps the option for the command that it belongs to. */
-ep_option_setter ep_pass_on;
-
 void ep_child_add(struct ep_child *child, const char *word);
 void ep_child_add_all(struct ep_child *child, const ep_string_vec *words);
 /* Frees the words. Returns its pid, or -1. */
