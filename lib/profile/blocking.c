@@ -1,6 +1,7 @@
 #include "lib/profile/blocking.h"
 
 #include "lib/base/text.h"
+#include "lib/runtime/runtime.h"
 
 #define UNKNOWN "[unknown]"
 
@@ -48,12 +49,11 @@ static const char *wrapped_call(struct ep_catalog *catalog, const char *name)
 
 static bool is_system_object(const struct ep_catalog *catalog, const struct ep_object *object)
 {
-	static const char *const libraries[] = { "libc.so",   "libc-2",	  "libpthread", "ld-",
-						 "libstdc++", "libc++",	  "libgcc",	"libgomp",
-						 "librt",     "<frozen ", "[python]",	NULL };
-	const char *path = ep_catalog_string(catalog, object->path);
-	if (object->kind == EP_OBJECT_INTERPRETED && strstr(path, "/lib/python3"))
-		return !strstr(path, "-packages/");
+	static const char *const libraries[] = { "libc.so",   "libc-2", "libpthread", "ld-",
+						 "libstdc++", "libc++", "libgcc",     "libgomp",
+						 "librt",     NULL };
+	if (object->kind == EP_OBJECT_INTERPRETED)
+		return ep_runtime_is_standard_source(ep_catalog_string(catalog, object->path));
 	return ep_object_is_kernel(object->kind) || object->kind == EP_OBJECT_VDSO ||
 	       object->kind == EP_OBJECT_UNKNOWN ||
 	       after_prefix(ep_catalog_string(catalog, object->name), libraries);

@@ -4,6 +4,7 @@
 
 #include "lib/base/text.h"
 #include "lib/profile/stem.h"
+#include "lib/runtime/runtime.h"
 
 #define DIGITS "0123456789"
 #define ANONYMOUS "[anonymous at "
@@ -111,7 +112,8 @@ static bool split_lambda_method(struct ep_name_parts *parts, const char *name)
 /* Python under -X perf: py::NAME:PATH */
 static bool split_trampoline(struct ep_name_parts *parts, const char *name)
 {
-	const char *colon = ep_starts_with(name, "py::") ? strchr(name + 4, ':') : NULL;
+	const struct ep_trampoline *trampoline = ep_trampoline_named(name);
+	const char *colon = trampoline ? strchr(name + strlen(trampoline->prefix), ':') : NULL;
 	if (!colon)
 		return false;
 	parts->form = EP_NAME_VERBATIM;

@@ -18,6 +18,7 @@ const struct ep_runtime ep_dotnet = {
 	.name = "dotnet",
 	.title = ".NET",
 	.files = (const char *const[]){ "libcoreclr.so", NULL },
+	.map_advice = "set DOTNET_PerfMapEnabled=3",
 	.compiler =
 		&(const struct ep_compiler){
 			.settings =

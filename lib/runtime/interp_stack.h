@@ -3,7 +3,7 @@
 #pragma once
 #include "lib/base/buffer.h"
 #include "lib/base/cursor.h"
-#include "lib/unwind/unwind.h"
+#include "lib/event/stack_state.h"
 
 struct ep_interp_header {
 	uint8_t runtime; /* Its index in ep_runtimes. */

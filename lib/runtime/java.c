@@ -25,6 +25,8 @@ const struct ep_runtime ep_java = {
 	.name = "java",
 	.title = "Java",
 	.files = (const char *const[]){ "libjvm.so", NULL },
+	.map_advice = "run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
+		      "-XX:+DumpPerfMapAtExit",
 	.compiler =
 		&(const struct ep_compiler){
 			.settings =

@@ -66,6 +66,7 @@ const struct ep_runtime ep_node = {
 	.title = "JavaScript",
 	.files = (const char *const[]){ "node", "nodejs", "libnode.so*", NULL },
 	.sources = (const char *const[]){ "*.js", "*.[cm]js", "*.ts", NULL },
+	.map_advice = "run node with --perf-basic-prof",
 	.compiler =
 		&(const struct ep_compiler){
 			.settings =

@@ -252,11 +252,26 @@ static bool owns_function(const char *name)
 	return ep_starts_with(name + (*name == '_'), "Py");
 }
 
+static bool is_standard_source(const char *path)
+{
+	if (strstr(path, "/lib/python3"))
+		return !strstr(path, "-packages/");
+	return ep_starts_with(path, "<frozen ") || strcmp(path, "[python]") == 0;
+}
+
+/* Of -X perf and -X perf_jit. The second form is that of 3.12 and early 3.13:
+ *
+ *   push %rbp; mov %rsp, %rbp; call *%rcx; pop %rbp; ret
+ *   sub $8, %rsp; call *%rcx; add $8, %rsp; ret */
+static const struct ep_trampoline trampoline = { "py::", EM_X86_64, .size_with_record = 8,
+						 .size_without_record = 11, .return_offset = 6 };
+
 const struct ep_runtime ep_python = {
 	.name = "python",
 	.title = "Python",
 	.files = (const char *const[]){ "python", "python[0-9]*", "libpython[0-9]*", NULL },
 	.sources = (const char *const[]){ "*.py", NULL },
 	.interpreter = &(const struct ep_interpreter){ "_PyEval_EvalFrameDefault", owns_function,
-						       ep_python_inspect, read_thread },
+						       ep_python_inspect, read_thread,
+						       is_standard_source, &trampoline },
 };

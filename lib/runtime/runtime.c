@@ -4,7 +4,19 @@
 
 #include "lib/base/text.h"
 
-const struct ep_runtime *const ep_runtimes[] = { &ep_python, &ep_node, &ep_java, &ep_dotnet };
+#define ADDRESS(name) &ep_##name,
+const struct ep_runtime *const ep_runtimes[] = { EP_EACH_RUNTIME(ADDRESS) };
+
+#define FILES(...) .files = ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* Of these, only the advice is known. */
+static const struct ep_runtime others[] = {
+	{ FILES("libjulia*"), .map_advice = "set ENABLE_JITPROFILING=1" },
+	{ FILES("beam.smp*"), .map_advice = "run erl with +JPperf true" },
+	{ FILES("libruby*"), .map_advice = "run ruby with --yjit-perf" },
+	{ FILES("luajit*"),
+	  .map_advice = "LuaJIT writes one if it is built with LUAJIT_USE_PERFTOOLS" },
+};
 
 static bool matches_any(const char *const *patterns, const char *path)
 {
@@ -22,12 +34,52 @@ int ep_runtime_of_file(const char *path)
 	return -1;
 }
 
+const char *ep_runtime_map_advice(const char *path)
+{
+	for (size_t i = 0; i < EP_ARRAY_LEN(others); i++)
+		if (matches_any(others[i].files, path))
+			return others[i].map_advice;
+	int runtime = ep_runtime_of_file(path);
+	return runtime < 0 ? NULL : ep_runtimes[runtime]->map_advice;
+}
+
 bool ep_runtime_has_source(const char *path)
 {
 	for (int i = 0; i < EP_RUNTIME_COUNT; i++)
 		if (matches_any(ep_runtimes[i]->sources, path))
 			return true;
 	return false;
+}
+
+bool ep_runtime_is_standard_source(const char *path)
+{
+	for (int i = 0; i < EP_RUNTIME_COUNT; i++)
+		if (ep_runtimes[i]->interpreter &&
+		    ep_runtimes[i]->interpreter->is_standard_source(path))
+			return true;
+	return false;
+}
+
+static const struct ep_trampoline *find_trampoline(const char *name, bool is_callee)
+{
+	for (int i = 0; i < EP_RUNTIME_COUNT; i++) {
+		const struct ep_interpreter *interpreter = ep_runtimes[i]->interpreter;
+		if (interpreter && interpreter->trampoline &&
+		    ep_starts_with(name,
+				   is_callee ? interpreter->loop : interpreter->trampoline->prefix))
+			return interpreter->trampoline;
+	}
+	return NULL;
+}
+
+const struct ep_trampoline *ep_trampoline_named(const char *name)
+{
+	return find_trampoline(name, false);
+}
+
+const struct ep_trampoline *ep_trampoline_calling(const char *name)
+{
+	return find_trampoline(name, true);
 }
 
 ep_runtime_set ep_interpreted_runtimes(void)

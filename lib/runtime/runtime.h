@@ -1,5 +1,5 @@
-/* What is known of each language runtime. One more is a file that defines a struct ep_runtime, and
- * an entry in ep_runtimes. */
+/* The registry of language runtimes: how to detect each, read it, fold it and advise on it. One
+ * more is a file that defines a struct ep_runtime, and a name in EP_EACH_RUNTIME. */
 #pragma once
 #include "lib/base/error.h"
 #include "lib/runtime/interp_stack.h"
@@ -15,6 +15,17 @@ struct ep_interp_thread {
 	ep_u64_vec used;   /* For ep_memory_visit(). */
 };
 
+/* An interpreter may call its loop through a copy of one small piece of code for each function, so
+ * that a perf map can name the function. That code saves one word on the stack, calls and returns.
+ * Sizes and offsets do not count an endbr64 at its start. */
+struct ep_trampoline {
+	const char *prefix; /* Of its names, which go on with "FUNCTION:PATH". */
+	uint16_t elf_machine;
+	uint8_t size_with_record,
+		size_without_record; /* As that word is the frame pointer or not. */
+	uint8_t return_offset;	     /* Of the instruction after the call. */
+};
+
 /* For a runtime whose frames are read from its memory. */
 struct ep_interpreter {
 	const char *loop; /* The native function that runs them. */
@@ -26,6 +37,9 @@ struct ep_interpreter {
 	/* Adds the thread's frames. The binary is loaded `bias` above its own addresses. */
 	void (*read)(const void *binary, uint64_t bias, struct ep_interp_thread *thread,
 		     struct ep_memory *memory, struct ep_interp_stack *interp);
+	/* Whether a source file is part of the runtime or of its standard library. */
+	bool (*is_standard_source)(const char *path);
+	const struct ep_trampoline *trampoline; /* May be NULL. */
 };
 
 /* What a compiler's name for some code says. */
@@ -70,20 +84,39 @@ struct ep_runtime {
 	const char *const
 		*files; /* Patterns for the names of its own binaries; the last is NULL. */
 	const char *const *sources; /* The same for its source files; may be NULL. */
-	/* It has one of these: */
+	const char
+		*map_advice; /* How to have it write a perf map without --runtime; may be NULL. */
+	/* It has one of these, if --runtime takes it: */
 	const struct ep_interpreter *interpreter;
 	const struct ep_compiler *compiler;
 };
 
-#define EP_RUNTIME_COUNT 4
-extern const struct ep_runtime ep_python, ep_node, ep_java, ep_dotnet;
+/* Those that --runtime takes. */
+#define EP_EACH_RUNTIME(X) X(python) X(node) X(java) X(dotnet)
+
+#define EP_RUNTIME_DECLARATION(name) extern const struct ep_runtime ep_##name;
+#define EP_RUNTIME_INDEX(name) EP_RUNTIME_##name,
+#define EP_RUNTIME_WORD(name) #name ", "
+#define EP_RUNTIME_CHOICES EP_EACH_RUNTIME(EP_RUNTIME_WORD) "or none"
+
+EP_EACH_RUNTIME(EP_RUNTIME_DECLARATION)
+enum {
+	EP_EACH_RUNTIME(EP_RUNTIME_INDEX) EP_RUNTIME_COUNT
+};
 extern const struct ep_runtime *const ep_runtimes[EP_RUNTIME_COUNT];
 
 typedef uint32_t ep_runtime_set; /* A bit for each index. */
 
 /* The index of the runtime whose binary has this path; -1 if there is none. */
 int ep_runtime_of_file(const char *path);
+/* How to make the runtime whose binary has this path name its code; NULL if there is no way. */
+const char *ep_runtime_map_advice(const char *path);
 bool ep_runtime_has_source(const char *path);
+bool ep_runtime_is_standard_source(const char *path);
+/* The trampoline that code of this name is a copy of, or NULL. */
+const struct ep_trampoline *ep_trampoline_named(const char *name);
+/* The trampoline that would call the function of this name, or NULL. */
+const struct ep_trampoline *ep_trampoline_calling(const char *name);
 ep_runtime_set ep_interpreted_runtimes(void);
 /* Empties *clean, and fills it if the name is in some runtime's style. */
 bool ep_runtime_clean_name(const char *name, struct ep_code_name *clean);

@@ -3,10 +3,10 @@
 #include <gelf.h>
 
 #include "lib/unwind/cfi.h"
-#include "lib/unwind/cpython.h"
 #include "lib/unwind/golang.h"
 #include "lib/unwind/prologue.h"
 #include "lib/unwind/scan.h"
+#include "lib/unwind/trampoline.h"
 
 struct ep_object_rules {
 	struct ep_dso *dso;
@@ -120,7 +120,7 @@ static struct ep_rule derive_in_jit(struct ep_rules *rules, struct ep_object_rul
 	const struct ep_arch *arch = rules->arch;
 	struct ep_rule rule;
 	uint64_t row_end;
-	if (ep_cpython_rule(arch, &object->trampolines, place, is_return, callee, &rule) ||
+	if (ep_trampoline_rule(arch, &object->trampolines, place, is_return, callee, &rule) ||
 	    rule_from(rules, ep_dso_fde, place->dso, place->address, &rule, &row_end))
 		return rule;
 	return ep_frame_pointer_rule(arch);

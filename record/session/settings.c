@@ -11,7 +11,6 @@
 #include "lib/base/text.h"
 #include "lib/profile/labels.h"
 
-#define RUNTIMES "python, node, java and dotnet"
 #define MAX_RING_SIZE (1024 * EP_MIB)
 #define MIN_SWITCH_NS (10 * EP_NS_PER_MS)
 
@@ -115,7 +114,7 @@ SETTER(set_runtimes)
 		if (i < EP_RUNTIME_COUNT)
 			settings->runtimes |= 1u << i;
 		else if (strcasecmp(*name, "none") != 0)
-			return ep_fail(err, EP_ERR_USAGE, 0, "choose from " RUNTIMES ", or none",
+			return ep_fail(err, EP_ERR_USAGE, 0, "choose from " EP_RUNTIME_CHOICES,
 				       "'%s' is not a runtime that evprof knows", *name);
 	}
 	return 0;
@@ -165,8 +164,8 @@ const struct ep_option ep_record_control_option_table[] = {
 	  "how to take samples (default: auto, which is perf events, or ptrace where they are "
 	  "refused)" },
 	{ 0, "runtime", "NAMES", set_runtimes, 0,
-	  "show the functions of " RUNTIMES
-	  "; python samples by ptrace, where it is on unless this is none" },
+	  "show the functions of " EP_RUNTIME_CHOICES
+	  "; an interpreter is read by ptrace, which does so unless this is none" },
 	{ 'D', "delay", "MS", ep_set_millis, FIELD(delay_ns), "begin sampling after this long" },
 	{ 0, "duration", "SECONDS", set_duration, FIELD(duration_ns), "stop after this long" },
 	{ 0, "repeat", "N", ep_set_positive, FIELD(repeat),
@@ -203,25 +202,29 @@ const struct ep_option ep_record_control_option_table[] = {
 	{ 0 },
 };
 
-static const char *runtime_conflict_in(const struct ep_record_settings *settings)
+static int check_runtime(const struct ep_record_settings *settings,
+			 const struct ep_runtime *runtime, struct ep_error *err)
 {
-	for (int i = 0; i < EP_RUNTIME_COUNT; i++) {
-		const struct ep_compiler *compiler = ep_runtimes[i]->compiler;
-		if (!(settings->runtimes >> i & 1))
-			continue;
-		if (settings->store.raw)
-			return "--raw stores no names, so it cannot go with --runtime";
-		if (compiler && !compiler->map_program && !settings->command)
-			return "this --runtime describes its code only if told so as it starts; "
-			       "give the command to run";
-		if (!compiler && settings->sampler == EP_SAMPLER_PERF)
-			return "this --runtime is read from stopped threads, so it cannot go with "
-			       "--sampler perf";
-		if (!compiler && settings->sampling.call_graph == EP_CALL_GRAPH_NONE)
-			return "this --runtime adds its functions to stacks, which --call-graph "
-			       "none leaves out";
-	}
-	return NULL;
+	const char *name = runtime->name;
+	if (settings->store.raw)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL,
+			       "--raw stores no names, so it cannot go with --runtime");
+	if (runtime->compiler && !runtime->compiler->map_program && !settings->command)
+		return ep_fail(err, EP_ERR_USAGE, 0, "give the command to run",
+			       "%s names its code only if it is told to when it starts, so "
+			       "--runtime %s cannot attach",
+			       name, name);
+	if (runtime->interpreter && settings->sampler == EP_SAMPLER_PERF)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL,
+			       "--runtime %s is read from stopped threads, so it cannot go with "
+			       "--sampler perf",
+			       name);
+	if (runtime->interpreter && settings->sampling.call_graph == EP_CALL_GRAPH_NONE)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL,
+			       "--runtime %s adds its functions to stacks, which --call-graph none "
+			       "leaves out",
+			       name);
+	return 0;
 }
 
 static const char *conflict_in(const struct ep_record_settings *settings)
@@ -245,13 +248,18 @@ static const char *conflict_in(const struct ep_record_settings *settings)
 	if (store->files.switches &&
 	    (strcmp(settings->output, "-") == 0 || ep_path_is_stream(settings->output)))
 		return "--switch-output needs a file to write to, and not a pipe or a device";
-	return runtime_conflict_in(settings);
+	return NULL;
 }
 
 int ep_record_settings_check(const struct ep_record_settings *settings, struct ep_error *err)
 {
 	const char *conflict = conflict_in(settings);
-	return conflict ? ep_fail(err, EP_ERR_USAGE, 0, NULL, "%s", conflict) : 0;
+	if (conflict)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "%s", conflict);
+	for (int i = 0; i < EP_RUNTIME_COUNT; i++)
+		if (settings->runtimes >> i & 1 && check_runtime(settings, ep_runtimes[i], err) < 0)
+			return -1;
+	return 0;
 }
 
 void ep_record_settings_free(struct ep_record_settings *settings)

@@ -5,12 +5,12 @@
 #include <sys/utsname.h>
 
 #include "lib/base/text.h"
+#include "lib/runtime/runtime.h"
 #include "lib/symbol/build_id.h"
 #include "lib/symbol/dso/binary.h"
 #include "lib/symbol/dso/jit.h"
 #include "lib/symbol/dso/kernel.h"
 #include "lib/symbol/kernel/kallsyms.h"
-#include "lib/symbol/runtime.h"
 
 struct ep_dsos *ep_dsos_new(const struct ep_dsos_options *options)
 {
@@ -193,7 +193,7 @@ struct ep_dso *ep_dsos_for_mapping(struct ep_dsos *dsos, const struct ep_mmap_re
 		return for_kernel_mapping(dsos, mapping);
 	if (is_anonymous(mapping))
 		return ep_dsos_for_jit(dsos, mapping->pid);
-	const char *advice = ep_runtime_advice(mapping->path);
+	const char *advice = ep_runtime_map_advice(mapping->path);
 	if (advice)
 		*ep_map_at(&dsos->advice_by_pid, mapping->pid) = (uintptr_t)advice;
 	if (!is_jitdump(mapping->path))
