@@ -4,6 +4,7 @@
 #include "lib/base/readahead.h"
 #include "lib/event/tracepoint.h"
 #include "lib/profile/blocking.h"
+#include "lib/profile/core_kinds.h"
 #include "lib/profile/identity.h"
 #include "lib/profile/labels.h"
 #include "lib/profile/merge.h"

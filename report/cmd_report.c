@@ -2,12 +2,12 @@
 
 #include "lib/base/output.h"
 #include "lib/base/text.h"
+#include "report/cli/counts.h"
 #include "report/cli/live.h"
+#include "report/cli/stats.h"
 #include "report/info/facts.h"
 #include "report/script/dump.h"
 #include "report/tui/tui.h"
-#include "report/views/counts.h"
-#include "report/views/stats.h"
 
 struct settings {
 	struct ep_inputs inputs;

@@ -1,5 +1,7 @@
 #include "lib/event/evlist.h"
 
+#include <stdio.h>
+
 #include <inttypes.h>
 
 int ep_id_pos(uint64_t sample_type)
@@ -123,4 +125,32 @@ void ep_evlist_free(struct ep_evlist *evlist)
 	}
 	ep_vec_free(&evlist->evsels);
 	ep_map_free(&evlist->by_id);
+}
+
+const char *ep_unit_name(const struct ep_evsel *evsel)
+{
+	if (ep_measure(evsel).unit != EP_UNIT_COUNT)
+		return ep_measure(evsel).unit == EP_UNIT_BYTES ? "bytes" : "ns";
+	return evsel->unit && *evsel->unit ? evsel->unit : "count";
+}
+
+double ep_value_scale(const struct ep_evsel *evsel)
+{
+	return ep_measure(evsel).unit == EP_UNIT_COUNT && evsel->scale > 0 ? evsel->scale : 1;
+}
+
+struct ep_shown ep_show_value(const struct ep_evsel *evsel, int64_t value)
+{
+	enum ep_unit unit = ep_measure(evsel).unit;
+	uint64_t size = ep_magnitude(value);
+	struct ep_shown number = unit == EP_UNIT_NANOSECONDS ? ep_show_duration(size)
+				 : unit == EP_UNIT_BYTES     ? ep_show_size(size)
+							     : ep_show_count(size);
+	if (ep_value_scale(evsel) != 1)
+		snprintf(number.text, sizeof(number.text), "%.12g", (double)size * evsel->scale);
+	const char *own = unit == EP_UNIT_COUNT && evsel->unit ? evsel->unit : "";
+	struct ep_shown shown;
+	snprintf(shown.text, sizeof(shown.text), "%s%.26s%s%.32s", value < 0 ? "-" : "",
+		 number.text, *own ? " " : "", own);
+	return shown;
 }

@@ -102,6 +102,13 @@ static inline void ep_evsel_set_measure(struct ep_evsel *evsel, struct ep_measur
 	evsel->has_measure = true;
 }
 
+/* Its unit in JSON: "ns", "bytes", "count", or the event's own, such as "Joules". */
+const char *ep_unit_name(const struct ep_evsel *evsel);
+/* What a value is multiplied by to be in the unit that ep_unit_name() gives. */
+double ep_value_scale(const struct ep_evsel *evsel);
+/* "3.01 s", "-64.0 MiB", "1,234" or "30.15 Joules". The unit is not escaped. */
+struct ep_shown ep_show_value(const struct ep_evsel *evsel, int64_t value);
+
 static inline bool ep_evsel_counts_time(const struct ep_evsel *evsel)
 {
 	return ep_measure(evsel).unit == EP_UNIT_NANOSECONDS;

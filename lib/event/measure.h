@@ -37,14 +37,6 @@ struct ep_measure {
 	bool losses_unknown; /* Its source does not tell of lost samples or cut stacks. */
 };
 
-struct ep_evsel;
-
-/* Their names in JSON. A unit is "ns", "bytes", "count", or the event's own, such as "Joules". */
-const char *ep_unit_name(const struct ep_evsel *evsel);
+/* Their names in JSON. */
 const char *ep_measure_kind_name(enum ep_measure_kind kind);
 const char *ep_precision_name(enum ep_precision precision);
-
-/* What a value is multiplied by to be in the unit that ep_unit_name() gives. */
-double ep_value_scale(const struct ep_evsel *evsel);
-/* "3.01 s", "-64.0 MiB", "1,234" or "30.15 Joules". The unit is not escaped. */
-struct ep_shown ep_show_value(const struct ep_evsel *evsel, int64_t value);

@@ -143,3 +143,25 @@ void ep_cell_index_finish(struct ep_cell_index *index)
 	ep_vec_free(&index->other_cells);
 	ep_map_free(&index->other_places);
 }
+
+void ep_profile_part(struct ep_profile *part, const struct ep_profile *whole, size_t key_count,
+		     bool (*keep)(const void *context, const struct ep_cell *cell),
+		     const void *context)
+{
+	*part = (struct ep_profile){ .catalog = whole->catalog,
+				     .sort = whole->sort,
+				     .time_quantum_ns = whole->time_quantum_ns,
+				     .by_branch = whole->by_branch,
+				     .files = whole->files };
+	part->sort.count = key_count;
+	ep_vec_for(event, &whole->events)
+		ep_vec_push(&part->events, *event);
+	struct ep_cell_index index = { part };
+	ep_vec_for(cell, &whole->cells)
+		if (keep(context, cell))
+			ep_cell_index_add(&index,
+					  ep_cell_index_context(
+						  &index, &whole->contexts.items[cell->context]),
+					  cell->node, cell->weight);
+	ep_cell_index_finish(&index);
+}

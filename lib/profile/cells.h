@@ -1,4 +1,4 @@
-/* Finds a profile's contexts and cells, adding them if need be. Only its makers include this. */
+/* Finds a profile's contexts and cells, adding them if need be. */
 #pragma once
 #include "lib/profile/bundle.h"
 #include "lib/profile/profile.h"
@@ -31,3 +31,9 @@ void ep_cell_index_add_bundle(struct ep_cell_index *index, const struct ep_bundl
 			      const uint32_t *contexts);
 /* Sums the cells into the profile's events, and frees the index. */
 void ep_cell_index_finish(struct ep_cell_index *index);
+
+/* Makes a profile of the cells that keep() accepts, told apart by only the first key_count keys. It
+ * borrows the whole one's catalog and files, and is freed with ep_profile_part_free(). */
+void ep_profile_part(struct ep_profile *part, const struct ep_profile *whole, size_t key_count,
+		     bool (*keep)(const void *context, const struct ep_cell *cell),
+		     const void *context);

@@ -65,16 +65,10 @@ struct ep_profile {
 
 void ep_profile_free(struct ep_profile *profile); /* Accepts a zeroed one. */
 
-/* Makes a profile of the cells that keep() accepts, told apart by only the first key_count keys. It
- * borrows the whole one's catalog and files, and is freed with ep_profile_part_free(). */
-void ep_profile_part(struct ep_profile *part, const struct ep_profile *whole, size_t key_count,
-		     bool (*keep)(const void *context, const struct ep_cell *cell),
-		     const void *context);
-void ep_profile_part_free(struct ep_profile *part);
+void ep_profile_part_free(struct ep_profile *part); /* For ep_profile_part(). */
 
-/* Makes one event of those that are one event on several kinds of core, such as cpu_core/cycles/
- * and cpu_atom/cycles/. Unless `always`, only where two of them have samples. */
-void ep_profile_join_kinds_of_core(struct ep_profile *profile, bool always);
+/* Gives the event a copy of its evsel, which the caller may change. */
+struct ep_evsel *ep_profile_copy_evsel(struct ep_profile *profile, struct ep_profile_event *event);
 /* Sets each sample's period to 1. */
 void ep_profile_weigh_samples(struct ep_profile *profile);
 /* For an output that holds one event: the first that has samples. Notes how many that leaves out.

@@ -1,7 +1,5 @@
 #include "lib/unwind/arch.h"
 
-#include "lib/unwind/unwind.h"
-
 static const struct {
 	const char *machine;
 	const struct ep_arch *arch;

@@ -45,6 +45,16 @@ struct ep_arch {
 
 extern const struct ep_arch ep_arch_x86_64, ep_arch_aarch64;
 
+/* By `uname -m`, or "arm64". NULL if its stacks cannot be unwound. */
+const struct ep_arch *ep_arch_find(const char *machine);
+/* The sample_regs_user that unwinding needs. */
+uint64_t ep_arch_register_mask(const struct ep_arch *arch);
+
+/* Fills the values of a sample's registers for a thread of which only these two are known. Returns
+ * how many there are: one for each bit of the mask. */
+size_t ep_arch_bare_registers(const struct ep_arch *arch, uint64_t mask, uint64_t pc, uint64_t sp,
+			      uint64_t values[64]);
+
 /* For a frame of which nothing is known but that it has a frame record. */
 struct ep_rule ep_frame_pointer_rule(const struct ep_arch *arch);
 /* For the signal trampoline. */

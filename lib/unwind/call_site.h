@@ -1,7 +1,7 @@
 /* What the call before a return address says about the function that it entered. */
 #pragma once
 #include "lib/unwind/code.h"
-#include "lib/unwind/unwind.h"
+#include "lib/unwind/walk.h"
 
 enum ep_call_match {
 	EP_CALLS_OTHER, /* Or there is no call at all. */

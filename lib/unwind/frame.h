@@ -1,4 +1,4 @@
-/* The state of one frame, and the step from it to its caller. */
+/* The state of one frame, and of the stack that it is in. */
 #pragma once
 #include "lib/base/cursor.h"
 #include "lib/base/pool.h"
@@ -50,9 +50,3 @@ struct ep_step_context {
 	const struct ep_pool *expressions;
 	struct ep_stack_dump dump;
 };
-
-enum ep_outcome ep_frame_cfa(const struct ep_step_context *context, const struct ep_rule *rule,
-			     const struct ep_frame_state *frame, uint64_t *cfa);
-/* Turns the frame into its caller. On failure it is left as it was. */
-enum ep_outcome ep_frame_step(const struct ep_step_context *context, const struct ep_rule *rule,
-			      struct ep_frame_state *frame);

@@ -5,6 +5,7 @@
 
 #include "lib/unwind/call_site.h"
 #include "lib/unwind/prologue.h"
+#include "lib/unwind/step.h"
 
 #define MAX_REMEMBERED (1 << 16)
 #define MAX_TRIALS 256

@@ -3,7 +3,7 @@
 #include "lib/base/pool.h"
 #include "lib/symbol/dso/dso.h"
 #include "lib/unwind/arch.h"
-#include "lib/unwind/unwind.h"
+#include "lib/unwind/walk.h"
 
 struct ep_object_rules;
 

@@ -4,7 +4,7 @@
 #pragma once
 #include "lib/runtime/runtime.h"
 #include "lib/unwind/arch.h"
-#include "lib/unwind/unwind.h"
+#include "lib/unwind/walk.h"
 
 /* What is known of one process's trampolines. Zero is nothing. */
 struct ep_trampolines {

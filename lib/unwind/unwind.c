@@ -3,6 +3,7 @@
 #include "lib/unwind/memo.h"
 #include "lib/unwind/recover.h"
 #include "lib/unwind/rules.h"
+#include "lib/unwind/step.h"
 
 struct ep_unwinder {
 	struct ep_rules rules;

@@ -1,5 +1,5 @@
 /* Attrs for `stat`. */
-#include "record/events/selector.h"
+#include "record/events/events_private.h"
 
 static void configure(const struct ep_events *events, struct ep_selector *selector)
 {

@@ -1,7 +1,7 @@
 /* Copies of a command's events that are open on the CPUs, and can sample in their place. */
 #include "lib/base/file.h"
 #include "lib/event/record.h"
-#include "record/events/selector.h"
+#include "record/events/events_private.h"
 
 static bool may_have_cpu_copy(const struct ep_events *events, const struct ep_selector *selector)
 {

@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "lib/base/file.h"
-#include "record/events/selector.h"
+#include "record/events/events_private.h"
 
 void ep_replace_string(char **string, char *replacement)
 {

@@ -1,6 +1,6 @@
 /* The parts of an attr that can be given up when an open fails. retry.c tries them. */
 #pragma once
-#include "record/events/selector.h"
+#include "record/events/events_private.h"
 
 enum ep_open_error {
 	EP_OPEN_INVALID = 1 << 0,     /* EINVAL, E2BIG */

@@ -1,7 +1,7 @@
 /* Gives a parsed event its meaning on this machine. It reads sysfs and tracefs, and opens nothing.
  */
 #pragma once
-#include "record/events/selector.h"
+#include "record/events/events_private.h"
 
 /* Events that `stat` measures by itself. Ends with NULL. */
 extern const char *const ep_tool_events[];

@@ -1,6 +1,6 @@
 /* Opens one descriptor. The first time, it finds the most of the attr that the kernel will take. */
 #pragma once
-#include "record/events/selector.h"
+#include "record/events/events_private.h"
 
 struct ep_open_request {
 	const struct ep_events *events;

@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "lib/unwind/unwind.h"
-#include "record/events/selector.h"
+#include "record/events/events_private.h"
 #include "record/events/tracefs.h"
 
 /* The kernel counts its IDs up from 1. This one is still exact as a JSON number. */

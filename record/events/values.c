@@ -5,7 +5,7 @@
 
 #include "lib/base/number.h"
 #include "lib/base/text.h"
-#include "record/events/selector.h"
+#include "record/events/events_private.h"
 
 /* In each list a word's place is its number. A dash holds a place, and "a=b" is two spellings. */
 static const char call_graphs[] = "- none=no fp dwarf lbr";

@@ -13,7 +13,7 @@
 #include "record/session/summary.h"
 #include "record/session/watch.h"
 #include "record/source/execs.h"
-#include "record/store/host.h"
+#include "record/store/output/host.h"
 
 #define DRAIN_PRIORITY_STEPS 20
 #define MAX_BACKLOG (256 * EP_MIB)

@@ -1,7 +1,7 @@
 /* What `record` was asked to do. */
 #pragma once
 #include "record/session/sampler.h"
-#include "record/store/context.h"
+#include "record/store/stages/context.h"
 
 #define EP_DEFAULT_OUTPUT "evprof.evp"
 

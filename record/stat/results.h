@@ -4,7 +4,7 @@
 #include "format/evp/writer.h"
 #include "lib/base/output.h"
 #include "record/stat/settings.h"
-#include "record/store/destination.h"
+#include "record/store/output/destination.h"
 
 /* Stands for stderr if the settings name no output. */
 int ep_stat_output_open(struct ep_output *output, const struct ep_stat_settings *settings,

@@ -9,7 +9,7 @@
 #include "lib/stat/scope.h"
 #include "record/stat/choice.h"
 #include "record/stat/run.h"
-#include "record/store/host.h"
+#include "record/store/output/host.h"
 
 struct session {
 	const struct ep_stat_settings *settings;

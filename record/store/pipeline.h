@@ -1,6 +1,6 @@
 /* From batches to files: makes a recording's list of stages, and sends it messages. */
 #pragma once
-#include "record/store/context.h"
+#include "record/store/stages/context.h"
 
 struct ep_pipeline; /* Use it from one thread at a time. */
 

@@ -1,6 +1,7 @@
 #include "report/diff/function_costs.h"
 
 #include "lib/profile/blocking.h"
+#include "lib/profile/core_kinds.h"
 #include "lib/profile/inlines.h"
 #include "lib/profile/tree.h"
 

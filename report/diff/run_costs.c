@@ -1,5 +1,7 @@
 #include "report/diff/run_costs.h"
 
+#include "lib/profile/cells.h"
+
 ep_u32_vec ep_run_costs_events(struct ep_run_costs *costs, const struct ep_profile *profile)
 {
 	ep_u32_vec numbers = { 0 };

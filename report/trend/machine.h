@@ -1,7 +1,7 @@
 /* A slow machine slows all functions at once. This finds how the bulk of the profile moved from
  * point to point, so that what the machine could have caused is taken out of every row. */
 #pragma once
-#include "report/trend/trend.h"
+#include "report/trend/points.h"
 
 struct ep_machine_noise {
 	size_t count;

@@ -1,6 +1,6 @@
 /* Turns a function's runs into one observation for each point. */
 #pragma once
-#include "report/trend/trend.h"
+#include "report/trend/points.h"
 
 /* One event's runs, by point. */
 struct ep_observer {

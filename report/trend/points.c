@@ -2,7 +2,7 @@
 #include <strings.h>
 
 #include "lib/profile/labels.h"
-#include "report/trend/trend.h"
+#include "report/trend/points.h"
 
 static bool tells_runs_apart(const struct ep_history *history, const char *label)
 {

@@ -1,6 +1,7 @@
 #include "report/tui/outline.h"
 
 #include "lib/base/text.h"
+#include "lib/profile/cells.h"
 
 #define DEEPEST_OPENING 64
 

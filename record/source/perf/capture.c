@@ -6,7 +6,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/number.h"
-#include "record/store/host.h"
+#include "record/store/output/host.h"
 
 /* A process that starts threads without pause would keep us listing them for ever. By then the
  * threads that start them have events, which the new ones inherit. */

@@ -3,7 +3,7 @@
 #pragma once
 #include "lib/base/progress.h"
 #include "lib/resolve/resolver.h"
-#include "record/store/context.h"
+#include "record/store/stages/context.h"
 
 enum ep_stage_message_kind {
 	/* Data. A stage may change what the message points to. */

@@ -1,4 +1,4 @@
-#include "record/store/host.h"
+#include "record/store/output/host.h"
 #include "record/store/stages/stages.h"
 
 struct writing {

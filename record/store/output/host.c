@@ -1,4 +1,4 @@
-#include "record/store/host.h"
+#include "record/store/output/host.h"
 
 #include <glob.h>
 #include <stdio.h>

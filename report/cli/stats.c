@@ -1,4 +1,4 @@
-#include "report/views/stats.h"
+#include "report/cli/stats.h"
 
 #include "lib/base/number.h"
 #include "lib/base/text.h"

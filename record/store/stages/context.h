@@ -2,7 +2,7 @@
 #pragma once
 #include "record/process/map_requests.h"
 #include "record/source/source.h"
-#include "record/store/files.h"
+#include "record/store/output/files.h"
 
 /* Zero is the default. */
 struct ep_store_options {

@@ -1,4 +1,4 @@
-#include "record/store/destination.h"
+#include "record/store/output/destination.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "lib/unwind/frame.h"
+#include "lib/unwind/step.h"
 
 #include "lib/unwind/expression.h"
 

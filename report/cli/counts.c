@@ -1,4 +1,4 @@
-#include "report/views/counts.h"
+#include "report/cli/counts.h"
 
 #include "format/counts/printer.h"
 

@@ -1,4 +1,4 @@
-#include "record/store/files.h"
+#include "record/store/output/files.h"
 
 int ep_files_begin(struct ep_files *files, struct ep_error *err)
 {

@@ -1,7 +1,7 @@
 /* The file that is being written, and with --switch-output those that follow it. */
 #pragma once
 #include "format/evp/writer.h"
-#include "record/store/destination.h"
+#include "record/store/output/destination.h"
 
 /* Zero is one file of any size. */
 struct ep_file_options {
