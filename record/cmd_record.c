@@ -40,7 +40,7 @@ static const struct ep_command command = {
 	.runs_program = true,
 };
 
-/* Descriptors go to each event on each CPU and to each object, locked memory to the rings. */
+/* Each event on each CPU and each object needs a descriptor, and the rings need locked memory. */
 static void raise_limit(int resource)
 {
 	struct rlimit limit;
@@ -58,8 +58,8 @@ static void keep_freed_memory(void)
 #endif
 }
 
-/* The command should run on and be waited for, whichever thread ran out and whatever it held. An
- * exec ends the other thread, closes the events and the file, and frees all the memory. */
+/* When memory runs out, the command must still run on and be waited for. An exec allows that from
+ * any thread: it ends the other threads, closes the events and the file, and frees all memory. */
 #define OUT_OF_MEMORY_NAME "evprof (out of memory)"
 
 void ep_out_of_memory(void)

@@ -37,7 +37,8 @@ static const struct ep_option options[] = {
 	{ 0 },
 };
 
-/* Left out is what it sets itself, and what would not record whole runs of one command. */
+/* Options are left out if compare sets them itself, or if they would not record whole runs of one
+ * command. */
 static const struct ep_option_group groups[] = {
 	{ "Options", options },
 	{ "As in diff", ep_diff_option_table, AT(diff),

@@ -233,7 +233,8 @@ static bool agree(int64_t read, int64_t stated)
 	return read == stated || (read == INT64_MAX && stated < 0);
 }
 
-/* Sound checksums do not prove a sound writer: hold what was read against what the file claims. */
+/* Valid checksums do not prove that the writer was right, so compare what was read with the file's
+ * own counts. */
 static void check_totals(struct source *source)
 {
 	struct ep_recording *recording = source->recording;

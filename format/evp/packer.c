@@ -133,7 +133,7 @@ static void put_optional(struct ep_packer *packer, struct ep_lane *lane,
 	packer->variable_bytes += out->count - before;
 }
 
-/* The block's first sum makes sums of all its samples. */
+/* Once a block has one summed sample, all its samples are stored as sums. */
 static void put_count(struct ep_packer *packer, const struct ep_sample *sample)
 {
 	ep_buffer *counts = &packer->columns[EP_COLUMN_COUNT];

@@ -13,7 +13,8 @@ struct scan {
 	uint64_t next_sequence;
 	uint64_t payload_bytes, definition_bytes;
 	uint64_t last_time; /* Of the samples so far. */
-	size_t open_damage; /* From here on, damage waits for the time of the next samples. */
+	/* Damage from this index on has no end time yet. The next samples give it one. */
+	size_t open_damage;
 };
 
 bool ep_evp_recognizes(struct ep_bytes start)

@@ -42,8 +42,8 @@ static void free_source(void *opaque)
 	free(source);
 }
 
-/* A killed writer leaves no word of the machine, but the registers that it asks for in order to
- * unwind are different on each. */
+/* A killed writer has not stored the architecture. The registers that it asked for to unwind with
+ * tell which it was. */
 static const char *machine_by_registers(uint64_t mask)
 {
 	const uint64_t arm64_vector_granule = UINT64_C(1) << 46;

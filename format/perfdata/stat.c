@@ -109,7 +109,8 @@ void ep_perf_stat_prescan(struct ep_perf_stat *stat, const struct ep_record *rec
 		if (evsel)
 			*ep_map_at(&stat->has_counts, evsel->index) = 1;
 	} else if (record->type == EP_PERF_STAT_ROUND) {
-		ep_perf_u64(&c); /* Its kind: with -I, none is marked as the last. */
+		/* The round's kind is ignored: with -I, none is marked as the last. */
+		ep_perf_u64(&c);
 		stat->last_elapsed_ns = ep_perf_u64(&c);
 		stat->rounds_left++;
 	}

@@ -22,8 +22,8 @@ static void *checked(void *memory)
 	return memory;
 }
 
-/* In a large table, most of the time would go to page faults and TLB misses. The advice covers all
- * of its pages, as a mapping that is split cannot grow in place. */
+/* Huge pages spare a large table most of its page faults and TLB misses. The advice covers the
+ * whole mapping, as one that is split cannot grow in place. */
 static void *with_huge_pages(void *memory, size_t size)
 {
 	if (size >= 2 * HUGE_PAGE) {

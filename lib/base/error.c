@@ -20,12 +20,13 @@
 void ep_error_set(struct ep_error *err, enum ep_error_kind kind, int os_errno, const char *remedy,
 		  const char *format, ...)
 {
-	/* Any open can fail so, and its caller's advice about paths or privilege would mislead. */
+	/* Any open can fail this way, and the caller's advice about paths or privilege would
+	 * mislead. */
 	if (ep_is_descriptor_shortage(os_errno) && kind != EP_ERR_LIMIT) {
 		kind = EP_ERR_LIMIT;
 		remedy = EP_DESCRIPTOR_REMEDY;
 	}
-	/* Built aside, since the arguments may point into *err. */
+	/* Built in a copy, since the arguments may point into *err. */
 	struct ep_error filled = { .kind = kind, .os_errno = os_errno };
 	FORMAT_INTO(filled.cause, format);
 	snprintf(filled.remedy, sizeof(filled.remedy), "%s", remedy ? remedy : "");

@@ -55,13 +55,16 @@ pid_t ep_pager_start(void)
 	pid_t pager = fork();
 	if (pager == 0) {
 		dup2(ends[0], STDIN_FILENO);
-		setenv("LESS", "FRX", 0); /* Leave if it fits; pass colour; keep the screen. */
+		/* Quit if the text fits the screen, pass colours through, and do not clear the
+		 * screen. */
+		setenv("LESS", "FRX", 0);
 		execl("/bin/sh", "sh", "-c", command, (char *)NULL);
 		_exit(127);
 	}
 	if (pager > 0) {
 		dup2(ends[1], STDOUT_FILENO);
-		/* The pager owns the terminal now: outlive it, whatever the user presses. */
+		/* The pager has the terminal now. Wait for it to end, whatever keys the user
+		 * presses. */
 		signal(SIGINT, SIG_IGN);
 		signal(SIGPIPE, SIG_IGN);
 	}

@@ -4,7 +4,7 @@
 #include "lib/base/libc.h"
 #include "lib/base/text.h"
 
-/* No wording, or an empty one, leaves the fields. */
+/* Without a print format, or with an empty one, the fields are shown. */
 static void set_text(struct ep_trace_batch *batch, size_t index, const char *wording)
 {
 	struct ep_trace_hit *hit = &batch->hits.items[index];
@@ -96,7 +96,7 @@ static _Noreturn void run_child(const struct ep_trace_batch *batch, size_t first
 	_exit(0);
 }
 
-/* Words hits from `next` on, and returns the first that is left. */
+/* Formats the hits from `next` on, and returns the first that was not formatted. */
 static size_t format_in_child(struct ep_trace_batch *batch, size_t next, struct ep_notes *notes)
 {
 	struct answers *answers = mmap(NULL, sizeof(*answers), PROT_READ | PROT_WRITE,

@@ -59,7 +59,7 @@ static bool is_system_object(const struct ep_catalog *catalog, const struct ep_o
 	       after_prefix(ep_catalog_string(catalog, object->name), libraries);
 }
 
-/* Such libraries as are compiled into the program. */
+/* The same kind of library, where it is compiled into the program. */
 static bool is_system_function(const char *name)
 {
 	static const char *const prefixes[] = {

@@ -21,7 +21,8 @@ static bool is_loop(const struct merge *m, size_t index)
 		ep_catalog_string(m->catalog, ep_frame_function(m->catalog, frame)->name), m->loop);
 }
 
-/* In a whole stack the outer calls are sure to have their frames, so any odd ones are inner. */
+/* In a whole stack, the outer calls of the loop certainly have interpreter frames. So the calls
+ * that have none are the innermost. */
 static void count_loops(struct merge *m, struct ep_cursor interp, uint32_t count)
 {
 	size_t entries = 0, loops = 0;
@@ -49,7 +50,7 @@ static size_t find_by_name(struct merge *m)
 	return NOWHERE;
 }
 
-/* This needs no name, which the cold part of a stripped loop does not have. */
+/* Found by address, as the cold part of a stripped loop has no name. */
 static size_t find_by_address(const struct merge *m, uint64_t address)
 {
 	const struct ep_unwound_frame *unwound = m->native.unwound;

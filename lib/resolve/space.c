@@ -49,7 +49,8 @@ static void release(struct ep_space_node *node)
 	free(node);
 }
 
-/* Trades one use of the node for a node that may be changed. */
+/* Gives up one reference to the node, and returns a copy that may be changed, or the node if
+ * nothing else uses it. */
 static struct ep_space_node *own(struct ep_space_node *node)
 {
 	if (node->users == 1)

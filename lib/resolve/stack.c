@@ -71,8 +71,8 @@ static struct chain split_chain(const struct ep_stack_builder *builder,
 	}
 	size_t limit = sample->evsel->attr.sample_max_stack ? sample->evsel->attr.sample_max_stack
 							    : builder->max_callchain;
-	/* A longer chain was made by a tool, or under a higher limit, and says nothing either way.
-	 */
+	/* A longer chain was made by a tool or under a higher limit, so its length does not show a
+	 * cut. */
 	chain.is_cut = (deferred.count ? 0 : chain.kernel.count) + chain.user.count == limit;
 	return chain;
 }
@@ -149,8 +149,8 @@ static bool has_prefix_in(const char *text, const char *const *prefixes)
 	return *prefixes;
 }
 
-/* The C library keeps no frame pointers, so a sound chain ends just inside it. Code without a name
- * cannot be judged, and gets the benefit of the doubt. */
+/* The C library keeps no frame pointers, so a complete chain ends just inside it. Code without a
+ * name cannot be judged, and counts as complete. */
 static bool may_start_a_thread(const struct ep_catalog *catalog, const struct ep_function *function)
 {
 	static const char *const libraries[] = { "libc.so", "libc-2", "libpthread", "ld-", NULL };

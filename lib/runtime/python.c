@@ -224,7 +224,8 @@ static void read_thread(const void *described, uint64_t bias, struct ep_interp_t
 	uint64_t runtime = binary->runtime + bias, next;
 	uint64_t first = word(&w, runtime, at->runtime_interpreters);
 	size_t steps_left = MOST_THREADS;
-	/* The newest comes first, and a thread in several has called into that from the older. */
+	/* The newest interpreter comes first. A thread that is in several called the newer from the
+	 * older. */
 	for (uint64_t interpreter = first; interpreter && steps_left; interpreter = next) {
 		steps_left--;
 		next = word(&w, interpreter, at->interpreter_next);

@@ -49,7 +49,7 @@ static uint64_t version_of(const struct ep_elf *file)
 	read_data(file, ep_elf_symbol_address(file, "Py_Version"), &version, sizeof(version));
 	if (version)
 		return version;
-	/* Before that variable came, each version is known by a function that it brought. */
+	/* Older versions lack that variable. Each is known by a function that was new in it. */
 	return ep_elf_symbol_address(file, "PyIter_Send")	? 0x030a00f0
 	       : ep_elf_symbol_address(file, "PyFrame_GetCode") ? 0x030900f0
 								: 0;

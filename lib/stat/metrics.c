@@ -145,7 +145,8 @@ static double raw_value(const struct deriver *d, const struct ep_figure *figure)
 						     : figure->mean.value);
 }
 
-/* Of the figure in that role beside this one; NaN if there is none, which spoils any result. */
+/* The value of the related figure that has the role. NaN if there is none, which makes the metric
+ * NaN too. */
 static double partner_value(const struct deriver *d, const struct ep_figure *figure, enum role role)
 {
 	const struct ep_figure *partner = ep_map_get_pointer(&d->counted, key_of(d, figure, role));

@@ -65,8 +65,8 @@ bool ep_written_since_mapping(const struct ep_mmap_record *mapping, const struct
 	clock_getres(CLOCK_REALTIME_COARSE, &tick);
 	if (nanoseconds(status->st_ctim) + nanoseconds(tick) <= mapped)
 		return false;
-	/* A rename or a chmod changes that time too. While the process lives they are by far the
-	 * likelier cause, so then it takes a write that is plainly later. */
+	/* A rename or a chmod changes that time too. While the process lives, those are far more
+	 * likely than a rewrite, so only a clearly later modification time counts. */
 	EP_AUTO_FREE char *program = ep_format("/proc/%u/exe", mapping->pid);
 	return access(program, F_OK) < 0 ||
 	       EP_MIN(nanoseconds(status->st_mtim), nanoseconds(status->st_ctim)) > mapped;

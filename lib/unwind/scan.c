@@ -6,8 +6,8 @@
 #define MAX_STUB_SIZE 8
 #define MAX_SEARCH_SIZE (1 << 19)
 
-/* A result is this, or the number of a rule. An instruction has it from the start of its own
- * search, which keeps that search from going round a loop. */
+/* A result is this value or a rule's number. An instruction gets this value when its search begins,
+ * which stops the search from going round a loop. */
 #define NO_RULE UINT32_MAX
 
 /* The caller's CFA and registers, in terms of the present ones. */

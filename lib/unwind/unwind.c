@@ -126,7 +126,8 @@ static enum ep_stack_state follow_chain(struct walk *walk, enum ep_stack_state o
 	return EP_STACK_TRUNCATED;
 }
 
-/* A frame pointer that is nowhere near the stack is no pointer, so nothing was cut off. */
+/* A frame pointer far from the stack is some other value, so the stack is broken and not truncated.
+ */
 static enum ep_stack_state leave_dump(struct walk *walk)
 {
 	const uint64_t largest_stack = 1024 * EP_MIB;

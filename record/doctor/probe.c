@@ -42,7 +42,7 @@ void ep_probes_run(const struct ep_system *system, struct ep_probe *const *probe
 {
 	const struct ep_event_options options = { .system = system };
 	struct ep_error err;
-	/* A list cannot be empty, and this event needs nothing of the machine. */
+	/* A placeholder, as a list cannot be empty. This event opens on any machine. */
 	struct ep_events *events = ep_events_parse(&options, "duration_time", NULL, &err);
 	const struct ep_evlist *evlist = ep_events_evlist(events);
 	EP_AUTO_FREE size_t *starts = ep_alloc((count + 1) * sizeof(*starts));

@@ -33,7 +33,7 @@ static bool is_in_user_namespace(const struct ep_system *system)
 	return map && !strstr(map, " 4294967295");
 }
 
-/* The kernel rejects unknown flags before all else, so any other answer is not its own. */
+/* The kernel checks the flags first, so any other error comes from a sandbox. */
 static int errno_of_any_call(const struct ep_system *system)
 {
 	const struct perf_event_attr attr = { .size = sizeof(attr) };
@@ -77,7 +77,7 @@ static int fail_paranoid(const struct attempt *a, const char *what, int needed,
 		       a->access.paranoid, what);
 }
 
-/* Whether the least that anyone can ask is refused too. Only some kernels do that at level 3. */
+/* Whether even the least privileged event is refused. Only some kernels do that at level 3. */
 static bool refuses_everything(const struct ep_system *system)
 {
 	const struct perf_event_attr attr = { .size = sizeof(attr),
@@ -230,7 +230,7 @@ int ep_check_perf_events(const struct ep_system *system, struct ep_error *err)
 	const struct perf_event_attr with_kernel = { .type = PERF_TYPE_SOFTWARE };
 	struct attempt attempt = { system, &with_kernel, { 0, -1 }, .os_errno = errno };
 	attempt.access = ep_access_read(system);
-	/* A want of descriptors or memory is for the real attempt to report. */
+	/* A lack of descriptors or memory is left for the real open to report. */
 	if (attempt.os_errno == EMFILE || attempt.os_errno == ENFILE || attempt.os_errno == ENOMEM)
 		return 0;
 	return explain(&attempt, err);

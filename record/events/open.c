@@ -115,7 +115,8 @@ static void refuse(const struct opener *o, struct ep_selector *selector, int os_
 	if (selector->role == EP_ROLE_OFF_CPU_SWITCHES)
 		ep_note(o->events->notes, "off-CPU time is per thread, without stacks: those need "
 					  "--sampler ptrace, kernel.perf_event_paranoid 1 or root");
-	else if (os_errno != ENOENT) /* That a machine lacks an event needs no more words. */
+	/* An event that the machine lacks gets no note. */
+	else if (os_errno != ENOENT)
 		ep_note(o->events->notes, "%s; %s", err->cause, err->remedy);
 }
 

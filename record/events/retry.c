@@ -189,7 +189,8 @@ int ep_open_with_fallbacks(const struct ep_open_request *request, struct ep_erro
 	}
 	uint64_t unproven = last < 0 ? 0 : retry.applied & ~BIT(last);
 	if (unproven) {
-		ep_close(&fd); /* It may hold the last breakpoint, or the last place in a group. */
+		/* Closed first, as it may hold the last breakpoint or the last place in a group. */
+		ep_close(&fd);
 		undo_needless(&retry, unproven);
 		fd = ep_open_attr(request, apply_fallbacks(&retry, retry.applied));
 	}

@@ -234,7 +234,8 @@ static void configure(const struct ep_events *events, struct ep_selector *select
 	attr->sample_type |= (selector->role == EP_ROLE_WAKERS ? PERF_SAMPLE_ADDR : 0) |
 			     (selector->role == EP_ROLE_WAKINGS ? PERF_SAMPLE_RAW : 0);
 	set_group_reads(events, sampler, selector);
-	if (selector != sampler) /* No sample is its own, and a software event has no branches. */
+	/* It takes no samples itself, and a software event has no branches. */
+	if (selector != sampler)
 		attr->branch_sample_type = 0;
 	attr->sample_type |= (attr->branch_sample_type ? PERF_SAMPLE_BRANCH_STACK : 0) |
 			     (attr->sample_regs_user ? PERF_SAMPLE_REGS_USER : 0) |

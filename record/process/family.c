@@ -21,7 +21,7 @@ static bool read_stat(pid_t pid, struct ep_thread_stat *stat)
 	return line && ep_parse_thread_stat(line, stat);
 }
 
-/* Leaves out the recorder and its tracer, whose work would feed on their own samples. */
+/* Leaves out the recorder and its tracer: sampling them would make more work to sample. */
 static void list_processes(process_vec *processes)
 {
 	EP_CLEANUP(ep_string_vec_free) ep_string_vec names = { 0 };

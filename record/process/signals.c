@@ -6,7 +6,7 @@
 
 #include "lib/base/clock.h"
 
-/* timeout(1) and impatient fingers send two at once. */
+/* timeout(1) sends two signals at once, and a key may be pressed twice by mistake. */
 #define ONE_REQUEST_NS EP_NS_PER_SECOND
 
 int ep_signals_open(struct ep_signals *signals, const struct ep_inherited_state *inherited,
@@ -34,7 +34,8 @@ int ep_signals_open(struct ep_signals *signals, const struct ep_inherited_state 
 
 static void take_stop(struct ep_signals *signals, int number, bool by_key, pid_t command)
 {
-	/* nohup and a shell's background jobs are deaf to the terminal, but not to kill -INT. */
+	/* nohup and a shell's background jobs ignore the terminal's signals, but kill -INT must
+	 * work. */
 	if ((by_key || number == SIGHUP) && ep_inherited_ignores(signals->inherited, number))
 		return;
 	if (command && !(by_key && getpgid(command) == getpgrp()))

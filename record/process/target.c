@@ -58,7 +58,7 @@ static void add_process(struct thread_set *set, pid_t pid)
 		add_thread(set, pid, (pid_t)strtol(*tid, NULL, 10));
 }
 
-/* Leaves out this process, whose work would feed on its own samples. */
+/* Leaves out this process: sampling it would make more work to sample. */
 static void add_processes_of(struct thread_set *set, uid_t user)
 {
 	EP_CLEANUP(ep_string_vec_free) ep_string_vec names = { 0 };

@@ -13,7 +13,7 @@
 #include "lib/base/libc.h"
 #include "lib/base/options.h"
 
-/* A forked evprof that is smaller than this is smaller than nearly any command. */
+/* Nearly every command's peak memory is above this, so a smaller forked evprof does not hide it. */
 #define NEGLIGIBLE_BYTES (8 * EP_MIB)
 
 struct ep_inherited_state {
@@ -59,7 +59,7 @@ static int status_for(int exec_errno)
 	return exec_errno == ENOENT ? EP_EXIT_NOT_FOUND : EP_EXIT_CANNOT_EXECUTE;
 }
 
-/* If evprof goes before it says the word, the command never runs. */
+/* If evprof ends before it writes to the pipe, the command never runs. */
 static _Noreturn void hold_then_exec(int channel, char *const *argv,
 				     const struct ep_inherited_state *inherited)
 {

@@ -21,7 +21,7 @@ enum ep_sampler ep_sampler_choose(const struct ep_system *system, struct ep_erro
 	return EP_SAMPLER_AUTO;
 }
 
-/* perf is why perf events are refused, or NULL if the user chose ptrace. */
+/* `perf` says why perf events are refused. It is NULL if the user chose ptrace. */
 static struct ep_source *new_ptrace_source(const struct ep_source_options *options,
 					   const struct ep_error *perf, struct ep_error *err)
 {

@@ -68,9 +68,9 @@ static void take_status(struct session *s, int status)
 		s->status = status;
 }
 
-/* Sleeps until a signal comes or fd (-1 for none) is readable. Returns false if the user asks twice
- * to end. A key is meant for the command while that runs: leaving would hand its terminal to the
- * shell. */
+/* Sleeps until a signal comes or fd (-1 for none) is readable. Returns false if the user asks a
+ * second time to end. Ctrl-C does not count while the command runs: if evprof left, the shell would
+ * take the terminal from the command. */
 static bool sleep_until_event(struct session *s, int fd)
 {
 	struct pollfd fds[] = { { s->signals.fd, POLLIN }, { fd, POLLIN } };

@@ -3,7 +3,8 @@
 #include "lib/base/clock.h"
 #include "lib/base/number.h"
 
-/* A ring below its watermark is silent, yet the files that it names should be opened soon. */
+/* A ring below its watermark wakes nobody. It is drained this often anyway, so that mapped files
+ * are opened before they can be deleted. */
 #define PASS_NS (25 * EP_NS_PER_MS)
 /* How long a command that was asked to end is still recorded. */
 #define GRACE_NS (2 * EP_NS_PER_SECOND)

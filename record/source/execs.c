@@ -45,7 +45,8 @@ static void read_pending(struct execs *execs, const struct ep_evlist *evlist, ep
 		};
 		struct ep_thread_id id = { (pid_t)exec->pid, (pid_t)exec->pid };
 		struct ep_thread_stat stat;
-		/* After a later exec this reads that one's, whose own records then replace it. */
+		/* If the process has called exec again, this reads the newer command line. The
+		 * records of that exec then replace it. */
 		if (exec->tries++ < TRIES && !ep_command_line_record(&builder, exec->pid) &&
 		    ep_thread_stat_read(id, &stat) && stat.state != 'Z')
 			execs->pending.items[kept++] = *exec;

@@ -75,7 +75,7 @@ static void begin_counting(struct watching *w, uint64_t now)
 	w->stop_at_ns = settings->timeout_ns ? ep_add_saturating(now, settings->timeout_ns) : NEVER;
 }
 
-/* Intervals keep to their grid, so that a late one does not delay the rest. */
+/* Intervals end at fixed times, so that a late one does not delay the rest. */
 static int read_interval(struct watching *w, uint64_t now, struct ep_counts *counts,
 			 struct ep_error *err)
 {

@@ -49,7 +49,7 @@ static void describe(struct session *s)
 	ep_header_add_notes(&s->header, &s->notes);
 }
 
-/* Better to hear of it now than when the command has run. */
+/* Checked now, so that the error does not come after the command has run. */
 static int check_aggregation(const struct session *s, struct ep_error *err)
 {
 	const struct ep_evlist *evlist = ep_events_evlist(s->counters.events);
@@ -81,7 +81,7 @@ static int prepare_run(struct session *s, struct ep_error *err)
 	return check_aggregation(s, err);
 }
 
-/* Ends a command that has outlasted the counting at a limit. Dying of that is no failure. */
+/* Ends a command that still runs after a limit stopped the counting. Its death is no failure. */
 static int await_command(struct session *s, bool end_it)
 {
 	struct ep_run run = { 0 };

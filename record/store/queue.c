@@ -47,7 +47,8 @@ void ep_queue_close(struct ep_queue *queue)
 	pthread_cond_signal(&queue->changed);
 }
 
-/* By the best recent rate: one pause, as for a large symbol table, is no reason to drop samples. */
+/* It uses the best recent rate, so that one pause, as for a large symbol table, drops no samples.
+ */
 static bool is_too_far_behind(const struct ep_queue *queue)
 {
 	uint64_t rate = 0;

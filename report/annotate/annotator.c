@@ -211,7 +211,8 @@ static void add_instructions(struct ep_annotator *annotator, struct ep_row_maker
 		ep_instructions_add_lines(maker);
 }
 
-/* No binary can confirm that these paths are sources, so their names and the host must. */
+/* No binary can confirm that these paths are source files. They are trusted if they are named like
+ * sources and were recorded on this host. */
 static void trust_interpreted_files(const struct ep_annotator *annotator,
 				    struct ep_row_maker *maker)
 {

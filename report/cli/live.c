@@ -35,7 +35,7 @@ struct live {
 	struct ep_profile profile;
 };
 
-/* A window has no end block, and is none the worse for that. */
+/* A window never has an end block, so its lack does not mean that it was truncated. */
 static void mark_complete(struct ep_recording *recording)
 {
 	if (recording->state == EP_FILE_TRUNCATED)

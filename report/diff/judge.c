@@ -2,7 +2,8 @@
 
 #include "report/diff/gate.h"
 
-/* Of the chance of error. Minor rows are many, and would otherwise blunt those that matter. */
+/* The minor rows' part of the chance of error. They are many, and an equal part for each would
+ * widen the intervals that matter. */
 #define MINOR_ROWS_PART 0.1
 /* Batches of runs differ by this much even on a machine whose runs agree within a batch. */
 #define LEAST_DRIFT 0.03
@@ -48,8 +49,8 @@ static double common_ratio(const struct ep_diff_event *event)
 	return median;
 }
 
-/* Runs that follow each other share the machine's mood, so more of them do not average it out. Two
- * batches may differ as much as two single runs do. */
+/* Runs that follow each other share the machine's speed at that time, so more of them do not
+ * average it out. Two batches may differ as much as two single runs do. */
 static double drift_limit(const struct ep_diff_options *options, const struct ep_diff_event *event)
 {
 	if (event->measure.repeatable || options->normalize || options->sequential)

@@ -1,4 +1,5 @@
-/* A comment for a pull request: the outcome first, and short enough for a forge to accept. */
+/* A comment for a pull request: the outcome first, and within the size that GitHub and GitLab
+ * accept. */
 #include "lib/base/text.h"
 #include "lib/profile/function_name.h"
 #include "report/diff/views.h"

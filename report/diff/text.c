@@ -71,7 +71,8 @@ static void add_row(struct page *page, const struct ep_diff_event *event,
 				   object });
 }
 
-/* Figures are never cut. The names share what is left, the wider giving way first. */
+/* Figures are never cut. The names share the remaining width, and the wider column shrinks first.
+ */
 static void choose_widths(const struct page *page, size_t widths[COLUMNS])
 {
 	size_t limit = page->options->terminal.width, used = GAP * (COLUMNS - 1);

@@ -12,7 +12,8 @@
 #define COMM_WIDTH 16
 #define MAX_NAME_PADDING 64
 #define DRAFT_SIZE EP_MIB
-/* Each search for lines walks the same debug information again, so it pays to wait. */
+/* Each search for lines reads the same debug information again, so they are done in large batches.
+ */
 #define DRAFT_SIZE_FOR_LINES (32 * EP_MIB)
 
 /* How one event's samples are printed. */

@@ -329,7 +329,8 @@ static void add_stretch(const struct search *s, size_t from, size_t to, ep_chang
 			exp(f.mean + f.slope * ((double)i - (double)(from + to - 1) / 2));
 }
 
-/* The last point is asked about by name, so no search for its place has to be paid for. */
+/* The last point is tested on its own. Its place is given, so the test needs no correction for a
+ * search. */
 static struct ep_change judge_newest(struct search *s)
 {
 	size_t last = s->count - 1;

@@ -175,7 +175,7 @@ static const char *record_until_clear(struct session *s, struct ep_error *err)
 			return "--max-time has passed";
 		if (s->pairs < next_look)
 			continue;
-		/* A look reads every run so far, so looks become rarer. */
+		/* Each check reads every run so far, so checks become rarer. */
 		next_look += 2 * (1 + s->pairs / 20);
 		int is_settled = look(s, err);
 		if (is_settled)

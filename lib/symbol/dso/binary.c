@@ -202,7 +202,8 @@ static void binary_lines(struct ep_dso *dso, const uint64_t *addresses, size_t c
 			"inlined calls are missing for %s: neither %s nor a .dwp file was found; "
 			"give their directory to 'evprof symbolize --debug-dir'",
 			dso->info.path, split.missing);
-	/* Most callers ask once. Whoever asks twice will ask again. */
+	/* Most objects are asked for lines only once. Debug information is kept from the second
+	 * time on. */
 	if (!binary->keeps_debug_info)
 		drop_debug_info(binary);
 	binary->keeps_debug_info = true;
@@ -297,7 +298,7 @@ static void binary_trim(struct ep_dso *dso, bool short_of_memory)
 	    !can_read_again(binary->file) ||
 	    (binary->debug_file && !can_read_again(binary->debug_file)))
 		return;
-	/* One that was needed again after it was unloaded would only be read a third time. */
+	/* An object that had to be loaded again is not unloaded a second time. */
 	if (binary->was_unloaded && dso->sampled) {
 		drop_debug_info(binary);
 	} else if (binary->read_symbols || binary->debug_info) {

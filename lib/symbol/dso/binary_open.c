@@ -113,7 +113,8 @@ static struct ep_binary *open_running(struct ep_dsos *set, const struct ep_mmap_
 	struct ep_elf *file = open_mapped(mapping, id, &cause);
 	if (!file && known && !known->file)
 		return known;
-	/* One that an earlier process could not lead us to may be reached through this one. */
+	/* A file that could not be opened through an earlier process may be reachable through this
+	 * one. */
 	bool reusable = known && !known->is_loaded && !known->file && id->size;
 	struct ep_binary *binary = reusable ? known : new_for_mapping(set, mapping, id);
 	binary->open_errno = cause;
@@ -170,7 +171,7 @@ static bool is_recorded_file(const struct ep_dsos *set, struct ep_mmap_record ma
 	return mapping.inode ? ep_is_mapped_inode(&mapping, file->fd) : !set->other_host;
 }
 
-/* Without an ID, only the user's word or the inode speaks for a file. */
+/* Without a build ID, a file is trusted only if the user gave its path or its inode matches. */
 static struct ep_elf *open_by_path(struct ep_binary *binary)
 {
 	struct ep_dsos *set = binary->dso.set;

@@ -41,7 +41,8 @@ void ep_dso_release(struct ep_dso *dso)
 	dso->ops->release(dso);
 }
 
-/* The oldest that can do without, unless those that cannot have half of the budget. */
+/* The oldest object that can open its files again. Those that cannot are spared until they use half
+ * of the budget. */
 static struct ep_dso *choose_to_release(struct ep_dsos *set)
 {
 	while (set->hard_to_reopen.count <= set->max_open_dsos / 2) {

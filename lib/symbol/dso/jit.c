@@ -214,7 +214,7 @@ static struct ep_jit_code code_of(const struct jit *jit, uint64_t inner_address)
 		return (struct ep_jit_code){ 0 };
 	if (version->code.name || version >= jit->versions.items + jit->due_versions)
 		return version->code;
-	/* If the code changed between its samples, no one name is true of them. */
+	/* If the code changed between the first and the last sample, neither name fits them all. */
 	uint64_t address = ep_jit_sampled_address(inner_address);
 	struct ep_jit_code code = find(jit, address, version->first_time);
 	return same_code(code, find(jit, address, version->last_time)) ? code : version->code;
@@ -258,7 +258,7 @@ static void jit_lines(struct ep_dso *dso, const uint64_t *addresses, size_t coun
 	}
 }
 
-/* While the jitdump lags, its last word on the address is still a better rule than a guess. */
+/* While the jitdump lags, its latest entry for the address is still better than a guessed rule. */
 static bool jit_fde(struct ep_dso *dso, uint64_t inner_address, struct ep_fde *fde)
 {
 	const struct jit *jit = (struct jit *)dso;
@@ -323,8 +323,8 @@ static const char *keep(struct jit *jit, const char *text)
 	return text ? ep_pool_string(&jit->names, ep_pool_add_string(&jit->names, text)) : NULL;
 }
 
-/* Once its process has ended, and so have the children that inherited its code, only the names of
- * what was sampled are worth their memory. */
+/* Once the process and the children that inherited its code have ended, only the names of sampled
+ * code are kept. */
 static void jit_compact(struct ep_dso *dso)
 {
 	struct jit *jit = (struct jit *)dso;
@@ -421,8 +421,8 @@ void ep_jit_add_dump(struct ep_dso *dso, const struct ep_mmap_record *mapping)
 void ep_jit_end(struct ep_dso *dso)
 {
 	struct jit *jit = (struct jit *)dso;
-	/* Mappings are previewed out of order, so an object without samples may hold the files of
-	 * the program that is only now starting. It goes on to serve that. */
+	/* Mappings are previewed before their turn, so an object without samples may already hold
+	 * the files of the next program. It is kept for that program. */
 	jit->located = false;
 	if (!jit->was_read || jit->ended)
 		return;

@@ -89,7 +89,8 @@ static const char *why_distrusted(int fd, const struct ep_jit_home *home, const 
 		return "is a hard link";
 	if (!set->options.live)
 		return NULL;
-	/* A process that was gone before we could look is held to the recorder's user and start. */
+	/* If the process ended before it could be read, the file is checked against the recorder's
+	 * user and start time. */
 	if (status.st_uid != (home->has_owner ? home->owner : geteuid()) && status.st_uid != 0)
 		return home->has_owner ? "belongs to another user than the process"
 				       : "belongs to another user, and the process ended too soon "

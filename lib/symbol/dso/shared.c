@@ -3,7 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/symbol/kernel/kallsyms.h"
 
-/* The kernel's mapping has the name of a symbol after its own; tables know it without. */
+/* The kernel's mapping is named like "[kernel.kallsyms]_text". The tables leave the symbol out. */
 uint32_t ep_dsos_path_number(struct ep_dsos *set, const char *path)
 {
 	return ep_pool_add_string(&set->paths,

@@ -101,7 +101,7 @@ bool ep_elf_intact(const struct ep_elf *file)
 		return false;
 	if (ep_modified_ns(&now) != ep_modified_ns(&file->status) && !file->build_id.size)
 		return false;
-	/* Times can be forged or too coarse; a build ID that is still there settles it. */
+	/* File times can be forged or too coarse, so an unchanged build ID decides. */
 	struct ep_object_id id = read_build_id(file);
 	return ep_id_equal(&id, &file->build_id);
 }

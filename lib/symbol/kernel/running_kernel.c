@@ -91,7 +91,8 @@ void ep_kernel_mappings(void (*callback)(void *context, const struct ep_mmap_rec
 	uint64_t reference = text ? text : ep_kallsyms_reference(kallsyms, "_stext");
 	ep_kallsyms_free(kallsyms);
 
-	/* Its end is far down the list. It takes all that is above it, and modules cut in. */
+	/* Finding the kernel's end would mean reading most of kallsyms. So its mapping goes to the
+	 * top of memory, and modules' mappings take precedence. */
 	uint64_t start = reference ? reference : UPPER_HALF;
 	struct ep_mmap_record mapping =
 		make_mapping(text || !reference ? EP_KERNEL_NAME "_text" : EP_KERNEL_NAME "_stext",

@@ -115,7 +115,7 @@ static void add_candidates(const struct ep_search *search, const struct ep_wante
 	add_cached(paths, &wanted->id);
 }
 
-/* A directory that the user names need follow no convention: all of it is looked at, once. */
+/* A directory that the user names may have any layout, so every file in it is indexed, once. */
 static void index_directory(struct ep_search *search, char *directory)
 {
 	FTS *walk = fts_open((char *[]){ directory, NULL },

@@ -8,8 +8,8 @@
 #include "lib/base/number.h"
 #include "record/store/output/host.h"
 
-/* A process that starts threads without pause would keep us listing them for ever. By then the
- * threads that start them have events, which the new ones inherit. */
+/* A process that keeps starting threads would be listed for ever. After this many attempts, the
+ * threads that start others have events, which the new threads inherit. */
 #define MAX_LISTINGS 8
 
 static int open_and_map(struct ep_capture *capture, struct ep_target *target, struct ep_error *err)

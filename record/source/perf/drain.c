@@ -82,7 +82,7 @@ static void take_sample(struct ep_drain *drain, size_t ring, const struct ep_rec
 		ep_buffer_put(out, record->data, record->size);
 }
 
-/* One lost mapping can cost the names of many samples, so these outlast them. */
+/* One lost mapping can cost the names of many samples, so samples are dropped first. */
 static bool has_room_for_others(const struct ep_drain *drain, size_t backlog)
 {
 	return backlog < drain->backlog_limit + drain->backlog_limit / 2;

@@ -84,9 +84,9 @@ static uint64_t without_missed_ticks(const struct ep_losses *losses, size_t inde
 	return losses->ring_was_crowded && total > made_up ? total - made_up : 0;
 }
 
-/* A descriptor's own total is exact: LOST records blame whichever event writes next, and are not
- * written at all for a loss at the very end. But kernels before 6.0 keep no totals, and a group
- * whose inheritors still live reads as 0, so the records stand in where they tell of more. */
+/* A descriptor's own total is exact. LOST records are not: they name whichever event writes next,
+ * and a loss at the very end has none. But kernels before 6.0 keep no totals, and a group reads as
+ * 0 while tasks that inherited it live. So the larger of the two counts is used. */
 ep_u64_vec ep_losses_take(struct ep_losses *losses, const ep_descriptor_vec *descriptors)
 {
 	ep_u64_vec lost = { 0 };

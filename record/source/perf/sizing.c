@@ -14,8 +14,8 @@
 #define ALL_RINGS (256 * EP_MIB)
 #define SHARE_OF_MEMORY 32
 
-/* A ring should hold at least this long; the kernel clears it first, so more would slow the start.
- * If it cannot, dumps give way until it holds the shorter time. */
+/* A ring should hold this much time of samples. A larger one would slow the start, as the kernel
+ * clears it. If a ring cannot be that large, dumps shrink until it holds the shorter time. */
 #define WANTED_MS 60
 #define LEAST_MS 30
 #define OVERWRITE_MS 2000

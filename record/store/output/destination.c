@@ -15,7 +15,8 @@
 #define LOCK_ATTEMPTS 3
 #define STAMPS_PER_SECOND 100
 
-/* Where the name's lock stands in its directory (FNV-1a). Every version must agree on this. */
+/* The byte of the directory that is locked for this name (FNV-1a). Every version of evprof must
+ * choose the same one. */
 static off_t lock_offset(const char *name)
 {
 	uint64_t hash = 0xcbf29ce484222325u;
@@ -47,7 +48,8 @@ static int lock(struct ep_destination *destination, struct ep_error *err)
 	for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
 		if (try_lock(destination->lock_fd, name))
 			return 0;
-		usleep(ep_now_ns() % 5000); /* Two that came at once have each seen the other. */
+		/* Two recorders that started together may each have seen the other's lock. */
+		usleep(ep_now_ns() % 5000);
 	}
 	return ep_fail(err, EP_ERR_SYSTEM, 0, "let it finish, or choose another output with -o",
 		       "another recorder is writing %s", path);

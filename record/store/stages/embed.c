@@ -92,7 +92,7 @@ static void add_source(struct source_search *search, uint32_t file, const struct
 	const char *path = ep_catalog_string(search->catalog, file);
 	EP_AUTO_CLOSE int fd = ep_open_regular(AT_FDCWD, path, 0);
 	struct stat source, binary;
-	/* A script's path is whatever its process says. */
+	/* The path of interpreted code comes from the process, so its owner proves nothing. */
 	bool has_binary = object->kind != EP_OBJECT_INTERPRETED &&
 			  lstat(ep_catalog_string(search->catalog, object->path), &binary) == 0;
 	if (fd < 0 || fstat(fd, &source) < 0) {

@@ -9,7 +9,7 @@
 #include "record/store/stages/stages.h"
 
 #define SAMPLES_PER_LOOK 8
-#define LEAST_SAMPLES 40 /* Less is an interpreter's start, or too little to judge. */
+#define LEAST_SAMPLES 40 /* Fewer may be just an interpreter's start-up. */
 #define LEAST_SHARE 0.25
 #define FILE_TIME_SLACK_NS (2 * EP_NS_PER_SECOND)
 
