@@ -72,7 +72,8 @@ static void describe_frame(ep_buffer *out, const struct ep_catalog *c, uint32_t 
 	ep_stack_entries entries = { 0 };
 	ep_catalog_expand_frame(c, number, true, &entries);
 	ep_vec_for(entry, &entries)
-		ep_buffer_printf(out, " %s@%s:%u", ep_catalog_string(c, entry->label),
+		ep_buffer_printf(out, " %s(%s)@%s:%u", ep_catalog_string(c, entry->name),
+				 ep_catalog_string(c, entry->parameters),
 				 ep_catalog_string(c, entry->file), entry->line);
 	ep_vec_free(&entries);
 }
