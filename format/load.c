@@ -8,6 +8,7 @@
 #include "lib/profile/identity.h"
 #include "lib/profile/labels.h"
 #include "lib/profile/merge.h"
+#include "lib/profile/sample_labels.h"
 
 #define USUAL_MOST_BUCKETS 30
 #define MOST_BUCKETS_OF_A_WAIT 10000
@@ -78,13 +79,22 @@ static uint32_t field_text(struct loading *loading, const struct ep_sample *samp
 				  ep_buffer_string(&loading->text));
 }
 
-static uint32_t label_text(struct loading *loading, uint32_t run, size_t key)
+static uint32_t label_text(struct loading *loading, const struct ep_sample *sample, size_t key)
 {
+	const char *name = loading->profile->sort.field_names[key] + strlen(EP_LABEL_PREFIX);
+	EP_CLEANUP(ep_sample_label_free) struct ep_sample_label own = { 0 };
 	const char *value =
-		ep_labels_find(&ep_run_header(loading->file->recording, run)->labels,
-			       loading->profile->sort.field_names[key] + strlen(EP_LABEL_PREFIX));
+		ep_labels_find(&ep_run_header(loading->file->recording, sample->run)->labels, name);
+	if (!value && ep_sample_labels_find(ep_sample_labels(sample), name, &own))
+		value = ep_buffer_string(&own.value);
 	loading->fields_found[key] |= value != NULL;
 	return ep_pool_add_string(&loading->profile->catalog.strings, value);
+}
+
+static uint32_t labels_text(struct loading *loading, const struct ep_sample *sample)
+{
+	struct ep_bytes labels = ep_sample_labels(sample);
+	return ep_pool_add(&loading->profile->catalog.strings, labels.data, labels.size);
 }
 
 /* Nothing for a sample that is no wait. */
@@ -127,7 +137,9 @@ static uint32_t context_of(struct loading *loading, struct ep_sort_input *input)
 		if (key == &ep_tracepoint_field_key)
 			input->field_text = field_text(loading, sample, i);
 		if (key == &ep_label_key)
-			input->field_text = label_text(loading, sample->run, i);
+			input->field_text = label_text(loading, sample, i);
+		if (key->of_sample == ep_sort_labels_of)
+			input->field_text = labels_text(loading, sample);
 		if (key->wait_text)
 			input->field_text = wait_text(loading, sample, key);
 		context.values[i] = key->of_sample ? key->of_sample(input) : 0;

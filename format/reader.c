@@ -7,6 +7,7 @@
 #include "lib/profile/identity.h"
 #include "lib/profile/intervals.h"
 #include "lib/profile/labels.h"
+#include "lib/profile/sample_labels.h"
 #include "lib/profile/sightings.h"
 #include "lib/resolve/resolver.h"
 
@@ -458,9 +459,16 @@ void ep_reader_add_lines(struct ep_reader *reader)
 void ep_reader_choose_runs(struct ep_reader *reader, const ep_string_vec *labels)
 {
 	struct ep_recording *recording = reader->recording;
-	for (size_t i = 0; i < recording->runs.count; i++)
-		recording->runs.items[i].filtered_out =
-			!ep_labels_match(&ep_run_header(recording, i)->labels, labels);
+	bool samples_decide = ep_evlist_any(&recording->evlist, ep_evsel_has_labels);
+	for (size_t i = 0; i < recording->runs.count; i++) {
+		const ep_string_vec *own = &ep_run_header(recording, i)->labels;
+		ep_string_vec asked = { 0 }; /* It borrows them. */
+		ep_vec_for(label, labels)
+			if (!samples_decide || ep_labels_have(own, *label, false))
+				ep_vec_push(&asked, *label);
+		recording->runs.items[i].filtered_out = !ep_labels_match(own, &asked);
+		ep_vec_free(&asked);
+	}
 }
 
 const struct ep_recording *ep_reader_recording(const struct ep_reader *reader)

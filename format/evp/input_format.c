@@ -6,6 +6,7 @@
 #include "format/evp/scan.h"
 #include "format/evp/unpacker.h"
 #include "lib/base/readahead.h"
+#include "lib/profile/sample_labels.h"
 
 #define READ_AHEAD (2 * EP_MIB) /* Less than that in all is not worth a thread. */
 
@@ -223,6 +224,8 @@ static void *open_source(const struct ep_format_context *context, struct ep_erro
 	/* A wait means little without its time and its thread. */
 	if (ep_evlist_any(&source->recording->evlist, ep_evsel_has_intervals))
 		source->unpacker.unused_fields = source->unpacker.may_bundle = false;
+	if (ep_evlist_any(&source->recording->evlist, ep_evsel_has_labels))
+		source->unpacker.unused_fields &= ~(uint64_t)PERF_SAMPLE_RAW;
 	source->recording->blocks = source->blocks.count;
 	return source;
 }

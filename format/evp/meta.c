@@ -43,11 +43,12 @@ static const struct field header_fields[] = {
 		kind, offsetof(struct ep_evsel, member) \
 	}
 static const struct field evsel_fields[] = {
-	EVSEL(TEXT, name),   EVSEL(U32, flags),
-	EVSEL(U32, leader),  EVSEL(TEXT, group_name),
-	EVSEL(TEXT, pmu),    EVSEL(TEXT, unit),
-	EVSEL(REAL, scale),  EVSEL(TEXT, filter),
-	EVSEL(TEXT, cgroup), EVSEL(TEXT, tracepoint_format),
+	EVSEL(TEXT, name),	  EVSEL(U32, flags),
+	EVSEL(U32, leader),	  EVSEL(TEXT, group_name),
+	EVSEL(TEXT, pmu),	  EVSEL(TEXT, unit),
+	EVSEL(REAL, scale),	  EVSEL(TEXT, filter),
+	EVSEL(TEXT, cgroup),	  EVSEL(TEXT, tracepoint_format),
+	EVSEL(TEXT, pprof_types),
 };
 
 #define RUN(kind, member)                             \

@@ -105,11 +105,17 @@ static void count_in_lightest_samples(struct line *lines, size_t count)
 static void print_line(const struct line *line, double scale, FILE *out)
 {
 	int decimals = (int)fmin(ceil(-log10(scale) - 1e-9), MOST_DECIMALS);
-	if (scale == 1)
+	if (scale == 1) {
 		fprintf(out, "%s %" PRId64 "\n", line->stack, line->weight.period);
-	else
-		fprintf(out, "%s %.*f\n", line->stack, EP_MAX(decimals, 0),
-			(double)line->weight.period * scale);
+		return;
+	}
+	EP_AUTO_FREE char *number =
+		ep_format("%.*f", EP_MAX(decimals, 1), (double)line->weight.period * scale);
+	size_t length = strlen(number);
+	while (number[length - 1] == '0')
+		length--;
+	length -= number[length - 1] == '.';
+	fprintf(out, "%s %.*s\n", line->stack, (int)length, number);
 }
 
 void ep_folded_print(const struct ep_profile *profile, enum ep_weighing weighing,

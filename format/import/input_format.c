@@ -1,17 +1,27 @@
-/* pprof and folded stacks, gzipped or not, behind the reader's interface. Neither has a mark of its
- * own, so this takes whatever no other format does. */
-#include <zlib.h>
+/* Other tools' files, gzipped or not, behind the reader's interface. None has a mark of its own, so
+ * this takes whatever no other format does. */
+#include "format/import/bpftrace.h"
+#include "format/import/folded.h"
+#include "format/import/perf_script.h"
+#include "format/import/pprof.h"
 
-#include "format/import/sums.h"
-#include "lib/base/number.h"
-
-#define MAX_SIZE (512 * EP_MIB)
-#define SNIFF_SIZE (4 * EP_MIB)
-#define MAX_EXPANSION 200
+static const struct tool {
+	const char *format;
+	bool (*recognizes)(struct ep_stream *stream);
+	/* Sums all its stacks. NULL for perf script, whose samples are yielded one by one. */
+	int (*import)(struct ep_builder *builder, struct ep_stream *stream, struct ep_error *err);
+} tools[] = {
+	{ "pprof", ep_looks_like_pprof, ep_import_pprof },
+	{ "bpftrace", ep_looks_like_bpftrace, ep_import_bpftrace },
+	{ "perf script", ep_looks_like_perf_script },
+	{ "folded", ep_looks_folded, ep_import_folded },
+};
 
 struct source {
-	struct ep_sums sums;
-	size_t next;
+	struct ep_builder builder;
+	struct ep_stream *stream;
+	struct ep_perf_script *script;
+	size_t next; /* Among the sums. */
 	struct ep_sample sample;
 };
 
@@ -20,98 +30,64 @@ static bool recognizes(struct ep_bytes start)
 	return true;
 }
 
-static bool starts_with(const ep_buffer *bytes, const char *two)
+static const struct tool *find_tool(struct source *source, struct ep_error *err)
 {
-	return bytes->count >= 2 && memcmp(bytes->items, two, 2) == 0;
-}
-
-static int fail_unknown(const struct ep_input *input, struct ep_error *err)
-{
-	return ep_fail(err, EP_ERR_FORMAT, 0,
-		       "name a file made by 'evprof record' or 'perf record', unpacked if it was "
-		       "archived, or one of pprof or folded stacks",
-		       "%s is not an evprof recording or a perf.data file", input->name);
-}
-
-static int fail_size(const struct ep_input *input, size_t limit, struct ep_error *err)
-{
-	return ep_fail(err, EP_ERR_LIMIT, 0, "unpack or split it",
-		       "%s holds more than %s, the limit for such a file", input->name,
-		       ep_show_size(limit).text);
-}
-
-static int read_start(const struct ep_input *input, size_t size, ep_buffer *bytes,
-		      struct ep_error *err)
-{
-	ep_vec_reserve(bytes, EP_MIN(size, input->size));
-	int64_t got = ep_input_read(input, 0, bytes->items, size, err);
-	bytes->count = (size_t)EP_MAX(got, 0);
-	return got < 0 ? -1 : 0;
-}
-
-static int gunzip(const struct ep_input *input, ep_buffer *bytes, struct ep_error *err)
-{
-	EP_AUTO_BUFFER ep_buffer packed = *bytes;
-	*bytes = (ep_buffer){ 0 };
-	size_t limit = EP_MIN(MAX_SIZE, EP_MIB + MAX_EXPANSION * packed.count);
-	z_stream z = { .next_in = packed.items, .avail_in = (uInt)packed.count };
-	int result = inflateInit2(&z, 16 + MAX_WBITS);
-	while (result == Z_OK && bytes->count <= limit) {
-		ep_vec_reserve(bytes, bytes->count + EP_MIB);
-		z.next_out = bytes->items + bytes->count;
-		z.avail_out = EP_MIB;
-		result = inflate(&z, Z_NO_FLUSH);
-		bytes->count += EP_MIB - z.avail_out;
-		if (result == Z_STREAM_END && z.avail_in) /* Files were joined. */
-			result = inflateReset(&z);
+	const char *name = source->builder.context.input->name;
+	struct ep_bytes start;
+	if (ep_stream_peek(source->stream, 2, &start, err) < 0)
+		return NULL;
+	if (start.size == 2 &&
+	    (!memcmp(start.data, "\xff\xfe", 2) || !memcmp(start.data, "\xfe\xff", 2))) {
+		ep_error_set(err, EP_ERR_FORMAT, 0, "save it as UTF-8", "%s is text in UTF-16",
+			     name);
+		return NULL;
 	}
-	inflateEnd(&z);
-	if (bytes->count > limit)
-		return fail_size(input, limit, err);
-	return result == Z_STREAM_END
-		       ? 0
-		       : ep_fail(err, EP_ERR_FORMAT, 0, "copy it again",
-				 "%s is a gzip file that is cut short or damaged", input->name);
+	for (const struct tool *tool = tools; tool < tools + EP_ARRAY_LEN(tools); tool++) {
+		bool is_its_file = tool->recognizes(source->stream);
+		ep_stream_rewind(source->stream);
+		if (is_its_file)
+			return tool;
+	}
+	ep_error_set(err, EP_ERR_FORMAT, 0,
+		     "name a file made by 'evprof record' or 'perf record', unpacked if it was "
+		     "archived, or one of pprof, folded stacks, 'perf script' or bpftrace",
+		     "%s is not an evprof recording or a perf.data file", name);
+	return NULL;
 }
 
-static int import(struct ep_sums *sums, struct ep_error *err)
+static int import(struct source *source, struct ep_error *err)
 {
-	const struct ep_input *input = sums->context.input;
-	EP_AUTO_BUFFER ep_buffer bytes = { 0 };
-	if (read_start(input, SNIFF_SIZE, &bytes, err) < 0)
+	const struct tool *tool = find_tool(source, err);
+	if (!tool)
 		return -1;
-	bool is_gzip = starts_with(&bytes, "\x1f\x8b");
-	if (starts_with(&bytes, "\xff\xfe") || starts_with(&bytes, "\xfe\xff"))
-		return ep_fail(err, EP_ERR_FORMAT, 0, "save it as UTF-8", "%s is text in UTF-16",
-			       input->name);
-	/* A large pprof file is always gzipped. */
-	if (input->size > 16 * SNIFF_SIZE && !is_gzip &&
-	    !ep_looks_folded((struct ep_bytes){ bytes.items, bytes.count }))
-		return fail_unknown(input, err);
-	if (input->size > MAX_SIZE)
-		return fail_size(input, MAX_SIZE, err);
-	if (read_start(input, input->size, &bytes, err) < 0 ||
-	    (is_gzip && gunzip(input, &bytes, err) < 0))
-		return -1;
-	struct ep_bytes all = { bytes.items, bytes.count };
-	int status = ep_import_pprof(sums, all, err);
-	if (status <= 0)
-		return status;
-	return ep_looks_folded(all) ? ep_import_folded(sums, all, err) : fail_unknown(input, err);
+	source->builder.context.recording->format = tool->format;
+	if (!tool->import) {
+		source->script = ep_perf_script_open(&source->builder, source->stream, err);
+		return source->script ? 0 : -1;
+	}
+	int status = tool->import(&source->builder, source->stream, err);
+	ep_builder_finish(&source->builder);
+	ep_stream_free(source->stream);
+	source->stream = NULL;
+	return status;
 }
 
 static void free_source(void *opaque)
 {
-	ep_sums_free(&((struct source *)opaque)->sums);
-	free(opaque);
+	struct source *source = opaque;
+	ep_perf_script_free(source->script);
+	ep_stream_free(source->stream);
+	ep_builder_free(&source->builder);
+	free(source);
 }
 
 static void *open_source(const struct ep_format_context *context, struct ep_error *err)
 {
 	struct source *source = ep_new(struct source);
-	source->sums.context = *context;
+	source->builder.context = *context;
+	source->stream = ep_stream_new(context->input);
 	struct ep_recording *recording = context->recording;
-	if (import(&source->sums, err) < 0 || ep_evlist_finish(&recording->evlist, err) < 0) {
+	if (import(source, err) < 0 || ep_evlist_finish(&recording->evlist, err) < 0) {
 		free_source(source);
 		return NULL;
 	}
@@ -121,33 +97,39 @@ static void *open_source(const struct ep_format_context *context, struct ep_erro
 	return source;
 }
 
+static int next_sum(struct source *source)
+{
+	const struct ep_builder *builder = &source->builder;
+	if (source->next == builder->sums.count)
+		return 0;
+	const struct ep_stack_sum *sum = &builder->sums.items[source->next++];
+	const struct ep_evsel *evsel =
+		builder->context.recording->evlist.evsels.items[sum->key.event];
+	source->sample = (struct ep_sample){
+		.evsel = evsel,
+		.fields = evsel->attr.sample_type,
+		.id = evsel->ids.items[0],
+		.pid = sum->key.pid,
+		.tid = sum->key.tid,
+		.misc = PERF_RECORD_MISC_USER,
+		.ip = ep_node_frame(builder->context.catalog, sum->key.stack)->address,
+		.period = sum->period,
+		.is_sum = true,
+		.count = ep_magnitude(sum->samples) ?: sum->period != 0,
+		.stack = sum->key.stack,
+		.comm = sum->key.comm,
+		.raw = ep_pool_get(&builder->labels, sum->key.labels),
+	};
+	return 1;
+}
+
 static int next(void *opaque, struct ep_piece *piece, struct ep_error *err)
 {
 	struct source *source = opaque;
-	const struct ep_format_context *context = &source->sums.context;
-	while (source->next < source->sums.all.count &&
-	       !source->sums.all.items[source->next].samples)
-		source->next++;
-	if (source->next == source->sums.all.count)
-		return 0;
-	struct ep_stack_sum *sum = &source->sums.all.items[source->next];
-	struct ep_sample *sample = &source->sample;
-	sample->evsel = context->recording->evlist.evsels.items[sum->event];
-	sample->fields = sample->evsel->attr.sample_type;
-	sample->id = sample->evsel->ids.items[0];
-	sample->misc = PERF_RECORD_MISC_USER;
-	sample->pid = sum->pid;
-	sample->tid = sum->tid;
-	sample->comm = sum->comm;
-	sample->stack = sum->stack;
-	sample->ip = ep_node_frame(context->catalog, sum->stack)->address;
-	sample->period = ep_to_signed(sum->period);
-	sample->is_sum = true;
-	sample->count = sum->samples;
-	source->next++;
 	piece->kind = EP_PIECE_ITEM;
-	piece->item = (struct ep_item){ EP_ITEM_SAMPLE, .sample = sample };
-	return 1;
+	piece->item = (struct ep_item){ EP_ITEM_SAMPLE, .sample = &source->sample };
+	return source->script ? ep_perf_script_next(source->script, &source->sample, err)
+			      : next_sum(source);
 }
 
 const struct ep_input_format ep_imported_format = {

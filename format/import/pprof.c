@@ -1,65 +1,107 @@
-/* pprof's protocol buffer, as Go's runtime and many other profilers write it. */
+#include "format/import/pprof.h"
+
+#include <inttypes.h>
+
 #include "format/evp/definitions.h"
-#include "format/import/sums.h"
+#include "format/import/pprof_events.h"
+#include "format/import/pprof_file.h"
 #include "lib/base/text.h"
 #include "lib/profile/labels.h"
-#include "pprof.pb-c.h"
+#include "lib/profile/sample_labels.h"
 
-#define NO_COLUMN SIZE_MAX
-
-/* Where an event stands among a sample's values. */
-struct columns {
-	size_t samples, period;
-};
+#define MAX_SIZE (512 * EP_MIB)
+#define SNIFF_SIZE (64 * EP_KIB)
+#define MAX_LABELS_SIZE (16 * EP_KIB) /* Of one sample. */
+#define REMEDY "check it with 'go tool pprof'"
 
 struct import {
-	struct ep_sums *sums;
-	struct ep_catalog *catalog;
-	const Pprof__Profile *profile;
-	EP_VEC(struct columns) events;
-	struct ep_map objects, functions, locations; /* By ID; the last two are pointers. */
-	uint32_t unknown_object;
-	ep_u32_vec strings; /* In the catalog, once they are used. */
+	struct ep_builder *builder;
+	struct ep_pprof_file file;
+	ep_pprof_events events;
+	struct ep_map strings;	       /* By index: in the catalog, once they are used. */
+	struct ep_map objects, frames; /* By the IDs of mappings and locations. */
+	ep_u32_vec stack;
+	ep_buffer labels;
+	uint64_t label_bytes; /* In the builder. */
 };
 
-static const char *text_of(const struct import *in, int64_t index)
+bool ep_looks_like_pprof(struct ep_stream *stream)
 {
-	return (uint64_t)index < in->profile->n_strings ? in->profile->strings[index] : "";
+	struct ep_pprof_file file = { 0 };
+	if (ep_stream_peek(stream, SNIFF_SIZE, &file.bytes, &(struct ep_error){ 0 }) < 0)
+		return false;
+	if (file.bytes.size < SNIFF_SIZE) {
+		bool is_pprof = ep_pprof_file_index(&file);
+		ep_pprof_file_free(&file);
+		return is_pprof;
+	}
+	/* The last field may be cut. */
+	struct ep_cursor c = ep_cursor_over(file.bytes.data, file.bytes.size);
+	size_t blobs = 0;
+	uint64_t value;
+	bool is_blob;
+	for (uint32_t field;
+	     (field = ep_pprof_take_field(&c, file.bytes.data, &value, &is_blob));) {
+		if (field > EP_PPROF_DEFAULT_MEASURE + 1 || (field <= EP_PPROF_STRINGS && !is_blob))
+			return false;
+		blobs += field <= EP_PPROF_STRINGS;
+	}
+	return c.overrun && blobs > 1;
 }
 
 static uint32_t string_of(struct import *in, int64_t index)
 {
-	const char *text = text_of(in, index);
-	uint32_t *known = *text ? ep_vec_at(&in->strings, (size_t)index) : &(uint32_t){ 0 };
+	struct ep_bytes text = ep_pprof_string(&in->file, index);
+	if (!text.size)
+		return 0;
+	uint64_t *known = ep_map_at(&in->strings, (uint64_t)index);
 	if (!*known)
-		*known =
-			ep_pool_add(&in->catalog->strings, text, strnlen(text, EP_MAX_STRING_SIZE));
-	return *known;
+		*known = ep_pool_add(
+			&in->builder->context.catalog->strings, text.data,
+			strnlen((const char *)text.data, EP_MIN(text.size, EP_MAX_STRING_SIZE)));
+	return (uint32_t)*known;
 }
 
-/* A count of samples goes with the measure after it. Any other measure is an event by itself. */
+static const char *text_of(struct import *in, int64_t index)
+{
+	return ep_catalog_string(in->builder->context.catalog, string_of(in, index));
+}
+
+static void *unpack_by_id(const struct import *in, enum ep_pprof_field field,
+			  const ProtobufCMessageDescriptor *type, uint64_t id)
+{
+	return id ? ep_pprof_unpack(&in->file, type, ep_map_get(&in->file.by_id[field], id)) : NULL;
+}
+
+static struct ep_pprof_type type_at(struct import *in, uint32_t offset)
+{
+	EP_AUTO_MESSAGE Pprof__Measure *measure =
+		ep_pprof_unpack(&in->file, &pprof__measure__descriptor, offset);
+	return (struct ep_pprof_type){ text_of(in, measure ? measure->name : 0),
+				       text_of(in, measure ? measure->unit : 0) };
+}
+
 static void add_events(struct import *in)
 {
-	Pprof__Measure **measures = in->profile->measures;
-	for (size_t i = 0; i < in->profile->n_measures; i++) {
-		const char *name = text_of(in, measures[i]->name);
-		bool counts = strcmp(name, "samples") == 0 || ep_ends_with(name, "_samples");
-		struct columns columns = { counts ? i : NO_COLUMN };
-		columns.period = i += counts && i + 1 < in->profile->n_measures;
-		name = text_of(in, measures[i]->name);
-		bool is_time = strcmp(text_of(in, measures[i]->unit), "nanoseconds") == 0;
-		EP_AUTO_FREE char *kept =
-			ep_strndup(is_time && strcmp(name, "cpu") == 0 ? "cpu-clock" : name, 255);
-		ep_sums_add_event(in->sums, kept, is_time);
-		ep_vec_push(&in->events, columns);
-	}
+	const struct ep_pprof_file *file = &in->file;
+	EP_VEC(struct ep_pprof_type) columns = { 0 };
+	ep_vec_for(offset, &file->measures)
+		ep_vec_push(&columns, type_at(in, *offset));
+	struct ep_pprof_types common = {
+		.period = type_at(in, file->period_measure),
+		.interval = file->numbers[EP_PPROF_PERIOD],
+		.preferred = text_of(in, file->numbers[EP_PPROF_DEFAULT_MEASURE]),
+	};
+	ep_pprof_add_events(in->builder, columns.items, columns.count, common, &in->events);
+	ep_vec_free(&columns);
 }
 
-static void add_object(struct import *in, const Pprof__Mapping *mapping)
+static uint32_t add_object(struct import *in, uint64_t id)
 {
-	EP_AUTO_FREE char *path = ep_strndup(text_of(in, mapping->path), 4095);
-	struct ep_dso_info info = { EP_OBJECT_FILE, .path = path, .name = ep_basename(path) };
-	const char *hex = text_of(in, mapping->build_id);
+	EP_AUTO_MESSAGE Pprof__Mapping *mapping =
+		unpack_by_id(in, EP_PPROF_MAPPINGS, &pprof__mapping__descriptor, id);
+	struct ep_dso_info info = { .path = text_of(in, mapping ? mapping->path : 0) };
+	const char *hex = text_of(in, mapping ? mapping->build_id : 0);
 	size_t digits = strnlen(hex, 2 * EP_MAX_OBJECT_ID_SIZE + 1);
 	if (digits && digits % 2 == 0 && strspn(hex, "0123456789abcdef") == digits) {
 		info.id = (struct ep_object_id){ EP_ID_BUILD, (uint8_t)(digits / 2) };
@@ -67,155 +109,261 @@ static void add_object(struct import *in, const Pprof__Mapping *mapping)
 			info.id.bytes[i] = (uint8_t)strtoul(
 				(char[]){ hex[2 * i], hex[2 * i + 1], 0 }, NULL, 16);
 	}
-	*ep_map_at(&in->objects, mapping->id) = ep_sums_add_object(in->sums, info);
+	return ep_builder_object(in->builder, info);
 }
 
-static const Pprof__Function *function_of(const struct import *in, const Pprof__Line *line)
+/* An export adds a namesake's object to its name, as pprof knows functions only by that. */
+static uint32_t without_object(struct import *in, uint32_t name, uint32_t object)
 {
-	static const Pprof__Function unknown = { 0 };
-	return ep_map_get_pointer(&in->functions, line->function) ?: &unknown;
+	struct ep_catalog *catalog = in->builder->context.catalog;
+	const struct ep_object *holder = &catalog->objects.items[object];
+	const char *text = ep_catalog_string(catalog, name), *open = strrchr(text, '(');
+	if (!open || open == text || open[-1] != ' ' || !ep_ends_with(open, ")"))
+		return name;
+	EP_AUTO_FREE char *label = ep_strndup(open + 1, strlen(open) - 2);
+	bool is_its_own =
+		strcmp(ep_basename(label), ep_catalog_string(catalog, holder->label)) == 0;
+	return is_its_own ? ep_pool_add(&catalog->strings, text, (size_t)(open - 1 - text)) : name;
+}
+
+/* Where there is neither an address nor a binary, the profiler was an interpreter's. */
+static void name_function(struct import *in, const Pprof__Location *location,
+			  const Pprof__Function *from, struct ep_function *function)
+{
+	const struct ep_catalog *catalog = in->builder->context.catalog;
+	if (!location->address &&
+	    catalog->objects.items[function->object].kind == EP_OBJECT_UNKNOWN)
+		function->object = ep_builder_object(
+			in->builder, (struct ep_dso_info){ EP_OBJECT_INTERPRETED,
+							   .path = text_of(in, from->file) });
+	function->name =
+		without_object(in, string_of(in, from->name) ?: string_of(in, from->system_name),
+			       function->object);
+	if (catalog->objects.items[function->object].kind == EP_OBJECT_INTERPRETED)
+		function->start = (uint32_t)from->start_line;
+	else if (function->name)
+		function->start = 0;
 }
 
 static uint32_t add_frame(struct import *in, const Pprof__Location *location)
 {
-	struct ep_catalog *catalog = in->catalog;
-	uint32_t object =
-		(uint32_t)ep_map_get(&in->objects, location->mapping) ?: in->unknown_object;
-	uint32_t name = 0, place = 0;
+	uint64_t *object = ep_map_at(&in->objects, location->mapping);
+	*object = *object ?: add_object(in, location->mapping);
+	struct ep_function function = { (uint32_t)*object, .start = location->address };
+	struct ep_frame frame = { location->address };
 	for (size_t depth = 0; depth < EP_MIN(location->n_lines, EP_MAX_INLINE_DEPTH); depth++) {
 		const Pprof__Line *line = location->lines[location->n_lines - 1 - depth];
-		const Pprof__Function *function = function_of(in, line);
-		uint32_t own_name = string_of(in, function->name);
-		name = depth ? name : own_name;
-		if (depth && !own_name)
+		EP_AUTO_MESSAGE Pprof__Function *from = unpack_by_id(
+			in, EP_PPROF_FUNCTIONS, &pprof__function__descriptor, line->function);
+		if (!from || (depth && !string_of(in, from->name)))
 			break;
-		ep_vec_push(&catalog->locations,
-			    { place, depth ? own_name : 0, string_of(in, function->file),
-			      (uint32_t)line->number });
-		place = (uint32_t)catalog->locations.count - 1;
+		if (!depth)
+			name_function(in, location, from, &function);
+		frame.location = ep_builder_location(
+			in->builder,
+			(struct ep_location){ frame.location, depth ? string_of(in, from->name) : 0,
+					      string_of(in, from->file), (uint32_t)line->number });
 	}
-	uint32_t function =
-		name ? ep_sums_function(in->sums, object, name)
-		     : ep_catalog_add_function(catalog, object, 0, location->address, 0);
-	ep_vec_push(&catalog->frames, { location->address, function, place });
-	return (uint32_t)catalog->frames.count - 1;
+	frame.function = ep_builder_function(in->builder, function);
+	frame.address = EP_MAX(frame.address, function.start);
+	return ep_builder_frame(in->builder, frame);
 }
 
 static uint32_t frame_of(struct import *in, uint64_t id)
 {
 	static const Pprof__Location unknown = { 0 };
-	uint64_t *known = ep_map_at(&in->sums->frames, id);
-	if (!*known)
-		*known = add_frame(in, ep_map_get_pointer(&in->locations, id) ?: &unknown);
-	return (uint32_t)*known;
+	id = ep_map_get(&in->file.by_id[EP_PPROF_LOCATIONS], id) ? id : 0;
+	uint32_t frame = (uint32_t)ep_map_get(&in->frames, id);
+	if (frame)
+		return frame;
+	EP_AUTO_MESSAGE Pprof__Location *location =
+		unpack_by_id(in, EP_PPROF_LOCATIONS, &pprof__location__descriptor, id);
+	*ep_map_at(&in->frames, id) = frame = add_frame(in, location ?: &unknown);
+	return frame;
 }
 
-static uint32_t stack_of(struct import *in, const Pprof__Sample *sample)
+static int find_stack(struct import *in, const Pprof__Sample *sample, uint32_t *stack,
+		      struct ep_error *err)
 {
-	if (!sample->n_locations)
-		return ep_sums_node(in->sums, EP_STACK_ABSENT, frame_of(in, 0));
-	size_t count = EP_MIN(sample->n_locations, EP_MAX_NODE_DEPTH);
-	const Pprof__Location *outermost =
-		ep_map_get_pointer(&in->locations, sample->locations[count - 1]);
-	uint32_t node = count < sample->n_locations ? EP_STACK_TRUNCATED : EP_STACK_COMPLETE;
-	if (!node && count > 1 && outermost && outermost->n_lines == 1) {
-		node = ep_state_of_marker(text_of(in, function_of(in, outermost->lines[0])->name));
-		count -= node != EP_STACK_COMPLETE;
+	const struct ep_catalog *catalog = in->builder->context.catalog;
+	in->stack.count = 0;
+	for (size_t i = 0; i < EP_MIN(sample->n_locations, EP_MAX_NODE_DEPTH + 1); i++) {
+		ep_vec_push(&in->stack, frame_of(in, sample->locations[i]));
+		if (ep_builder_check_size(in->builder, err) < 0)
+			return -1;
 	}
-	while (count--)
-		node = ep_sums_node(in->sums, node, frame_of(in, sample->locations[count]));
-	return node;
+	enum ep_stack_state state = EP_STACK_COMPLETE;
+	if (in->stack.count > 1) {
+		const struct ep_frame *outermost = &catalog->frames.items[*ep_vec_last(&in->stack)];
+		state = ep_state_of_marker(
+			ep_catalog_string(catalog, ep_frame_function(catalog, outermost)->name));
+		in->stack.count -= state != EP_STACK_COMPLETE;
+	}
+	*stack = ep_builder_stack(in->builder, state, &in->stack);
+	return 0;
 }
 
-/* Those that every sample has become the run's. */
-static void take_labels(struct import *in, const Pprof__Sample *sample, struct ep_stack_sum *sum)
+static void take_labels(struct import *in, const Pprof__Sample *sample, struct ep_sum_key *key)
 {
-	EP_CLEANUP(ep_string_vec_free) ep_string_vec others = { 0 };
-	ep_string_vec *common = &in->sums->context.recording->header.labels;
-	bool is_first = sample == in->profile->samples[0];
-	for (size_t i = 0; i < sample->n_labels; i++) {
+	in->labels.count = 0;
+	for (size_t i = 0; i < sample->n_labels && in->labels.count <= MAX_LABELS_SIZE; i++) {
 		const Pprof__Label *label = sample->labels[i];
-		const char *key = text_of(in, label->key);
-		if (strcmp(key, "comm") == 0) {
-			sum->comm = string_of(in, label->text);
-		} else if (strcmp(key, "pid") == 0 || strcmp(key, "tid") == 0) {
-			*(*key == 'p' ? &sum->pid : &sum->tid) = (uint32_t)label->number;
-		} else if (is_first || common->count) {
-			EP_AUTO_FREE char *text =
-				ep_format("%.*s=%.*s", EP_MAX_LABEL_KEY, key, EP_MAX_LABEL_VALUE,
-					  text_of(in, label->text));
-			ep_set_label(&others, text, NULL, &(struct ep_error){ 0 });
+		const char *name = text_of(in, label->key), *text = text_of(in, label->text);
+		if (*text && strcmp(name, "comm") == 0) {
+			key->comm = string_of(in, label->text);
+		} else if (*text) {
+			ep_sample_labels_put(&in->labels, name, text, false);
+		} else if (strcmp(name, "pid") == 0 || strcmp(name, "tid") == 0) {
+			*(*name == 'p' ? &key->pid : &key->tid) = (uint32_t)label->number;
+		} else if (label->number || label->unit) { /* pprof too ignores an empty one. */
+			const char *unit = text_of(in, label->unit);
+			EP_AUTO_FREE char *number =
+				ep_format("%" PRId64 "%s%s", label->number, *unit ? " " : "", unit);
+			ep_sample_labels_put(&in->labels, name, number, true);
 		}
 	}
-	is_first ? ep_labels_update(common, &others) : ep_labels_intersect(common, &others);
+	size_t known = ep_pool_count(&in->builder->labels);
+	key->labels = ep_pool_add(&in->builder->labels, in->labels.items, in->labels.count);
+	in->label_bytes += key->labels == known ? in->labels.count : 0;
 }
 
-static int add_sample(struct import *in, const Pprof__Sample *sample, struct ep_error *err)
+static int add_sample(struct import *in, uint64_t offset, struct ep_error *err)
 {
-	const char *name = in->sums->context.input->name;
-	if (sample->n_values != in->profile->n_measures)
-		return ep_fail(err, EP_ERR_FORMAT, 0, "check it with 'go tool pprof'",
-			       "a sample of %s has %zu values for %zu measures", name,
-			       sample->n_values, in->profile->n_measures);
-	struct ep_stack_sum sum = { 0, stack_of(in, sample), .pid = UINT32_MAX, .tid = UINT32_MAX };
-	take_labels(in, sample, &sum);
-	for (; sum.event < in->events.count; sum.event++) {
-		struct columns at = in->events.items[sum.event];
-		int64_t period = sample->values[at.period];
-		int64_t samples = at.samples == NO_COLUMN ? 0 : sample->values[at.samples];
-		if (period < 0 || samples < 0)
-			return ep_fail(err, EP_ERR_UNSUPPORTED, 0,
-				       "give the two profiles to 'evprof diff' instead",
-				       "%s has negative values, as a difference of profiles does",
-				       name);
-		sum.period = (uint64_t)period;
-		sum.samples = samples ? (uint64_t)samples : period != 0;
-		if (sum.samples)
-			ep_vec_push(&in->sums->all, sum);
+	const char *name = in->builder->context.input->name;
+	EP_AUTO_MESSAGE Pprof__Sample *sample =
+		ep_pprof_unpack(&in->file, &pprof__sample__descriptor, offset);
+	if (!sample)
+		return ep_fail(err, EP_ERR_FORMAT, 0, REMEDY,
+			       "a sample of %s is malformed, or passes the limit of 512 KiB", name);
+	if (sample->n_values != in->file.measures.count)
+		return ep_fail(err, EP_ERR_FORMAT, 0, REMEDY,
+			       "a sample of %s has %zu values for %zu types", name,
+			       sample->n_values, in->file.measures.count);
+	struct ep_stack_sum sum = { .key = { .pid = EP_NO_THREAD, .tid = EP_NO_THREAD } };
+	if (find_stack(in, sample, &sum.key.stack, err) < 0)
+		return -1;
+	take_labels(in, sample, &sum.key);
+	if (in->labels.count > MAX_LABELS_SIZE ||
+	    in->label_bytes > 16 * EP_MIB + 200 * in->builder->context.input->size)
+		return ep_fail(err, EP_ERR_LIMIT, 0, "remove some with 'go tool pprof -taghide'",
+			       "the labels of %s pass the limit", name);
+	ep_vec_for(event, &in->events) {
+		sum.key.event = event->evsel->index;
+		ep_pprof_weigh(event, sample->values, &sum);
+		ep_builder_add_sum(in->builder, sum);
+		/* A difference of two profiles has the errors of both. */
+		if (sum.period < 0 || sum.samples < 0) {
+			struct ep_measure *measure = &event->evsel->measure;
+			measure->kind = EP_MEASURE_CHANGE;
+			if (measure->precision == EP_PRECISION_SAMPLED)
+				measure->precision = EP_PRECISION_UNKNOWN;
+		}
 	}
-	return 0;
+	return ep_builder_check_size(in->builder, err);
+}
+
+/* Those of a set that a run can have: texts, whose keys are plain and not repeated. */
+static void find_run_labels(struct ep_bytes text, ep_string_vec *labels)
+{
+	EP_CLEANUP(ep_sample_label_free) struct ep_sample_label label = { 0 };
+	while (ep_sample_labels_take(&text, &label)) {
+		EP_AUTO_FREE char *whole = ep_format("%s=%s", ep_buffer_string(&label.key),
+						     ep_buffer_string(&label.value));
+		if (label.is_number || ep_labels_have(labels, whole, false) ||
+		    ep_set_label(labels, whole, NULL, &(struct ep_error){ 0 }) < 0)
+			continue;
+		if (strcmp(*ep_vec_last(labels), whole) != 0 ||
+		    ep_label_key_length(whole) != label.key.count)
+			free(labels->items[--labels->count]);
+	}
+}
+
+static uint32_t add_without(struct ep_pool *pool, struct ep_bytes text, const ep_string_vec *common)
+{
+	EP_AUTO_BUFFER ep_buffer rest = { 0 };
+	EP_CLEANUP(ep_sample_label_free) struct ep_sample_label label = { 0 };
+	while (ep_sample_labels_take(&text, &label)) {
+		const char *key = ep_buffer_string(&label.key),
+			   *value = ep_buffer_string(&label.value);
+		const char *shared = ep_labels_find(common, key);
+		if (!shared || strcmp(shared, value) != 0)
+			ep_sample_labels_put(&rest, key, value, label.is_number);
+	}
+	return ep_pool_add(pool, rest.items, rest.count);
+}
+
+/* The labels that every sample has become the run's. */
+static void lift_common_labels(struct ep_builder *builder)
+{
+	ep_string_vec *common = &builder->context.recording->header.labels;
+	ep_vec_for(sum, &builder->sums) {
+		EP_CLEANUP(ep_string_vec_free) ep_string_vec own = { 0 };
+		find_run_labels(ep_pool_get(&builder->labels, sum->key.labels), &own);
+		(sum == builder->sums.items ? ep_labels_update : ep_labels_intersect)(common, &own);
+		if (!common->count)
+			return;
+	}
+	struct ep_pool rest = { 0 };
+	ep_vec_for(sum, &builder->sums)
+		sum->key.labels =
+			add_without(&rest, ep_pool_get(&builder->labels, sum->key.labels), common);
+	ep_pool_free(&builder->labels);
+	builder->labels = rest;
+}
+
+static void describe(struct import *in)
+{
+	struct ep_recording *recording = in->builder->context.recording;
+	const int64_t *numbers = in->file.numbers;
+	recording->header.started_wall_ns = (uint64_t)EP_MAX(numbers[EP_PPROF_START_NS], 0);
+	ep_vec_push(
+		&recording->runs,
+		{ .ended = true, .wall_ns = (uint64_t)EP_MAX(numbers[EP_PPROF_DURATION_NS], 0) });
+	EP_AUTO_MESSAGE Pprof__Mapping *program =
+		ep_pprof_unpack(&in->file, &pprof__mapping__descriptor, in->file.first_mapping);
+	if (program && *text_of(in, program->path))
+		ep_vec_push(&recording->header.command, ep_strdup(text_of(in, program->path)));
 }
 
 static int add_profile(struct import *in, struct ep_error *err)
 {
-	const Pprof__Profile *profile = in->profile;
-	struct ep_recording *recording = in->sums->context.recording;
-	recording->format = "pprof";
-	recording->header.started_wall_ns = (uint64_t)EP_MAX(profile->start_ns, 0);
-	ep_vec_push(&recording->runs,
-		    { .ended = true, .wall_ns = (uint64_t)EP_MAX(profile->duration_ns, 0) });
-	if (profile->n_mappings && *text_of(in, profile->mappings[0]->path))
-		ep_vec_push(&recording->header.command,
-			    ep_strdup(text_of(in, profile->mappings[0]->path)));
+	describe(in);
 	add_events(in);
-	in->unknown_object = ep_sums_add_object(in->sums, (struct ep_dso_info){ 0 });
-	for (size_t i = 0; i < profile->n_mappings; i++)
-		add_object(in, profile->mappings[i]);
-	for (size_t i = 0; i < profile->n_functions; i++)
-		ep_map_set_pointer(&in->functions, profile->functions[i]->id,
-				   profile->functions[i]);
-	for (size_t i = 0; i < profile->n_locations; i++)
-		ep_map_set_pointer(&in->locations, profile->locations[i]->id,
-				   profile->locations[i]);
-	for (size_t i = 0; i < profile->n_samples; i++)
-		if (add_sample(in, profile->samples[i], err) < 0)
+	struct ep_bytes bytes = in->file.bytes;
+	for (struct ep_cursor c = ep_cursor_over(bytes.data, bytes.size); c.left;) {
+		uint64_t offset;
+		bool is_blob;
+		if (ep_pprof_take_field(&c, bytes.data, &offset, &is_blob) == EP_PPROF_SAMPLES &&
+		    add_sample(in, offset, err) < 0)
 			return -1;
+	}
+	lift_common_labels(in->builder);
+	for (size_t i = 0; in->builder->labels.entries.count && i < in->events.count; i++) {
+		in->events.items[i].evsel->flags |= EP_EVSEL_LABELS;
+		in->events.items[i].evsel->attr.sample_type |= PERF_SAMPLE_RAW;
+	}
 	return 0;
 }
 
-int ep_import_pprof(struct ep_sums *sums, struct ep_bytes bytes, struct ep_error *err)
+int ep_import_pprof(struct ep_builder *builder, struct ep_stream *stream, struct ep_error *err)
 {
-	Pprof__Profile *profile = pprof__profile__unpack(NULL, bytes.size, bytes.data);
-	struct import in = { sums, sums->context.catalog, profile };
-	bool is_pprof = profile && profile->n_measures && profile->n_measures <= EP_MAX_EVENTS &&
-			profile->n_strings && !*profile->strings[0];
-	int status = is_pprof ? add_profile(&in, err) : 1;
-	if (profile)
-		pprof__profile__free_unpacked(profile, NULL);
+	struct import in = { builder };
+	const char *name = builder->context.input->name;
+	if (ep_stream_peek(stream, MAX_SIZE + 1, &in.file.bytes, err) < 0)
+		return -1;
+	if (in.file.bytes.size > MAX_SIZE)
+		return ep_fail(err, EP_ERR_LIMIT, 0, "split it",
+			       "%s holds more than 512 MiB, the limit for pprof", name);
+	int status = ep_pprof_file_index(&in.file) && in.file.measures.count <= EP_MAX_EVENTS
+			     ? add_profile(&in, err)
+			     : ep_fail(err, EP_ERR_FORMAT, 0, REMEDY,
+				       "%s is a pprof file that is cut short or damaged", name);
+	ep_pprof_file_free(&in.file);
 	ep_vec_free(&in.events);
-	ep_vec_free(&in.strings);
+	ep_map_free(&in.strings);
 	ep_map_free(&in.objects);
-	ep_map_free(&in.functions);
-	ep_map_free(&in.locations);
+	ep_map_free(&in.frames);
+	ep_vec_free(&in.stack);
+	ep_buffer_free(&in.labels);
 	return status;
 }

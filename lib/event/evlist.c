@@ -39,7 +39,7 @@ struct ep_evsel *ep_evlist_add(struct ep_evlist *evlist, const char *name)
 #define OPTIONAL_STRINGS(e)                                                          \
 	{                                                                            \
 		&(e)->group_name, &(e)->pmu, &(e)->unit, &(e)->filter, &(e)->cgroup, \
-			&(e)->tracepoint_format                                      \
+			&(e)->tracepoint_format, &(e)->pprof_types                   \
 	}
 
 struct ep_evsel *ep_evlist_add_copy(struct ep_evlist *evlist, const struct ep_evsel *original)

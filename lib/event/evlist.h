@@ -23,6 +23,7 @@ enum ep_evsel_flag {
 	EP_EVSEL_HYBRID = 1 << 9,	  /* One core PMU's part of a generic event. */
 	EP_EVSEL_INTERP_FRAMES = 1 << 10, /* Its samples may end in an interpreter's frames. */
 	EP_EVSEL_WAKERS = 1 << 11,	  /* Like EP_EVSEL_OFF_CPU. */
+	EP_EVSEL_LABELS = 1 << 12, /* Its raw data are labels; see lib/profile/sample_labels.h. */
 };
 
 /* One event. It owns its strings; all but the name may be NULL. */
@@ -44,6 +45,7 @@ struct ep_evsel {
 	char *filter;
 	char *cgroup;
 	char *tracepoint_format; /* The text of tracefs's format file. */
+	char *pprof_types;	 /* See format/pprof_types.h. */
 	ep_u64_vec ids;		 /* The kernel's ID for each of its descriptors. */
 };
 

@@ -8,6 +8,8 @@
 #include "lib/base/text.h"
 #include "lib/event/hybrid.h"
 #include "lib/profile/function_name.h"
+#include "lib/profile/labels.h"
+#include "lib/profile/sample_labels.h"
 
 enum test {
 	EVENT = 1 << 0,
@@ -39,6 +41,7 @@ struct ep_filter {
 	test_results by_event, by_comm, by_frame, by_node;
 	ep_u32_vec path;
 	ep_stack_entries entries;
+	bool tests_labels;
 	unsigned ever_passed;
 	uint64_t seen, kept;
 };
@@ -135,9 +138,25 @@ const ep_intervals *ep_filter_times(const struct ep_filter *filter)
 	return &filter->times;
 }
 
+/* The reader has chosen the runs, as far as their own labels tell. */
+static bool has_wanted_labels(const struct ep_filter *filter, const struct ep_sample *sample)
+{
+	if (!filter->tests_labels)
+		return true;
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec labels = { 0 };
+	EP_CLEANUP(ep_sample_label_free) struct ep_sample_label own = { 0 };
+	for (struct ep_bytes text = ep_sample_labels(sample); ep_sample_labels_take(&text, &own);)
+		ep_vec_push(&labels, ep_format("%s=%s", ep_buffer_string(&own.key),
+					       ep_buffer_string(&own.value)));
+	ep_labels_update(&labels, &ep_run_header(filter->context.recording, sample->run)->labels);
+	return ep_labels_match(&labels, &filter->context.options->labels);
+}
+
 bool ep_filter_keeps_sample(struct ep_filter *filter, const struct ep_sample *sample)
 {
 	const struct ep_filter_options *options = filter->context.options;
+	if (!has_wanted_labels(filter, sample))
+		return false;
 	uint16_t *comm = ep_vec_at(&filter->by_comm, sample->comm);
 	if (!*comm)
 		*comm = is_listed(&options->comms,
@@ -211,6 +230,8 @@ struct ep_filter *ep_filter_new(const struct ep_filter_context *context)
 	const struct ep_recording *recording = context->recording;
 	struct ep_filter *filter = ep_new(struct ep_filter);
 	*filter = (struct ep_filter){ *context };
+	filter->tests_labels = context->options->labels.count &&
+			       ep_evlist_any(&context->recording->evlist, ep_evsel_has_labels);
 	struct ep_interval span = { recording->first_time, recording->last_time };
 	ep_vec_for(range, &options->times)
 		ep_vec_push(&filter->times, ep_time_range_within(range, span));

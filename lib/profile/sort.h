@@ -88,6 +88,9 @@ void ep_sort_key_show(const struct ep_sort_key *key, ep_buffer *out,
 int ep_sort_key_compare(const struct ep_sort_key *key, const struct ep_catalog *catalog, uint64_t a,
 			uint64_t b);
 
+/* Marks the key `labels`, whose field_text is all of a sample's own labels. */
+uint64_t ep_sort_labels_of(const struct ep_sort_input *input);
+
 /* The table, which ends with a zeroed row; and one key each for all tracepoint fields and for all
  * labels. */
 extern const struct ep_sort_key ep_sort_keys[];

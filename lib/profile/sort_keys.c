@@ -52,6 +52,11 @@ OF_SAMPLE(source_symbol_of, ep_frame_function(s->catalog, branch_end(s, 0))->lab
 OF_SAMPLE(target_symbol_of, ep_frame_function(s->catalog, branch_end(s, 1))->label)
 OF_SAMPLE(prediction_of, branch_flags(s) & (BRANCH_MISPREDICTED | BRANCH_PREDICTED))
 
+uint64_t ep_sort_labels_of(const struct ep_sort_input *input)
+{
+	return input->field_text;
+}
+
 static const char *const memory_levels[] = {
 	"[unknown]",
 	"L1",
@@ -187,6 +192,7 @@ const struct ep_sort_key ep_sort_keys[] = {
 	{ "blocked_in", NULL, "Blocked in", TEXT, .wait_text = EP_WAIT_CALL,
 	  .of_sample = field_of },
 	{ "waker", NULL, "Woken by", FUNCTION, .wait_text = EP_WAIT_WAKER, .of_sample = field_of },
+	{ "labels", NULL, "Labels", TEXT, .of_sample = ep_sort_labels_of },
 	{ "cgroup", NULL, "Cgroup", EP_VALUE_PATH, .show = show_string, .of_sample = cgroup_of,
 	  NEEDS(CGROUP, "--all-cgroups") },
 	{ "daddr", "symbol_daddr", "Data address", ADDRESS, .of_sample = address_of,

@@ -45,7 +45,7 @@ void ep_trend_markdown(const struct ep_trend *trend, FILE *out)
 	ep_trend_say_hosts(&text, trend);
 	print_text(out, "", &text, "\n");
 	ep_vec_for(event, &trend->events) {
-		ep_text_escape(&text, event->name, "");
+		ep_trend_say_event(&text, event);
 		print_text(out, "\n**", &text,
 			   "**\n\n| Function | Object | Newest | Points | Changes "
 			   "|\n|---|---|--:|---|---|\n");

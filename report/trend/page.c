@@ -139,7 +139,7 @@ void ep_trend_page(const struct ep_trend *trend, FILE *out)
 	ep_trend_say_hosts(&text, trend);
 	print_text(out, "<p class=\"host\">", &text, "</p>\n");
 	ep_vec_for(event, &trend->events) {
-		ep_text_escape(&text, event->name, "");
+		ep_trend_say_event(&text, event);
 		print_text(out, "<h2>", &text,
 			   " <small>per run</small></h2>\n<div class=\"rows\">\n");
 		ep_vec_for(row, &event->rows)

@@ -62,7 +62,7 @@ void ep_trend_text(const struct ep_trend *trend, FILE *out)
 	print_remark(&page, 0, EP_STYLE_YELLOW);
 	ep_vec_for(event, &trend->events) {
 		fputc('\n', out);
-		ep_text_escape(&page.text, event->name, "");
+		ep_trend_say_event(&page.text, event);
 		ep_buffer_text(&page.text,
 			       ": a run of the newest point, and all points from the oldest on");
 		print_remark(&page, 0, EP_STYLE_BOLD);

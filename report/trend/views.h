@@ -11,6 +11,8 @@ ep_trend_view ep_trend_text, ep_trend_json, ep_trend_markdown, ep_trend_page;
 struct ep_shown ep_trend_show_cost(const struct ep_trend *trend, const struct ep_trend_event *event,
 				   const struct ep_trend_row *row, double cost);
 /* Each of these appends safe text. */
+void ep_trend_say_event(ep_buffer *out,
+			const struct ep_trend_event *event); /* With its own unit. */
 void ep_trend_say_name(ep_buffer *out, const struct ep_trend_row *row, size_t width);
 /* "40 points by commit, from 4f2a to 9c1e; 120 runs." */
 void ep_trend_say_points(ep_buffer *out, const struct ep_trend *trend);

@@ -20,6 +20,13 @@ struct ep_shown ep_trend_show_cost(const struct ep_trend *trend, const struct ep
 	return ep_show_cost(&event->measure, cost, trend->options.normalize && row->function);
 }
 
+void ep_trend_say_event(ep_buffer *out, const struct ep_trend_event *event)
+{
+	ep_text_escape(out, event->name, "");
+	ep_buffer_text(out, *event->measure.own_unit ? " in " : "");
+	ep_text_escape(out, event->measure.own_unit, "");
+}
+
 void ep_trend_say_name(ep_buffer *out, const struct ep_trend_row *row, size_t width)
 {
 	EP_AUTO_BUFFER ep_buffer name = { 0 };

@@ -1,4 +1,5 @@
-/* Input: a byte that chooses the command, then a file of pprof or folded stacks. */
+/* Input: a byte that chooses the command, then a file of pprof, folded stacks or bpftrace's maps.
+ */
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -119,7 +119,21 @@ def unwind(recordings):
 
 def imports(recordings):
     folded = b"\xef\xbb\xbfapp;[broken];main;parse 3\r\n\n# note\nmain;a b 4"
-    return for_each_command([folded, gzip.compress(folded), small_pprof()])
+    spy = b"<module> (a.py:4);<lambda> (b/a.py:3) 7 0.5\n 5 -1e3\nread_[k] 1 2"
+    maps = b"@ns[\n    read+7\n    0x4010\n, \n    asm_exc+1\n, app]: 12\n"
+    return for_each_command([folded, gzip.compress(folded), spy, maps, small_pprof()])
+
+
+def perf_script(recordings):
+    stacks = (
+        b"# hostname : a\nmy app  42/43 [001]  1.000250:     250000 cpu-clock:pppH: \n"
+        b"\tffffffff81000010 read+0x10 ([kernel.kallsyms])\n\t1185 mix+0x1c\n"
+        b"  w.cc:4 (inlined)\n"
+        b"\t1185 f(int)+0x1c (/w (deleted))\n  w[1185]\n"
+        b"\t7f10 JS:*f /a.js:1:2 (/tmp/perf-7.map)\n\n"
+    )
+    flat = b"   app  42  2.5: sched:sched_switch: prev_comm=a      4010 [unknown] ([unknown])\n"
+    return for_each_command([stacks, stacks + flat, b"app 42 \n\t1185 main\n"])
 
 
 def small_pprof():

@@ -21,7 +21,7 @@ $(BUILD)/fuzz/stat_main.o: $(call objects,record/cmd_stat.c)
 	$(rename_main)
 $(BUILD)/fuzz/%_main.o: $(BUILD)/obj/report/cmd_%.o
 	$(rename_main)
-$(BUILD)/fuzz/evp $(BUILD)/fuzz/perf_data $(BUILD)/fuzz/imports: $(call objects,tests/fuzz/commands.c) $(FUZZED_COMMANDS)
+$(BUILD)/fuzz/evp $(BUILD)/fuzz/perf_data $(BUILD)/fuzz/imports $(BUILD)/fuzz/perf_script: $(call objects,tests/fuzz/commands.c) $(FUZZED_COMMANDS)
 $(BUILD)/fuzz/unwind: $(call objects,tests/support/stack_rig.c)
 $(BUILD)/fuzz/perf_map $(BUILD)/fuzz/jitdump: $(call objects,tests/fuzz/jit.c)
 $(FUZZ:%=$(BUILD)/fuzz/%): $(BUILD)/fuzz/%: $(addprefix $(BUILD)/obj/tests/fuzz/,%_fuzz.o fuzz.o) $(ARCHIVE)

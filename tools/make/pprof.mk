@@ -6,7 +6,7 @@ PPROF_CODE := $(BUILD)/generated/pprof.pb-c
 $(PPROF_CODE).c: format/export/pprof.proto
 	$(call show,PROTO) $(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
 
-$(call objects,format/export/pprof.c format/import/pprof.c): $(PPROF_CODE).c
+$(call objects,format/export/pprof.c format/import/pprof.c format/import/pprof_file.c): $(PPROF_CODE).c
 $(ARCHIVE): $(BUILD)/obj/pprof.pb-c.o
 $(BUILD)/obj/pprof.pb-c.o: $(PPROF_CODE).c $(BUILD)/obj/flags
 	$(call show,CC) $(COMPILE) -c $< -o $@
