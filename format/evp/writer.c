@@ -14,6 +14,7 @@ struct ep_writer {
 	struct ep_block verbatim_block;
 	struct ep_payload scratch;
 	struct ep_ending ending;
+	bool is_cut_short;
 	struct ep_writer_stats stats;
 };
 
@@ -161,11 +162,18 @@ int ep_writer_end_run(struct ep_writer *writer, const struct ep_run *run, struct
 	return status;
 }
 
+void ep_writer_cut_short(struct ep_writer *writer)
+{
+	writer->is_cut_short = true;
+}
+
 int ep_writer_finish(struct ep_writer *writer, const struct ep_writer_ending *ending,
 		     struct ep_error *err)
 {
 	if (ep_writer_restart_tables(writer, err) < 0 || describe(writer, err) < 0)
 		return -1;
+	if (writer->is_cut_short)
+		return 0;
 	ep_vec_resize(&writer->ending.totals, writer->options.evlist->evsels.count);
 	for (size_t i = 0; ending->lost && i < writer->ending.totals.count; i++)
 		writer->ending.totals.items[i].lost = ending->lost[i];

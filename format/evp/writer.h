@@ -55,6 +55,8 @@ struct ep_writer_ending {
 	enum ep_file_state source_state; /* For a conversion: the state of its input. */
 };
 
+/* The file will get no end block, and so read as truncated. */
+void ep_writer_cut_short(struct ep_writer *writer);
 /* Writes lines, late names and attachments, the event table again, and the end block. */
 int ep_writer_finish(struct ep_writer *writer, const struct ep_writer_ending *ending,
 		     struct ep_error *err);

@@ -79,9 +79,10 @@ bool ep_parse_thread_stat(const char *line, struct ep_thread_stat *stat)
 		.state = close[2],
 		.parent = (int)field[PPID],
 		.cpu = (uint32_t)field[PROCESSOR],
-		.own = { field[MINFLT], field[MAJFLT], (field[UTIME] + field[STIME]) * tick_ns },
+		.own = { field[MINFLT], field[MAJFLT], (field[UTIME] + field[STIME]) * tick_ns,
+			 field[UTIME] * tick_ns },
 		.children = { field[CMINFLT], field[CMAJFLT],
-			      (field[CUTIME] + field[CSTIME]) * tick_ns },
+			      (field[CUTIME] + field[CSTIME]) * tick_ns, field[CUTIME] * tick_ns },
 	};
 	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
 	return true;

@@ -17,7 +17,7 @@ long ep_status_number(pid_t tid, const char *key);
 
 struct ep_task_totals {
 	uint64_t minor_faults, major_faults;
-	uint64_t cpu_ns; /* In steps of a clock tick. */
+	uint64_t cpu_ns, user_ns; /* In steps of a clock tick. */
 };
 
 struct ep_thread_stat {

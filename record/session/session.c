@@ -186,6 +186,8 @@ static void watch_run(struct session *s, const struct ep_watch *watch)
 	ep_children_end(&children, &s->notes);
 	if (err.kind)
 		say_failure(s, &err);
+	if (ep_sources_failure(&s->sources))
+		say_failure(s, ep_sources_failure(&s->sources));
 	check_worker(s);
 	take_status(s, run.exit_status);
 	if (reason == EP_STOP_FULL)
@@ -250,7 +252,7 @@ static void finish(struct session *s)
 	say_notes(s, &s->notes);
 	say_notes(s, &s->worker_notes);
 
-	await_command(s, s->no_writing ? "sampling has stopped" : "the recording is complete");
+	await_command(s, s->failed ? "sampling has stopped" : "the recording is complete");
 	if (s->no_writing || s->settings->store.quiet)
 		return;
 	EP_AUTO_FREE char *summary =

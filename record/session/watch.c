@@ -94,7 +94,7 @@ static enum ep_stop_reason reason_to_stop(struct watching *w, bool tasks_live, s
 	const struct ep_signals *signals = watch->signals;
 	if (ep_workload_wait(watch->workload, false, run))
 		return EP_STOP_COMMAND_ENDED;
-	if (watch->worker->failed)
+	if (watch->worker->failed || ep_sources_failure(watch->sources))
 		return EP_STOP_FAILURE;
 	if (watch->worker->full)
 		return EP_STOP_FULL;

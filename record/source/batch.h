@@ -21,6 +21,7 @@ struct ep_batch {
 	bool has_only_samples;	 /* Others may name files that must be opened soon. */
 	bool has_losses;	 /* Set by the store, if a record tells of one. */
 	bool is_partial;	 /* Older records stay in a source until the next snapshot. */
+	bool is_cut_short;	 /* A source has failed, so the file is left unfinished. */
 	enum ep_action action;
 	uint64_t time;	   /* Of the action, by the samples' clock. */
 	ep_u64_vec lost;   /* By event, since the last batch that had any. */

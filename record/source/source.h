@@ -22,6 +22,7 @@ struct ep_source {
 	const struct ep_source_ops *ops;
 	struct ep_source_options options;
 	struct ep_events *events; /* The sampler's, which the other sources borrow. */
+	struct ep_error failure;  /* Its kind is set if the source has ended before its time. */
 };
 
 enum ep_source_ability {

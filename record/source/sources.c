@@ -48,6 +48,7 @@ void ep_sources_drain(struct ep_sources *sources, size_t backlog, bool snapshot,
 {
 	ep_vec_for(source, &sources->all)
 		(*source)->ops->drain(*source, backlog, snapshot, batch);
+	batch->is_cut_short = ep_sources_failure(sources);
 
 	/* The orderer holds a round's records until the next round ends, even an empty one. */
 	bool is_round = !batch->is_partial && (batch->bytes || snapshot);
@@ -56,6 +57,14 @@ void ep_sources_drain(struct ep_sources *sources, size_t backlog, bool snapshot,
 		ep_build_round(&round);
 	ep_batch_add(batch, &round);
 	sources->must_end_round = is_round;
+}
+
+const struct ep_error *ep_sources_failure(const struct ep_sources *sources)
+{
+	ep_vec_for(source, &sources->all)
+		if ((*source)->failure.kind)
+			return &(*source)->failure;
+	return NULL;
 }
 
 void ep_sources_disable(struct ep_sources *sources)

@@ -26,5 +26,7 @@ bool ep_sources_wait(struct ep_sources *sources, int other_fd, uint64_t timeout_
 /* Makes one pass over them, and ends the batch with a FINISHED_ROUND where that frees records. */
 void ep_sources_drain(struct ep_sources *sources, size_t backlog, bool snapshot,
 		      struct ep_batch *batch);
+/* NULL unless one has ended before its time. */
+const struct ep_error *ep_sources_failure(const struct ep_sources *sources);
 void ep_sources_disable(struct ep_sources *sources);
 void ep_sources_close(struct ep_sources *sources);

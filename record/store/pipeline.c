@@ -176,6 +176,8 @@ static void act(struct ep_pipeline *p, struct ep_batch *batch)
 
 int ep_pipeline_take(struct ep_pipeline *p, struct ep_batch *batch, struct ep_error *err)
 {
+	if (batch->is_cut_short && p->files.writer)
+		ep_writer_cut_short(p->files.writer);
 	size_t held = send_batch(p, batch);
 	if (ep_batching_should_resolve(&p->batching, batch, held, ep_now_ns())) {
 		control(p, EP_STAGE_RELEASE, batch);

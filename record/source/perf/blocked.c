@@ -6,6 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/event/build.h"
 #include "lib/unwind/unwind.h"
+#include "record/source/ptrace/kernel/trampoline.h"
 
 /* A sample with this and both callchains still fits a record. */
 #define LARGEST_DUMP (60 * EP_KIB)
@@ -40,12 +41,20 @@ static struct ep_bytes copy_stack(struct reader *reader, pid_t tid, uint64_t sp)
 	return (struct ep_bytes){ reader->dump, (size_t)EP_MAX(size, 0) };
 }
 
+static bool read_wait(struct ep_thread_id thread, struct ep_thread_wait *wait)
+{
+	if (!ep_thread_wait_read(thread, wait))
+		return false;
+	ep_trampoline_see_through(thread.tid, &wait->pc, &wait->sp);
+	return true;
+}
+
 static void add_sample(struct reader *reader, struct ep_thread_id thread, uint32_t cpu,
 		       ep_buffer *out)
 {
 	const struct perf_event_attr *attr = &reader->evsel->attr;
 	struct ep_thread_wait wait, again;
-	if (!ep_thread_wait_read(thread, &wait))
+	if (!read_wait(thread, &wait))
 		return;
 	ep_u64_vec *chain = &reader->chain;
 	chain->count = 0;
@@ -74,7 +83,7 @@ static void add_sample(struct reader *reader, struct ep_thread_id thread, uint32
 		sample.stack_dump = copy_stack(reader, thread.tid, wait.sp);
 	}
 	/* If it has moved meanwhile, the copy is torn, and the kernel reports its next wait. */
-	if (!ep_thread_wait_read(thread, &again) || memcmp(&wait, &again, sizeof(wait)) != 0)
+	if (!read_wait(thread, &again) || memcmp(&wait, &again, sizeof(wait)) != 0)
 		return;
 	sample.time = now(reader->events);
 	ep_build_sample(out, attr, &sample);

@@ -45,36 +45,27 @@ static bool is_out_of_reach(struct ep_thread_id id)
 	       ep_status_number(id.tid, "TracerPid") != getpid();
 }
 
-static void add_thread(struct ep_tracer *tracer, struct ep_thread_id id)
+int ep_attach(struct ep_tracer *tracer, struct ep_target *target,
+	      const struct ep_target_options *options, struct ep_error *err)
 {
-	struct ep_tracee *tracee = ep_tracer_add(tracer, id);
-	struct ep_syscall call;
-	uint64_t sp, pc;
-	ep_tracer_refresh(tracer, tracee);
-	if (!EP_REGS_KEEP_CALL && ep_blocked_call(id.tid, &call, &sp, &pc))
-		ep_restart_enter(&tracee->restart, &call, pc, sp);
-}
-
-int ep_attach(struct ep_tracer *tracer, struct ep_error *err)
-{
-	struct ep_target *target = tracer->options.target;
-	long flags = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC;
+	long flags = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
 	if (target->inherit)
 		flags |= PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
-	for (size_t i = 0; i < target->threads.count ||
-			   (!target->is_command && target->inherit &&
-			    ep_target_find_new_threads(target, tracer->options.target_options));
+	for (size_t i = 0;
+	     i < target->threads.count || (!target->is_command && target->inherit &&
+					   ep_target_find_new_threads(target, options));
 	     i++) {
 		struct ep_thread_id id = target->threads.items[i];
 		if (ptrace(PTRACE_SEIZE, id.tid, 0, flags) == 0) {
-			add_thread(tracer, id);
+			ep_tracer_add_seized(tracer, id);
 			continue;
 		}
 		int cause = errno;
 		if (is_out_of_reach(id))
 			return explain(id.tid, target->is_command, cause, err);
 	}
-	return tracer->threads.used ? 0 : explain(target->threads.items[0].pid, false, ESRCH, err);
+	return ep_tracer_threads(tracer) ? 0
+					 : explain(target->threads.items[0].pid, false, ESRCH, err);
 }
 
 int ep_attach_probe(struct ep_error *err)

@@ -12,20 +12,32 @@
 #include "lib/base/libc.h"
 #include "record/process/priority.h"
 #include "record/source/ptrace/attach.h"
-#include "record/source/ptrace/stops.h"
-#include "record/source/ptrace/ticks.h"
+#include "record/source/ptrace/channel.h"
 
 #define PRIORITY_STEPS 20
 #define SEND_NS (20 * EP_NS_PER_MS)
 #define SEND_BYTES (256 * EP_KIB)
-/* A thread on another CPU stops sooner than this process could sleep and be woken. */
-#define SPIN_NS (60 * EP_NS_PER_US)
-#define FINISH_NS (100 * EP_NS_PER_MS)
-#define NEVER UINT64_MAX
+#define MOST_UNSENT (4 * EP_MIB)
+#define STOPS_AT_ONCE 32 /* Then deadlines get their turn. */
+/* For making the timers as it attaches, and for deleting them as it leaves. */
+#define PATIENCE_NS (100 * EP_NS_PER_MS)
+#define PATIENCE_PER_THREAD_NS EP_NS_PER_MS
 
 enum {
 	CONTROL_FD = STDERR_FILENO + 1,
 	CHANNEL_FD,
+};
+
+struct loop {
+	struct ep_linux host;
+	struct ep_emitter emitter;
+	struct ep_tracer *tracer;
+	struct ep_channel channel;
+	struct ep_notes notes;
+	int stops_fd;
+	bool may_have_stops;
+	uint64_t sent_ns;
+	size_t unsent; /* Bytes that the pipe had no room for. */
 };
 
 /* It must not keep the command's pipes, or the recording, open. */
@@ -56,110 +68,150 @@ static int listen_for_stops(void)
 	return signalfd(-1, &child, SFD_NONBLOCK);
 }
 
-/* Returns whether control_fd, which may be -1, is readable. */
-static bool take_stops_until(struct ep_tracer *tracer, int stops_fd, int control_fd,
-			     uint64_t deadline_ns)
+static void send_news(struct loop *loop)
 {
-	struct pollfd fds[] = { { stops_fd, POLLIN }, { control_fd, POLLIN } };
-	uint64_t now = ep_now_ns(), left = deadline_ns - EP_MIN(now, deadline_ns);
+	struct ep_emitter *emitter = &loop->emitter;
+	struct ep_channel *channel = &loop->channel;
+	struct ep_notes *notes = &loop->notes;
+	if (emitter->records.count)
+		ep_channel_put(channel, EP_MESSAGE_RECORDS, emitter->records.items,
+			       emitter->records.count);
+	if (emitter->lost)
+		ep_channel_put(channel, EP_MESSAGE_LOST, &emitter->lost, sizeof(emitter->lost));
+	for (; notes->printed < notes->lines.count; notes->printed++) {
+		const char *line = notes->lines.items[notes->printed];
+		ep_channel_put(channel, EP_MESSAGE_NOTE, line, strlen(line) + 1);
+	}
+	emitter->records.count = emitter->lost = 0;
+	loop->unsent = ep_channel_write(channel);
+	emitter->is_behind = loop->unsent > MOST_UNSENT;
+	loop->sent_ns = ep_now_ns();
+}
+
+static bool take_stop(struct loop *loop, pid_t tid)
+{
+	struct ep_stop stop;
+	bool is_found = ep_linux_next_stop(&loop->host, tid, &stop);
+	if (is_found)
+		ep_tracer_take_stop(loop->tracer, &stop);
+	return is_found;
+}
+
+/* Returns whether control_fd, which may be -1, is readable. */
+static bool take_turn(struct loop *loop, int control_fd, uint64_t deadline_ns)
+{
+	struct pollfd fds[] = { { loop->stops_fd, POLLIN }, { control_fd, POLLIN } };
+	uint64_t now = ep_now_ns(), tracer_ns = ep_tracer_deadline(loop->tracer);
+	deadline_ns = loop->may_have_stops ? now : EP_MIN(deadline_ns, tracer_ns);
+	uint64_t left = deadline_ns - EP_MIN(now, deadline_ns);
 	struct timespec timeout = { (time_t)(left / EP_NS_PER_SECOND),
 				    (long)(left % EP_NS_PER_SECOND) };
-	ppoll(fds, EP_ARRAY_LEN(fds), deadline_ns == NEVER ? NULL : &timeout, NULL);
+	ppoll(fds, EP_ARRAY_LEN(fds), deadline_ns == EP_NEVER ? NULL : &timeout, NULL);
 	struct signalfd_siginfo info;
-	if (fds[0].revents && read(stops_fd, &info, sizeof(info)) > 0) {
+	if (fds[0].revents && read(loop->stops_fd, &info, sizeof(info)) > 0) {
+		take_stop(loop, (pid_t)info.ssi_pid);
 		/* Signals merge, so others may have stopped too. Finding them walks every thread.
 		 */
-		ep_stops_take(tracer, (pid_t)info.ssi_pid);
-		for (size_t left_over = tracer->threads.used + 1; ep_stops_take(tracer, -1);)
-			if (!--left_over) { /* They stop as fast as they go on: let a tick in. */
-				raise(SIGCHLD);
-				break;
-			}
+		loop->may_have_stops = ep_tracer_threads(loop->tracer) > 0;
 	}
+	for (int i = 0; loop->may_have_stops && i < STOPS_AT_ONCE; i++)
+		loop->may_have_stops = take_stop(loop, 0);
+	ep_tracer_take_time(loop->tracer);
 	return fds[1].revents;
 }
 
-static void take_asked_stops(struct ep_tracer *tracer)
+static uint64_t time_to_send(const struct loop *loop)
 {
-	ep_u32_vec *asked = &tracer->asked;
-	for (uint64_t end_ns = ep_now_ns() + SPIN_NS; asked->count && ep_now_ns() < end_ns;)
-		for (size_t i = asked->count; i--;) {
-			const struct ep_tracee *tracee =
-				ep_map_get_pointer(&tracer->threads, asked->items[i]);
-			if (!tracee || tracee->shares_cpu || tracee->request != EP_REQUEST_SAMPLE ||
-			    ep_stops_take(tracer, tracee->tid))
-				asked->items[i] = asked->items[--asked->count];
-		}
-	asked->count = 0;
+	const struct ep_emitter *emitter = &loop->emitter;
+	if (emitter->records.count >= SEND_BYTES)
+		return 0;
+	if (loop->unsent)
+		return loop->sent_ns + EP_NS_PER_MS;
+	bool has_news = emitter->records.count || emitter->lost ||
+			loop->notes.printed < loop->notes.lines.count;
+	return has_news ? loop->sent_ns + SEND_NS : EP_NEVER;
 }
 
-static void trace(struct ep_tracer *tracer, int stops_fd)
+static uint64_t patience_end(const struct loop *loop)
 {
-	while (tracer->threads.used) {
-		uint64_t send_ns = tracer->sent_ns + (tracer->unsent ? EP_NS_PER_MS : SEND_NS);
-		uint64_t tick_ns = tracer->is_sampling ? tracer->next_tick_ns : NEVER;
-		if (take_stops_until(tracer, stops_fd, CONTROL_FD, EP_MIN(tick_ns, send_ns))) {
-			char word;
+	return ep_now_ns() + PATIENCE_NS + ep_tracer_threads(loop->tracer) * PATIENCE_PER_THREAD_NS;
+}
+
+static void make_ready(struct loop *loop)
+{
+	uint64_t end_ns = patience_end(loop);
+	while (ep_tracer_is_attaching(loop->tracer) && ep_now_ns() < end_ns)
+		take_turn(loop, -1, end_ns);
+}
+
+static void trace(struct loop *loop)
+{
+	while (ep_tracer_threads(loop->tracer)) {
+		char word;
+		if (take_turn(loop, CONTROL_FD, time_to_send(loop))) {
 			if (read(CONTROL_FD, &word, 1) != 1)
 				return;
-			ep_ticks_start(tracer);
+			ep_tracer_start(loop->tracer);
 		}
-		if (ep_now_ns() >= tick_ns) {
-			ep_tick(tracer);
-			take_asked_stops(tracer);
-		}
-		if (ep_now_ns() >= send_ns || tracer->records.count >= SEND_BYTES)
-			ep_tracer_send(tracer);
+		if (ep_now_ns() >= time_to_send(loop))
+			send_news(loop);
 	}
 }
 
-static void say_last_words(struct ep_tracer *tracer, enum ep_message_kind kind, const void *body,
+static void say_last_words(struct loop *loop, enum ep_message_kind kind, const void *body,
 			   size_t size)
 {
-	ep_tracer_send(tracer);
-	ep_channel_put(&tracer->channel, kind, body, size);
-	while (ep_channel_write(&tracer->channel))
+	ep_channel_put(&loop->channel, kind, body, size);
+	while (ep_channel_write(&loop->channel))
 		poll(&(struct pollfd){ CHANNEL_FD, POLLOUT }, 1, -1);
+	ep_close(&loop->channel.fd);
 }
 
-/* The kernel lets every thread go as its tracer ends, and wakes none for that. Only if a changed
- * call keeps the tracer here are the other threads let go one by one. */
-static void finish(struct ep_tracer *tracer, int stops_fd)
+static void finish(struct loop *loop)
 {
-	tracer->is_sampling = tracer->options.samples_from_exec = false;
-	ep_ticks_finish(tracer);
-	uint64_t end_ns = ep_now_ns() + FINISH_NS;
-	while (ep_stops_are_unfinished(tracer) && ep_now_ns() < end_ns)
-		take_stops_until(tracer, stops_fd, -1, end_ns);
-	bool stays = ep_stops_are_unfinished(tracer);
-	say_last_words(tracer, EP_MESSAGE_FINISHED, &stays, sizeof(stays));
-	if (!stays)
-		return;
-	ep_map_for(struct ep_tracee, tracee, &tracer->threads) {
-		tracee->process->is_leaving = true;
-		if (!tracee->request && !tracee->restart.changes_call)
-			ep_tracee_interrupt(tracee, EP_REQUEST_RELEASE);
-	}
-	ep_close(&tracer->channel.fd);
-	while (ep_stops_are_unfinished(tracer))
-		take_stops_until(tracer, stops_fd, -1, ep_now_ns() + EP_NS_PER_SECOND);
+	ep_tracer_leave(loop->tracer);
+	/* Threads that are let go have not ended. */
+	size_t sampled = loop->emitter.records.count;
+	uint64_t end_ns = patience_end(loop);
+	while (ep_tracer_unfinished(loop->tracer) && ep_now_ns() < end_ns)
+		take_turn(loop, -1, end_ns);
+	loop->emitter.records.count = sampled;
+	bool stays = ep_tracer_unfinished(loop->tracer) == EP_UNFINISHED_CHANGE;
+	send_news(loop);
+	say_last_words(loop, EP_MESSAGE_FINISHED, &stays, sizeof(stays));
+	while (ep_tracer_unfinished(loop->tracer) == EP_UNFINISHED_CHANGE)
+		take_turn(loop, -1, EP_NEVER);
 }
 
-void ep_tracer_run(const struct ep_tracer_options *options, int control_fd, int channel_fd)
+static uint64_t period_of(const struct ep_evsel *clock)
+{
+	const struct perf_event_attr *attr = &clock->attr;
+	return attr->freq ? EP_NS_PER_SECOND / attr->sample_freq : attr->sample_period;
+}
+
+void ep_loop_run(const struct ep_loop_options *options, int control_fd, int channel_fd)
 {
 	leave_recorder(control_fd, channel_fd);
-	struct ep_tracer tracer = { .options = *options, .channel.fd = CHANNEL_FD };
-	int stops_fd = listen_for_stops();
+	struct loop loop = { .channel.fd = CHANNEL_FD, .stops_fd = listen_for_stops() };
 	struct ep_error err;
-	if (stops_fd < 0)
+	if (loop.stops_fd < 0)
 		ep_error_set(&err, EP_ERR_SYSTEM, errno, NULL, "cannot listen for stopped threads");
-	if (stops_fd < 0 || ep_attach(&tracer, &err) < 0) {
-		say_last_words(&tracer, EP_MESSAGE_FAILED, &err, sizeof(err));
+	ep_linux_init(&loop.host);
+	ep_emitter_init(&loop.emitter, &options->emitter, &loop.host, &loop.notes);
+	loop.tracer = ep_tracer_new(&(struct ep_tracer_options){
+		&loop.host.kernel, &loop.emitter.listener, &loop.notes,
+		.period_ns = period_of(options->emitter.clock),
+		.wants_waits = options->emitter.switches, .is_command = options->target->is_command,
+		.starts_at_exec = options->samples_from_exec });
+	if (loop.stops_fd < 0 ||
+	    ep_attach(loop.tracer, options->target, options->target_options, &err) < 0) {
+		say_last_words(&loop, EP_MESSAGE_FAILED, &err, sizeof(err));
 		_exit(1);
 	}
-	ep_channel_put(&tracer.channel, EP_MESSAGE_ATTACHED, NULL, 0);
-	ep_tracer_send(&tracer);
-	trace(&tracer, stops_fd);
-	finish(&tracer, stops_fd);
+	make_ready(&loop);
+	ep_channel_put(&loop.channel, EP_MESSAGE_ATTACHED, NULL, 0);
+	send_news(&loop);
+	trace(&loop);
+	finish(&loop);
 	_exit(0);
 }

@@ -1,9 +1,15 @@
-/* The tracer is a process of its own, in its own session. Whatever ends or stops the recorder, it
- * lives to finish the system calls that it has changed, and to pass on signals. */
+/* The tracer process: it waits for stops, deadlines and the recorder's word. */
 #pragma once
-#include "record/source/ptrace/tracer.h"
+#include "record/process/target.h"
+#include "record/source/ptrace/emitter/emitter.h"
 
-/* Call it in a new child. A byte on control_fd starts the sampling, and its end ends the tracing.
- */
-_Noreturn void ep_tracer_run(const struct ep_tracer_options *options, int control_fd,
-			     int channel_fd);
+/* All borrowed. */
+struct ep_loop_options {
+	struct ep_target *target;
+	const struct ep_target_options *target_options;
+	struct ep_emitter_options emitter;
+	bool samples_from_exec;
+};
+
+/* Call it in a new child. A byte on control_fd starts the sampling, and its end ends that. */
+_Noreturn void ep_loop_run(const struct ep_loop_options *options, int control_fd, int channel_fd);

@@ -1,5 +1,6 @@
 #include "record/source/ptrace/source.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/wait.h>
@@ -7,8 +8,10 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "record/source/ptrace/channel.h"
 #include "record/source/ptrace/loop.h"
 #include "record/source/ptrace/support.h"
+#include "record/source/ptrace/tracer/tracer.h"
 
 #define PIPE_SIZE EP_MIB
 #define LONGEST_CHAIN 1024
@@ -67,6 +70,10 @@ static bool receive(struct ptrace_source *p, int timeout_ms)
 		take_message(p, &message);
 	if (!goes_on)
 		ep_channel_close(&p->channel);
+	if (!goes_on && p->is_attached && !p->has_finished)
+		ep_error_set(&p->source.failure, EP_ERR_SYSTEM, 0,
+			     "what was recorded until then can be read",
+			     "the tracer process was killed, so the recording is incomplete");
 	return goes_on;
 }
 
@@ -80,7 +87,10 @@ static ep_runtime_set interpreters_for(const struct ep_source *source, const str
 static int configure(struct ep_source *source, const struct ep_target *target, struct ep_error *err)
 {
 	struct ep_evlist *evlist = ep_events_evlist(source->events);
-	if (ep_events_configure_sampling(source->events, source->options.sampling, target, err) < 0)
+	struct ep_sampling_options sampling = *source->options.sampling;
+	if (!sampling.frequency && !sampling.period)
+		sampling.frequency = EP_PTRACE_FREQUENCY;
+	if (ep_events_configure_sampling(source->events, &sampling, target, err) < 0)
 		return -1;
 	ep_vec_for(each, &evlist->evsels) {
 		struct ep_evsel *evsel = *each;
@@ -98,34 +108,35 @@ static int configure(struct ep_source *source, const struct ep_target *target, s
 	return ep_evlist_finish(evlist, err);
 }
 
-static struct ep_tracer_options tracer_options(struct ep_source *source, struct ep_target *target)
+static struct ep_loop_options loop_options(struct ep_source *source, struct ep_target *target)
 {
 	const struct ep_source_options *options = &source->options;
 	const struct ep_evsel *clock = ep_events_evlist(source->events)->evsels.items[0];
 	uint32_t chosen = clock->attr.sample_stack_user;
 	uint32_t largest = chosen && chosen < EP_MAX_DUMP_SIZE ? chosen : EP_LARGEST_STACK;
-	return (struct ep_tracer_options){
+	return (struct ep_loop_options){
 		.target = target,
 		.target_options = options->target,
-		.clock = clock,
-		.switches = ep_events_off_cpu(source->events).switches,
-		.interpreters = interpreters_for(source, clock),
-		.largest_dump =
-			options->stores_records ? EP_MIN(largest, LARGEST_RAW_DUMP) : largest,
-		.reads_argv = options->sampling->argv,
+		.emitter = { .clock = clock,
+			     .switches = ep_events_off_cpu(source->events).switches,
+			     .interpreters = interpreters_for(source, clock),
+			     .largest_dump = options->stores_records
+						     ? EP_MIN(largest, LARGEST_RAW_DUMP)
+						     : largest,
+			     .reads_argv = options->sampling->argv },
 		.samples_from_exec = target->is_command && !options->sampling->start_disabled,
 	};
 }
 
 static int start_tracer(struct ptrace_source *p, struct ep_target *target, struct ep_error *err)
 {
-	struct ep_tracer_options options = tracer_options(&p->source, target);
+	struct ep_loop_options options = loop_options(&p->source, target);
 	int control[2] = { -1, -1 }, channel[2] = { -1, -1 };
 	pid_t pid = pipe2(control, O_CLOEXEC) < 0 || pipe2(channel, O_CLOEXEC | O_NONBLOCK) < 0
 			    ? -1
 			    : fork();
 	if (pid == 0)
-		ep_tracer_run(&options, control[0], channel[1]);
+		ep_loop_run(&options, control[0], channel[1]);
 	ep_close(&control[0]);
 	ep_close(&channel[1]);
 	p->control_fd = control[1];
@@ -200,8 +211,6 @@ static void detach(struct ep_source *source)
 {
 	struct ptrace_source *p = (struct ptrace_source *)source;
 	disable(source);
-	if (p->tracer && p->is_attached && !p->has_finished)
-		ep_note(source->options.notes, "the tracer was killed, so sampling ended early");
 	if (p->tracer)
 		waitpid(p->tracer, NULL, p->tracer_stays ? WNOHANG : 0);
 	p->tracer = 0;

@@ -1,0 +1,240 @@
+#include "record/source/ptrace/tracer/sampling.h"
+
+#include "lib/base/clock.h"
+
+/* An interrupt cannot catch a thread in a shorter stretch between two calls. */
+#define SHORTEST_STRETCH_NS (30 * EP_NS_PER_US)
+#define COARSE_STRETCH_NS (2 * EP_NS_PER_MS)
+/* If the tracer keeps coming too late, the samples go to the next call if that is near. */
+#define MOST_DUE 8
+#define NEAR_NS (200 * EP_NS_PER_US)
+#define CALLS_PER_CALIBRATION 16
+#define LIKELY_STOP_NS (10 * EP_NS_PER_US)
+#define SMOOTHING 8
+#define WEIGHT_STEPS 16 /* In a period. Few distinct weights keep the file small. */
+/* A sample may come this part of a stretch too early, rather than cost a second stop. */
+#define EARLY_PART 16
+
+/* A new thread goes on where one that ended left off, so that many brief ones get just their
+ * share, as one long one does. */
+void ep_sampling_begin(struct ep_tracer *tracer, struct ep_tracee *tracee)
+{
+	uint64_t period_ns = tracer->options.period_ns;
+	if (tracer->spare_meters.count) {
+		tracee->sampling = tracer->spare_meters.items[--tracer->spare_meters.count];
+		return;
+	}
+	tracee->sampling.program = ep_meter_new(period_ns, &tracer->seed);
+	tracee->sampling.calls = ep_meter_new(period_ns, &tracer->seed);
+}
+
+static uint64_t used_since_stop(const struct ep_tracee *tracee, const struct ep_account *account)
+{
+	return account->cpu_ns - EP_MIN(tracee->account.cpu_ns, account->cpu_ns);
+}
+
+/* A stop costs the thread more CPU time than most calls do. Left in, that would go to the functions
+ * that make calls. So it is taken out, and shared among all samples. Returns the rest. */
+static uint64_t advance(struct ep_tracer *tracer, struct ep_tracee *tracee, struct ep_meter *meter,
+			const struct ep_account *account)
+{
+	struct ep_sampling *sampling = &tracee->sampling;
+	if (!sampling->is_metered || !tracer->is_sampling)
+		return 0;
+	uint64_t used_ns = used_since_stop(tracee, account),
+		 per_stop_ns = tracer->overhead.per_stop_ns;
+	uint64_t wanted_ns = per_stop_ns + sampling->unspent_ns,
+		 cost_ns = EP_MIN(wanted_ns, used_ns);
+	sampling->unspent_ns = EP_MIN(wanted_ns - cost_ns, per_stop_ns / 2);
+	tracer->overhead.unshared_ns += cost_ns;
+	ep_meter_advance(meter, used_ns - cost_ns, tracer->options.period_ns, &tracer->seed);
+	return used_ns - cost_ns;
+}
+
+void ep_sampling_in_detour(struct ep_visit *visit, bool did_nothing)
+{
+	struct ep_tracer *tracer = visit->tracer;
+	struct ep_overhead *overhead = &tracer->overhead;
+	uint64_t used_ns = used_since_stop(visit->tracee, &visit->account),
+		 usual_ns = overhead->per_stop_ns;
+	if (visit->tracee->sampling.is_metered && tracer->is_sampling)
+		overhead->unshared_ns += used_ns;
+	if (!did_nothing || !tracer->kernel->has_accounts)
+		return;
+	/* Any one measurement may include an interrupt or a page fault. */
+	overhead->per_stop_ns =
+		usual_ns ? (usual_ns * (SMOOTHING - 1) + EP_MIN(used_ns, 2 * usual_ns)) / SMOOTHING
+			 : EP_MIN(used_ns, LIKELY_STOP_NS);
+	overhead->calls = 0;
+}
+
+bool ep_sampling_wants_calibration(struct ep_visit *visit)
+{
+	const struct ep_tracee *tracee = visit->tracee;
+	return tracee->sampling.is_metered && tracee->allows_own_calls && !tracee->errand.kind &&
+	       visit->tracer->kernel->has_accounts && !tracee->process->is_leaving &&
+	       ++visit->tracer->overhead.calls % CALLS_PER_CALIBRATION == 0;
+}
+
+static uint64_t with_overhead(struct ep_tracer *tracer, uint64_t cpu_ns)
+{
+	uint64_t step_ns = tracer->options.period_ns / WEIGHT_STEPS + 1;
+	uint64_t share_ns = tracer->overhead.unshared_ns / SMOOTHING / step_ns * step_ns;
+	tracer->overhead.unshared_ns -= share_ns;
+	return cpu_ns + share_ns;
+}
+
+void ep_sampling_record(struct ep_tracer *tracer, const struct ep_tracee *tracee,
+			const struct ep_user_regs *regs, uint64_t cpu_ns, bool is_in_call)
+{
+	if (cpu_ns && tracer->is_sampling)
+		tracer->listener->sample(tracer->listener, tracee->id, regs,
+					 with_overhead(tracer, cpu_ns), is_in_call);
+}
+
+uint64_t ep_sampling_end(struct ep_tracer *tracer, struct ep_tracee *tracee,
+			 const struct ep_account *account)
+{
+	struct ep_sampling left = { .program = tracee->sampling.program,
+				    .calls = tracee->sampling.calls };
+	advance(tracer, tracee, &left.calls, account);
+	uint64_t weight = left.calls.due * tracer->options.period_ns;
+	left.calls.due = 0;
+	left.program.due = EP_MIN(left.program.due, 1);
+	ep_vec_push(&tracer->spare_meters, left);
+	return weight ? with_overhead(tracer, weight) : 0;
+}
+
+static void take(struct ep_visit *visit, struct ep_meter *meter, uint64_t count, bool is_in_call)
+{
+	struct ep_tracer *tracer = visit->tracer;
+	meter->due -= count;
+	ep_sampling_record(tracer, visit->tracee, &visit->regs, count * tracer->options.period_ns,
+			   is_in_call);
+}
+
+void ep_sampling_defer(struct ep_visit *visit)
+{
+	advance(visit->tracer, visit->tracee, &visit->tracee->sampling.calls, &visit->account);
+}
+
+void ep_sampling_at_exit(struct ep_visit *visit)
+{
+	struct ep_meter *meter = &visit->tracee->sampling.calls;
+	ep_sampling_defer(visit);
+	take(visit, meter, meter->due, true);
+}
+
+/* CPU time in the program until the next sample. */
+static uint64_t aim(const struct ep_sampling *sampling)
+{
+	const struct ep_meter *meter = &sampling->program;
+	return meter->due ? EP_MIN(sampling->retry_ns, meter->left_ns) : meter->left_ns;
+}
+
+/* Every interrupt comes a little late, so the start of a stretch would get no samples. It gets
+ * those that the end of the last one just missed. One that was missed by more is tried at the same
+ * place in the next stretch. */
+void ep_sampling_at_entry(struct ep_visit *visit)
+{
+	struct ep_sampling *sampling = &visit->tracee->sampling;
+	struct ep_meter *meter = &sampling->program;
+	uint64_t earlier = meter->due, aim_ns = aim(sampling);
+	uint64_t used_ns = advance(visit->tracer, visit->tracee, meter, &visit->account);
+	if (aim_ns >= used_ns)
+		sampling->retry_ns = aim_ns - used_ns;
+	else
+		sampling->retry_ns = used_ns - aim_ns < SHORTEST_STRETCH_NS ? 0 : aim_ns;
+	if (used_ns < SHORTEST_STRETCH_NS)
+		take(visit, meter, meter->due - earlier, false);
+	if (meter->due >= MOST_DUE && used_ns < NEAR_NS)
+		take(visit, meter, meter->due, false);
+	if (meter->due < MOST_DUE)
+		return;
+	ep_sampling_record(visit->tracer, visit->tracee, NULL,
+			   meter->due * visit->tracer->options.period_ns, false);
+	meter->due = 0;
+	visit->tracee->allowance.calls = 0; /* A timer does not depend on when the tracer runs. */
+}
+
+void ep_sampling_in_program(struct ep_visit *visit)
+{
+	struct ep_tracer *tracer = visit->tracer;
+	struct ep_tracee *tracee = visit->tracee;
+	struct ep_meter *meter = &tracee->sampling.program;
+	uint64_t aim_ns = aim(&tracee->sampling);
+	uint64_t used_ns = advance(tracer, tracee, meter, &visit->account);
+	tracee->sampling.retry_ns = aim_ns - EP_MIN(used_ns, aim_ns);
+	/* One that waited for a CPU is still where its last call left it, and spent no time there.
+	 */
+	if (!visit->was_interrupted || !tracee->sampling.is_metered ||
+	    ep_regs_pc(&visit->regs) == ep_regs_pc(&tracee->call.regs) ||
+	    tracee->sampling.retry_ns > EP_MIN(used_ns, tracer->options.period_ns) / EARLY_PART)
+		return;
+	if (!meter->due) {
+		uint64_t early_ns = meter->left_ns + 1;
+		ep_meter_advance(meter, early_ns, tracer->options.period_ns, &tracer->seed);
+		meter->left_ns += early_ns;
+	}
+	take(visit, meter, meter->due, false);
+}
+
+static uint64_t time_to_sample(const struct ep_tracer *tracer, const struct ep_tracee *tracee)
+{
+	return tracer->overhead.per_stop_ns / 2 +
+	       EP_MAX(aim(&tracee->sampling),
+		      tracer->kernel->has_accounts ? SHORTEST_STRETCH_NS : COARSE_STRETCH_NS);
+}
+
+void ep_sampling_plan(struct ep_tracer *tracer, struct ep_tracee *tracee, uint64_t now)
+{
+	struct ep_sampling *sampling = &tracee->sampling;
+	bool is_wanted =
+		tracer->is_sampling && sampling->is_metered && tracee->state == EP_IN_PROGRAM;
+	if (is_wanted && !sampling->interrupt_ns)
+		ep_vec_push(&tracer->to_interrupt, tracee);
+	if (!is_wanted && sampling->interrupt_ns)
+		ep_tracee_vec_remove(&tracer->to_interrupt, tracee);
+	sampling->interrupt_ns = is_wanted ? now + time_to_sample(tracer, tracee) : 0;
+}
+
+uint64_t ep_sampling_deadline(const struct ep_tracer *tracer)
+{
+	uint64_t first_ns = EP_NEVER;
+	ep_vec_for(tracee, &tracer->to_interrupt)
+		first_ns = EP_MIN(first_ns, (*tracee)->sampling.interrupt_ns);
+	return first_ns;
+}
+
+/* How long it must at least still run, given the time that it has waited for a CPU. */
+static uint64_t time_still_to_run(struct ep_tracer *tracer, const struct ep_tracee *tracee,
+				  uint64_t now)
+{
+	struct ep_account account;
+	if (!tracer->kernel->has_accounts ||
+	    !tracer->kernel->account(tracer->kernel, tracee->id, &account))
+		return 0;
+	uint64_t wanted_ns = time_to_sample(tracer, tracee), elapsed_ns = now - tracee->stopped_ns;
+	if (account.timeslices == tracee->account.timeslices)
+		return EP_MAX(wanted_ns, elapsed_ns / EARLY_PART);
+	uint64_t queued_ns = account.queued_ns - tracee->account.queued_ns;
+	uint64_t ran_ns = elapsed_ns - EP_MIN(queued_ns, elapsed_ns);
+	uint64_t left_ns = wanted_ns - EP_MIN(ran_ns, wanted_ns);
+	return left_ns > EP_MAX(SHORTEST_STRETCH_NS, wanted_ns / EARLY_PART / 2) ? left_ns : 0;
+}
+
+void ep_sampling_interrupt_due(struct ep_tracer *tracer, uint64_t now)
+{
+	ep_tracee_vec *list = &tracer->to_interrupt;
+	for (size_t i = list->count; i--;) {
+		struct ep_tracee *tracee = list->items[i];
+		if (tracee->sampling.interrupt_ns > now)
+			continue;
+		uint64_t left_ns = time_still_to_run(tracer, tracee, now);
+		tracee->sampling.interrupt_ns = left_ns ? now + left_ns : 0;
+		if (left_ns)
+			continue;
+		list->items[i] = list->items[--list->count];
+		ep_tracee_interrupt(tracer, tracee);
+	}
+}
