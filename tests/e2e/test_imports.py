@@ -331,7 +331,7 @@ def test_perf_script_keeps_times_threads_lines_and_inlined_calls():
         assert periods(path, "symbol", "--time", "60%-100%", event="cpu-clock:pppH") == {
             "main": 3 * 10**6
         }
-    assert "1 record" in evprof("report", "in.gz").stderr
+    assert "skipped 1 " in evprof("report", "in.gz").stderr
 
 
 def peak_mib(path):
