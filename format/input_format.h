@@ -9,6 +9,7 @@ struct ep_format_context {
 	const struct ep_reader_options *options;
 	struct ep_recording *recording; /* Zeroed; the format fills it in, but for `totals`. */
 	struct ep_catalog *catalog;
+	const struct ep_file_series *series; /* In place of the input, for several files. */
 };
 
 enum ep_piece_kind {
@@ -31,6 +32,9 @@ struct ep_input_format {
 	bool (*recognizes)(struct ep_bytes start);
 	/* Reads all that describes the recording, and finishes its evlist. NULL on failure. */
 	void *(*open)(const struct ep_format_context *context, struct ep_error *err);
+	/* Optional. Called once the recording has its windows, unless it is only to be described.
+	 */
+	int (*start)(void *state, struct ep_error *err);
 	/* Optional. Called once before next(), for verbatim input: passes on build IDs and symbols.
 	 */
 	void (*describe_objects)(void *state, struct ep_dsos *dsos);
@@ -43,5 +47,6 @@ struct ep_input_format {
 };
 
 extern const struct ep_input_format ep_evp_format;
+extern const struct ep_input_format ep_series_format;
 extern const struct ep_input_format ep_perfdata_format;
 extern const struct ep_input_format ep_imported_format; /* Recognizes anything. */

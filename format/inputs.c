@@ -11,7 +11,8 @@ static bool passes(void *context, const struct ep_item *item)
 		return false;
 	if (item->kind == EP_ITEM_SAMPLE)
 		return ep_filter_keeps_sample(filter, item->sample);
-	return item->kind != EP_ITEM_RECORD || ep_filter_keeps_record(filter, &item->record);
+	return item->kind != EP_ITEM_RECORD ||
+	       ep_filter_keeps_record(filter, &item->record, item->run);
 }
 
 static void add_lines(void *reader)
@@ -19,37 +20,45 @@ static void add_lines(void *reader)
 	ep_reader_add_lines(reader);
 }
 
-struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const char *path,
+void ep_inputs_group(struct ep_inputs *inputs)
+{
+	ep_inputs_close(inputs);
+	ep_file_series_find(&inputs->recordings, &inputs->paths);
+}
+
+struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const struct ep_file_series *series,
 				 struct ep_catalog *catalog, struct ep_reader_options options,
 				 struct ep_error *err)
 {
 	const struct ep_filter_options *filter = &inputs->filter;
 	options.symbol_paths = &inputs->symbols;
 	options.labels = &inputs->labels;
+	options.times = &filter->times;
 	options.notes = &inputs->notes;
 	options.progress = &inputs->progress;
 	options.folds_interpreters = !filter->interpreter_frames;
 	options.bundles &= !ep_filter_is_set(filter);
 	options.unused_fields &= ~ep_filter_fields(filter);
 	ep_inputs_close(inputs);
-	struct ep_reader *reader = inputs->reader = ep_reader_open(path, catalog, &options, err);
+	inputs->name = ep_input_name(series->paths.items[0]);
+	inputs->is_last = series == ep_vec_last(&inputs->recordings);
+	struct ep_reader *reader = inputs->reader =
+		ep_reader_open_series(series, catalog, &options, err);
 	if (!reader || !ep_filter_is_set(filter))
 		return reader;
 	ep_reader_choose_runs(reader, &filter->labels);
 	ep_vec_for(run, &ep_reader_recording(reader)->runs)
 		inputs->has_chosen_run |= !run->filtered_out;
-	if (ep_time_ranges_need_span(&filter->times) && ep_reader_find_span(reader, err) < 0)
-		return NULL;
 	inputs->open_filter = ep_filter_new(&(struct ep_filter_context){
 		filter, ep_reader_recording(reader), catalog, options.lines, add_lines, reader });
-	ep_reader_filter(reader, passes, inputs, ep_filter_times(inputs->open_filter));
+	ep_reader_filter(reader, passes, inputs);
 	return reader;
 }
 
-void ep_inputs_note_omissions(struct ep_inputs *inputs, const char *path)
+void ep_inputs_note_omissions(struct ep_inputs *inputs)
 {
 	const struct ep_recording *recording = ep_reader_recording(inputs->reader);
-	const char *name = ep_input_name(path);
+	const char *name = inputs->name;
 	if (recording->skipped_records)
 		ep_note(&inputs->notes, "%s: skipped %s unknown or malformed records", name,
 			ep_show_count(recording->skipped_records).text);
@@ -57,8 +66,7 @@ void ep_inputs_note_omissions(struct ep_inputs *inputs, const char *path)
 		ep_note(&inputs->notes,
 			"%s: skipped %s of AUX trace data, which evprof does not decode", name,
 			ep_show_size(recording->skipped_aux_bytes).text);
-	if (inputs->filter.labels.count && !inputs->has_chosen_run &&
-	    path == *ep_vec_last(&inputs->paths))
+	if (inputs->filter.labels.count && !inputs->has_chosen_run && inputs->is_last)
 		ep_note(&inputs->notes, "no run matches --labels; 'evprof info' shows each run's");
 	if (inputs->open_filter)
 		ep_filter_explain(inputs->open_filter, name, &inputs->notes);
@@ -75,6 +83,7 @@ void ep_inputs_close(struct ep_inputs *inputs)
 void ep_inputs_free(struct ep_inputs *inputs)
 {
 	ep_inputs_close(inputs);
+	ep_file_series_vec_free(&inputs->recordings);
 	ep_string_vec_free(&inputs->paths);
 	ep_string_vec_free(&inputs->labels);
 	ep_string_vec_free(&inputs->symbols.debug_dirs);

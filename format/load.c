@@ -25,6 +25,7 @@ struct loading {
 	const struct ep_profile_options *options;
 	uint64_t fields; /* That the sort keys need. */
 	uint64_t time_quantum_ns;
+	bool by_time_of_day;
 	uint32_t runs;			  /* In the files so far. */
 	struct ep_identities *identities; /* Of several files, unless each_file() keeps its own. */
 	bool fields_found[EP_MAX_SORT_KEYS];
@@ -34,6 +35,7 @@ struct loading {
 	/* Of the file at hand: */
 	struct ep_profile *profile;
 	struct ep_profile_file *file;
+	uint64_t zone_ns; /* East of UTC; it wraps. */
 	struct ep_cell_index index;
 	struct ep_map cgroups; /* Their paths as strings, by ID. */
 	EP_VEC(struct traced_event) traced;
@@ -110,19 +112,43 @@ static uint32_t wait_text(struct loading *loading, const struct ep_sample *sampl
 	return ep_pool_add_string(&catalog->strings, text);
 }
 
-/* 1, 2 or 5 times a power of ten, from a millisecond up. */
-static int choose_quantum(struct loading *loading, struct ep_error *err)
+/* The shortest round one from a millisecond up: 1, 2 or 5 times a power of ten, or for times of day
+ * what a clock's face shows. */
+static uint64_t choose_quantum(const struct loading *loading)
 {
-	if (ep_reader_find_span(loading->inputs->reader, err) < 0)
-		return -1;
+	static const uint32_t clock_steps_s[] = { 10,	15,   30,   60,	   120,	  300,	 600,  900,
+						  1800, 3600, 7200, 10800, 21600, 43200, 86400 };
 	const struct ep_recording *recording = loading->file->recording;
-	uint64_t most = loading->options->most_buckets ? loading->options->most_buckets
-						       : USUAL_MOST_BUCKETS;
-	uint64_t least = (recording->last_time - recording->first_time) / most,
-		 quantum = EP_NS_PER_MS;
+	bool has_intervals = ep_evlist_any(&recording->evlist, ep_evsel_has_intervals);
+	struct ep_window span = ep_recording_narrow(
+		recording, has_intervals ? recording->start_time : recording->first_time,
+		recording->last_time);
+	uint64_t least =
+		(span.last - span.first) / (loading->options->most_buckets ?: USUAL_MOST_BUCKETS);
+	uint64_t quantum = EP_NS_PER_MS;
 	for (unsigned step = 0; quantum < least; step++)
 		quantum = step % 3 == 1 ? quantum / 2 * 5 : quantum * 2;
-	loading->time_quantum_ns = loading->profile->time_quantum_ns = quantum;
+	for (size_t i = 0; loading->by_time_of_day && quantum > 10 * EP_NS_PER_SECOND &&
+			   i < EP_ARRAY_LEN(clock_steps_s);
+	     i++)
+		if (clock_steps_s[i] * EP_NS_PER_SECOND >= least)
+			return clock_steps_s[i] * EP_NS_PER_SECOND;
+	return quantum;
+}
+
+static int prepare_times(struct loading *loading, struct ep_error *err)
+{
+	const struct ep_recording *recording = loading->file->recording;
+	if (ep_reader_find_span(loading->inputs->reader, err) < 0)
+		return -1;
+	for (size_t run = 0; loading->by_time_of_day && run < recording->runs.count; run++)
+		if (!ep_has_time_of_day(ep_run_header(recording, run)))
+			return ep_fail_time_of_day(loading->inputs->name, err);
+	loading->zone_ns =
+		(uint64_t)ep_zone_offset_s(recording->header.started_wall_ns) * EP_NS_PER_SECOND;
+	if (loading->fields & PERF_SAMPLE_TIME && !loading->time_quantum_ns)
+		loading->time_quantum_ns = loading->profile->time_quantum_ns =
+			choose_quantum(loading);
 	return 0;
 }
 
@@ -149,8 +175,12 @@ static uint32_t context_of(struct loading *loading, struct ep_sort_input *input)
 
 static void add_one(struct loading *loading, struct ep_sort_input *input, struct ep_weight weight)
 {
-	ep_cell_index_add(&loading->index, context_of(loading, input), input->sample->stack,
-			  weight);
+	const struct ep_sample *sample = input->sample;
+	bool by_branch = loading->profile->by_branch;
+	size_t count = by_branch ? sample->branches.count / EP_WORDS_PER_BRANCH : 1;
+	for (input->branch = 0; input->branch < count; input->branch++)
+		ep_cell_index_add(&loading->index, context_of(loading, input), sample->stack,
+				  by_branch ? (struct ep_weight){ 1, 1 } : weight);
 }
 
 static void add_bundle(struct loading *loading, const struct ep_bundle *bundle)
@@ -170,18 +200,24 @@ static void add_bundle(struct loading *loading, const struct ep_bundle *bundle)
 static void add_in_buckets(struct loading *loading, struct ep_sort_input *input)
 {
 	const struct ep_sample *sample = input->sample;
-	uint64_t origin = loading->file->recording->first_time,
-		 quantum = loading->profile->time_quantum_ns;
+	const struct ep_recording *recording = loading->file->recording;
+	uint64_t origin = recording->start_time, quantum = loading->profile->time_quantum_ns;
+	/* Buckets of the time of day begin on the local minute or hour, and so before the origin.
+	 */
+	uint64_t instant = ep_instant_of(ep_run_header(recording, sample->run), origin);
+	uint64_t lead = loading->by_time_of_day ? (instant + loading->zone_ns) % quantum : 0;
 	uint64_t start = ep_sample_start(sample), left = sample->time - start;
 	bool is_split = start < sample->time && left / quantum < MOST_BUCKETS_OF_A_WAIT;
 	if (start < sample->time && !is_split)
 		ep_note(&loading->inputs->notes, "waits of over 10,000 buckets count in their "
 						 "first; give a longer --time-quantum");
-	uint64_t since = start - EP_MIN(start, origin);
+	uint64_t since = start - EP_MIN(start, origin) + lead;
 	struct ep_weight weight = ep_sample_weight(sample);
 	do {
 		uint64_t part = is_split ? EP_MIN(left, quantum - since % quantum) : left;
-		input->bucket_ns = since - since % quantum;
+		uint64_t bucket = since - since % quantum;
+		input->bucket_ns = bucket - EP_MIN(bucket, lead);
+		input->bucket_instant = instant - lead + bucket;
 		weight.period = is_split ? (int64_t)part : weight.period;
 		add_one(loading, input, weight);
 		weight.samples = 0;
@@ -203,20 +239,12 @@ static void add_sample(struct loading *loading, const struct ep_sample *sample)
 				       loading->file->first_run + sample->run };
 	if (options->waits)
 		ep_waits_add_sample(&loading->waits, &profile->catalog, sample, input.run,
-				    loading->file->recording->first_time);
+				    loading->file->recording);
 	if (options->processes)
 		ep_processes_add_sample(&loading->processes, &profile->catalog, sample, input.run);
-	if (loading->fields & PERF_SAMPLE_TIME) {
-		uint64_t since =
-			sample->time - EP_MIN(sample->time, loading->file->recording->first_time);
-		input.bucket_ns = since - since % profile->time_quantum_ns;
-	}
 	if (loading->fields & PERF_SAMPLE_CGROUP)
 		input.cgroup = (uint32_t)ep_map_get(&loading->cgroups, sample->cgroup);
-	if (profile->by_branch)
-		for (; input.branch < sample->branches.count / EP_WORDS_PER_BRANCH; input.branch++)
-			add_one(loading, &input, (struct ep_weight){ 1, 1 });
-	else if (loading->fields & PERF_SAMPLE_TIME)
+	if (loading->fields & PERF_SAMPLE_TIME)
 		add_in_buckets(loading, &input);
 	else
 		add_one(loading, &input, ep_sample_weight(sample));
@@ -267,16 +295,17 @@ static void end_file(struct loading *loading)
 	ep_vec_for(event, &loading->profile->events) {
 		const struct ep_event_totals *totals =
 			&loading->file->recording->totals.items[event->evsel->index];
-		event->quality =
-			(struct ep_quality){ .lost = totals->lost,
-					     .throttles = totals->throttles,
-					     .recorded = totals->samples,
-					     .losses_unknown =
-						     ep_measure(event->evsel).losses_unknown };
+		event->quality = (struct ep_quality){
+			.lost = totals->lost,
+			.throttles = totals->throttles,
+			.recorded = ep_add_saturating(totals->samples, totals->unread),
+			.losses_unknown = ep_measure(event->evsel).losses_unknown
+		};
 	}
 	ep_cell_index_finish(&loading->index);
 	if (loading->options->processes)
-		ep_processes_end_file(&loading->processes, loading->file->recording);
+		ep_processes_end_file(&loading->processes, loading->file->recording,
+				      loading->file->first_run);
 	ep_map_free(&loading->cgroups);
 	ep_vec_for(event, &loading->traced)
 		ep_tracepoint_free(&event->tracepoint);
@@ -284,8 +313,8 @@ static void end_file(struct loading *loading)
 	ep_buffer_free(&loading->text);
 }
 
-static int load_file(struct loading *loading, const char *path, struct ep_profile *profile,
-		     struct ep_error *err)
+static int load_file(struct loading *loading, const struct ep_file_series *series,
+		     struct ep_profile *profile, struct ep_error *err)
 {
 	const struct ep_profile_options *options = loading->options;
 	struct ep_inputs *inputs = loading->inputs;
@@ -297,32 +326,31 @@ static int load_file(struct loading *loading, const char *path, struct ep_profil
 			  (options->processes ? PERF_SAMPLE_TIME | PERF_SAMPLE_TID : 0);
 	struct ep_reader_options reading = {
 		.records = fields & PERF_SAMPLE_CGROUP || options->waits || options->processes,
+		.records_within_times = !(fields & PERF_SAMPLE_CGROUP) && !options->processes,
 		.lines = options->lines || ep_sort_needs_lines(&profile->sort),
 		.unused_fields = options->all_fields ? 0 : ~fields,
 		.bundles = !options->processes,
 	};
-	if (!ep_inputs_open(inputs, path, &profile->catalog, reading, err))
+	if (!ep_inputs_open(inputs, series, &profile->catalog, reading, err))
 		return -1;
 	struct ep_recording *recording = ep_reader_take_recording(inputs->reader);
 	loading->profile = profile;
 	loading->index = (struct ep_cell_index){ profile };
-	loading->file = ep_vec_push(&profile->files, { path, recording, loading->runs });
+	loading->file =
+		ep_vec_push(&profile->files, { series->paths.items[0], recording, loading->runs });
 	add_events(loading);
-	if (options->leave_counts && recording->header.counts_only && inputs->paths.count == 1)
+	if (options->leave_counts && recording->header.counts_only && inputs->recordings.count == 1)
 		return 0;
 	if (fields & PERF_SAMPLE_RAW)
 		find_trace_fields(loading);
 	if (options->waits)
 		ep_waits_begin_file(&loading->waits, recording);
-	bool has_waits = ep_evlist_any(&recording->evlist, ep_evsel_has_intervals);
-	if (has_waits && fields & PERF_SAMPLE_TIME && ep_reader_find_span(inputs->reader, err) < 0)
-		return -1;
-	bool needs_quantum = loading->fields & PERF_SAMPLE_TIME && !profile->time_quantum_ns;
-	int status =
-		needs_quantum && choose_quantum(loading, err) < 0 ? -1 : read_items(loading, err);
+	bool needs_axis = loading->fields & PERF_SAMPLE_TIME || (options->waits && options->span) ||
+			  options->time_of_day;
+	int status = needs_axis && prepare_times(loading, err) < 0 ? -1 : read_items(loading, err);
 	end_file(loading);
 	loading->runs += (uint32_t)recording->runs.count;
-	ep_inputs_note_omissions(inputs, path);
+	ep_inputs_note_omissions(inputs);
 	ep_inputs_close(inputs);
 	return status;
 }
@@ -353,7 +381,7 @@ static int load_and_show(struct loading *loading, size_t index, struct ep_profil
 			 struct ep_error *err)
 {
 	const struct ep_profile_options *options = loading->options;
-	if (load_file(loading, loading->inputs->paths.items[index], profile, err) < 0)
+	if (load_file(loading, &loading->inputs->recordings.items[index], profile, err) < 0)
 		return -1;
 	if (loading->identities)
 		ep_identities_add(loading->identities, &profile->catalog);
@@ -377,14 +405,14 @@ static bool load_later_file(void *context, size_t slot)
 	later->statuses[slot] =
 		load_and_show(later->loading, ++later->loaded, &later->profiles[slot], later->err);
 	return later->statuses[slot] == 0 &&
-	       later->loaded + 1 < later->loading->inputs->paths.count;
+	       later->loaded + 1 < later->loading->inputs->recordings.count;
 }
 
 static int add_later_files(struct loading *loading, struct ep_profile *sum, struct ep_error *err)
 {
 	struct later_files later = { loading, err };
 	struct ep_merger merger = { sum };
-	size_t count = loading->inputs->paths.count;
+	size_t count = loading->inputs->recordings.count;
 	struct ep_readahead *ahead =
 		ep_readahead_start(EP_ARRAY_LEN(later.profiles), load_later_file, &later);
 	int status = 0;
@@ -404,11 +432,13 @@ int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
 	struct loading loading = { inputs, options, ep_sort_fields(&options->sort),
 				   options->time_quantum_ns };
 	*profile = (struct ep_profile){ 0 };
-	if (inputs->paths.count > 1 && !options->each_file)
+	loading.by_time_of_day = options->time_of_day || ep_sort_find(&options->sort, "tod") >= 0;
+	ep_inputs_group(inputs);
+	if (inputs->recordings.count > 1 && !options->each_file)
 		loading.identities = ep_identities_new();
 	/* The first is loaded in place: a reader that is left open holds its catalog. */
-	int status = inputs->paths.count ? load_and_show(&loading, 0, profile, err) : 0;
-	if (status == 0 && inputs->paths.count > 1)
+	int status = inputs->recordings.count ? load_and_show(&loading, 0, profile, err) : 0;
+	if (status == 0 && inputs->recordings.count > 1)
 		status = add_later_files(&loading, profile, err);
 	ep_waits_finish(&loading.waits);
 	profile->waits = loading.waits;

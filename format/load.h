@@ -1,4 +1,4 @@
-/* Turns recordings into a profile. Each file becomes a profile of its own, which is merged into the
+/* Turns recordings into a profile. Each becomes a profile of its own, which is merged into the
  * sum, so only one is open at a time. */
 #pragma once
 #include "format/inputs.h"
@@ -11,6 +11,7 @@ struct ep_profile_options {
 	bool lines;	   /* A view needs lines and inlined calls, even if no sort key does. */
 	bool all_fields;   /* Decode even those that no sort key needs. */
 	bool span;	   /* Find the profile's first and last time. */
+	bool time_of_day;  /* A view shows it, so the recordings must tell it. */
 	bool as_recorded;  /* Keep the kinds of core of a hybrid CPU apart. */
 	bool leave_counts; /* Leave a lone file that `stat` made open and unread, for the caller. */
 	/* For the sort key `time`. 0 takes the shortest round one that gives few enough buckets. */

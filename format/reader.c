@@ -37,6 +37,7 @@ struct ep_reader {
 	void *keep_context;
 	struct ep_wait_cutter cutter;
 	bool has_span;
+	uint64_t earliest; /* The time of a task record, or the start of an interval. */
 	struct ep_frame_folding folding;
 	struct ep_sample folded_sample;
 	struct ep_bundle folded_bundle; /* It borrows the patterns. */
@@ -130,8 +131,8 @@ static int find_sightings(struct ep_reader *reader, struct ep_error *err)
 	return got;
 }
 
-static struct ep_reader *open_on(struct ep_input input, struct ep_catalog *catalog,
-				 const struct ep_reader_options *options, struct ep_error *err)
+static struct ep_reader *new_reader(struct ep_input input, struct ep_catalog *catalog,
+				    const struct ep_reader_options *options)
 {
 	struct ep_reader *reader = ep_new(struct ep_reader);
 	struct ep_recording *recording = reader->recording = ep_new(struct ep_recording);
@@ -140,29 +141,78 @@ static struct ep_reader *open_on(struct ep_input input, struct ep_catalog *catal
 	reader->options = *options;
 	reader->context =
 		(struct ep_format_context){ &reader->input, &reader->options, recording, catalog };
+	reader->earliest = UINT64_MAX;
 	recording->size = input.size;
-	if (find_format(reader, err) == 0)
-		reader->state = reader->format->open(&reader->context, err);
-	if (!reader->state) {
-		ep_reader_free(reader);
-		return NULL;
-	}
+	return reader;
+}
+
+static int choose_windows(struct ep_reader *reader, struct ep_error *err)
+{
+	const struct ep_reader_options *options = &reader->options;
+	if (options->windows)
+		ep_vec_for(window, options->windows)
+			ep_vec_push(&reader->recording->windows, *window);
+	if (!options->times)
+		return 0;
+	if (ep_time_ranges_need_span(options->times) && ep_reader_find_span(reader, err) < 0)
+		return -1;
+	return ep_time_ranges_apply(options->times, reader->recording, reader->input.name, err);
+}
+
+static int begin(struct ep_reader *reader, struct ep_error *err)
+{
+	const struct ep_reader_options *options = &reader->options;
+	struct ep_recording *recording = reader->recording;
+	if ((!reader->format && find_format(reader, err) < 0) ||
+	    !(reader->state = reader->format->open(&reader->context, err)))
+		return -1;
 	if (!recording->runs.count)
 		ep_vec_resize(&recording->runs, 1);
 	if (options->labels)
 		ep_recording_add_labels(recording, options->labels);
 	ep_vec_resize(&recording->totals, recording->evlist.evsels.count);
 	reader->losses = ep_alloc_zeroed(recording->totals.count, sizeof(*reader->losses));
-	if (!options->unresolved && find_sightings(reader, err) < 0) {
-		ep_reader_free(reader);
-		return NULL;
-	}
-	ep_catalog_identify(catalog);
-	reader->folding.catalog = catalog;
-	if (options->folds_interpreters)
+	if (options->describes_only)
+		return 0;
+	if (choose_windows(reader, err) < 0 ||
+	    (reader->format->start && reader->format->start(reader->state, err) < 0) ||
+	    (!options->unresolved && find_sightings(reader, err) < 0))
+		return -1;
+	ep_catalog_identify(reader->context.catalog);
+	reader->folding.catalog = reader->context.catalog;
+	if (options->folds_interpreters && !recording->files) /* A series folds file by file. */
 		ep_frame_folding_fold_all(&reader->folding);
 	ep_progress_begin(options->progress, "Reading", recording->size);
-	return reader;
+	return 0;
+}
+
+static struct ep_reader *begin_or_free(struct ep_reader *reader, struct ep_error *err)
+{
+	if (begin(reader, err) == 0)
+		return reader;
+	ep_reader_free(reader);
+	return NULL;
+}
+
+static struct ep_reader *open_on(struct ep_input input, struct ep_catalog *catalog,
+				 const struct ep_reader_options *options, struct ep_error *err)
+{
+	return begin_or_free(new_reader(input, catalog, options), err);
+}
+
+struct ep_reader *ep_reader_open_series(const struct ep_file_series *series,
+					struct ep_catalog *catalog,
+					const struct ep_reader_options *options,
+					struct ep_error *err)
+{
+	const char *path = series->paths.items[0];
+	if (series->paths.count == 1)
+		return ep_reader_open(path, catalog, options, err);
+	struct ep_reader *reader =
+		new_reader((struct ep_input){ -1, series->size, path, -1 }, catalog, options);
+	reader->format = &ep_series_format;
+	reader->context.series = series;
+	return begin_or_free(reader, err);
 }
 
 struct ep_reader *ep_reader_open(const char *path, struct ep_catalog *catalog,
@@ -221,6 +271,11 @@ static void count_record(struct ep_reader *reader, const struct ep_record *recor
 	bool in_ring = record->type == PERF_RECORD_LOST;
 	bool of_samples = record->type == PERF_RECORD_LOST_SAMPLES &&
 			  !(record->misc & EP_MISC_LOST_SAMPLES_BPF);
+	bool is_task = record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK ||
+		       record->type == PERF_RECORD_EXIT;
+	if (is_task) /* Those that a recorder made up have no time. */
+		reader->earliest =
+			EP_MIN(reader->earliest, ep_record_time(evlist, record) ?: UINT64_MAX);
 	struct ep_lost_record lost;
 	if (record->type == PERF_RECORD_THROTTLE) {
 		struct ep_cursor c = ep_record_body(record);
@@ -252,12 +307,29 @@ static void count_losses(struct ep_reader *reader)
 	}
 }
 
+/* A file that does not state its start begins with the first thing that it tells of. */
+static void set_axis(struct ep_reader *reader)
+{
+	struct ep_recording *recording = reader->recording;
+	uint64_t stated = recording->header.started_clock_ns;
+	uint64_t start = EP_MIN(stated ?: reader->earliest, recording->first_time ?: UINT64_MAX);
+	uint64_t wall = stated && recording->runs.count == 1 ? recording->runs.items[0].wall_ns : 0;
+	recording->start_time = start == UINT64_MAX ? 0 : start;
+	recording->end_time =
+		EP_MAX(recording->last_time, ep_add_saturating(recording->start_time, wall));
+	reader->has_span = true;
+}
+
 static void finish(struct ep_reader *reader)
 {
+	if (!reader->has_span)
+		set_axis(reader);
 	reader->ended = true;
 	ep_progress_end(reader->options.progress);
 	count_losses(reader);
 	reader->recording->skipped_records += reader->unknown_records;
+	if (reader->recording->files && !reader->resolver)
+		ep_catalog_identify(reader->context.catalog);
 	if (!reader->resolver)
 		return;
 	reader->recording->skipped_records += ep_resolver_rejected(reader->resolver);
@@ -408,8 +480,11 @@ int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_err
 			count_bundle(reader->recording, item->bundle);
 		else if (item->kind == EP_ITEM_RECORD)
 			count_record(reader, &item->record);
-		if (item->kind == EP_ITEM_SAMPLE)
+		if (item->kind == EP_ITEM_SAMPLE) {
+			reader->earliest = EP_MIN(reader->earliest,
+						  ep_sample_start(item->sample) ?: UINT64_MAX);
 			item->sample = ep_wait_cutter_take(&reader->cutter, item->sample);
+		}
 		bool wanted = item->kind != EP_ITEM_RECORD || reader->options.records ||
 			      reader->options.unresolved;
 		if (wanted && (!reader->keep || reader->keep(reader->keep_context, item)))
@@ -419,34 +494,53 @@ int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_err
 }
 
 void ep_reader_filter(struct ep_reader *reader, bool (*keep)(void *, const struct ep_item *),
-		      void *context, const ep_intervals *times)
+		      void *context)
 {
-	reader->cutter.times = times;
+	reader->cutter.windows = &reader->recording->windows;
 	reader->keep = keep;
 	reader->keep_context = context;
 }
 
+/* Reads as far as it takes to know how the recording began. In verbatim input, a record may come up
+ * to two rounds late. */
+static int read_start(struct ep_reader *reader, bool to_the_end, struct ep_error *err)
+{
+	int got;
+	unsigned rounds = 0;
+	for (struct ep_item item; (got = ep_reader_next(reader, &item, err)) > 0;) {
+		rounds +=
+			item.kind == EP_ITEM_RECORD && item.record.type == EP_RECORD_FINISHED_ROUND;
+		if (!to_the_end && (item.kind == EP_ITEM_SAMPLE || rounds > 2))
+			break;
+	}
+	return got < 0 ? -1 : 0;
+}
+
 int ep_reader_find_span(struct ep_reader *reader, struct ep_error *err)
 {
-	bool has_waits = ep_evlist_any(&reader->recording->evlist, ep_evsel_has_intervals);
-	if (reader->has_span || (reader->recording->last_time && !has_waits))
+	struct ep_recording *recording = reader->recording;
+	if (reader->has_span)
 		return 0;
-	reader->has_span = true;
-	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
-	ep_catalog_init(&catalog);
-	struct ep_reader *first_pass = open_on(
-		reader->input, &catalog, &(struct ep_reader_options){ .unresolved = true }, err);
-	if (!first_pass)
-		return -1;
-	int got;
-	uint64_t first = UINT64_MAX; /* A wait may have begun before any sample was taken. */
-	for (struct ep_item item; (got = ep_reader_next(first_pass, &item, err)) > 0;)
-		if (item.kind == EP_ITEM_SAMPLE && item.sample->time)
-			first = EP_MIN(first, ep_sample_start(item.sample));
-	reader->recording->first_time = EP_MIN(first, first_pass->recording->first_time);
-	reader->recording->last_time = first_pass->recording->last_time;
-	ep_reader_free(first_pass);
-	return got;
+	if (!recording->last_time || !recording->header.started_clock_ns) {
+		EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
+		ep_catalog_init(&catalog);
+		struct ep_reader *first_pass =
+			open_on(reader->input, &catalog,
+				&(struct ep_reader_options){ .unresolved = true }, err);
+		bool to_the_end = !recording->last_time ||
+				  ep_evlist_any(&recording->evlist, ep_evsel_has_intervals);
+		int status = first_pass ? read_start(first_pass, to_the_end, err) : -1;
+		if (status == 0) {
+			reader->earliest = first_pass->earliest;
+			count_time(recording, first_pass->recording->first_time);
+			count_time(recording, first_pass->recording->last_time);
+		}
+		ep_reader_free(first_pass);
+		if (status < 0)
+			return -1;
+	}
+	set_axis(reader);
+	return 0;
 }
 
 void ep_reader_add_lines(struct ep_reader *reader)

@@ -1,5 +1,6 @@
 /* Reads any recording: resolved samples and other records in time order, and counts. */
 #pragma once
+#include "format/series.h"
 #include "lib/base/progress.h"
 #include "lib/event/counts.h"
 #include "lib/event/sample.h"
@@ -11,7 +12,12 @@
 
 /* Zero gives samples with every field, and function names. Pointers are borrowed, or NULL. */
 struct ep_reader_options {
-	bool records; /* Also yield the records that are not samples. */
+	bool records;		   /* Also yield the records that are not samples. */
+	bool records_within_times; /* Of those, the ones outside `times` may be left out. */
+	bool describes_only;	   /* No item is to be read. */
+	/* These become the recording's windows. Blocks and files outside them may go unread. */
+	const ep_time_ranges *times;
+	const ep_windows *windows;
 	/* Verbatim input: look up lines and inlined calls once the last item is read. */
 	bool lines;
 	/* The PERF_SAMPLE_ bits of fields that may be left zero, to save decoding them. */
@@ -52,15 +58,21 @@ struct ep_reader; /* Use it from one thread at a time. */
  * catalog. On failure returns NULL and fills *err. */
 struct ep_reader *ep_reader_open(const char *path, struct ep_catalog *catalog,
 				 const struct ep_reader_options *options, struct ep_error *err);
+/* The same for the files of one recording. The catalog grows as they are read. Borrows the series.
+ */
+struct ep_reader *ep_reader_open_series(const struct ep_file_series *series,
+					struct ep_catalog *catalog,
+					const struct ep_reader_options *options,
+					struct ep_error *err);
 /* Returns 1 with an item, 0 at the end, or -1 with *err filled. What the item points to lasts until
  * the next call. Damage is no error: it is noted in the recording, and reading goes on. */
 int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_error *err);
 /* From now on, yields only the items for which keep() is true. The recording's totals count all.
- * It does not look into bundles. Waits are first cut to the times, which are borrowed. */
+ * It does not look into bundles. Intervals are first cut to the recording's windows. */
 void ep_reader_filter(struct ep_reader *reader, bool (*keep)(void *, const struct ep_item *),
-		      void *context, const ep_intervals *times);
-/* Makes the recording's first and last time known before the first item is read. If the file does
- * not state them, that takes a pass over it. */
+		      void *context);
+/* Makes the recording's time axis, and its first and last time, known before the first item is
+ * read. If the file does not state them, that takes a pass over it. */
 int ep_reader_find_span(struct ep_reader *reader, struct ep_error *err);
 /* Verbatim input: looks up lines for the frames read so far, for a caller that cannot wait for the
  * end. Batches are much cheaper than single samples. Turns `lines` on for the rest. */

@@ -26,7 +26,7 @@ static const struct ep_option_group groups[] = {
 
 static const struct ep_command command = {
 	.name = "info",
-	.usage = "[OPTIONS] [FILE]",
+	.usage = "[OPTIONS] [FILE...]",
 	.description = "Describes a recording: the command and its runs, the machine, each event "
 		       "with its attr and IDs, and the objects that were sampled.",
 	.examples = "evprof info\nevprof info --format json run.evp",

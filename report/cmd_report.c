@@ -62,11 +62,13 @@ static const struct ep_command command = {
 	.usage = "[OPTIONS] [FILE...]",
 	.description =
 		"Shows where the samples fell: one histogram per event. Self is the cost of a "
-		"function's own code, and Total adds what it called. Several files are summed.",
+		"function's own code, and Total adds what it called. Several recordings are "
+		"summed. The files of --switch-output are one recording.",
 	.examples = "evprof report\n"
 		    "evprof report -g --percent-limit 1 run.evp\n"
 		    "evprof report --callers malloc\n"
 		    "evprof report --sort srcline --focus parse --time +1s,+2s\n"
+		    "evprof report --time 14:03,14:05 --sort tod,symbol run.evp.*\n"
 		    "evprof report --waits\n"
 		    "evprof report --tui\n"
 		    "evprof report -o run.html",
@@ -169,7 +171,7 @@ static int report(struct settings *settings, FILE *out, struct ep_error *err)
 	if (settings->tui)
 		return browse(settings, err);
 	if (settings->stats)
-		return ep_stats_print(&settings->inputs, settings->inputs.paths.items[0], out, err);
+		return ep_stats_print(&settings->inputs, out, err);
 	EP_CLEANUP(ep_profile_free) struct ep_profile profile = { 0 };
 	settings->request.loading.as_recorded = settings->header_only;
 	settings->request.loading.leave_counts = !settings->header_only;
@@ -198,6 +200,8 @@ static int run(struct settings *settings, char **arguments, struct ep_error *err
 	    ep_request_complete(request, err) < 0)
 		return -1;
 	request->view.has_time_range = settings->inputs.filter.times.count;
+	request->view.time_of_day |=
+		ep_time_ranges_have_time_of_day(&settings->inputs.filter.times);
 	if (settings->live.follow)
 		return follow(settings, err);
 	if (settings->dump)

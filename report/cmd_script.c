@@ -67,7 +67,7 @@ static const struct ep_option_group groups[] = {
 
 static const struct ep_command command = {
 	.name = "script",
-	.usage = "[OPTIONS] [FILE]",
+	.usage = "[OPTIONS] [FILE...]",
 	.description = "Prints every sample in time order. The layout is that of 'perf script', so "
 		       "the scripts and viewers that read one read the other.",
 	.examples = "evprof script\nevprof script -G -F +pid,+srcline --time +1s,+2s run.evp\n"

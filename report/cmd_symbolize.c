@@ -32,7 +32,7 @@ static const struct ep_option_group groups[] = {
 
 static const struct ep_command command = {
 	.name = "symbolize",
-	.usage = "[OPTIONS] [FILE]",
+	.usage = "[OPTIONS] [FILE...]",
 	.description =
 		"Adds function names, source lines and inlined calls to a recording of stripped "
 		"binaries, or to one whose recorder was killed.\n"
@@ -84,11 +84,9 @@ static void summarize(const struct ep_frame_counts *before, const struct ep_fram
 	       ep_show_count(after->with_lines - before->with_lines).text);
 }
 
-static int symbolize(struct settings *settings, char **arguments, struct ep_error *err)
+static int symbolize_file(struct settings *settings, struct ep_error *err)
 {
 	struct ep_conversion *conversion = &settings->conversion;
-	if (ep_inputs_choose(&conversion->inputs, arguments, false, err) < 0)
-		return -1;
 	const char *input = conversion->inputs.paths.items[0];
 	settings->in_place = !conversion->output && strcmp(input, "-") != 0;
 	/* A link such as latest.evp stays a link. */
@@ -111,7 +109,30 @@ static int symbolize(struct settings *settings, char **arguments, struct ep_erro
 	int exit_status = ep_convert(conversion, err);
 	if (exit_status >= 0)
 		summarize(&settings->before, &settings->after);
+	if (settings->in_place)
+		conversion->output = NULL;
 	return exit_status;
+}
+
+/* The files of a rotated recording stay apart, and each gets its names. */
+static int symbolize(struct settings *settings, char **arguments, struct ep_error *err)
+{
+	struct ep_inputs *inputs = &settings->conversion.inputs;
+	if (ep_inputs_choose(inputs, arguments, false, err) < 0)
+		return -1;
+	ep_string_vec all = inputs->paths;
+	if (all.count > 1 && settings->conversion.output)
+		return ep_fail(err, EP_ERR_USAGE, 0,
+			       "leave it out, or first join them with 'evprof convert'",
+			       "-o takes the result of one file, and there are %zu", all.count);
+	int worst = EP_EXIT_OK;
+	for (size_t i = 0; worst >= 0 && i < all.count; i++) {
+		inputs->paths = (ep_string_vec){ all.items + i, 1 };
+		int status = symbolize_file(settings, err);
+		worst = status < 0 ? status : EP_MAX(worst, status);
+	}
+	inputs->paths = all;
+	return worst;
 }
 
 int main(int argc, char **argv)

@@ -48,7 +48,7 @@ static const struct ep_option_group groups[] = {
 
 static const struct ep_command command = {
 	.name = "verify",
-	.usage = "[OPTIONS] [FILE]",
+	.usage = "[OPTIONS] [FILE...]",
 	.description =
 		"Checks and decodes every block of a recording, and says which times any damage "
 		"affects.\n"

@@ -48,6 +48,9 @@ enum ep_block_type {
 };
 
 #define EP_BLOCK_REQUIRED 1 /* A reader that does not know the type must refuse the file. */
+/* The high byte n of the flags: no interval in the block began 2^(n - 1) ns or more before its
+ * first time. 0 says nothing. */
+#define EP_BLOCK_REACH_SHIFT 8
 
 struct ep_block {
 	uint16_t type, flags;
@@ -62,6 +65,19 @@ struct ep_block {
 static inline bool ep_block_is_packed(const struct ep_block *block)
 {
 	return block->type == EP_BLOCK_PACKED || block->type == EP_BLOCK_SUMS;
+}
+
+static inline uint16_t ep_block_reach_flags(uint64_t reach_ns)
+{
+	return (uint16_t)((reach_ns ? 65 - __builtin_clzll(reach_ns) : 1) << EP_BLOCK_REACH_SHIFT);
+}
+
+/* No interval in the block began before this. */
+static inline uint64_t ep_block_earliest_start(const struct ep_block *block)
+{
+	unsigned bits = (block->flags >> EP_BLOCK_REACH_SHIFT) - 1u;
+	uint64_t reach = bits < 64 ? (UINT64_C(1) << bits) - 1 : UINT64_MAX;
+	return block->first_time - EP_MIN(block->first_time, reach);
 }
 
 /* "packed samples"; NULL for a type that this version does not know. */

@@ -39,6 +39,7 @@ struct source {
 	struct ep_counts counts;
 	struct ep_ending ending;
 	bool has_header, has_ending;
+	bool may_skip, has_skipped; /* Blocks outside the windows. */
 };
 
 static void note_bad_block(struct source *source, const struct ep_block *block, const char *fault)
@@ -153,7 +154,7 @@ static void measure_old_imports(struct ep_recording *recording)
 	}
 }
 
-static int load_all_but_samples(struct source *source, struct ep_error *err)
+static int load_facts(struct source *source, struct ep_error *err)
 {
 	struct ep_recording *recording = source->recording;
 	for (size_t i = source->blocks.count; i--;)
@@ -172,19 +173,65 @@ static int load_all_but_samples(struct source *source, struct ep_error *err)
 	if (ep_evlist_finish(&recording->evlist, err) < 0)
 		return ep_error_prefix(err, "%s", source->input->name);
 
-	start_reading_items(source);
 	ep_vec_for(block, &source->blocks) {
 		recording->verbatim |= block->type == EP_BLOCK_VERBATIM;
 		if ((yields_items(block) || block->type == EP_BLOCK_RUN) &&
 		    block->run >= recording->runs.count)
 			ep_vec_resize(&recording->runs, block->run + 1);
 		if (!describes(block) && !yields_items(block) &&
-		    load(source, block, load_other, err) < 0)
+		    block->type != EP_BLOCK_DEFINITIONS && load(source, block, load_other, err) < 0)
 			return -1;
 	}
 	source->has_ending &= source->ending.totals.count == recording->evlist.evsels.count;
 	recording->source_state =
 		source->has_ending ? source->ending.source_state : EP_FILE_COMPLETE;
+	return 0;
+}
+
+/* A block's records lie between its neighbours' samples, and so does a waker of its first wait. */
+static void drop_blocks_outside_windows(struct source *source)
+{
+	struct ep_block *blocks = source->blocks.items;
+	bool has_intervals = ep_evlist_any(&source->recording->evlist, ep_evsel_has_intervals);
+	EP_AUTO_FREE uint64_t *ends = ep_alloc_zeroed(source->blocks.count, sizeof(*ends));
+	uint64_t next = UINT64_MAX, before = 0;
+	for (size_t i = source->blocks.count; i--;) {
+		ends[i] = EP_MAX(next, blocks[i].last_time);
+		next = ep_block_is_packed(&blocks[i]) && blocks[i].last_time ? blocks[i].first_time
+									     : next;
+	}
+	size_t kept = 0;
+	for (size_t i = 0; i < source->blocks.count; i++) {
+		const struct ep_block block = blocks[i];
+		bool has_samples = ep_block_is_packed(&block) && block.last_time;
+		uint64_t start =
+			!has_samples
+				? before
+				: EP_MIN(before, has_intervals ? ep_block_earliest_start(&block)
+							       : block.first_time);
+		if (!ep_block_is_packed(&block) ||
+		    ep_windows_overlap(&source->recording->windows, start, ends[i]))
+			blocks[kept++] = block;
+		before = has_samples ? block.last_time : before;
+	}
+	source->has_skipped = kept < source->blocks.count;
+	source->blocks.count = kept;
+}
+
+static int start(void *opaque, struct ep_error *err)
+{
+	struct source *source = opaque;
+	/* Only the end block can tell what the others would have: their totals and losses. */
+	if (source->recording->windows.count && source->may_skip && source->has_ending)
+		drop_blocks_outside_windows(source);
+	start_reading_items(source);
+	bool needs_names = !source->has_skipped;
+	ep_vec_for(block, &source->blocks)
+		needs_names |= yields_items(block);
+	ep_vec_for(block, &source->blocks)
+		if (needs_names && block->type == EP_BLOCK_DEFINITIONS &&
+		    load(source, block, load_other, err) < 0)
+			return -1;
 	return 0;
 }
 
@@ -216,8 +263,9 @@ static void *open_source(const struct ep_format_context *context, struct ep_erro
 	source->unpacker.evlist = &source->recording->evlist;
 	source->unpacker.unused_fields = context->options->unused_fields;
 	source->unpacker.may_bundle = context->options->bundles;
+	source->may_skip = !context->options->records || context->options->records_within_times;
 	if (ep_evp_scan(source->input, &source->blocks, source->recording, err) < 0 ||
-	    load_all_but_samples(source, err) < 0) {
+	    load_facts(source, err) < 0) {
 		free_source(source);
 		return NULL;
 	}
@@ -245,8 +293,12 @@ static void check_totals(struct source *source)
 	bool differ = source->unpacker.of_unknown_events;
 	for (size_t i = 0;
 	     source->has_ending && !recording->verbatim && i < recording->totals.count; i++) {
-		const struct ep_event_totals *read = &recording->totals.items[i],
-					     *stated = &source->ending.totals.items[i];
+		struct ep_event_totals *read = &recording->totals.items[i];
+		const struct ep_event_totals *stated = &source->ending.totals.items[i];
+		if (source->has_skipped) {
+			read->unread = stated->samples - EP_MIN(read->samples, stated->samples);
+			continue;
+		}
 		differ |= read->samples != stated->samples || !agree(read->period, stated->period);
 		recording->missing_samples +=
 			stated->samples - EP_MIN(read->samples, stated->samples);
@@ -325,6 +377,7 @@ static bool stated_losses(void *opaque, uint32_t evsel, uint64_t *lost)
 const struct ep_input_format ep_evp_format = {
 	.recognizes = ep_evp_recognizes,
 	.open = open_source,
+	.start = start,
 	.next = next_piece,
 	.stated_losses = stated_losses,
 	.free = free_source,

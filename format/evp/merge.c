@@ -18,7 +18,7 @@ struct merging {
 	struct ep_writer *writer;
 	struct ep_header header; /* The first input's, less what the others do not share. */
 	struct ep_merged_events events;
-	struct ep_profile sum; /* Only its catalog is used. */
+	struct ep_catalog catalog;
 	struct ep_merger merger;
 	ep_u64_vec lost;
 	uint64_t end_time; /* Of the samples so far. */
@@ -35,13 +35,6 @@ struct merging {
 	struct ep_counts counts;
 };
 
-static void copy_header(struct ep_header *to, const struct ep_header *from)
-{
-	EP_AUTO_BUFFER ep_buffer bytes = { 0 };
-	ep_put_header(&bytes, from);
-	ep_parse_header(ep_cursor_over(bytes.items, bytes.count), to);
-}
-
 static void forget_unless_same(char **kept, const char *other)
 {
 	if (!*kept || (other && strcmp(*kept, other) == 0))
@@ -55,7 +48,8 @@ static int add_header(struct merging *m, const char *name, struct ep_error *err)
 	const struct ep_header *more = &m->recording->header;
 	struct ep_header *header = &m->header;
 	if (!m->writer)
-		copy_header(header, more);
+		ep_header_copy(header, more);
+	header->series = 0;
 	if (header->counts_only != more->counts_only)
 		return ep_fail(err, EP_ERR_FORMAT, 0, "merge each kind by itself",
 			       "%s holds %s, and the files before it do not", name,
@@ -106,8 +100,8 @@ static int add_sample(struct merging *m, struct ep_sample sample, const struct e
 	sample.time += sample.time ? m->time_shift : 0;
 	m->end_time = EP_MAX(m->end_time, sample.time);
 	sample.stack = m->numbers.nodes.items[sample.stack];
-	sample.comm = ep_pool_add_string(&m->sum.catalog.strings,
-					 ep_catalog_string(catalog, sample.comm));
+	sample.comm =
+		ep_pool_add_string(&m->catalog.strings, ep_catalog_string(catalog, sample.comm));
 	m->branch_frames.count = 0;
 	for (size_t i = 0; i < sample.branches.count / EP_WORDS_PER_BRANCH * 2; i++)
 		ep_vec_push(&m->branch_frames, m->numbers.frames.items[sample.branch_frames[i]]);
@@ -150,10 +144,10 @@ static int start_writing(struct merging *m, bool has_new_events, struct ep_error
 {
 	if (m->writer)
 		return has_new_events ? ep_writer_update_events(m->writer, err) : 0;
-	m->writer = ep_writer_open(
-		&(struct ep_writer_options){ m->out.fd, m->out.name, m->out.level, &m->header,
-					     &m->events.evlist, &m->sum.catalog },
-		err);
+	m->writer = ep_writer_open(&(struct ep_writer_options){ m->out.fd, m->out.name,
+								m->out.level, &m->header,
+								&m->events.evlist, &m->catalog },
+				   err);
 	return m->writer ? 0 : -1;
 }
 
@@ -183,7 +177,7 @@ static int add_packed(struct merging *m, struct ep_reader *reader, const struct 
 }
 
 /* Its stacks and lines are known only at its end, so it is packed first. */
-static int add_verbatim(struct merging *m, struct ep_export job, struct ep_error *err)
+static int add_through_copy(struct merging *m, struct ep_export job, struct ep_error *err)
 {
 	EP_AUTO_CLOSE int fd = ep_open_temporary();
 	if (fd < 0)
@@ -204,25 +198,26 @@ static int add_verbatim(struct merging *m, struct ep_export job, struct ep_error
 	return status;
 }
 
-static int add_input(struct merging *m, const char *path, struct ep_error *err)
+static int add_input(struct merging *m, const struct ep_file_series *series, struct ep_error *err)
 {
 	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
 	ep_catalog_init(&catalog);
 	struct ep_reader_options options = { .records = true, .lines = true };
-	struct ep_reader *reader = ep_inputs_open(m->inputs, path, &catalog, options, err);
+	struct ep_reader *reader = ep_inputs_open(m->inputs, series, &catalog, options, err);
 	if (!reader)
 		return -1;
 	const struct ep_recording *recording = ep_reader_recording(reader);
-	const char *name = ep_input_name(path);
+	const char *name = ep_input_name(series->paths.items[0]);
 	struct ep_export job = { .reader = reader, .catalog = &catalog, .out_name = name };
-	int status = recording->verbatim ? add_verbatim(m, job, err)
-					 : add_packed(m, reader, &catalog, name, err);
+	int status = recording->verbatim || recording->files
+			     ? add_through_copy(m, job, err)
+			     : add_packed(m, reader, &catalog, name, err);
 	if (status == 0 && recording->state != EP_FILE_COMPLETE)
 		ep_note(&m->inputs->notes, "%s is %s; this has what could be recovered of it", name,
 			ep_file_state_name(recording->state));
 	m->state = EP_MAX(m->state, recording->state);
 	m->source_state = EP_MAX(m->source_state, recording->source_state);
-	ep_inputs_note_omissions(m->inputs, path);
+	ep_inputs_note_omissions(m->inputs);
 	ep_inputs_close(m->inputs);
 	return status;
 }
@@ -231,7 +226,7 @@ static void free_merging(struct merging *m)
 {
 	ep_writer_free(m->writer);
 	ep_merger_finish(&m->merger);
-	ep_profile_free(&m->sum);
+	ep_catalog_free(&m->catalog);
 	ep_header_free(&m->header);
 	ep_merged_events_free(&m->events);
 	ep_vec_free(&m->lost);
@@ -243,10 +238,10 @@ static void free_merging(struct merging *m)
 
 int ep_evp_merge(struct ep_inputs *inputs, struct ep_merged_file out, struct ep_error *err)
 {
-	EP_CLEANUP(free_merging) struct merging m = { inputs, out, .merger.sum = &m.sum };
-	ep_catalog_init(&m.sum.catalog);
-	ep_vec_for(path, &inputs->paths)
-		if (add_input(&m, *path, err) < 0)
+	EP_CLEANUP(free_merging) struct merging m = { inputs, out, .merger.catalog = &m.catalog };
+	ep_catalog_init(&m.catalog);
+	ep_vec_for(series, &inputs->recordings)
+		if (add_input(&m, series, err) < 0)
 			return -1;
 	if (!m.runs)
 		return ep_fail(err, EP_ERR_NOT_FOUND, 0, "'evprof info' shows each run's labels",

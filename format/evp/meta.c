@@ -35,7 +35,7 @@ static const struct field header_fields[] = {
 	HEADER(U64, started_clock_ns), HEADER(U64, counts_only),
 	HEADER(U64, interval_ns),      HEADER(TEXT, aggregation),
 	HEADER(TEXTS, notes),	       HEADER(TEXT, sampler),
-	HEADER(TEXTS, labels),
+	HEADER(TEXTS, labels),	       HEADER(U64, series),
 };
 
 #define EVSEL(kind, member)                             \
@@ -58,7 +58,7 @@ static const struct field evsel_fields[] = {
 static const struct field run_fields[] = {
 	RUN(FLAG, ended),     RUN(FLAG, has_status), RUN(U32, exit_status),	  RUN(U64, wall_ns),
 	RUN(U64, user_ns),    RUN(U64, system_ns),   RUN(U64, peak_memory_bytes), RUN(U64, used_ns),
-	RUN(U64, sampled_ns),
+	RUN(U64, sampled_ns), RUN(FLAG, goes_on),
 };
 
 #define TOTALS(member)                                        \
@@ -220,6 +220,13 @@ bool ep_parse_header(struct ep_cursor c, struct ep_header *header)
 		ep_vec_push(&header->cpus, { place[0], place[1], place[2], place[3], place[4] });
 	}
 	return !c.overrun && header->labels.count <= EP_MAX_LABELS;
+}
+
+void ep_header_copy(struct ep_header *to, const struct ep_header *from)
+{
+	EP_AUTO_BUFFER ep_buffer bytes = { 0 };
+	ep_put_header(&bytes, from);
+	ep_parse_header(ep_cursor_over(bytes.items, bytes.count), to);
 }
 
 void ep_put_events(ep_buffer *out, const struct ep_evlist *evlist)

@@ -22,3 +22,6 @@ bool ep_parse_events(struct ep_cursor c, struct ep_evlist *evlist);
 bool ep_parse_run(struct ep_cursor c, struct ep_run *run);
 bool ep_parse_ending(struct ep_cursor c, struct ep_ending *ending);
 bool ep_parse_counts(struct ep_cursor c, size_t event_count, struct ep_counts *counts);
+
+/* Into a zeroed header. */
+void ep_header_copy(struct ep_header *to, const struct ep_header *from);

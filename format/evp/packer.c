@@ -164,6 +164,8 @@ void ep_packer_add_sample(struct ep_packer *packer, const struct ep_sample *samp
 
 	packer->first_time =
 		packer->samples ? EP_MIN(packer->first_time, sample->time) : sample->time;
+	packer->first_start =
+		EP_MIN(packer->samples ? packer->first_start : UINT64_MAX, ep_sample_start(sample));
 	packer->last_time = EP_MAX(packer->last_time, sample->time);
 	packer->samples++;
 }
@@ -193,9 +195,11 @@ int ep_packer_flush(struct ep_packer *packer, struct ep_error *err)
 		ep_buffer_varint(&payload.bytes, column);
 		ep_payload_column(&payload, &packer->columns[column]);
 	}
-	struct ep_block block = { has_sums ? EP_BLOCK_SUMS : EP_BLOCK_PACKED, EP_BLOCK_REQUIRED,
-				  .first_time = packer->first_time,
-				  .last_time = packer->last_time };
+	struct ep_block block = {
+		has_sums ? EP_BLOCK_SUMS : EP_BLOCK_PACKED,
+		EP_BLOCK_REQUIRED | ep_block_reach_flags(packer->first_time - packer->first_start),
+		.first_time = packer->first_time, .last_time = packer->last_time
+	};
 	ep_packer_free(packer);
 	return ep_block_write(packer->definitions->blocks, block, &payload, err);
 }

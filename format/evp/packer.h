@@ -8,7 +8,7 @@ struct ep_packer {
 	struct ep_definition_writer *definitions;
 	size_t samples, samples_before_record;
 	size_t variable_bytes; /* Of the columns whose entries have no bound. */
-	uint64_t first_time, last_time;
+	uint64_t first_time, last_time, first_start;
 	ep_buffer columns[EP_COLUMNS];
 	struct ep_pool contexts;
 	uint64_t last_context[EP_CONTEXT_PARTS];

@@ -21,8 +21,8 @@ char *ep_export_title(const struct ep_header *header)
 
 uint64_t ep_export_wall_time(const struct ep_header *header, uint64_t time)
 {
-	bool related = header->started_wall_ns && header->started_clock_ns && time;
-	return header->started_wall_ns + (related ? time - header->started_clock_ns : 0);
+	return ep_has_time_of_day(header) && time ? ep_instant_of(header, time)
+						  : header->started_wall_ns;
 }
 
 char *ep_export_build_id(const struct ep_object *object)

@@ -48,7 +48,7 @@ static void print_stack(void *context, const struct ep_point *point)
 static void print_time(void *context, const struct ep_point *point)
 {
 	const struct writer *w = context;
-	print_ms(w->out, point->time - w->tracks.first_time);
+	print_ms(w->out, point->time - EP_MIN(point->time, w->tracks.start_time));
 }
 
 static void print_period_in_ms(void *context, const struct ep_point *point)
@@ -217,7 +217,7 @@ static json_t *describe_profile(const struct writer *w, const struct ep_header *
 	json_object_set_new(meta, "categories", ep_firefox_categories());
 	json_object_set_new(meta, "interval", json_real(interval_ms(&w->tracks)));
 	json_object_set_new(meta, "startTime",
-			    json_real(to_ms(ep_export_wall_time(header, w->tracks.first_time))));
+			    json_real(to_ms(ep_export_wall_time(header, w->tracks.start_time))));
 	if (header->cpu_model)
 		json_object_set_new(meta, "CPUName", ep_json_text(header->cpu_model));
 	if (header->kernel_release) {

@@ -61,7 +61,6 @@ static void add_sample(struct ep_tracks *tracks, struct ep_pool *keys,
 	*usual = is_usual ? (uint64_t)sample->period : EP_UNEQUAL_PERIODS;
 	/* Viewers rely on rising times, which a damaged or unordered recording may lack. */
 	track->last_time = EP_MAX(track->last_time, sample->time);
-	tracks->first_time = EP_MIN(tracks->first_time, sample->time);
 	ep_vec_push(&track->recent, { track->last_time, ep_sample_weight(sample), sample->stack });
 }
 
@@ -78,15 +77,16 @@ static int compare_tracks(const void *left, const void *right)
 int ep_tracks_load(struct ep_tracks *tracks, struct ep_reader *reader, bool spreads_waits,
 		   struct ep_error *err)
 {
-	*tracks = (struct ep_tracks){ .first_time = UINT64_MAX, .fd = -1 };
+	*tracks = (struct ep_tracks){ .fd = -1 };
 	EP_CLEANUP(ep_pool_free) struct ep_pool keys = { 0 };
 	uint64_t points = 0, step = UINT64_MAX;
 	const struct ep_recording *recording = ep_reader_recording(reader);
 	if (spreads_waits && ep_evlist_any(&recording->evlist, ep_evsel_has_intervals)) {
 		if (ep_reader_find_span(reader, err) < 0)
 			return -1;
-		step = EP_MAX((recording->last_time - recording->first_time) / MOST_STEPS,
-			      SHORTEST_STEP_NS);
+		struct ep_window span =
+			ep_recording_narrow(recording, recording->start_time, recording->last_time);
+		step = EP_MAX((span.last - span.first) / MOST_STEPS, SHORTEST_STEP_NS);
 	}
 	int got;
 	for (struct ep_item item; (got = ep_reader_next(reader, &item, err)) > 0;) {
@@ -105,8 +105,7 @@ int ep_tracks_load(struct ep_tracks *tracks, struct ep_reader *reader, bool spre
 				return -1;
 		} while (piece.time < item.sample->time);
 	}
-	if (!points)
-		tracks->first_time = 0;
+	tracks->start_time = recording->start_time;
 	ep_vec_sort(&tracks->all, compare_tracks);
 	return got;
 }

@@ -30,7 +30,7 @@ struct ep_tracks {
 	EP_VEC(struct ep_track) all; /* By event, run, process and thread; main threads first. */
 	bool several_events;
 	ep_u64_vec usual_periods; /* By event: what each point weighs, or EP_UNEQUAL_PERIODS. */
-	uint64_t first_time;
+	uint64_t start_time;	  /* The recording's. */
 	int fd;
 	uint64_t stored_bytes;
 };

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 #include "lib/event/hybrid.h"
@@ -36,7 +37,6 @@ typedef EP_VEC(uint16_t) test_results;
 struct ep_filter {
 	struct ep_filter_context context;
 	ep_patterns inlined_symbols;
-	ep_intervals times;
 	/* The tests that are passed, but for IGNORE, which is set where a pattern matches. */
 	test_results by_event, by_comm, by_frame, by_node;
 	ep_u32_vec path;
@@ -133,11 +133,6 @@ static unsigned test_stack(struct ep_filter *filter, uint32_t node)
 	return (results ^ IGNORE) & ALL_TESTS;
 }
 
-const ep_intervals *ep_filter_times(const struct ep_filter *filter)
-{
-	return &filter->times;
-}
-
 /* The reader has chosen the runs, as far as their own labels tell. */
 static bool has_wanted_labels(const struct ep_filter *filter, const struct ep_sample *sample)
 {
@@ -168,7 +163,10 @@ bool ep_filter_keeps_sample(struct ep_filter *filter, const struct ep_sample *sa
 			  (is_among(&options->pids, sample->pid) ? PID : 0) |
 			  (is_among(&options->tids, sample->tid) ? TID : 0) |
 			  (is_among(&options->cpus, cpu) ? CPU : 0) |
-			  (is_among(&filter->times, ep_sample_start(sample)) ? TIME : 0) |
+			  (ep_windows_contain(&filter->context.recording->windows,
+					      ep_sample_start(sample), sample->run)
+				   ? TIME
+				   : 0) |
 			  test_stack(filter, sample->stack);
 	filter->ever_passed |= passed;
 	filter->seen++;
@@ -178,7 +176,8 @@ bool ep_filter_keeps_sample(struct ep_filter *filter, const struct ep_sample *sa
 
 /* Records that tell of a moment are cut like samples. Those that tell how things stand from then
  * on are kept, unless they are another process's. */
-bool ep_filter_keeps_record(const struct ep_filter *filter, const struct ep_record *record)
+bool ep_filter_keeps_record(const struct ep_filter *filter, const struct ep_record *record,
+			    uint32_t run)
 {
 	const struct ep_filter_options *options = filter->context.options;
 	if (record->type == PERF_RECORD_SAMPLE)
@@ -203,10 +202,11 @@ bool ep_filter_keeps_record(const struct ep_filter *filter, const struct ep_reco
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		return is_among(&options->pids, at.pid) && is_among(&options->tids, at.tid) &&
-		       is_among(&options->cpus, at.cpu) && is_among(&filter->times, at.time);
+		       is_among(&options->cpus, at.cpu) &&
+		       ep_windows_contain(&filter->context.recording->windows, at.time, run);
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
-		return is_among(&filter->times, at.time);
+		return ep_windows_contain(&filter->context.recording->windows, at.time, run);
 	default:
 		return true;
 	}
@@ -232,9 +232,6 @@ struct ep_filter *ep_filter_new(const struct ep_filter_context *context)
 	*filter = (struct ep_filter){ *context };
 	filter->tests_labels = context->options->labels.count &&
 			       ep_evlist_any(&context->recording->evlist, ep_evsel_has_labels);
-	struct ep_interval span = { recording->first_time, recording->last_time };
-	ep_vec_for(range, &options->times)
-		ep_vec_push(&filter->times, ep_time_range_within(range, span));
 	ep_vec_for(evsel, &recording->evlist.evsels)
 		ep_vec_push(&filter->by_event, ep_filter_wants_event(options, *evsel) ? EVENT : 0);
 	ep_vec_for(name, &options->symbols)
@@ -257,11 +254,21 @@ static void advise(ep_buffer *out, const struct ep_recording *recording, unsigne
 				ep_buffer_printf(out, "%s%s",
 						 out->count ? ", " : "it has samples of ",
 						 (*evsel)->name);
+	} else if (test == TIME && recording->windows.items[0].is_time_of_day) {
+		const struct ep_header *last = ep_run_header(recording, recording->runs.count - 1);
+		uint64_t from = ep_instant_of(ep_run_header(recording, 0), recording->first_time),
+			 to = ep_instant_of(last, recording->last_time);
+		ep_buffer_printf(out, "they lie from %s to %s",
+				 ep_show_local_time(from - from % EP_NS_PER_MS).text,
+				 ep_show_local_time(to - to % EP_NS_PER_MS).text);
 	} else if (test == TIME) {
-		ep_buffer_printf(out, "they lie from %.6f to %.6f, which is +0s to +%.3fs",
+		uint64_t start = recording->start_time;
+		ep_buffer_printf(out, "they lie from %.6f to %.6f, which is +%.*fs to +%.3fs",
 				 (double)recording->first_time / 1e9,
 				 (double)recording->last_time / 1e9,
-				 (double)(recording->last_time - recording->first_time) / 1e9);
+				 recording->first_time == start ? 0 : 3,
+				 (double)(recording->first_time - start) / 1e9,
+				 (double)(recording->last_time - start) / 1e9);
 	} else if (test == CPU &&
 		   !(recording->evlist.evsels.items[0]->attr.sample_type & PERF_SAMPLE_CPU)) {
 		ep_buffer_text(out, "CPUs were not recorded, which takes --sample-cpu");
@@ -278,6 +285,14 @@ static void advise(ep_buffer *out, const struct ep_recording *recording, unsigne
 
 void ep_filter_explain(const struct ep_filter *filter, const char *name, struct ep_notes *notes)
 {
+	const struct ep_recording *recording = filter->context.recording;
+	if (!filter->seen && recording->windows.count &&
+	    recording->last_time) { /* None was read. */
+		EP_AUTO_BUFFER ep_buffer advice = { 0 };
+		advise(&advice, recording, TIME);
+		ep_note(notes, "no sample in %s matches --time; %s", name,
+			ep_buffer_string(&advice));
+	}
 	if (!kept_nothing(filter))
 		return;
 	struct ep_shown seen = ep_show_count(filter->seen);
@@ -300,7 +315,6 @@ void ep_filter_free(struct ep_filter *filter)
 	if (!filter)
 		return;
 	ep_vec_free(&filter->inlined_symbols);
-	ep_vec_free(&filter->times);
 	ep_vec_free(&filter->by_event);
 	ep_vec_free(&filter->by_comm);
 	ep_vec_free(&filter->by_frame);

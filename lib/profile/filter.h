@@ -7,6 +7,11 @@
 #include "lib/profile/recording.h"
 #include "lib/profile/time_range.h"
 
+/* Both ends are included. */
+struct ep_interval {
+	uint64_t first, last;
+};
+
 typedef EP_VEC(struct ep_interval) ep_intervals;
 
 /* Matches as a regular expression, and as a function's name. */
@@ -40,8 +45,7 @@ struct ep_filter; /* At work on one recording. */
 /* All borrowed. */
 struct ep_filter_context {
 	const struct ep_filter_options *options;
-	const struct ep_recording
-		*recording; /* With its first and last time, if those are needed. */
+	const struct ep_recording *recording; /* With its windows. */
 	const struct ep_catalog *catalog;
 	bool wants_lines;
 	/* Gives the catalog's new frames their inlined calls. */
@@ -50,9 +54,9 @@ struct ep_filter_context {
 };
 
 struct ep_filter *ep_filter_new(const struct ep_filter_context *context);
-const ep_intervals *ep_filter_times(const struct ep_filter *filter);
 bool ep_filter_keeps_sample(struct ep_filter *filter, const struct ep_sample *sample);
-bool ep_filter_keeps_record(const struct ep_filter *filter, const struct ep_record *record);
+bool ep_filter_keeps_record(const struct ep_filter *filter, const struct ep_record *record,
+			    uint32_t run);
 /* If nothing passed, notes which filter is to blame. */
 void ep_filter_explain(const struct ep_filter *filter, const char *name, struct ep_notes *notes);
 void ep_filter_free(struct ep_filter *filter); /* Accepts NULL. */

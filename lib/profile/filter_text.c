@@ -1,7 +1,6 @@
 /* Says which filters were given. */
 #include <inttypes.h>
 
-#include "lib/base/clock.h"
 #include "lib/profile/filter.h"
 
 static void begin_item(ep_buffer *out, const char *option, bool is_first)
@@ -37,17 +36,6 @@ static void put_patterns(ep_buffer *out, const char *option, const ep_patterns *
 	}
 }
 
-static void put_moment(ep_buffer *out, const struct ep_moment *moment)
-{
-	double seconds = (double)moment->ns / EP_NS_PER_SECOND;
-	if (moment->kind == EP_MOMENT_PERCENT)
-		ep_buffer_printf(out, "%g%%", moment->percent);
-	else if (moment->kind == EP_MOMENT_RELATIVE)
-		ep_buffer_printf(out, "+%gs", seconds);
-	else if (moment->kind == EP_MOMENT_ABSOLUTE)
-		ep_buffer_printf(out, "%.6f", seconds);
-}
-
 char *ep_filter_describe(const struct ep_filter_options *options)
 {
 	ep_buffer out = { 0 };
@@ -63,9 +51,7 @@ char *ep_filter_describe(const struct ep_filter_options *options)
 	put_patterns(&out, "ignore", &options->ignore);
 	ep_vec_for(range, &options->times) {
 		begin_item(&out, "time", true);
-		put_moment(&out, &range->from);
-		ep_buffer_text(&out, range->from.kind == EP_MOMENT_PERCENT ? "-" : ",");
-		put_moment(&out, &range->to);
+		ep_buffer_text(&out, range->text);
 	}
 	return out.count ? ep_buffer_string(&out) : NULL;
 }

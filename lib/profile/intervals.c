@@ -23,10 +23,10 @@ const struct ep_sample *ep_wait_cutter_next(struct ep_wait_cutter *cutter)
 		return NULL;
 	struct ep_sample *rest = &cutter->rest;
 	uint64_t start = UINT64_MAX, end = 0;
-	ep_vec_for(range, cutter->times) {
+	ep_vec_for(range, cutter->windows) {
 		uint64_t from = EP_MAX(ep_sample_start(rest), range->first);
 		uint64_t to = EP_MIN(rest->time, ep_add_saturating(range->last, 1));
-		if (from < to && from < start) {
+		if (from < to && from < start && ep_window_has_run(range, rest->run)) {
 			start = from;
 			end = to;
 		}
@@ -52,7 +52,7 @@ const struct ep_sample *ep_wait_cutter_take(struct ep_wait_cutter *cutter,
 		return sample;
 	cutter->rest = *sample;
 	cutter->rest.waker = ep_evsel_has_waits(sample->evsel) ? waker_of(cutter, sample) : NULL;
-	cutter->has_rest = cutter->times && cutter->times->count;
+	cutter->has_rest = cutter->windows && cutter->windows->count;
 	return ep_wait_cutter_next(cutter) ?: &cutter->rest;
 }
 

@@ -2,11 +2,11 @@
  */
 #pragma once
 #include "lib/event/sample.h"
-#include "lib/profile/filter.h"
+#include "lib/profile/recording.h"
 
 /* Zero keeps waits whole. */
 struct ep_wait_cutter {
-	const ep_intervals *times; /* Borrowed; NULL or empty for all. */
+	const ep_windows *windows; /* Borrowed; NULL or empty for all. */
 	struct ep_sample rest, piece;
 	bool has_rest;
 	struct ep_map waker_numbers; /* 1 + the index, by the thread that was woken. */

@@ -141,7 +141,7 @@ static uint32_t *home_slot(const struct ep_merger *merger, uint64_t hash)
 static uint32_t *node_slot(const struct ep_merger *merger, uint64_t hash, uint32_t parent,
 			   uint32_t frame)
 {
-	const struct ep_node *nodes = merger->sum->catalog.nodes.items;
+	const struct ep_node *nodes = merger->catalog->nodes.items;
 	for (;; hash++) {
 		uint32_t *slot = home_slot(merger, hash);
 		if (!*slot || (nodes[*slot].parent == parent && nodes[*slot].frame == frame))
@@ -151,7 +151,7 @@ static uint32_t *node_slot(const struct ep_merger *merger, uint64_t hash, uint32
 
 static void make_room_for_nodes(struct ep_merger *merger, size_t more)
 {
-	const struct ep_catalog *catalog = &merger->sum->catalog;
+	const struct ep_catalog *catalog = merger->catalog;
 	size_t size = EP_MAX(merger->node_slots.count, 64);
 	while (size <= 2 * catalog->nodes.count + more + more / 4)
 		size *= 2;
@@ -268,12 +268,13 @@ static void free_translation(struct translation *t)
 
 static void index_sum(struct ep_merger *merger)
 {
-	struct ep_profile *sum = merger->sum;
 	EP_CLEANUP(free_translation)
-	struct translation t = { merger, &sum->catalog, &sum->catalog };
+	struct translation t = { merger, merger->catalog, merger->catalog };
 	add_tables(&t);
-	add_events(&t, sum);
-	ep_cell_index_reopen(&merger->cells, sum);
+	if (merger->sum) {
+		add_events(&t, merger->sum);
+		ep_cell_index_reopen(&merger->cells, merger->sum);
+	}
 	merger->is_indexed = true;
 }
 
@@ -290,7 +291,7 @@ void ep_merger_add_catalog(struct ep_merger *merger, const struct ep_catalog *ca
 			   struct ep_catalog_numbers *numbers)
 {
 	EP_CLEANUP(free_translation)
-	struct translation t = { merger, &merger->sum->catalog, catalog };
+	struct translation t = { merger, merger->catalog, catalog };
 	add_catalog(&t);
 	ep_catalog_numbers_free(numbers);
 	*numbers = (struct ep_catalog_numbers){ t.frames, t.nodes };
@@ -306,6 +307,7 @@ void ep_catalog_numbers_free(struct ep_catalog_numbers *numbers)
 void ep_merger_add(struct ep_merger *merger, struct ep_profile *more)
 {
 	struct ep_profile *sum = merger->sum;
+	merger->catalog = &sum->catalog;
 	if (!sum->catalog.nodes.count) {
 		*sum = *more;
 		*more = (struct ep_profile){ 0 };
@@ -331,5 +333,6 @@ void ep_merger_finish(struct ep_merger *merger)
 		ep_vec_free(&all[i]->entries);
 	}
 	ep_vec_free(&merger->node_slots);
-	ep_cell_index_finish(&merger->cells);
+	if (merger->sum)
+		ep_cell_index_finish(&merger->cells);
 }

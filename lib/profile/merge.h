@@ -9,9 +9,10 @@ struct ep_table_index {
 	ep_u32_vec entries; /* By key. */
 };
 
-/* Set `sum`, whose catalog is zero, and zero the rest. */
+/* Set `sum`, whose catalog is zero, or to merge only catalogs `catalog`. Zero the rest. */
 struct ep_merger {
 	struct ep_profile *sum;
+	struct ep_catalog *catalog;
 	bool is_indexed; /* Not before the second profile: a lone one needs no index. */
 	struct ep_table_index objects, functions, locations, frames, attachments, events;
 	ep_u32_vec node_slots; /* A hash table of the sum's nodes; 0 is free. */
@@ -26,7 +27,7 @@ struct ep_catalog_numbers {
 	ep_u32_vec frames, nodes;
 };
 
-/* Adds only a catalog, to a sum whose own has been started. Replaces *numbers. */
+/* Adds only a catalog, to one that has been started. Replaces *numbers. */
 void ep_merger_add_catalog(struct ep_merger *merger, const struct ep_catalog *catalog,
 			   struct ep_catalog_numbers *numbers);
 void ep_catalog_numbers_free(struct ep_catalog_numbers *numbers);

@@ -84,12 +84,16 @@ void ep_processes_add_record(struct ep_processes *processes, const struct ep_evl
 	}
 }
 
-void ep_processes_end_file(struct ep_processes *processes, const struct ep_recording *recording)
+void ep_processes_end_file(struct ep_processes *processes, const struct ep_recording *recording,
+			   uint32_t first_run)
 {
-	uint64_t origin = recording->first_time;
+	uint64_t origin = recording->start_time;
 	for (size_t i = processes->all.count; i-- > processes->done;) {
 		struct ep_process_life *process = &processes->all.items[i];
-		uint64_t end = process->has_ended ? process->end : recording->last_time;
+		uint64_t end = process->has_ended ? process->end : recording->end_time;
+		const struct ep_header *header = ep_run_header(recording, process->run - first_run);
+		if (ep_has_time_of_day(header))
+			process->instant = ep_instant_of(header, EP_MAX(process->start, origin));
 		process->start -= EP_MIN(process->start, origin);
 		process->end = EP_MAX(end - EP_MIN(end, origin), process->start);
 		process->total_period = ep_add_signed(process->total_period, process->own.period);

@@ -11,7 +11,8 @@ struct ep_process_life {
 	uint32_t comm;	 /* A number in `strings`. */
 	uint32_t argv;	 /* The same, with a NUL after each word; 0 if unknown. */
 	bool argv_is_cut, has_ended;
-	uint64_t start, end; /* Once its file is done: from that recording's first sample. */
+	uint64_t start, end; /* Once its file is done: from that recording's start. */
+	uint64_t instant;    /* Then also: its start since the Unix epoch; 0 if unknown. */
 	struct ep_weight own;
 	int64_t total_period; /* With its descendants'. */
 };
@@ -30,7 +31,8 @@ void ep_processes_add_sample(struct ep_processes *processes, const struct ep_cat
 			     const struct ep_sample *sample, uint32_t run);
 void ep_processes_add_record(struct ep_processes *processes, const struct ep_evlist *evlist,
 			     const struct ep_record *record, uint32_t run);
-void ep_processes_end_file(struct ep_processes *processes, const struct ep_recording *recording);
+void ep_processes_end_file(struct ep_processes *processes, const struct ep_recording *recording,
+			   uint32_t first_run);
 /* Appends its command line as safe text, or else its name. */
 void ep_process_show(ep_buffer *out, const struct ep_processes *processes,
 		     const struct ep_process_life *process);

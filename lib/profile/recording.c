@@ -49,6 +49,48 @@ bool ep_run_has_event(const struct ep_run *run, uint32_t evsel)
 	return !run->events.count;
 }
 
+void ep_run_free(struct ep_run *run)
+{
+	if (run->origin)
+		ep_header_free(run->origin);
+	free(run->origin);
+	ep_vec_free(&run->events);
+}
+
+bool ep_windows_contain(const ep_windows *windows, uint64_t time, uint32_t run)
+{
+	ep_vec_for(window, windows)
+		if (time >= window->first && time <= window->last && ep_window_has_run(window, run))
+			return true;
+	return !windows->count;
+}
+
+bool ep_windows_overlap(const ep_windows *windows, uint64_t first, uint64_t last)
+{
+	ep_vec_for(window, windows)
+		if (EP_MAX(first, window->first) <= EP_MIN(last, window->last))
+			return true;
+	return !windows->count;
+}
+
+bool ep_recording_ends_at(const struct ep_recording *recording, uint64_t time)
+{
+	const struct ep_run *run = recording->runs.items;
+	return recording->runs.count == 1 && run->ended && !run->origin &&
+	       recording->header.started_clock_ns + run->wall_ns == time;
+}
+
+struct ep_window ep_recording_narrow(const struct ep_recording *recording, uint64_t first,
+				     uint64_t last)
+{
+	struct ep_window span = { UINT64_MAX, 0 };
+	ep_vec_for(window, &recording->windows) {
+		span.first = EP_MIN(span.first, EP_MAX(window->first, first));
+		span.last = EP_MAX(span.last, EP_MIN(window->last, last));
+	}
+	return span.first <= span.last ? span : (struct ep_window){ first, EP_MAX(first, last) };
+}
+
 bool ep_recording_has_labels(const struct ep_recording *recording)
 {
 	for (size_t run = 0; run < recording->runs.count; run++)
@@ -79,13 +121,10 @@ void ep_recording_free(struct ep_recording *recording)
 {
 	ep_header_free(&recording->header);
 	ep_evlist_free(&recording->evlist);
-	ep_vec_for(run, &recording->runs) {
-		if (run->origin)
-			ep_header_free(run->origin);
-		free(run->origin);
-		ep_vec_free(&run->events);
-	}
+	ep_vec_for(run, &recording->runs)
+		ep_run_free(run);
 	ep_vec_free(&recording->runs);
 	ep_vec_free(&recording->totals);
 	ep_vec_free(&recording->damage);
+	ep_vec_free(&recording->windows);
 }

@@ -15,11 +15,12 @@ struct ep_header {
 	char *sampler;			/* Read it with ep_header_sampler(). */
 	char *hostname, *kernel_release, *machine, *cpu_model;
 	uint64_t memory_bytes;
-	uint64_t max_callchain;	    /* kernel.perf_event_max_stack */
-	uint64_t big_endian;	    /* 1 if tracepoint data is. Everything else is little-endian. */
-	uint64_t started_wall_ns;   /* Since the epoch, */
-	uint64_t started_clock_ns;  /* and the same moment by the samples' clock, which the attrs
-				       name. */
+	uint64_t max_callchain;	   /* kernel.perf_event_max_stack */
+	uint64_t big_endian;	   /* 1 if tracepoint data is. Everything else is little-endian. */
+	uint64_t started_wall_ns;  /* Since the epoch, */
+	uint64_t started_clock_ns; /* and the same moment by the samples' clock, which the attrs
+				      name. */
+	uint64_t series; /* With --switch-output: a number that only this recording's files have. */
 	uint64_t counts_only;	    /* 1 if `stat` made it. */
 	uint64_t interval_ns;	    /* stat -I */
 	char *aggregation;	    /* stat's: "cpu", "thread", "core", "die", "socket", "node". */
@@ -29,6 +30,17 @@ struct ep_header {
 };
 
 void ep_header_free(struct ep_header *header);
+
+static inline bool ep_has_time_of_day(const struct ep_header *header)
+{
+	return header->started_wall_ns && header->started_clock_ns;
+}
+
+/* From the samples' clock to nanoseconds since the Unix epoch. */
+static inline uint64_t ep_instant_of(const struct ep_header *header, uint64_t time)
+{
+	return time - header->started_clock_ns + header->started_wall_ns;
+}
 
 /* Where the numbers came from: "perf", "ptrace", or for counts "accounting". */
 static inline const char *ep_header_sampler(const struct ep_header *header)
@@ -45,6 +57,7 @@ struct ep_run {
 	/* CPU time, and how much of it the first event's samples stand for. 0 if they cannot tell.
 	 */
 	uint64_t used_ns, sampled_ns;
+	bool goes_on; /* It was only cut, and the next file has more of it. */
 	/* In a file that was merged from others; the recording owns them: */
 	struct ep_header *origin; /* That of the file that it came from. */
 	ep_u32_vec events;	  /* The indexes of those that it recorded. Empty for all. */
@@ -52,12 +65,14 @@ struct ep_run {
 };
 
 bool ep_run_has_event(const struct ep_run *run, uint32_t evsel);
+void ep_run_free(struct ep_run *run);
 
 struct ep_event_totals {
 	uint64_t samples;
 	int64_t period;
 	uint64_t lost; /* By the kernel or by the recorder. */
 	uint64_t throttles;
+	uint64_t unread; /* Samples in blocks that lay outside the windows. */
 };
 
 static inline void ep_totals_add(struct ep_event_totals *totals, const struct ep_sample *sample)
@@ -82,19 +97,39 @@ struct ep_damage {
 	char what[120];
 };
 
+/* A time that was chosen with --time, by the samples' clock. Both ends are included. */
+struct ep_window {
+	uint64_t first, last;
+	uint32_t first_run, last_run;
+	bool is_time_of_day; /* It was chosen as such. */
+};
+
+typedef EP_VEC(struct ep_window) ep_windows; /* None stands for all the time. */
+
+static inline bool ep_window_has_run(const struct ep_window *window, uint32_t run)
+{
+	return run >= window->first_run && run <= window->last_run;
+}
+
+bool ep_windows_contain(const ep_windows *windows, uint64_t time, uint32_t run);
+bool ep_windows_overlap(const ep_windows *windows, uint64_t first, uint64_t last);
+
 /* `totals` grows as the file is read. Look at `state`, `damage` and the skipped counts only before
  * the first item or after the last. All else is known once the file is open. */
 struct ep_recording {
 	const char *format; /* "evp", "perf.data", "pprof" or "folded" */
 	unsigned version;
 	uint64_t size;
-	uint64_t blocks; /* evp: how many have a sound header. */
-	bool verbatim;	 /* It holds kernel records, so stacks and names need the binaries. */
+	size_t files, files_read; /* If it is a series of several; otherwise 0. */
+	uint64_t blocks;	  /* evp: how many have a sound header. */
+	bool verbatim; /* It holds kernel records, so stacks and names need the binaries. */
 	struct ep_header header;
 	struct ep_evlist evlist;
 	EP_VEC(struct ep_run) runs;	       /* At least one. */
 	EP_VEC(struct ep_event_totals) totals; /* By event: what has been read so far. */
 	uint64_t first_time, last_time;	       /* Of the samples; 0 until known. */
+	uint64_t start_time, end_time;	       /* Its time axis; see ep_reader_find_span(). */
+	ep_windows windows;
 	_Atomic enum ep_file_state state; /* A thread that reads ahead may worsen it at any time. */
 	EP_VEC(struct ep_damage) damage;
 	/* What a file that this one was converted from lacked. It does not make this one unsound.
@@ -118,6 +153,11 @@ static inline const struct ep_header *ep_run_header(const struct ep_recording *r
 	return origin ? origin : &recording->header;
 }
 
+/* Whether it is one run, which lasted exactly until then. */
+bool ep_recording_ends_at(const struct ep_recording *recording, uint64_t time);
+/* The part of the time from first to last that its windows span, or all of it if they miss it. */
+struct ep_window ep_recording_narrow(const struct ep_recording *recording, uint64_t first,
+				     uint64_t last);
 /* Whether any run has a label. */
 bool ep_recording_has_labels(const struct ep_recording *recording);
 /* Gives every run these labels. */

@@ -103,3 +103,11 @@ int ep_sort_key_compare(const struct ep_sort_key *key, const struct ep_catalog *
 	key->show(&second, catalog, b);
 	return strcmp(ep_buffer_string(&first), ep_buffer_string(&second));
 }
+
+void ep_sort_replace(struct ep_sort *sort, const char *name, const char *other)
+{
+	int place = ep_sort_find(sort, name);
+	for (const struct ep_sort_key *key = ep_sort_keys; place >= 0 && key->name; key++)
+		if (strcmp(key->name, other) == 0)
+			sort->keys[place] = key;
+}

@@ -13,11 +13,12 @@ struct ep_sample;
 struct ep_sort_input {
 	const struct ep_sample *sample;
 	const struct ep_catalog *catalog;
-	uint32_t run;	     /* Counted on through the files. */
-	uint64_t bucket_ns;  /* Where its bucket of time starts, after the file's first sample. */
-	uint32_t cgroup;     /* A string. */
-	size_t branch;	     /* Which of its branches is meant. */
-	uint32_t field_text; /* A string: the value of the tracepoint field or label at hand. */
+	uint32_t run;		 /* Counted on through the files. */
+	uint64_t bucket_ns;	 /* Where its bucket of time starts, after the recording's start, */
+	uint64_t bucket_instant; /* and since the Unix epoch. */
+	uint32_t cgroup;	 /* A string. */
+	size_t branch;		 /* Which of its branches is meant. */
+	uint32_t field_text;	 /* A string: the value of the tracepoint field or label at hand. */
 };
 
 enum ep_value_kind {
@@ -26,7 +27,8 @@ enum ep_value_kind {
 	EP_VALUE_PATH,
 	EP_VALUE_NUMBER, /* Signed. */
 	EP_VALUE_ADDRESS,
-	EP_VALUE_SECONDS,
+	EP_VALUE_SECONDS, /* From here on, rows are in the order of their values. */
+	EP_VALUE_INSTANT,
 };
 
 /* A key has a number for each sample, or else for each entry of a stack; only those have totals
@@ -63,6 +65,8 @@ int ep_sort_parse(struct ep_sort *sort, const char *text, struct ep_error *err);
 int ep_sort_add(struct ep_sort *sort, const char *name, struct ep_error *err);
 /* The place of the key with this name, or -1. */
 int ep_sort_find(const struct ep_sort *sort, const char *name);
+/* If it has the first of these keys, puts the second in its place. */
+void ep_sort_replace(struct ep_sort *sort, const char *name, const char *other);
 /* Fills *err for a name that is neither a key nor a field, and returns -1. */
 int ep_sort_fail_unknown(const char *name, struct ep_error *err);
 

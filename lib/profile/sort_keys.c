@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/event/sample.h"
 #include "lib/profile/sort.h"
+#include "lib/profile/time_of_day.h"
 
 #define CACHE_LINE_SIZE 64
 #define BRANCH_MISPREDICTED 1
@@ -36,6 +37,7 @@ OF_SAMPLE(tid_of, widen(s->sample->tid))
 OF_SAMPLE(cpu_of, widen(s->sample->fields &PERF_SAMPLE_CPU ? s->sample->cpu : UINT32_MAX))
 OF_SAMPLE(run_of, s->run + 1)
 OF_SAMPLE(time_of, s->bucket_ns)
+OF_SAMPLE(instant_of, s->bucket_instant)
 OF_SAMPLE(cgroup_of, s->cgroup)
 OF_SAMPLE(field_of, s->field_text)
 OF_SAMPLE(address_of, s->sample->addr)
@@ -153,6 +155,11 @@ static void show_seconds(ep_buffer *out, const struct ep_catalog *catalog, uint6
 		out->count--;
 }
 
+static void show_instant(ep_buffer *out, const struct ep_catalog *catalog, uint64_t instant)
+{
+	ep_buffer_text(out, ep_show_instant(instant).text);
+}
+
 static void show_memory_level(ep_buffer *out, const struct ep_catalog *catalog, uint64_t level)
 {
 	ep_buffer_printf(out, "%s%s%s", level & LEVEL_REMOTE ? "remote " : "",
@@ -189,6 +196,8 @@ const struct ep_sort_key ep_sort_keys[] = {
 	  .needs_lines = true },
 	{ "time", NULL, "Seconds", EP_VALUE_SECONDS, .show = show_seconds, .of_sample = time_of,
 	  NEEDS(TIME, "-T") },
+	{ "tod", "time_of_day", "Time of day", EP_VALUE_INSTANT, .show = show_instant,
+	  .of_sample = instant_of, NEEDS(TIME, "-T") },
 	{ "blocked_in", NULL, "Blocked in", TEXT, .wait_text = EP_WAIT_CALL,
 	  .of_sample = field_of },
 	{ "waker", NULL, "Woken by", FUNCTION, .wait_text = EP_WAIT_WAKER, .of_sample = field_of },

@@ -121,7 +121,8 @@ void ep_waits_finish(struct ep_waits *waits)
 }
 
 void ep_waits_add_sample(struct ep_waits *waits, struct ep_catalog *catalog,
-			 const struct ep_sample *sample, uint32_t run, uint64_t origin)
+			 const struct ep_sample *sample, uint32_t run,
+			 const struct ep_recording *recording)
 {
 	bool is_wait = ep_evsel_has_waits(sample->evsel);
 	if (!waits->has_event || (!is_wait && sample->evsel->index))
@@ -137,7 +138,12 @@ void ep_waits_add_sample(struct ep_waits *waits, struct ep_catalog *catalog,
 		return;
 	struct description at = describe(waits, catalog, sample->stack);
 	uint64_t start = ep_sample_start(sample);
-	struct ep_wait wait = { start - EP_MIN(start, origin), length, thread->comm, sample->tid,
+	const struct ep_header *header = ep_run_header(recording, sample->run);
+	struct ep_wait wait = { start - EP_MIN(start, recording->start_time),
+				length,
+				ep_has_time_of_day(header) ? ep_instant_of(header, start) : 0,
+				thread->comm,
+				sample->tid,
 				at.stack };
 	const struct ep_waker *waker = sample->waker;
 	if (waker) {

@@ -11,6 +11,7 @@
 
 struct ep_wait {
 	uint64_t start, duration; /* From the recording's start. */
+	uint64_t instant;	  /* Of its start, since the Unix epoch; 0 if unknown. */
 	uint32_t comm, tid, stack, place;
 	bool has_waker;
 	uint32_t waker_comm, waker_tid, waker_stack, waker_function;
@@ -57,9 +58,10 @@ struct ep_waits {
 };
 
 void ep_waits_begin_file(struct ep_waits *waits, const struct ep_recording *recording);
-/* run is counted on through the files, and origin is the start of the sample's. */
+/* run is counted on through the files. */
 void ep_waits_add_sample(struct ep_waits *waits, struct ep_catalog *catalog,
-			 const struct ep_sample *sample, uint32_t run, uint64_t origin);
+			 const struct ep_sample *sample, uint32_t run,
+			 const struct ep_recording *recording);
 void ep_waits_add_record(struct ep_waits *waits, const struct ep_record *record, uint32_t run);
 void ep_waits_finish(struct ep_waits *waits);
 

@@ -190,12 +190,13 @@ static int convert_samples(struct ep_conversion *c, struct ep_error *err)
 	ep_catalog_init(&catalog);
 	struct ep_reader_options options = { .records = true,
 					     .lines = c->format->traits & EP_EXPORT_LINES };
-	struct ep_reader *reader = ep_inputs_open(&c->inputs, path, &catalog, options, err);
+	struct ep_reader *reader =
+		ep_inputs_open(&c->inputs, c->inputs.recordings.items, &catalog, options, err);
 	struct ep_export job = { .reader = reader, .catalog = &catalog };
 	bool failed = !reader || check_kind(c, ep_reader_recording(reader), path, err) < 0 ||
 		      convert_recording(c, ep_reader_recording(reader), job, err) < 0;
 	ep_progress_end(&c->inputs.progress);
-	return failed ? -1 : ep_inputs_conclude(&c->inputs, path);
+	return failed ? -1 : ep_inputs_conclude(&c->inputs);
 }
 
 /* Returns the exit status, or -1. */
@@ -230,6 +231,7 @@ static int merge_and_convert(struct ep_conversion *c, struct ep_error *err)
 	ep_vec_push(&merged.inputs.paths, ep_format("/proc/self/fd/%d", fd));
 	ep_vec_for(event, &c->inputs.filter.events)
 		ep_vec_push(&merged.inputs.filter.events, ep_strdup(*event));
+	ep_inputs_group(&merged.inputs);
 	if (status >= 0 && convert_samples(&merged, err) < 0)
 		status = -1;
 	ep_inputs_free(&merged.inputs);
@@ -249,7 +251,8 @@ int ep_convert(struct ep_conversion *c, struct ep_error *err)
 		return -1;
 	if (c->format->sort)
 		return convert_sums(c, err);
-	if (!are_many)
+	ep_inputs_group(&c->inputs);
+	if (c->inputs.recordings.count == 1)
 		return convert_samples(c, err);
 	return c->format->write == ep_evp_copy ? merge_to_output(c, err)
 					       : merge_and_convert(c, err);

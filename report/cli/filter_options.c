@@ -98,7 +98,9 @@ const struct ep_option ep_filter_option_table[] = {
 	{ 0, "labels", "KEY=VALUE", ep_set_label, AT(labels),
 	  "only runs with this label; repeat it for more keys, or more values of one" },
 	{ 0, "time", "RANGE", set_times, AT(times),
-	  "only in this time: +1s,+2s from the first sample, 10%-20%, or START,END by the "
+	  "only in this time: +1s,+2s from the recording's start; 14:03,14:05 or "
+	  "2026-01-02T14:03,14:05 "
+	  "in the local time zone, unless Z or +01:00 follows; 10%-20%; or START,END by the "
 	  "samples' clock" },
 	{ 0, "focus", "REGEX", set_pattern, AT(focus), "only stacks with a function that matches" },
 	{ 0, "ignore", "REGEX", set_pattern, AT(ignore), "no stacks with a function that matches" },

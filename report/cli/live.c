@@ -1,12 +1,10 @@
 #include "report/cli/live.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "format/evp/copy.h"
 #include "format/evp/follow.h"
 #include "lib/base/clock.h"
-#include "lib/base/file.h"
 #include "lib/base/number.h"
 #include "lib/base/output.h"
 
@@ -29,9 +27,8 @@ const struct ep_option ep_live_option_table[] = {
 
 struct live {
 	struct ep_follower *follower;
-	struct ep_inputs *inputs; /* Its one path leads to the window. */
+	struct ep_inputs *inputs; /* Their paths lead to the window. */
 	struct ep_request *request;
-	int window_fd;
 	struct ep_profile profile;
 };
 
@@ -49,7 +46,7 @@ static const struct ep_profile *reload(void *context, bool *has_ended, struct ep
 	ep_profile_free(&live->profile);
 	ep_notes_free(&live->inputs->notes);
 	live->inputs->notes = (struct ep_notes){ 0 };
-	if (ep_follower_write(live->follower, live->window_fd, err) < 0 ||
+	if (ep_follower_write(live->follower, &live->inputs->paths, err) < 0 ||
 	    ep_profile_load(&live->profile, live->inputs, &live->request->loading, err) < 0)
 		return NULL;
 	mark_complete(live->profile.files.items[0].recording);
@@ -65,8 +62,8 @@ static int save(void *context, const char *path, struct ep_error *err)
 	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
 	ep_catalog_init(&catalog);
 	struct ep_reader *reader =
-		ep_reader_open(live->inputs->paths.items[0], &catalog,
-			       &(struct ep_reader_options){ .records = true }, err);
+		ep_reader_open_series(live->inputs->recordings.items, &catalog,
+				      &(struct ep_reader_options){ .records = true }, err);
 	if (!reader)
 		return -1;
 	mark_complete((struct ep_recording *)ep_reader_recording(reader));
@@ -109,7 +106,8 @@ static int browse(struct live *live, struct ep_tui_options *tui, uint64_t interv
 int ep_report_live(const struct ep_live_options *options, struct ep_inputs *inputs,
 		   struct ep_request *request, struct ep_tui_options *tui, struct ep_error *err)
 {
-	if (inputs->paths.count > 1 || request->output || request->subject ||
+	ep_inputs_group(inputs);
+	if (inputs->recordings.count > 1 || request->output || request->subject ||
 	    request->format >= EP_REPORT_HTML)
 		return ep_fail(err, EP_ERR_USAGE, 0, NULL,
 			       "--follow shows one recording, as a table on standard output");
@@ -118,13 +116,10 @@ int ep_report_live(const struct ep_live_options *options, struct ep_inputs *inpu
 	uint64_t window_ns = options->window_ns ?: USUAL_WINDOW_NS;
 	uint64_t interval_ns =
 		EP_MAX(options->interval_ns ?: USUAL_INTERVAL_NS, SHORTEST_INTERVAL_NS);
-	EP_AUTO_CLOSE int fd = ep_open_temporary();
-	if (fd < 0)
-		return ep_fail(err, EP_ERR_SYSTEM, errno, "set TMPDIR to a directory with room",
-			       "cannot make a temporary file");
-	EP_AUTO_FREE char *path = inputs->paths.items[0];
-	inputs->paths.items[0] = ep_format("/proc/self/fd/%d", fd);
-	struct live live = { ep_follower_start(path, window_ns, err), inputs, request, fd };
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec given = { 0 };
+	ep_vec_for(path, &inputs->recordings.items[0].paths)
+		ep_vec_push(&given, ep_strdup(*path));
+	struct live live = { ep_follower_start(&given, window_ns, err), inputs, request };
 	int status = !live.follower || ep_follower_await(live.follower, err) < 0 ? -1
 		     : tui ? browse(&live, tui, interval_ns, window_ns, err)
 			   : print_tables(&live, interval_ns, err);

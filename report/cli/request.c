@@ -104,7 +104,7 @@ const struct ep_option ep_request_output_option_table[] = {
 
 const struct ep_option ep_request_row_option_table[] = {
 	{ 's', "sort", "KEYS", set_shape, AT(sort),
-	  "tell rows apart by these: comm, pid, tid, cpu, run, label.KEY, time, cgroup, dso, "
+	  "tell rows apart by these: comm, pid, tid, cpu, run, label.KEY, time, tod, cgroup, dso, "
 	  "symbol, inline, blocked_in, waker, "
 	  "srcfile, srcline, daddr, dcacheline, phys_daddr, data_page_size, code_page_size, "
 	  "weight, "
@@ -128,6 +128,8 @@ const struct ep_option ep_request_row_option_table[] = {
 	  "put a group's events side by side; without groups, all events" },
 	{ 0, "time-quantum", "TIME", ep_set_seconds, AT(loading.time_quantum_ns),
 	  "the length of the buckets of --sort time (default: for about 20 of them)" },
+	{ 0, "tod", NULL, ep_set_true, AT(view.time_of_day),
+	  "show times as the local time of day, in --sort time, --waits and --processes" },
 	{ 'b', "branch-stack", NULL, set_shape, AT(branch_mode), "sort by " BRANCH_SORT },
 	{ 0, "mem-mode", NULL, set_shape, AT(memory_mode), "sort by " MEMORY_SORT },
 	{ 0 },
@@ -219,6 +221,8 @@ static int choose_columns(struct ep_request *request, const struct view *view, s
 	    (request->fields && ep_columns_parse(columns, request->fields, sort, err) < 0) ||
 	    (!sort->count && ep_sort_parse(sort, USUAL_SORT, err) < 0))
 		return -1;
+	if (request->view.time_of_day && !view->sort)
+		ep_sort_replace(sort, "time", "tod");
 	bool has_totals = false;
 	for (size_t key = 0; key < sort->count; key++)
 		has_totals |= sort->keys[key]->of_entry != NULL;
@@ -272,6 +276,7 @@ int ep_request_complete(struct ep_request *request, struct ep_error *err)
 	if (!view)
 		return -1;
 	request->print = view->print;
+	request->loading.time_of_day = request->view.time_of_day;
 	request->loading.most_buckets = view->most_buckets;
 	request->loading.waits = view->traits & NEEDS_WAITS;
 	request->loading.processes = view->traits & NEEDS_PROCESSES;

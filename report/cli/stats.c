@@ -32,12 +32,13 @@ static void print_counts(FILE *out, const uint64_t *by_type, const struct ep_rec
 	}
 }
 
-int ep_stats_print(struct ep_inputs *inputs, const char *path, FILE *out, struct ep_error *err)
+int ep_stats_print(struct ep_inputs *inputs, FILE *out, struct ep_error *err)
 {
 	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
 	ep_catalog_init(&catalog);
 	struct ep_reader_options reading = { .unresolved = true, .unused_fields = UINT64_MAX };
-	struct ep_reader *reader = ep_inputs_open(inputs, path, &catalog, reading, err);
+	struct ep_reader *reader =
+		ep_inputs_open(inputs, inputs->recordings.items, &catalog, reading, err);
 	if (!reader)
 		return -1;
 	uint64_t by_type[OTHER_TYPES + 1] = { 0 };
@@ -52,7 +53,7 @@ int ep_stats_print(struct ep_inputs *inputs, const char *path, FILE *out, struct
 	}
 	if (status == 0) {
 		print_counts(out, by_type, ep_reader_recording(reader));
-		status = ep_inputs_conclude(inputs, path);
+		status = ep_inputs_conclude(inputs);
 	}
 	return status;
 }

@@ -8,6 +8,7 @@
 #define MANY_CELLS 300000
 #define MOST_BUCKETS 600
 #define MOST_BUCKETS_OF_MANY 150
+#define MOST_IDLE_RATIO 20
 #define STEPS_PER_SAMPLE 8
 
 enum column {
@@ -109,6 +110,13 @@ static void bucket_cells(struct ep_flame *flame, uint64_t quantum_ns, json_t *fa
 		first = EP_MIN(first, cell->time);
 		last = EP_MAX(last, cell->time);
 	}
+	/* A short idle time at either end belongs on the timeline. A long one would crowd out the
+	 * rest. */
+	uint64_t most_idle = first <= last ? (last - first + quantum_ns) * MOST_IDLE_RATIO : 0;
+	if (flame->axis_first <= first && first - flame->axis_first <= most_idle)
+		first = flame->axis_first - flame->axis_first % quantum_ns;
+	if (flame->axis_last >= last && flame->axis_last - last <= most_idle)
+		last = flame->axis_last;
 	uint64_t quanta = last > first ? (last - first) / quantum_ns : 0;
 	uint64_t per_bucket =
 		quanta / (flame->cells.count > MANY_CELLS ? MOST_BUCKETS_OF_MANY : MOST_BUCKETS) +

@@ -42,6 +42,8 @@ struct ep_flame_cell {
 
 /* Zero is empty. Entry 0 of the functions and nodes is the root. */
 struct ep_flame {
+	uint64_t axis_first,
+		axis_last; /* What the timeline should span, from the recording's start. */
 	struct ep_pool names, objects, files;
 	EP_VEC(struct ep_flame_function) functions;
 	EP_VEC(struct ep_flame_node) nodes;

@@ -74,6 +74,8 @@ void ep_page_describe(json_t *facts, const char *heading, const struct ep_profil
 		ep_summary_run(&text, run);
 		add_fact(facts, "Run", &text);
 	}
+	ep_summary_times(&text, recording);
+	add_fact(facts, "Time", &text);
 	ep_summary_host(&text, header);
 	add_fact(facts, "Host", &text);
 	if (header->cpu_model)

@@ -93,6 +93,25 @@ static json_t *processes_json(const struct ep_processes *processes)
 	return list;
 }
 
+/* Several recordings are laid over each other, and so have no one time of day. */
+static void add_axis(json_t *facts, struct ep_flame *flame, const struct ep_profile *profile)
+{
+	const struct ep_recording *recording = profile->files.items[0].recording;
+	uint64_t end = 0;
+	ep_vec_for(process, &profile->processes.all)
+		end = EP_MAX(end, process->end);
+	struct ep_window axis = ep_recording_narrow(recording, recording->start_time,
+						    ep_add_saturating(recording->start_time, end));
+	flame->axis_first = axis.first - recording->start_time;
+	flame->axis_last = axis.last - recording->start_time;
+	if (profile->files.count == 1 && !recording->runs.items[0].origin &&
+	    ep_has_time_of_day(&recording->header))
+		json_object_set_new(
+			facts, "startUnixMs",
+			json_real((double)ep_instant_of(&recording->header, recording->start_time) /
+				  EP_NS_PER_MS));
+}
+
 void ep_view_html(const struct ep_profile *profile, const struct ep_view_options *options,
 		  FILE *out)
 {
@@ -109,6 +128,7 @@ void ep_view_html(const struct ep_profile *profile, const struct ep_view_options
 	EP_CLEANUP(ep_flame_free) struct ep_flame flame = { 0 };
 	ep_flame_add(&flame, &(struct ep_flame_source){ profile, EP_FLAME_NEW, events });
 	ep_flame_finish(&flame);
+	add_axis(facts, &flame, profile);
 	add_source(facts, &flame, &profile->catalog, options->source_dirs);
 	ep_page_write(&flame, profile->time_quantum_ns, facts, out);
 }

@@ -174,6 +174,7 @@ json_t *ep_facts_json(const struct ep_profile *profile)
 	set(facts, "version", ep_json_count(recording->version));
 	set(facts, "encoding", json_string(recording->verbatim ? "verbatim" : "packed"));
 	set(facts, "size", ep_json_count(recording->size));
+	set(facts, "files", ep_json_count(recording->files ?: 1));
 	set(facts, "command", ep_json_texts(&header->command));
 	set(facts, "labels", ep_json_labels(&header->labels));
 	set(facts, "target", ep_json_text(header->target));
@@ -189,6 +190,7 @@ json_t *ep_facts_json(const struct ep_profile *profile)
 	set(facts, "recorder_command", ep_json_texts(&header->recorder_command));
 	set(facts, "notes", ep_json_texts(&header->notes));
 	set(facts, "started_unix_ns", started_json(header));
+	set(facts, "start_ns", ep_json_count(recording->start_time));
 	set(facts, "first_sample_ns", ep_json_count(recording->first_time));
 	set(facts, "last_sample_ns", ep_json_count(recording->last_time));
 	set(facts, "host", host_json(header));

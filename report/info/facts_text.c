@@ -40,6 +40,8 @@ static void print_recording(struct page *page, const struct ep_recording *record
 	ep_buffer_printf(value, "%s, %s, %s, %s", recording->format,
 			 recording->verbatim ? "verbatim" : "packed",
 			 ep_show_size(recording->size).text, ep_file_state_name(recording->state));
+	if (recording->files)
+		ep_buffer_printf(value, ", in %s files", ep_show_count(recording->files).text);
 	print_fact(page, "File");
 	ep_summary_state(value, recording);
 	print_fact(page, "");

@@ -234,11 +234,12 @@ int ep_dump_records(struct ep_inputs *inputs, const char *output, struct ep_erro
 	if (ep_filter_is_set(&inputs->filter) || inputs->paths.count > 1)
 		return ep_fail(err, EP_ERR_USAGE, 0,
 			       "to list some samples, use 'evprof script' without it",
-			       "-D dumps every record of one recording, and takes no filter");
+			       "-D dumps every record of one file, and takes no filter");
 	const char *path = inputs->paths.items[0];
 	EP_CLEANUP(dump_free) struct dump dump = { .frames = { &dump.catalog, .inlined = true } };
 	ep_catalog_init(&dump.catalog);
-	dump.reader = ep_inputs_open(inputs, path, &dump.catalog,
+	ep_inputs_group(inputs);
+	dump.reader = ep_inputs_open(inputs, inputs->recordings.items, &dump.catalog,
 				     (struct ep_reader_options){ .unresolved = true }, err);
 	EP_CLEANUP(ep_printout_discard) struct ep_printout out = { 0 };
 	if (!dump.reader || ep_printout_open(&out, output, inputs, err) < 0)
@@ -249,5 +250,5 @@ int ep_dump_records(struct ep_inputs *inputs, const char *output, struct ep_erro
 	put_events(&dump, path);
 	if (dump_items(&dump, out.output.stream, err) < 0 || ep_printout_commit(&out, err) < 0)
 		return -1;
-	return ep_inputs_conclude(inputs, path);
+	return ep_inputs_conclude(inputs);
 }

@@ -36,6 +36,7 @@ struct listing {
 	struct ep_arena arena;
 	struct ep_map comms; /* By tid, for records, which come without one. */
 	uint64_t first_time, last_time;
+	uint32_t run; /* Of the item at hand. */
 	struct ep_draft draft;
 };
 
@@ -105,11 +106,10 @@ static uint64_t shown_time(struct listing *listing, uint64_t time)
 static void put_head(struct listing *listing, const struct layout *layout, uint32_t comm,
 		     struct ep_line_head head)
 {
-	const struct ep_header *header = &listing->recording->header;
 	head.comm = safe_comm(listing, comm);
 	/* Tools take an indented line for a frame. */
 	head.comm_width = layout->with_stack && layout->fields & EP_SHOW_IP ? 0 : COMM_WIDTH;
-	head.wall_time = head.time - header->started_clock_ns + header->started_wall_ns;
+	head.wall_time = ep_instant_of(ep_run_header(listing->recording, listing->run), head.time);
 	head.time = shown_time(listing, head.time);
 	head.nanoseconds = listing->options->nanoseconds;
 	ep_put_line_head(&listing->draft.text, &head, layout->fields);
@@ -291,6 +291,7 @@ static int list_items(struct listing *listing, struct ep_inputs *inputs, FILE *o
 	int got = 0;
 	for (struct ep_item item;
 	     !ferror_unlocked(out) && (got = ep_reader_next(listing->reader, &item, err)) > 0;) {
+		listing->run = item.run;
 		if (item.kind == EP_ITEM_SAMPLE)
 			put_sample(listing, item.sample);
 		else if (item.kind == EP_ITEM_RECORD)
@@ -327,7 +328,7 @@ int ep_script_print(struct ep_inputs *inputs, const struct ep_script_options *op
 							options->full_paths };
 	ep_catalog_init(&listing.catalog);
 	listing.reader =
-		ep_inputs_open(inputs, path, &listing.catalog,
+		ep_inputs_open(inputs, inputs->recordings.items, &listing.catalog,
 			       (struct ep_reader_options){ .records = listing.shows_records }, err);
 	if (!listing.reader)
 		return -1;
@@ -347,5 +348,5 @@ int ep_script_print(struct ep_inputs *inputs, const struct ep_script_options *op
 	if (list_items(&listing, inputs, out.output.stream, err) < 0 ||
 	    ep_printout_commit(&out, err) < 0)
 		return -1;
-	return ep_inputs_conclude(inputs, path);
+	return ep_inputs_conclude(inputs);
 }

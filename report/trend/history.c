@@ -266,8 +266,10 @@ int ep_history_load(struct ep_history *history, struct ep_inputs *inputs, struct
 	ep_string_vec all = inputs->paths;
 	history->keys = (struct ep_function_keys){ history->children, history->inlines };
 	int status = 0;
-	for (size_t i = 0; status == 0 && i < all.count; i++) {
-		inputs->paths = (ep_string_vec){ all.items + i, 1 };
+	EP_CLEANUP(ep_file_series_vec_free) ep_file_series_vec recordings = { 0 };
+	ep_file_series_find(&recordings, &all);
+	for (size_t i = 0; status == 0 && i < recordings.count; i++) {
+		inputs->paths = recordings.items[i].paths;
 		inputs->has_chosen_run = true; /* The caller says it if none at all is left. */
 		status = add_file(history, inputs, err);
 	}

@@ -66,7 +66,7 @@ static int compare_drafts(const void *left, const void *right, void *context)
 		return EP_COMPARE(first->parent + 1, second->parent + 1);
 	const struct ep_line *x = &first->line, *y = &second->line;
 	/* Time is read in its own order. */
-	bool by_time = x->end_key && profile->sort.keys[x->first_key]->kind == EP_VALUE_SECONDS;
+	bool by_time = x->end_key && profile->sort.keys[x->first_key]->kind >= EP_VALUE_SECONDS;
 	int order =
 		by_time ? EP_COMPARE(ep_line_value(x, x->first_key), ep_line_value(y, x->first_key))
 			: 0;

@@ -23,6 +23,8 @@ static void put_file(ep_buffer *out, const struct ep_recording *recording)
 	put_paragraph(out, &text);
 	ep_summary_runs(&text, recording);
 	put_paragraph(out, &text);
+	ep_summary_times(&text, recording);
+	put_paragraph(out, &text);
 	ep_summary_state(&text, recording);
 	put_paragraph(out, &text);
 }

@@ -2,6 +2,7 @@
 #include "format/json.h"
 #include "lib/base/clock.h"
 #include "lib/base/number.h"
+#include "lib/profile/time_of_day.h"
 #include "report/views/grid.h"
 #include "report/views/view.h"
 
@@ -71,11 +72,17 @@ static void print_commands(const struct ep_processes *processes,
 }
 
 static void add_process(struct ep_grid *grid, const struct ep_processes *processes,
-			const struct ep_process_life *process, size_t depth, bool has_argv)
+			const struct ep_process_life *process, size_t depth, bool has_argv,
+			bool time_of_day)
 {
 	EP_AUTO_BUFFER ep_buffer command = { 0 };
 	ep_process_show(&command, processes, process);
-	ep_grid_add_ms(grid, process->start);
+	if (time_of_day)
+		ep_grid_add(
+			grid, "%s",
+			ep_show_instant(process->instant - process->instant % EP_NS_PER_MS).text);
+	else
+		ep_grid_add_ms(grid, process->start);
 	ep_grid_add(grid, "%s%.1f", process->has_ended ? "" : ">",
 		    (double)(process->end - process->start) / EP_NS_PER_MS);
 	add_cost(grid, processes, process->own.period);
@@ -107,11 +114,12 @@ static void print_tree(const struct ep_processes *processes, const struct ep_vie
 		first_child[process->parent] = number;
 	}
 	struct ep_grid grid = { .number_columns = 5 };
-	ep_grid_add_titles(&grid, counts_time(processes)
-					  ? "Start ms|Duration ms|Own ms|Total ms|Pid|Command"
-					  : "Start ms|Duration ms|Own|Total|Pid|Command");
+	ep_grid_add_titles(&grid, options->time_of_day ? "Start" : "Start ms");
+	ep_grid_add_titles(&grid, counts_time(processes) ? "Duration ms|Own ms|Total ms|Pid|Command"
+							 : "Duration ms|Own|Total|Pid|Command");
 	for (uint32_t number = first_child[0], depth = 0; number;) {
-		add_process(&grid, processes, &all[number - 1], depth, has_argv);
+		add_process(&grid, processes, &all[number - 1], depth, has_argv,
+			    options->time_of_day);
 		if (first_child[number]) {
 			number = first_child[number];
 			depth++;
@@ -160,15 +168,16 @@ void ep_view_processes_json(const struct ep_profile *profile, const struct ep_vi
 	ep_vec_for(process, &processes->all)
 		json_array_append_new(
 			list,
-			json_pack("{s:i, s:o, s:o, s:o, s:b, s:o, s:o, s:b, s:o, s:o, s:o}", "pid",
-				  process->pid, "ppid",
+			json_pack("{s:i, s:o, s:o, s:o, s:b, s:o, s:o, s:o, s:b, s:o, s:o, s:o}",
+				  "pid", process->pid, "ppid",
 				  process->ppid ? json_integer(process->ppid) : json_null(), "comm",
 				  ep_json_text(ep_pool_string(&processes->strings, process->comm)),
 				  "argv", argv_json(processes, process->argv), "argv_cut",
 				  process->argv && process->argv_is_cut, "start",
-				  ep_json_count(process->start), "end", ep_json_count(process->end),
-				  "ended", process->has_ended, "samples",
-				  ep_json_count(process->own.samples), "period",
+				  ep_json_count(process->start), "start_unix_ns",
+				  process->instant ? ep_json_count(process->instant) : json_null(),
+				  "end", ep_json_count(process->end), "ended", process->has_ended,
+				  "samples", ep_json_count(process->own.samples), "period",
 				  json_integer(process->own.period), "total_period",
 				  json_integer(process->total_period)));
 	ep_json_print(json_pack("{s:o, s:o, s:o}", "event",

@@ -4,7 +4,9 @@
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 #include "lib/profile/labels.h"
+#include "lib/profile/time_of_day.h"
 
+#define MOST_WINDOWS 3
 #define NOTABLE_CPU_NS (200 * EP_NS_PER_MS)
 #define WELL_SAMPLED_PERCENT 85
 
@@ -65,15 +67,43 @@ void ep_summary_run(ep_buffer *out, const struct ep_run *run)
 
 void ep_summary_runs(ep_buffer *out, const struct ep_recording *recording)
 {
+	size_t start = out->count;
 	if (recording->runs.count > 1)
 		ep_buffer_printf(out, "%zu runs", recording->runs.count);
 	else if (recording->runs.items[0].wall_ns)
 		ep_summary_run(out, &recording->runs.items[0]);
+	if (recording->files)
+		ep_buffer_printf(out, "%s%s files", out->count > start ? "; " : "",
+				 ep_show_count(recording->files).text);
+	if (recording->files_read < recording->files)
+		ep_buffer_printf(out, ", of which %s had to be read",
+				 ep_show_count(recording->files_read).text);
 	struct ep_run cpu = ep_recording_cpu_time(recording);
 	if (cpu.used_ns > NOTABLE_CPU_NS &&
 	    ep_percent(cpu.sampled_ns, cpu.used_ns) < WELL_SAMPLED_PERCENT)
 		ep_buffer_printf(out, "; only %s of the CPU time was sampled",
 				 ep_show_share(cpu.sampled_ns, cpu.used_ns).text);
+}
+
+void ep_summary_times(ep_buffer *out, const struct ep_recording *recording)
+{
+	size_t shown = 0;
+	ep_vec_for(window, &recording->windows) {
+		if (!window->is_time_of_day || window->first > window->last ||
+		    shown++ >= MOST_WINDOWS)
+			continue;
+		const struct ep_header *header = ep_run_header(recording, window->first_run);
+		ep_buffer_printf(
+			out, "%s %s to %s", shown > 1 ? ", and from" : "From",
+			window->first
+				? ep_show_local_time(ep_instant_of(header, window->first)).text
+				: "the start",
+			window->last < UINT64_MAX
+				? ep_show_local_time(ep_instant_of(header, window->last + 1)).text
+				: "the end");
+	}
+	if (shown > MOST_WINDOWS)
+		ep_buffer_printf(out, ", and %zu more times", shown - MOST_WINDOWS);
 }
 
 void ep_summary_host(ep_buffer *out, const struct ep_header *header)

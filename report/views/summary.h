@@ -9,6 +9,8 @@ void ep_summary_subject(ep_buffer *out, const struct ep_recording *recording);
 void ep_summary_run(ep_buffer *out, const struct ep_run *run);
 /* The one run, or how many there are; nothing if that is all unknown. */
 void ep_summary_runs(ep_buffer *out, const struct ep_recording *recording);
+/* "From 2026-01-02 14:03:00 UTC to 2026-01-02 14:05:00 UTC", if --time named times of day. */
+void ep_summary_times(ep_buffer *out, const struct ep_recording *recording);
 /* "host, Linux 6.1.0 x86_64, 2026-01-02 03:04:05 UTC" */
 void ep_summary_host(ep_buffer *out, const struct ep_header *header);
 /* "commit=4f2a, os=debian" */

@@ -46,6 +46,8 @@ static void print_file(struct page *page, const struct ep_recording *recording)
 	print_remark(page, EP_STYLE_DIM);
 	ep_summary_runs(&page->line, recording);
 	print_remark(page, EP_STYLE_DIM);
+	ep_summary_times(&page->line, recording);
+	print_remark(page, EP_STYLE_DIM);
 	ep_summary_state(&page->line, recording);
 	print_remark(page, EP_STYLE_RED);
 }

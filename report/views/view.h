@@ -22,6 +22,7 @@ struct ep_view_options {
 	struct ep_terminal terminal;
 	struct ep_notes *notes;
 	bool has_time_range;
+	bool time_of_day; /* Show starts as such. */
 	/* For the page: */
 	const char *filters; /* As options; NULL for none. */
 	const ep_string_vec *source_dirs;

@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/number.h"
 #include "lib/base/text.h"
+#include "lib/profile/time_of_day.h"
 #include "report/views/grid.h"
 #include "report/views/view.h"
 
@@ -89,9 +90,14 @@ static void print_wait(const struct ep_waits *waits, const struct ep_view_option
 		ep_format("%s in %s, thread %u (%s)", text_of(waits, place->function),
 			  text_of(waits, place->call), wait->tid, text_of(waits, wait->comm));
 	EP_AUTO_FREE char *safe = ep_text_safe(what);
-	fprintf(out, "\n%s%.1f ms%s at +%.3fs: %s\n", ep_style(&options->terminal, EP_STYLE_BOLD),
+	EP_AUTO_FREE char *start =
+		options->time_of_day
+			? ep_strdup(ep_show_instant(wait->instant - wait->instant % EP_NS_PER_MS)
+					    .text)
+			: ep_format("+%.3fs", (double)wait->start / EP_NS_PER_SECOND);
+	fprintf(out, "\n%s%.1f ms%s at %s: %s\n", ep_style(&options->terminal, EP_STYLE_BOLD),
 		(double)wait->duration / EP_NS_PER_MS, ep_style(&options->terminal, EP_STYLE_PLAIN),
-		(double)wait->start / EP_NS_PER_SECOND, safe);
+		start, safe);
 	print_stack(waits, options, wait->stack, out);
 	if (wait->has_waker) {
 		EP_AUTO_FREE char *who =
@@ -150,10 +156,11 @@ void ep_view_waits_json(const struct ep_profile *profile, const struct ep_view_o
 		const struct ep_wait_place *place = &waits->places.items[wait->place];
 		json_array_append_new(
 			list,
-			json_pack("{s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "comm",
+			json_pack("{s:o, s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "comm",
 				  ep_json_text(text_of(waits, wait->comm)), "tid", wait->tid,
-				  "start", ep_json_count(wait->start), "duration",
-				  ep_json_count(wait->duration), "function",
+				  "start", ep_json_count(wait->start), "start_unix_ns",
+				  wait->instant ? ep_json_count(wait->instant) : json_null(),
+				  "duration", ep_json_count(wait->duration), "function",
 				  ep_json_text(text_of(waits, place->function)), "blocked_in",
 				  ep_json_text(text_of(waits, place->call)), "stack",
 				  stack_json(waits, wait->stack), "waker", waker_json(waits, wait),

@@ -2,6 +2,8 @@
 
 int ep_files_begin(struct ep_files *files, struct ep_error *err)
 {
+	if (files->options.switches && !files->header->series)
+		files->header->series = files->header->started_wall_ns;
 	files->lost.count = 0;
 	ep_vec_resize(&files->lost, files->evlist->evsels.count);
 	files->writer =

@@ -58,7 +58,8 @@ static int end_round(struct writing *w)
 
 static int end_run(struct writing *w, const struct ep_stage_message *message)
 {
-	struct ep_run run = message->run ? *message->run : (struct ep_run){ .ended = true };
+	struct ep_run run =
+		message->run ? *message->run : (struct ep_run){ .ended = true, .goes_on = true };
 	if (!message->run || w->files->totals.files)
 		run.wall_ns = message->time - w->files->header->started_clock_ns;
 	return end_round(w) < 0 ? -1 : ep_files_end_run(w->files, run, w->err);

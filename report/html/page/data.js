@@ -26,6 +26,7 @@ import { byId } from "./dom.js";
  * @property {number} buckets
  * @property {number} bucketSeconds
  * @property {number} startSeconds of the first bucket
+ * @property {number} [startUnixMs] the time of day at which the recording started
  * @property {Process[]} [processes] in the order of their starts
  * @property {string} [filters] those that the page was made with
  * @property {Comparison} [comparison]
@@ -34,6 +35,15 @@ import { byId } from "./dom.js";
 
 /** @type {Kind[]} */
 const KINDS = ["command", "marker", "kernel", "user", "inlined"];
+
+/**
+ * Where a bucket begins, since the recording's start.
+ * @param {Facts} facts
+ * @param {number} bucket
+ */
+export function secondsAt({ startSeconds, bucketSeconds }, bucket) {
+  return +(startSeconds + bucket * bucketSeconds).toFixed(6);
+}
 
 /** Returns a function that reads the next column: a count, then that many varints. */
 async function openColumns() {

@@ -1,5 +1,6 @@
 // Names all that narrows or changes the figures, each with a button that undoes it.
 
+import { secondsAt } from "./data.js";
 import { byId, make } from "./dom.js";
 
 /**
@@ -9,7 +10,7 @@ import { byId, make } from "./dom.js";
  * @param {boolean} withInlined
  */
 export function showFilters({ facts, functions }, state, change, withInlined) {
-  const seconds = (/** @type {number} */ bucket) => +(bucket * facts.bucketSeconds).toFixed(6);
+  const seconds = (/** @type {number} */ bucket) => secondsAt(facts, bucket);
   const thread = facts.threads[state.thread];
   const process = facts.processes?.find(({ pid }) => pid === state.pid);
   const range = `${seconds(Math.max(state.from, 0))} to ${seconds(state.to < 0 ? facts.buckets : state.to)} s`;

@@ -1,6 +1,7 @@
 // A track for each thread, and for each command that has several. Dragging chooses a range of
 // time, and a track's name its threads.
 
+import { secondsAt } from "./data.js";
 import {
   byId,
   count,
@@ -22,6 +23,7 @@ import { isChosenThread } from "./weights.js";
  */
 
 const MOST_TRACKS = 60;
+const TIME_OF_DAY = new Intl.DateTimeFormat("en-GB", { timeStyle: "long" });
 const EVERY_THREAD = { thread: -1, command: "", pid: -1 };
 
 export class Timeline {
@@ -37,11 +39,13 @@ export class Timeline {
     /** @type {State | undefined} */
     this.state = undefined;
 
-    const { bucketSeconds } = data.facts;
+    const { bucketSeconds, startSeconds } = data.facts;
     for (const end of /** @type {const} */ (["from", "to"])) {
       const input = inputById(end);
       input.step = String(bucketSeconds);
-      input.onchange = () => this.type(end, Math.round(input.valueAsNumber / bucketSeconds));
+      input.min = String(startSeconds);
+      input.onchange = () =>
+        this.type(end, Math.round((input.valueAsNumber - startSeconds) / bucketSeconds));
     }
     byId("everything").onclick = () => {
       change({ from: -1, to: -1, ...EVERY_THREAD }, true);
@@ -76,12 +80,17 @@ export class Timeline {
   /** @param {State} state */
   show(state) {
     byId("refusal").textContent = "";
-    const { bucketSeconds, buckets } = this.data.facts;
+    const { facts } = this.data;
     if (state.event !== this.state?.event) this.makeTracks(state.event);
     this.state = state;
-    const seconds = (/** @type {number} */ bucket) => String(+(bucket * bucketSeconds).toFixed(6));
-    inputById("from").value = seconds(Math.max(state.from, 0));
-    inputById("to").value = seconds(state.to < 0 ? buckets : state.to);
+    const ends = [Math.max(state.from, 0), state.to < 0 ? facts.buckets : state.to].map((bucket) =>
+      secondsAt(facts, bucket),
+    );
+    [inputById("from").value, inputById("to").value] = ends.map(String);
+    const start = facts.startUnixMs;
+    byId("time-of-day").textContent = start
+      ? ends.map((seconds) => TIME_OF_DAY.format(start + 1000 * seconds)).join(" to ")
+      : "";
     byId("everything").hidden =
       state.from < 0 && state.to < 0 && state.thread < 0 && state.pid < 0 && !state.command;
     this.paint();
