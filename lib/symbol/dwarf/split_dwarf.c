@@ -4,7 +4,6 @@
 
 #include "lib/base/text.h"
 #include "lib/event/abi.h"
-#include "lib/event/abi.h"
 
 enum part {
 	INFO,
