@@ -1,7 +1,8 @@
 /* What a file format implements for the reader. Only the reader and the formats include this. */
 #pragma once
 #include "format/input.h"
-#include "format/reader.h"
+#include "format/item.h"
+#include "format/series.h"
 
 /* The reader owns all of these, and they outlive the format's state. */
 struct ep_format_context {

@@ -1,4 +1,5 @@
-/* The files that --switch-output made of one recording. Any other file is a series of one. */
+/* The files that --switch-output made of one recording. Any other file is a series of one.
+ * format/evp implements this. */
 #pragma once
 #include "lib/base/buffer.h"
 

@@ -3,7 +3,7 @@
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 #include "report/diff/function_costs.h"
-#include "report/views/summary.h"
+#include "report/info/summary.h"
 
 /* A smaller loss hides less than the noise does. */
 #define NOTABLE_LOSS_PERCENT 1

@@ -2,7 +2,7 @@
 
 #include "lib/base/text.h"
 #include "lib/profile/function_name.h"
-#include "report/views/summary.h"
+#include "report/info/summary.h"
 
 #define NAMED_IN_OUTCOME 3
 #define OUTCOME_NAME_WIDTH 48

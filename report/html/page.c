@@ -2,7 +2,7 @@
 #include "lib/base/text.h"
 #include "report/html/data.h"
 #include "report/html/html.h"
-#include "report/views/summary.h"
+#include "report/info/summary.h"
 
 /* The page's source, from page/. The build joins its modules into one script. */
 #define EMBED(name, path)                                                  \

@@ -3,7 +3,7 @@
 #include "lib/base/text.h"
 #include "report/annotate/srcfiles.h"
 #include "report/html/html.h"
-#include "report/views/summary.h"
+#include "report/info/summary.h"
 
 #define LONGEST_SOURCE_LINE 200
 #define LONGEST_COMMAND_LINE 400

@@ -4,7 +4,7 @@
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 #include "report/html/html.h"
-#include "report/views/summary.h"
+#include "report/info/summary.h"
 
 #define WIDTH 1200
 #define MARGIN 10

@@ -4,7 +4,7 @@
 #include "lib/base/text.h"
 #include "lib/event/attr.h"
 #include "report/info/facts.h"
-#include "report/views/summary.h"
+#include "report/info/summary.h"
 
 #define LABEL_WIDTH 12
 

@@ -6,7 +6,7 @@
 #include "lib/base/number.h"
 #include "lib/base/text.h"
 #include "report/info/facts.h"
-#include "report/views/summary.h"
+#include "report/info/summary.h"
 
 #define GATES 4
 

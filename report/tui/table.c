@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "lib/base/text.h"
+#include "report/info/summary.h"
 #include "report/views/graph_text.h"
-#include "report/views/summary.h"
 
 #define GAP 2
 #define PERCENT_WIDTH 7

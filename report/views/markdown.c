@@ -1,6 +1,6 @@
 #include "lib/base/number.h"
 #include "lib/base/text.h"
-#include "report/views/summary.h"
+#include "report/info/summary.h"
 #include "report/views/view.h"
 
 /* Empties the safe text, after appending it as a paragraph. */

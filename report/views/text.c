@@ -1,7 +1,7 @@
 #include "lib/base/text.h"
 #include "lib/base/number.h"
+#include "report/info/summary.h"
 #include "report/views/graph_text.h"
-#include "report/views/summary.h"
 
 #define MOST_PADDED 80 /* In a pipe names are whole, and a long one widens only its own line. */
 #define MOST_FILES 5

@@ -11,14 +11,16 @@ SHELL_FILES = $(shell grep -lIE '^#!.*\b(ba)?sh$$' $(filter-out %.md %.py,$(FILE
 ANALYZER_NODES ?= 10000
 BLACK := black --quiet --line-length 100
 
-.PHONY: format lint lint-format lint-c lint-python lint-shell strict strict-gcc strict-clang
+.PHONY: format lint lint-format lint-includes lint-c lint-python lint-shell strict strict-gcc strict-clang
 format:
 	$(if $(C_FILES),clang-format -i $(C_FILES))
 	$(if $(PYTHON_FILES),$(BLACK) $(PYTHON_FILES))
 
-lint: lint-format lint-c lint-python lint-shell
+lint: lint-format lint-includes lint-c lint-python lint-shell
 lint-format:
 	$(if $(C_FILES),@clang-format --dry-run --Werror $(C_FILES))
+lint-includes:
+	@tools/check_includes.py $(shell find lib format record report tools -name '*.[ch]')
 lint-c: all
 	$(if $(TIDY_FILES),@printf '%s\n' $(TIDY_FILES) | xargs -P $(shell nproc) -I{} \
 		clang-tidy --quiet {} -- $(EP_CPPFLAGS) -Iformat/api $(EP_CFLAGS) -fno-caret-diagnostics \

@@ -1,4 +1,4 @@
-#include "report/views/summary.h"
+#include "report/info/summary.h"
 
 #include "lib/base/clock.h"
 #include "lib/base/number.h"

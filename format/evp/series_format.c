@@ -2,6 +2,7 @@
  * of its own, which is merged into the caller's, so memory follows the distinct stacks. */
 #include "format/evp/meta.h"
 #include "format/input_format.h"
+#include "format/reader.h"
 #include "lib/base/clock.h"
 #include "lib/base/readahead.h"
 #include "lib/base/text.h"
