@@ -149,9 +149,9 @@ static void match_by_score(struct aligner *a, const struct namesakes *all)
 	}
 }
 
-static void match_plainly(struct aligner *a, const struct namesakes *all)
+static void match_plainly(struct aligner *a, const struct namesakes *all, bool may_have_moved)
 {
-	bool by_order = all->known_count == all->seen_count;
+	bool by_order = may_have_moved && all->known_count == all->seen_count;
 	for (size_t k = 0, i = 0; k < all->known_count && i < all->seen_count;) {
 		int order =
 			by_order ? 0 : EP_COMPARE(all->known[k].position, all->seen[i].position);
@@ -185,7 +185,7 @@ static void move_known(const struct aligner *a, ep_placed_vec *known)
 	}
 }
 
-void ep_align(ep_placed_vec *known, ep_placed_vec *seen)
+void ep_align(ep_placed_vec *known, ep_placed_vec *seen, bool is_same_build)
 {
 	if (!known->count)
 		return;
@@ -198,8 +198,8 @@ void ep_align(ep_placed_vec *known, ep_placed_vec *seen)
 		is_unedited &= are_all_unmoved(all);
 	find_anchors(&a);
 	ep_vec_for(all, &a.names)
-		if (is_unedited || is_anchor(all) || are_too_many(all))
-			match_plainly(&a, all);
+		if (is_same_build || is_unedited || is_anchor(all) || are_too_many(all))
+			match_plainly(&a, all, !is_same_build);
 		else
 			match_by_score(&a, all);
 	move_known(&a, known);

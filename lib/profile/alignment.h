@@ -15,5 +15,6 @@ struct ep_placed {
 typedef EP_VEC(struct ep_placed) ep_placed_vec;
 
 /* Gives each of `seen` the identity of its match among `known`, and leaves the others' 0. Each of
- * `known` that has no match moves as the function before it did. Reorders both. */
-void ep_align(ep_placed_vec *known, ep_placed_vec *seen);
+ * `known` that has no match moves as the function before it did. Reorders both. In
+ * one build, nothing has moved. */
+void ep_align(ep_placed_vec *known, ep_placed_vec *seen, bool is_same_build);

@@ -28,7 +28,7 @@ struct identity {
 	bool is_interpreted; /* Its file is shown as its object. */
 	uint32_t stem;	     /* Strings are those of the identities. */
 	uint32_t details[DETAILS];
-	uint32_t name; /* The latest. */
+	uint32_t name; /* The latest, if it is shown whole. */
 	uint64_t position;
 	uint32_t ordinal; /* Among the namesakes in its file, from 1. */
 	bool shares_line; /* With one of those. */
@@ -42,6 +42,7 @@ struct ep_identities {
 	struct ep_source_files files;
 	EP_VEC(ep_placed_vec) placed; /* By file. */
 	struct ep_map namesakes;      /* By stem and file: how many. */
+	struct ep_map builds;	      /* By file: the last that had functions of it. */
 	uint32_t catalogs;
 };
 
@@ -83,6 +84,7 @@ void ep_identities_free(struct ep_identities *identities)
 		ep_vec_free(functions);
 	ep_vec_free(&identities->placed);
 	ep_map_free(&identities->namesakes);
+	ep_map_free(&identities->builds);
 	free(identities);
 }
 
@@ -206,9 +208,9 @@ static void add_sighting(struct adding *a, uint32_t recording, uint32_t number)
 		{ keep(identities, &a->parts.parameters), keep(identities, &a->parts.file) },
 		.position = a->parts.position,
 	};
-	if (parts.form == EP_NAME_VERBATIM)
-		parts.name = ep_pool_add_string(&identities->strings,
-						ep_catalog_string(a->catalog, function->name));
+	const char *name = ep_catalog_string(a->catalog, function->name);
+	if (parts.form == EP_NAME_COUNTED || parts.form == EP_NAME_TRAMPOLINE)
+		parts.name = ep_pool_add(&identities->strings, name, ep_function_stem_length(name));
 	ep_vec_push(&a->sightings,
 		    { parts.form == EP_NAME_LINKED ? a->builds.items[function->object]
 						   : ep_map_key(recording + 1, 0),
@@ -332,7 +334,10 @@ static void add_placed(struct adding *a, const struct sighting *first, const str
 		ep_vec_last(&seen)->frames += a->frames.items[each->function];
 	}
 	ep_placed_vec *known = ep_vec_at(&identities->placed, first->parts.details[SOURCE_FILE]);
-	ep_align(known, &seen);
+	uint64_t *build = ep_map_at(&identities->builds, first->parts.details[SOURCE_FILE]);
+	uint32_t own_build = a->builds.items[a->catalog->functions.items[first->function].object];
+	ep_align(known, &seen, first->parts.form == EP_NAME_COUNTED && *build == own_build);
+	*build = own_build;
 	ep_vec_sort(&seen, compare_places);
 	ep_vec_for(place, &seen) {
 		if (!place->identity) {
@@ -451,7 +456,8 @@ void ep_identity_put_label(ep_buffer *out, struct ep_identities *identities, uin
 		if (has_namesake)
 			ep_buffer_printf(out, "#%" PRIu32, parts->ordinal);
 		break;
-	case EP_NAME_VERBATIM:
+	case EP_NAME_COUNTED:
+	case EP_NAME_TRAMPOLINE:
 		break;
 	}
 }
@@ -539,7 +545,9 @@ bool ep_catalog_has_static_namesakes(const struct ep_catalog *catalog)
 {
 	EP_CLEANUP(ep_map_free) struct ep_map starts = { 0 }; /* By object and name; plus 1. */
 	ep_vec_for(function, &catalog->functions) {
+		/* A generic function of Rust has many instances, all from one file. */
 		if (!function->name || function->parameters ||
+		    strstr(ep_catalog_string(catalog, function->name), "::") ||
 		    catalog->objects.items[function->object].kind != EP_OBJECT_FILE)
 			continue;
 		uint64_t *start = ep_map_at(&starts, ep_map_key(function->object, function->name));

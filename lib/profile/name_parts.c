@@ -96,16 +96,55 @@ static bool split_lambda_class(struct ep_name_parts *parts, const char *name)
 	return true;
 }
 
-/* javac numbers the lambdas of a class: a.B.lambda$run$2 */
-static bool split_lambda_method(struct ep_name_parts *parts, const char *name)
+/* Whether the digits at `at` are a compiler's number for a closure. */
+static bool is_counter(const char *name, const char *at)
 {
-	const char *method = strstr(name, ".lambda$"), *counter = strrchr(name, '$');
-	if (!method || !counter[1] || counter[1 + strspn(counter + 1, DIGITS)])
+	static const char *const leads[] = {
+		")#",					  /* C++, by gcc: f()::{lambda(int)#2} */
+		"::$_",					  /* and by clang */
+		"{closure#",				  /* Rust */
+		".func",     ".gowrap", ".deferwrap",	  /* Go */
+		">b__",	     ">d__",	"__DisplayClass", /* .NET */
+	};
+	for (size_t i = 0; i < EP_ARRAY_LEN(leads); i++) {
+		size_t length = strlen(leads[i]);
+		if ((size_t)(at - name) > length && memcmp(at - length, leads[i], length) == 0)
+			return true;
+	}
+	/* Java: a.B.lambda$run$2 */
+	return at > name && at[-1] == '$' && !at[strspn(at, DIGITS)] && strstr(name, ".lambda$");
+}
+
+/* The first counter is the position's line, and any others make its column. The stem is also the
+ * scope in which they count. */
+static bool split_counted(struct ep_name_parts *parts, const char *name, const char *parameters)
+{
+	uint64_t line = 0, column = 0;
+	size_t counters = 0;
+	const char *copied = name, *end = NULL;
+	for (const char *at = name; *(at += strcspn(at, DIGITS));) {
+		bool counts = is_counter(name, at) ||
+			      (counters && at == copied + 1 && (*copied == '.' || *copied == '_'));
+		char *after;
+		uint64_t number = strtoull(at, &after, 10);
+		if (counts && !isalpha((unsigned char)*after) &&
+		    after <= (end = end ?: name + ep_function_stem_length(name))) {
+			ep_buffer_put(&parts->stem, copied, (size_t)(at - copied));
+			ep_buffer_u8(&parts->stem, '#');
+			line = counters ? line : number;
+			column = counters++ ? (column * 251 + number) % (1u << EP_COLUMN_BITS) : 0;
+			copied = after;
+		}
+		at = after;
+	}
+	if (!counters)
 		return false;
-	parts->form = EP_NAME_VERBATIM;
-	ep_buffer_put(&parts->file, name, (size_t)(method - name));
-	ep_buffer_put(&parts->stem, name, (size_t)(counter - name));
-	parts->position = position_of(strtoull(counter + 1, NULL, 10), 0);
+	parts->form = EP_NAME_COUNTED;
+	ep_buffer_put(&parts->stem, copied, (size_t)(end - copied));
+	ep_buffer_text(&parts->stem, parameters);
+	ep_vec_for(c, &parts->stem)
+		ep_buffer_u8(&parts->file, *c == '/' ? '\\' : *c);
+	parts->position = position_of(line, column);
 	return true;
 }
 
@@ -116,7 +155,7 @@ static bool split_trampoline(struct ep_name_parts *parts, const char *name)
 	const char *colon = trampoline ? strchr(name + strlen(trampoline->prefix), ':') : NULL;
 	if (!colon)
 		return false;
-	parts->form = EP_NAME_VERBATIM;
+	parts->form = EP_NAME_TRAMPOLINE;
 	ep_buffer_put(&parts->stem, name, (size_t)(colon - name));
 	ep_buffer_text(&parts->file, colon + 1);
 	return true;
@@ -130,8 +169,9 @@ void ep_name_split(struct ep_name_parts *parts, enum ep_object_kind kind, const 
 		kind == EP_OBJECT_JIT || kind == EP_OBJECT_UNKNOWN || kind == EP_OBJECT_INTERPRETED;
 	if (may_be_generated &&
 	    (split_nameless(parts, name, parameters) || split_placed(parts, name, parameters) ||
-	     split_lambda_class(parts, name) || split_lambda_method(parts, name) ||
-	     split_trampoline(parts, name)))
+	     split_lambda_class(parts, name) || split_trampoline(parts, name)))
+		return;
+	if (split_counted(parts, name, parameters))
 		return;
 	parts->form = EP_NAME_LINKED;
 	ep_buffer_put(&parts->stem, name, ep_function_stem_length(name));

@@ -4,12 +4,13 @@
 #include "lib/profile/catalog.h"
 
 enum ep_name_form {
-	EP_NAME_LINKED,	   /* It has no place: parse.isra.0, a.B.run */
-	EP_NAME_PLACED,	   /* A named function of Python or JavaScript. */
-	EP_NAME_ANONYMOUS, /* [anonymous at app.js:7] */
-	EP_NAME_TOP_LEVEL, /* [top level of app.js] */
-	EP_NAME_VERBATIM, /* Shown whole, with its counter or path: a.B.lambda$run$2, py::f:/a.py */
-	EP_NAME_HIDDEN,	  /* Of a class that a process made for a lambda: a.B$$Lambda/0x7f01.run */
+	EP_NAME_LINKED,	    /* It has no place: parse.isra.0, a.B.run */
+	EP_NAME_PLACED,	    /* A named function of Python or JavaScript. */
+	EP_NAME_ANONYMOUS,  /* [anonymous at app.js:7] */
+	EP_NAME_TOP_LEVEL,  /* [top level of app.js] */
+	EP_NAME_COUNTED,    /* A closure with its compiler's number: main.run.func2 */
+	EP_NAME_TRAMPOLINE, /* py::f:/a.py */
+	EP_NAME_HIDDEN, /* Of a class that a process made for a lambda: a.B$$Lambda/0x7f01.run */
 };
 
 /* Zero is empty. */

@@ -16,6 +16,7 @@ struct finder {
 	struct ep_profile *file;
 	enum ep_key_detail detail;
 	ep_function_cost_rows *rows;
+	uint32_t unknown_frame; /* For a wait without user code. */
 	ep_u32_vec by_function; /* Its key, once it is known. */
 	EP_VEC(struct open_row) open_rows;
 };
@@ -103,15 +104,25 @@ static uint32_t key_of_cell(struct finder *f, const struct ep_cell *cell)
 	struct ep_catalog *catalog = &f->file->catalog;
 	if (!ep_evsel_has_waits(ep_context_evsel(f->file, cell->context)))
 		return key_of_frame(f, catalog->nodes.items[cell->node].frame);
-	uint32_t own = ep_own_node(catalog, cell->node) ?: cell->node;
-	struct ep_function_key key =
-		ep_function_key_get(f->keys, key_of_frame(f, catalog->nodes.items[own].frame));
+	uint32_t own = ep_own_node(catalog, cell->node);
+	uint32_t frame = own ? catalog->nodes.items[own].frame : f->unknown_frame;
+	struct ep_function_key key = ep_function_key_get(f->keys, key_of_frame(f, frame));
 	key.call = ep_pool_add_string(&f->keys->strings, ep_blocked_in(catalog, cell->node));
 	return number_of(f->keys, key);
 }
 
+static uint32_t add_unknown_frame(struct ep_catalog *catalog)
+{
+	uint32_t object = ep_catalog_add_object(
+		catalog, &(struct ep_dso_info){ .path = "[unknown]", .name = "[unknown]" });
+	ep_vec_push(&catalog->frames,
+		    { .function = ep_catalog_add_function(catalog, object, 0, 0, 0) });
+	return (uint32_t)catalog->frames.count - 1;
+}
+
 static void add_self_rows(struct finder *f)
 {
+	f->unknown_frame = add_unknown_frame(&f->file->catalog);
 	EP_CLEANUP(ep_map_free) struct ep_map places = { 0 }; /* By context and key; from 1. */
 	ep_vec_for(cell, &f->file->cells) {
 		uint32_t key = key_of_cell(f, cell);

@@ -10,6 +10,8 @@
 /* A row is settled once its interval is this near to no change, or to this part of the total. */
 #define NEGLIGIBLE_CHANGE 0.05
 #define NEGLIGIBLE_SHARE 0.01
+/* Where costs are noisy, one run may lack a row of this share by chance, such as a stray wait. */
+#define STRAY_SHARE 0.05
 #define ROUNDING_ERROR 1e-12
 
 static double ratio_of(double base, double new)
@@ -84,9 +86,14 @@ static struct ep_range ratio_interval(const struct ep_diff_options *options,
 	struct ep_range ratio = ep_ratio_interval(base, new, level);
 	if (event->measure.precision == EP_PRECISION_SAMPLED)
 		return ratio;
-	if (isinf(ratio.low)) /* The base has exactly none, which is less than one unit. */
-		ratio.low = fmax(new.mean, 2);
 	double noise = 1 + ep_diff_unseen_noise(options, event);
+	double stray = STRAY_SHARE * (options->normalize && row->function
+					      ? 1
+					      : fmax(event->whole[EP_BASE], event->whole[EP_NEW]));
+	if (isinf(ratio.low)) /* The base has exactly none, which is less than one unit. */
+		ratio.low = noise > 1 ? new.mean / stray : fmax(new.mean, 2);
+	if (ratio.high == 0 && noise > 1)
+		ratio.high = stray / base.mean;
 	return (struct ep_range){ ratio.low / noise, ratio.high * noise };
 }
 

@@ -124,16 +124,18 @@ static struct ep_series named_series(struct ep_history *history, uint32_t number
 {
 	struct ep_function_keys *keys = &history->keys;
 	struct ep_function_key key = ep_function_key_get(keys, number);
+	const char *object = ep_pool_string(&keys->strings, key.object);
+	const char *damaged = ep_stack_state_marker(EP_STACK_DAMAGED);
 	EP_AUTO_BUFFER ep_buffer label = { 0 };
 	if (ep_identity_is_vague(keys->identities, key.identity))
 		key.identity = ep_identity_plain(keys->identities, key.identity);
 	if (key.identity)
 		ep_identity_put_label(&label, keys->identities, key.identity);
 	else
-		ep_buffer_text(&label, "[unknown]");
+		ep_buffer_text(&label, strcmp(object, damaged) ? "[unknown]" : damaged);
 	return (struct ep_series){
-		keep(history, key.object ? ep_pool_string(&keys->strings, key.object)
-					 : ep_identity_file(keys->identities, key.identity)),
+		keep(history,
+		     key.object ? object : ep_identity_file(keys->identities, key.identity)),
 		keep(history, ep_buffer_string(&label)),
 		.call = key.call ? keep(history, ep_pool_string(&keys->strings, key.call)) : NULL,
 	};

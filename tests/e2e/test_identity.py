@@ -152,6 +152,28 @@ def test_static_namesakes_are_apart_and_a_compilers_copies_are_one(raw):
     assert "parse.constprop.1+0x" in evprof("script", new).stdout
 
 
+def test_a_lambda_is_followed_through_builds_but_never_within_one():
+    need("g++")
+    source = """#include <sys/mman.h>
+#define LAMBDA [](int n) __attribute__((noipa)) { \\
+    auto p = (volatile char *)mmap(0, n * 4096, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); \\
+    while (n--) p[n * 4096] = 1; }
+int main(int argc, char **) { ADDED; auto a = LAMBDA; auto b = LAMBDA; argc > 1 ? a(90) : b(30); }
+"""
+    for side, added in (("base", ""), ("new", "auto unused = LAMBDA")):
+        write(side, {"app.cc": source.replace("ADDED", added)})
+        run("g++", "-O1", "-Wl,--build-id", "-o", "app", "app.cc", cwd=side)
+        record(*FAULTS, "--", f"{side}/app", "a", output=f"{side}.evp")
+    record(*FAULTS, "--", "base/app", output="other.evp")
+
+    def lambdas(*paths):
+        rows = compared("diff", *paths).items()
+        return sorted((row["base"], row["new"]) for key, row in rows if "lambda" in key[1])
+
+    assert lambdas("base.evp", "new.evp") == [(90, 90)]
+    assert lambdas("base.evp", "other.evp") == [(0, 30), (90, 0)]
+
+
 def test_a_side_without_lines_is_compared_by_name():
     base = record(*FAULTS, "--no-lines", "--", build_namesakes("base", 100, 0), output="base.evp")
     new = record(*FAULTS, "--", build_namesakes("new", 100, 0), output="new.evp")

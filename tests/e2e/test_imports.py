@@ -159,6 +159,9 @@ def test_values_of_unknown_precision_fail_the_gate_only_by_far():
     )
     assert not diff("--fail-above", "10%", base, near)["gate"]["conclusive"]
     diff("--fail-above", "10%", base, far, status=4)
+    stray = write_pprof("stray", "inuse_space/bytes", [("fill", [21 * MIB]), ("log", [MIB])])
+    for pair in ((base, stray), (stray, base)):
+        assert "No change stands out" in diff("--fail-above", "10%", *pair)["outcome"]
 
 
 def test_events_in_other_units_are_not_compared():

@@ -7,7 +7,8 @@ import { byId } from "./dom.js";
  * @typedef {{name: string, object: string, kind: Kind}} Func
  * @typedef {{name: string, summary: string, unit: string, summed?: boolean, scales: number[],
  *   steps?: number[]}} EventFacts
- * @typedef {{dso: string, symbol: string, base: number, new: number, change: number | null,
+ * @typedef {{dso: string, symbol: string, blocked_in?: string,
+ *   base: number, new: number, change: number | null,
  *   interval: [number, number | null], verdict: string}} DiffRow
  * @typedef {{outcome: string, cost: string, normalized: boolean,
  *   events: {name: string, rows: DiffRow[]}[]}} Comparison

@@ -245,6 +245,8 @@ export function changesPanel(scene) {
     { title: "Function", value: (row) => row.symbol, split: splitName, className: "code" },
     { title: "Object", value: (row) => row.dso, className: "narrow optional" },
   ];
+  if (compared.some((row) => row.blocked_in))
+    columns.push({ title: "Blocked in", value: (row) => row.blocked_in ?? "" });
   return table(columns, rows, sorting(scene));
 }
 

@@ -162,6 +162,26 @@ EP_TEST(java_lambdas_are_known_whatever_their_addresses_and_counters)
 		      { NULL, "A.lambda$main$1", "()", "[JIT] A.lambda$main$1" } });
 }
 
+EP_TEST(closures_keep_their_rows_when_one_is_added_before_them)
+{
+	EXPECT_ROWS({ { "/a.go", "x/p.Run.func1", "", "app x/p.Run.func2" },
+		      { "/a.go", "x/p.Run.func2", "", "app x/p.Run.func3" },
+		      { "/a.go", "x/p.Run.func2.1", "", "app x/p.Run.func3.1" },
+		      { "/a.cc", "f()::{lambda(int)#1}::operator() [clone .isra.0]", "(int) const",
+			"app f()::{lambda(int)#2}::operator()" },
+		      { NULL, "N.C+<>c::<Main>b__0_0", "()", "[JIT] N.C+<>c::<Main>b__1_0" },
+		      { "/a.c", "sub__1", "", "app sub__1" },
+		      { "/a.go", "p.func1go", "", "app p.func1go" } },
+		    { { "/a.go", "x/p.Run.func2", "", "app x/p.Run.func2" },
+		      { "/a.go", "x/p.Run.func3", "", "app x/p.Run.func3" },
+		      { "/a.go", "x/p.Run.func3.1", "", "app x/p.Run.func3.1" },
+		      { "/a.cc", "f()::{lambda(int)#2}::operator()", "(int) const",
+			"app f()::{lambda(int)#2}::operator()" },
+		      { NULL, "N.C+<>c::<Main>b__1_0", "()", "[JIT] N.C+<>c::<Main>b__1_0" },
+		      { "/a.c", "sub__2", "", "app sub__2" },
+		      { "/a.go", "p.func2go", "", "app p.func2go" } });
+}
+
 EP_TEST(static_namesakes_get_their_files_and_a_lone_function_may_move)
 {
 	EXPECT_ROWS({ { "/1/a.c", "init", "", "app init(a.c)" },
