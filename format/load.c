@@ -4,10 +4,10 @@
 #include "lib/base/readahead.h"
 #include "lib/event/tracepoint.h"
 #include "lib/profile/blocking.h"
-#include "lib/profile/core_kinds.h"
 #include "lib/profile/identity.h"
 #include "lib/profile/labels.h"
 #include "lib/profile/merge.h"
+#include "lib/profile/same_events.h"
 #include "lib/profile/sample_labels.h"
 
 #define USUAL_MOST_BUCKETS 30
@@ -446,8 +446,10 @@ int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
 	if (loading.identities)
 		ep_identities_label(loading.identities, &profile->catalog);
 	ep_identities_free(loading.identities);
-	if (!options->as_recorded)
+	if (!options->as_recorded) {
 		ep_profile_join_kinds_of_core(profile, false);
+		ep_profile_reconcile_measures(profile);
+	}
 	if (options->weighing == EP_WEIGH_SAMPLES)
 		ep_profile_weigh_samples(profile);
 	loading.profile = profile;

@@ -124,7 +124,7 @@ bool ep_sample_parse(const struct ep_evsel *evsel, const struct ep_record *recor
 	if (evsel->flags & EP_EVSEL_INTERP_FRAMES)
 		sample->interp = ep_cursor_bytes(&c, c.left);
 	/* Raw data is padded to 4 bytes where there is none. */
-	if (evsel->flags & EP_EVSEL_OFF_CPU && sample->raw.size > 4 && !c.overrun)
+	if (sample->raw.size > 4 && ep_evsel_has_waits(evsel) && !c.overrun)
 		return parse_perfs_wait(sample);
 	return !c.overrun;
 }

@@ -233,7 +233,7 @@ bool ep_resolver_can_bundle(const struct ep_evlist *evlist)
 {
 	ep_vec_for(evsel, &evlist->evsels)
 		if ((*evsel)->attr.sample_type & (EP_BEYOND_CALLCHAIN | PERF_SAMPLE_READ) ||
-		    (*evsel)->flags & (EP_EVSEL_OFF_CPU | EP_EVSEL_INTERP_FRAMES))
+		    ep_evsel_has_intervals(*evsel) || (*evsel)->flags & EP_EVSEL_INTERP_FRAMES)
 			return false;
 	return true;
 }

@@ -206,7 +206,7 @@ static enum ep_stack_state push_callers(struct ep_stack_builder *builder,
 	if (!(sample->fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) &&
 	    !branches_are_calls(sample))
 		return EP_STACK_ABSENT;
-	if (sample->evsel->flags & EP_EVSEL_OFF_CPU && !sample->ip)
+	if (!sample->ip && ep_evsel_has_waits(sample->evsel))
 		return EP_STACK_ABSENT; /* Only the thread that waited is known. */
 	struct chain chain = split_chain(builder, sample, deferred);
 	push_part(builder, sample, EP_MODE_KERNEL, chain.kernel);

@@ -10,9 +10,9 @@ static json_t *with_cost(json_t *object, struct ep_cost cost)
 	struct ep_weight total = cost.self;
 	ep_weight_add(&total, cost.called);
 	json_object_set_new(object, "samples", ep_json_count(cost.self.samples));
-	json_object_set_new(object, "period", ep_json_count(cost.self.period));
+	json_object_set_new(object, "period", json_integer(cost.self.period));
 	json_object_set_new(object, "total_samples", ep_json_count(total.samples));
-	json_object_set_new(object, "total_period", ep_json_count(total.period));
+	json_object_set_new(object, "total_period", json_integer(total.period));
 	return object;
 }
 

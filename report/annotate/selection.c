@@ -13,7 +13,7 @@ static void choose(const struct ep_profile *profile, struct ep_annotator *annota
 		   const struct ep_annotation_request *request, uint32_t event,
 		   ep_function_costs *chosen)
 {
-	struct ep_weight whole = profile->events.items[event].weight;
+	struct ep_weight whole = profile->events.items[event].whole;
 	if (whole.samples)
 		ep_annotator_find(annotator, event, request->function, chosen);
 	bool limited_otherwise = request->function || request->percent_limit > 0;
@@ -21,7 +21,7 @@ static void choose(const struct ep_profile *profile, struct ep_annotator *annota
 	size_t kept = 0;
 	ep_vec_for(each, chosen)
 		kept += (request->function || each->cost.self.samples) &&
-			ep_weight_percent(each->cost.self, whole) >= request->percent_limit;
+			ep_weight_reaches(each->cost.self, whole, request->percent_limit);
 	chosen->count = EP_MIN(kept, top);
 }
 

@@ -181,12 +181,12 @@ static void print_heading(struct printer *printer, const struct ep_profile_event
 	fprintf(printer->out, "%s%s%s in %s\n%.2f%% of %s itself (%s sample%s)",
 		ep_style(terminal, EP_STYLE_BOLD), annotation->name,
 		ep_style(terminal, EP_STYLE_PLAIN), annotation->object,
-		ep_weight_percent(annotation->cost.self, event->weight), event_name,
+		ep_weight_percent(annotation->cost.self, event->whole), event_name,
 		ep_show_count(annotation->cost.self.samples).text,
 		annotation->cost.self.samples == 1 ? "" : "s");
 	if (printer->has_calls)
 		fprintf(printer->out, ", %.2f%% with what it called",
-			ep_weight_percent(printer->total, event->weight));
+			ep_weight_percent(printer->total, event->whole));
 	fputc('\n', printer->out);
 	ep_vec_for(note, &annotation->notes)
 		fprintf(printer->out, "note: %s\n", *note);

@@ -1,8 +1,8 @@
 #include "report/diff/function_costs.h"
 
 #include "lib/profile/blocking.h"
-#include "lib/profile/core_kinds.h"
 #include "lib/profile/inlines.h"
+#include "lib/profile/same_events.h"
 #include "lib/profile/tree.h"
 
 /* A key's row in the context at hand. */

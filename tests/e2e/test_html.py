@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import browser
+import evp_writer as ew
 from harness import WORKLOADS, evprof, record, report, run, samples_by
 
 # Of callers.c: all, its command, _start, two frames of libc, main, and then its callees.
@@ -44,6 +45,31 @@ def test_the_flame_graph_zooms_and_keeps_its_view_in_the_url(page, three_to_one)
     page.call("check", "#inverted")
     assert "· 400 events · work" in page.point_at_box(0.5, 1)[1]
     assert "· 300 events · middle" in page.point_at_box(0.5, 2)[1]
+
+
+def test_bytes_and_negative_values(page):
+    file = ew.File(ew.event("heap", more={66: ew.fields({1: 2, 2: 2, 3: 2})}))
+    file.define(ew.program("main", "fill", "free"))
+    for node, value in (7, 16 << 20), (8, -48 << 20):
+        file.add(ew.SUMS, ew.packed([node], ew.SECOND, value, more={29: ew.varints(1)}))
+    Path("heap.evp").write_bytes(bytes(file.end_run().end([(2, 2**64 - (32 << 20))])))
+    show(page, "heap.evp")
+    assert page.text("#selected").startswith("\u221232.0 MiB")
+    assert page.point_at_box(0.2, 3)[1].startswith("25.00% · 16.0 MiB · fill")
+    assert page.point_at_box(0.3, 3)[1].startswith("-75.00% · \u221248.0 MiB · free")
+
+
+def test_the_timeline_counts_from_the_recordings_start(page):
+    file = ew.File(header={12: 86400 * ew.SECOND, 13: 10 * ew.SECOND})
+    file.define(ew.program("main", "early", "late"))
+    file.sample([7], 12 * ew.SECOND).sample([8] * 3, 14 * ew.SECOND)
+    Path("late.evp").write_bytes(bytes(file.end_run().end()))
+    show(page, "late.evp", "--time", "+1s,")
+    assert page.call("evaluate", "document.querySelector('#from').value") == "1"
+    assert re.match(r"\d\d:\d\d:01 \S+ to ", page.text("#time-of-day"))
+    page.call("press", "#from", "Control+a")
+    page.call("keyboard.type", "3\n")
+    assert page.text("#selected").startswith("3 samples")
 
 
 def test_search_tables_and_theme_work_by_keyboard(page, three_to_one):

@@ -2,13 +2,14 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 import evp_writer as ew
-from harness import evprof, info, report
+from harness import ROOT, evprof, info, report, run
 
 MIB = 2**20
 MS = 10**6
@@ -179,3 +180,37 @@ def test_markdown_mentions_nobody():
     Path("a.folded").write_text("@octocat;#12 1\n")
     table = text("report", "--format", "markdown", "a.folded")
     assert r"\@&#8203;octocat" in table and r"\#&#8203;12" in table
+
+
+def test_files_with_and_without_decimals_are_summed():
+    for name, lines in ("a", "f 3\n"), ("b", "f 1.5\ng 2.25\n"):
+        Path(f"{name}.folded").write_text(lines)
+    evprof("convert", "a.folded", "b.folded", "-o", "both.evp")
+    for paths in ["a.folded", "b.folded"], ["b.folded", "a.folded"], ["both.evp"]:
+        (event,) = report(*paths)
+        values = {row["symbol"]: row["period"] * event["scale"] for row in event["rows"]}
+        assert values == pytest.approx({"f": 4.5, "g": 2.25})
+        assert event["precision"] == "unknown"
+
+
+def test_a_sum_of_exact_and_sampled_values_is_sampled():
+    Path(sums({3: 1}, (FILL, 5, 5))).rename("exact.evp")
+    sampled = sums({3: 0}, (FILL, 1, 100))
+    assert report("exact.evp")[0]["precision"] == "exact"
+    assert report(sampled, "exact.evp")[0]["precision"] == "sampled"
+
+
+def test_annotate_has_signed_values(heap):
+    (event,) = json.loads(text("annotate", "--format", "json", "free", heap))["events"]
+    assert (event["unit"], event["functions"][0]["period"]) == ("bytes", -48 * MIB)
+    assert "-75.00% of heap itself" in text("annotate", "free", heap)
+
+
+def test_the_second_reader_agrees(heap):
+    evprof("convert", heap, "-o", "copy.evp")
+    reading = json.loads(run(sys.executable, ROOT / "tools" / "evp_reader.py", "copy.evp").stdout)
+    assert [(r["count"], r["period"]) for r in reading["records"]] == [
+        (1, 16 * MIB),
+        (1, -48 * MIB),
+    ]
+    assert reading["events"][0]["measure"]["unit"] == 2

@@ -1,4 +1,6 @@
-#include "lib/profile/core_kinds.h"
+#include "lib/profile/same_events.h"
+
+#include <math.h>
 
 #include "lib/event/hybrid.h"
 #include "lib/profile/cells.h"
@@ -56,4 +58,51 @@ void ep_profile_join_kinds_of_core(struct ep_profile *profile, bool always)
 		}
 	}
 	join_events(profile, firsts);
+}
+
+static void join_scales(struct ep_profile *profile)
+{
+	struct ep_profile_event *events = profile->events.items;
+	size_t count = profile->events.count;
+	EP_CLEANUP(ep_pool_free) struct ep_pool keys = { 0 };
+	EP_CLEANUP(ep_map_free) struct ep_map sets = { 0 };
+	EP_AUTO_FREE uint32_t *firsts = ep_alloc_zeroed(count, sizeof(*firsts));
+	EP_AUTO_FREE double *scales = ep_alloc_zeroed(count, sizeof(*scales));
+	for (uint32_t i = 0; i < count; i++) {
+		EP_AUTO_FREE char *key =
+			ep_format("%s\n%s", events[i].evsel->name, ep_unit_name(events[i].evsel));
+		uint64_t *first = ep_map_at(&sets, ep_pool_add_string(&keys, key));
+		*first = *first ?: i + 1;
+		scales[i] = ep_value_scale(events[i].evsel);
+		firsts[i] = scales[i] == scales[*first - 1] ? i : (uint32_t)*first - 1;
+		if (scales[i] < ep_value_scale(events[firsts[i]].evsel))
+			events[firsts[i]].evsel = events[i].evsel;
+	}
+	for (size_t i = 0; sets.used < count && i < profile->cells.count; i++) {
+		struct ep_cell *cell = &profile->cells.items[i];
+		uint64_t event = profile->contexts.items[cell->context].event;
+		double ratio = scales[event] / ep_value_scale(events[firsts[event]].evsel);
+		if (ratio != 1)
+			cell->weight.period = llround(
+				fmax(fmin((double)cell->weight.period * ratio, 0x1p62), -0x1p62));
+	}
+	join_events(profile, firsts);
+}
+
+void ep_profile_reconcile_measures(struct ep_profile *profile)
+{
+	join_scales(profile);
+	ep_vec_for(file, &profile->files) {
+		ep_vec_for(evsel, &file->recording->evlist.evsels) {
+			struct ep_profile_event *event =
+				&profile->events.items[file->events.items[(*evsel)->index]];
+			struct ep_measure measure = ep_measure(event->evsel);
+			enum ep_precision other = ep_measure(*evsel).precision;
+			if (other == measure.precision || other == EP_PRECISION_EXACT ||
+			    measure.precision == EP_PRECISION_UNKNOWN)
+				continue;
+			measure.precision = other;
+			ep_evsel_set_measure(ep_profile_copy_evsel(profile, event), measure);
+		}
+	}
 }
