@@ -2,18 +2,17 @@
 
 #include "lib/base/clock.h"
 
-/* An interrupt cannot catch a thread in a shorter stretch between two calls. */
-#define SHORTEST_STRETCH_NS (30 * EP_NS_PER_US)
-#define COARSE_STRETCH_NS (2 * EP_NS_PER_MS)
-/* If the tracer keeps coming too late, the samples go to the next call if that is near. */
-#define MOST_DUE 8
-#define NEAR_NS (200 * EP_NS_PER_US)
+#define SHORTEST_RUN_NS (10 * EP_NS_PER_US)
+#define SHORTEST_COARSE_RUN_NS (2 * EP_NS_PER_MS)
+#define LEAD_STEP_NS (2 * (int64_t)EP_NS_PER_US)
+#define LONGEST_LEAD_NS (100 * (int64_t)EP_NS_PER_US)
+#define SHORTEST_DELAY_NS (30 * EP_NS_PER_US)
+#define DELAY_PART \
+	16 /* Of the time that a thread has waited for a CPU, until it is checked again. */
 #define CALLS_PER_CALIBRATION 16
 #define LIKELY_STOP_NS (10 * EP_NS_PER_US)
 #define SMOOTHING 8
 #define WEIGHT_STEPS 16 /* In a period. Few distinct weights keep the file small. */
-/* A sample may come this part of a stretch too early, rather than cost a second stop. */
-#define EARLY_PART 16
 
 /* A new thread goes on where one that ended left off, so that many brief ones get just their
  * share, as one long one does. */
@@ -24,7 +23,7 @@ void ep_sampling_begin(struct ep_tracer *tracer, struct ep_tracee *tracee)
 		tracee->sampling = tracer->spare_meters.items[--tracer->spare_meters.count];
 		return;
 	}
-	tracee->sampling.program = ep_meter_new(period_ns, &tracer->seed);
+	tracee->sampling.program.meter = ep_meter_new(period_ns, &tracer->seed);
 	tracee->sampling.calls = ep_meter_new(period_ns, &tracer->seed);
 }
 
@@ -35,8 +34,8 @@ static uint64_t used_since_stop(const struct ep_tracee *tracee, const struct ep_
 
 /* A stop costs the thread more CPU time than most calls do. Left in, that would go to the functions
  * that make calls. So it is taken out, and shared among all samples. Returns the rest. */
-static uint64_t advance(struct ep_tracer *tracer, struct ep_tracee *tracee, struct ep_meter *meter,
-			const struct ep_account *account)
+static uint64_t time_used(struct ep_tracer *tracer, struct ep_tracee *tracee,
+			  const struct ep_account *account)
 {
 	struct ep_sampling *sampling = &tracee->sampling;
 	if (!sampling->is_metered || !tracer->is_sampling)
@@ -47,7 +46,6 @@ static uint64_t advance(struct ep_tracer *tracer, struct ep_tracee *tracee, stru
 		 cost_ns = EP_MIN(wanted_ns, used_ns);
 	sampling->unspent_ns = EP_MIN(wanted_ns - cost_ns, per_stop_ns / 2);
 	tracer->overhead.unshared_ns += cost_ns;
-	ep_meter_advance(meter, used_ns - cost_ns, tracer->options.period_ns, &tracer->seed);
 	return used_ns - cost_ns;
 }
 
@@ -97,63 +95,55 @@ uint64_t ep_sampling_end(struct ep_tracer *tracer, struct ep_tracee *tracee,
 {
 	struct ep_sampling left = { .program = tracee->sampling.program,
 				    .calls = tracee->sampling.calls };
-	advance(tracer, tracee, &left.calls, account);
+	ep_meter_advance(&left.calls, time_used(tracer, tracee, account), tracer->options.period_ns,
+			 &tracer->seed);
 	uint64_t weight = left.calls.due * tracer->options.period_ns;
-	left.calls.due = 0;
-	left.program.due = EP_MIN(left.program.due, 1);
+	left.calls.due = left.program.offset_ns = 0;
 	ep_vec_push(&tracer->spare_meters, left);
 	return weight ? with_overhead(tracer, weight) : 0;
 }
 
-static void take(struct ep_visit *visit, struct ep_meter *meter, uint64_t count, bool is_in_call)
+static void take(struct ep_visit *visit, const struct ep_user_regs *regs, uint64_t count,
+		 bool is_in_call)
 {
 	struct ep_tracer *tracer = visit->tracer;
-	meter->due -= count;
-	ep_sampling_record(tracer, visit->tracee, &visit->regs, count * tracer->options.period_ns,
+	ep_sampling_record(tracer, visit->tracee, regs, count * tracer->options.period_ns,
 			   is_in_call);
 }
 
 void ep_sampling_defer(struct ep_visit *visit)
 {
-	advance(visit->tracer, visit->tracee, &visit->tracee->sampling.calls, &visit->account);
+	struct ep_tracer *tracer = visit->tracer;
+	ep_meter_advance(&visit->tracee->sampling.calls,
+			 time_used(tracer, visit->tracee, &visit->account),
+			 tracer->options.period_ns, &tracer->seed);
 }
 
 void ep_sampling_at_exit(struct ep_visit *visit)
 {
 	struct ep_meter *meter = &visit->tracee->sampling.calls;
 	ep_sampling_defer(visit);
-	take(visit, meter, meter->due, true);
+	take(visit, &visit->regs, meter->due, true);
+	meter->due = 0;
 }
 
-/* CPU time in the program until the next sample. */
-static uint64_t aim(const struct ep_sampling *sampling)
+static struct ep_aim *advance_in_program(struct ep_visit *visit)
 {
-	const struct ep_meter *meter = &sampling->program;
-	return meter->due ? EP_MIN(sampling->retry_ns, meter->left_ns) : meter->left_ns;
+	struct ep_tracer *tracer = visit->tracer;
+	struct ep_aim *aim = &visit->tracee->sampling.program;
+	ep_aim_advance(aim, time_used(tracer, visit->tracee, &visit->account),
+		       tracer->options.period_ns, &tracer->seed);
+	return aim;
 }
 
-/* Every interrupt comes a little late, so the start of a stretch would get no samples. It gets
- * those that the end of the last one just missed. One that was missed by more is tried at the same
- * place in the next stretch. */
 void ep_sampling_at_entry(struct ep_visit *visit)
 {
-	struct ep_sampling *sampling = &visit->tracee->sampling;
-	struct ep_meter *meter = &sampling->program;
-	uint64_t earlier = meter->due, aim_ns = aim(sampling);
-	uint64_t used_ns = advance(visit->tracer, visit->tracee, meter, &visit->account);
-	if (aim_ns >= used_ns)
-		sampling->retry_ns = aim_ns - used_ns;
-	else
-		sampling->retry_ns = used_ns - aim_ns < SHORTEST_STRETCH_NS ? 0 : aim_ns;
-	if (used_ns < SHORTEST_STRETCH_NS)
-		take(visit, meter, meter->due - earlier, false);
-	if (meter->due >= MOST_DUE && used_ns < NEAR_NS)
-		take(visit, meter, meter->due, false);
-	if (meter->due < MOST_DUE)
+	struct ep_aim *aim = advance_in_program(visit);
+	take(visit, &visit->regs, ep_aim_end_stretch(aim), false);
+	if (!aim->given_up)
 		return;
-	ep_sampling_record(visit->tracer, visit->tracee, NULL,
-			   meter->due * visit->tracer->options.period_ns, false);
-	meter->due = 0;
+	take(visit, NULL, aim->given_up, false);
+	aim->given_up = 0;
 	visit->tracee->allowance.calls = 0; /* A timer does not depend on when the tracer runs. */
 }
 
@@ -161,29 +151,28 @@ void ep_sampling_in_program(struct ep_visit *visit)
 {
 	struct ep_tracer *tracer = visit->tracer;
 	struct ep_tracee *tracee = visit->tracee;
-	struct ep_meter *meter = &tracee->sampling.program;
-	uint64_t aim_ns = aim(&tracee->sampling);
-	uint64_t used_ns = advance(tracer, tracee, meter, &visit->account);
-	tracee->sampling.retry_ns = aim_ns - EP_MIN(used_ns, aim_ns);
+	uint64_t target_ns = ep_aim_target(&tracee->sampling.program);
+	struct ep_aim *aim = advance_in_program(visit);
+	if (!visit->was_interrupted || !tracee->sampling.is_metered)
+		return;
+	/* So that as many come early as late. */
+	int64_t lead_ns =
+		tracer->overhead.lead_ns + (aim->offset_ns > target_ns ? 1 : -1) * LEAD_STEP_NS;
+	tracer->overhead.lead_ns = EP_MAX(EP_MIN(lead_ns, LONGEST_LEAD_NS), -LONGEST_LEAD_NS);
 	/* One that waited for a CPU is still where its last call left it, and spent no time there.
 	 */
-	if (!visit->was_interrupted || !tracee->sampling.is_metered ||
-	    ep_regs_pc(&visit->regs) == ep_regs_pc(&tracee->call.regs) ||
-	    tracee->sampling.retry_ns > EP_MIN(used_ns, tracer->options.period_ns) / EARLY_PART)
-		return;
-	if (!meter->due) {
-		uint64_t early_ns = meter->left_ns + 1;
-		ep_meter_advance(meter, early_ns, tracer->options.period_ns, &tracer->seed);
-		meter->left_ns += early_ns;
-	}
-	take(visit, meter, meter->due, false);
+	if (ep_regs_pc(&visit->regs) != ep_regs_pc(&tracee->call.regs))
+		take(visit, &visit->regs, ep_aim_hit(aim, tracer->options.period_ns, &tracer->seed),
+		     false);
 }
 
 static uint64_t time_to_sample(const struct ep_tracer *tracer, const struct ep_tracee *tracee)
 {
-	return tracer->overhead.per_stop_ns / 2 +
-	       EP_MAX(aim(&tracee->sampling),
-		      tracer->kernel->has_accounts ? SHORTEST_STRETCH_NS : COARSE_STRETCH_NS);
+	const struct ep_aim *aim = &tracee->sampling.program;
+	int64_t run_ns = (int64_t)(ep_aim_target(aim) - aim->offset_ns) - tracer->overhead.lead_ns;
+	return (uint64_t)EP_MAX(
+		run_ns,
+		(int64_t)(tracer->kernel->has_accounts ? SHORTEST_RUN_NS : SHORTEST_COARSE_RUN_NS));
 }
 
 void ep_sampling_plan(struct ep_tracer *tracer, struct ep_tracee *tracee, uint64_t now)
@@ -216,11 +205,11 @@ static uint64_t time_still_to_run(struct ep_tracer *tracer, const struct ep_trac
 		return 0;
 	uint64_t wanted_ns = time_to_sample(tracer, tracee), elapsed_ns = now - tracee->stopped_ns;
 	if (account.timeslices == tracee->account.timeslices)
-		return EP_MAX(wanted_ns, elapsed_ns / EARLY_PART);
+		return EP_MAX(EP_MAX(wanted_ns, SHORTEST_DELAY_NS), elapsed_ns / DELAY_PART);
 	uint64_t queued_ns = account.queued_ns - tracee->account.queued_ns;
 	uint64_t ran_ns = elapsed_ns - EP_MIN(queued_ns, elapsed_ns);
 	uint64_t left_ns = wanted_ns - EP_MIN(ran_ns, wanted_ns);
-	return left_ns > EP_MAX(SHORTEST_STRETCH_NS, wanted_ns / EARLY_PART / 2) ? left_ns : 0;
+	return left_ns > EP_MAX(SHORTEST_DELAY_NS, wanted_ns / DELAY_PART / 2) ? left_ns : 0;
 }
 
 void ep_sampling_interrupt_due(struct ep_tracer *tracer, uint64_t now)

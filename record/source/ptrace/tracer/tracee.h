@@ -2,9 +2,9 @@
  * of its name. */
 #pragma once
 #include "lib/base/map.h"
+#include "record/source/ptrace/tracer/aim.h"
 #include "record/source/ptrace/tracer/allowance.h"
 #include "record/source/ptrace/tracer/detour.h"
-#include "record/source/ptrace/tracer/meter.h"
 #include "record/source/ptrace/tracer/ticks.h"
 #include "record/source/ptrace/tracer/tracer.h"
 
@@ -40,9 +40,9 @@ struct ep_seen_call {
 
 struct ep_sampling {
 	bool is_metered; /* Otherwise its timer samples it, if it has one. */
-	struct ep_meter program, calls;
+	struct ep_aim program;
+	struct ep_meter calls;
 	uint64_t unspent_ns;   /* By which its last stops cost less than usual. */
-	uint64_t retry_ns;     /* CPU time until the program's overdue samples are taken. */
 	uint64_t interrupt_ns; /* When to interrupt it; 0 for never. */
 };
 
@@ -123,6 +123,7 @@ typedef EP_VEC(struct ep_tracee *) ep_tracee_vec;
 struct ep_overhead {
 	uint64_t per_stop_ns;
 	uint64_t calls;	      /* Since that was last measured. */
+	int64_t lead_ns;      /* How long before its target an interrupt is to be sent. */
 	uint64_t unshared_ns; /* What no sample has taken its part of. */
 };
 
