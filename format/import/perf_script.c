@@ -38,19 +38,16 @@ bool ep_looks_like_perf_script(struct ep_stream *stream)
 		struct ep_script_head head;
 		struct ep_script_place place;
 		/* A folded stack may hold what looks like a head. */
-		if (*line == '#' || strchr(line, ';')) {
-			follows_head = false;
-		} else if (ep_script_parse_head(line, &head)) {
-			if ((head.has_time && head.tid != UINT32_MAX) ||
-			    (*head.event && ep_script_parse_last_frame(head.rest, &place) &&
-			     *place.object))
-				return true;
-			follows_head = true;
-		} else if (follows_head && *line == '\t' && ep_script_parse_frame(line, &place)) {
+		bool is_other = *line == '#' || strchr(line, ';');
+		if (!is_other && follows_head && *line == '\t' &&
+		    ep_script_parse_frame(line, &place))
 			return true;
-		} else {
-			follows_head = false;
-		}
+		follows_head = !is_other && ep_script_parse_head(line, &head);
+		if (follows_head &&
+		    ((head.has_time && head.tid != UINT32_MAX) ||
+		     (*head.event && ep_script_parse_last_frame(head.rest, &place) &&
+		      *place.object)))
+			return true;
 	}
 	return false;
 }

@@ -54,6 +54,13 @@ struct sighting {
 	uint32_t process;      /* For a position that holds in only one. */
 };
 
+/* Hashing a long name once for each location would take most of the time. */
+struct translator {
+	struct ep_identities *identities;
+	struct ep_catalog *catalog;
+	ep_u32_vec strings; /* By the catalog's number: that of the identities, once it is known. */
+};
+
 struct adding {
 	struct ep_identities *identities;
 	struct ep_catalog *catalog;
@@ -91,6 +98,13 @@ void ep_identities_free(struct ep_identities *identities)
 static uint32_t keep(struct ep_identities *identities, const ep_buffer *text)
 {
 	return ep_pool_add(&identities->strings, text->items, text->count);
+}
+
+static uint32_t translate(struct translator *t, uint32_t string)
+{
+	uint32_t *known = ep_vec_at(&t->strings, string);
+	struct ep_bytes text = ep_pool_get(&t->catalog->strings, string);
+	return *known = *known ?: ep_pool_add(&t->identities->strings, text.data, text.size);
 }
 
 /* The place of a number that is kept under four others. */
@@ -172,26 +186,20 @@ static void find_files(struct adding *a)
 static void note_inlined_overloads(struct adding *a)
 {
 	const struct ep_catalog *catalog = a->catalog;
+	struct translator t = { a->identities, a->catalog };
 	EP_AUTO_FREE bool *seen = ep_alloc_zeroed(catalog->locations.count, sizeof(*seen));
 	ep_vec_for(frame, &catalog->frames) {
 		uint32_t build = a->builds.items[ep_frame_function(catalog, frame)->object];
 		for (uint32_t at = frame->location; at && !seen[at];
 		     at = catalog->locations.items[at].caller) {
 			const struct ep_location *inlined = &catalog->locations.items[at];
-			struct ep_pool *strings = &a->identities->strings;
 			seen[at] = true;
 			if (inlined->parameters)
-				note_detail(
-					a->identities, build,
-					ep_pool_add_string(
-						strings,
-						ep_catalog_string(catalog, inlined->function)),
-					PARAMETERS,
-					ep_pool_add_string(
-						strings,
-						ep_catalog_string(catalog, inlined->parameters)));
+				note_detail(a->identities, build, translate(&t, inlined->function),
+					    PARAMETERS, translate(&t, inlined->parameters));
 		}
 	}
+	ep_vec_free(&t.strings);
 }
 
 static void add_sighting(struct adding *a, uint32_t recording, uint32_t number)
@@ -462,30 +470,22 @@ void ep_identity_put_label(ep_buffer *out, struct ep_identities *identities, uin
 	}
 }
 
-static uint32_t label_of(struct ep_identities *identities, struct ep_catalog *catalog,
-			 uint32_t identity, ep_buffer *text)
-{
-	text->count = 0;
-	ep_identity_put_label(text, identities, identity);
-	return ep_pool_add(&catalog->strings, text->items, text->count);
-}
-
 /* Only if the function that was inlined has namesakes does its label differ from its name. */
-static void label_inlined(struct ep_identities *identities, struct ep_catalog *catalog,
-			  struct ep_location *at, ep_buffer *text)
+static void label_inlined(struct translator *t, struct ep_location *at, ep_buffer *text)
 {
-	struct ep_pool *strings = &identities->strings;
-	struct identity parts = { .stem = ep_pool_add_string(
-					  strings, ep_catalog_string(catalog, at->function)) };
+	struct ep_identities *identities = t->identities;
+	struct ep_catalog *catalog = t->catalog;
+	struct identity parts = { .stem = translate(t, at->function) };
 	struct group group = *ep_vec_at(&identities->groups, parts.stem);
 	at->label = 0;
 	if (!group.differs[PARAMETERS] && !group.differs[SOURCE_FILE])
 		return;
-	parts.details[PARAMETERS] =
-		ep_pool_add_string(strings, ep_catalog_string(catalog, at->parameters));
+	parts.details[PARAMETERS] = translate(t, at->parameters);
 	parts.details[SOURCE_FILE] =
 		ep_source_file_find(&identities->files, ep_catalog_string(catalog, at->file));
-	at->label = label_of(identities, catalog, linked_identity(identities, parts), text);
+	text->count = 0;
+	ep_identity_put_label(text, identities, linked_identity(identities, parts));
+	at->label = ep_pool_add(&catalog->strings, text->items, text->count);
 }
 
 /* A program's own functions keep their short names: its command tells them from another's. */
@@ -519,15 +519,21 @@ void ep_identities_label(struct ep_identities *identities, struct ep_catalog *ca
 	ep_vec_for(function, &catalog->functions) {
 		if (!function->identity)
 			continue;
-		function->label = label_of(identities, catalog, function->identity, &text);
+		text.count = 0;
+		ep_identity_put_label(&text, identities, function->identity);
+		if (strcmp(ep_buffer_string(&text), ep_catalog_string(catalog, function->label)) !=
+		    0)
+			function->label = ep_pool_add(&catalog->strings, text.items, text.count);
 		if (identities->all.items[function->identity].is_interpreted)
 			catalog->objects.items[function->object].label = ep_pool_add_string(
 				&catalog->strings,
 				ep_identity_file(identities, function->identity));
 	}
+	struct translator t = { identities, catalog };
 	ep_vec_for(at, &catalog->locations)
 		if (at->caller)
-			label_inlined(identities, catalog, at, &text);
+			label_inlined(&t, at, &text);
+	ep_vec_free(&t.strings);
 	make_long_labels(catalog, &text);
 }
 

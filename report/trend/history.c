@@ -159,8 +159,9 @@ static void name_functions(struct ep_history *history, struct ep_history_event *
 		size_t place = ep_pool_add(&places, names, sizeof(names)) - 1;
 		if (place == event->functions.count)
 			ep_vec_push(&event->functions, named);
+		struct ep_series *series = ep_vec_at(&event->functions, place);
 		ep_vec_for(value, &by_key.items[key].values)
-			ep_vec_push(&event->functions.items[place].values, *value);
+			ep_vec_push(&series->values, *value);
 		ep_vec_free(&by_key.items[key].values);
 	}
 	ep_vec_free(&by_key);
@@ -266,7 +267,8 @@ static int add_file(struct ep_history *history, struct ep_inputs *inputs, struct
 int ep_history_load(struct ep_history *history, struct ep_inputs *inputs, struct ep_error *err)
 {
 	ep_string_vec all = inputs->paths;
-	history->keys = (struct ep_function_keys){ history->children, history->inlines };
+	history->keys.children = history->children;
+	history->keys.inlines = history->inlines;
 	int status = 0;
 	EP_CLEANUP(ep_file_series_vec_free) ep_file_series_vec recordings = { 0 };
 	ep_file_series_find(&recordings, &all);
