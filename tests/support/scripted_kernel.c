@@ -122,6 +122,11 @@ static bool blocked_call(struct ep_kernel *kernel, struct ep_thread_id id, struc
 	return thread->stat.state != 'R';
 }
 
+static enum ep_fd_kind fd_kind(struct ep_kernel *kernel, struct ep_thread_id id, int fd)
+{
+	return EP_FD_PIPE;
+}
+
 static struct ep_program_traits inspect_program(struct ep_kernel *kernel, struct ep_thread_id id)
 {
 	return (struct ep_program_traits){ 0 };
@@ -208,6 +213,7 @@ struct ep_scripted_kernel *ep_script_new(struct ep_tracer_options options)
 					.stat = read_stat,
 					.status = status,
 					.blocked_call = blocked_call,
+					.fd_kind = fd_kind,
 					.inspect_program = inspect_program,
 					.exec_gives_privilege = exec_gives_privilege,
 					.library_uses_ptrace = say_no,

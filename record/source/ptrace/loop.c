@@ -18,7 +18,7 @@
 #define SEND_NS (20 * EP_NS_PER_MS)
 #define SEND_BYTES (256 * EP_KIB)
 #define MOST_UNSENT (4 * EP_MIB)
-#define STOPS_AT_ONCE 32 /* Then deadlines get their turn. */
+#define STOPS_AT_ONCE 16 /* Then deadlines get their turn. */
 /* For making the timers as it attaches, and for deleting them as it leaves. */
 #define PATIENCE_NS (100 * EP_NS_PER_MS)
 #define PATIENCE_PER_THREAD_NS EP_NS_PER_MS
@@ -97,6 +97,17 @@ static bool take_stop(struct loop *loop, pid_t tid)
 	return is_found;
 }
 
+/* The kernel offers the newest thread first, so while stops never run out the oldest would starve.
+ */
+static void take_each_stop(struct loop *loop)
+{
+	ep_u32_vec tids = { 0 };
+	ep_tracer_list_threads(loop->tracer, &tids);
+	ep_vec_for(tid, &tids)
+		take_stop(loop, (pid_t)*tid);
+	ep_vec_free(&tids);
+}
+
 /* Returns whether control_fd, which may be -1, is readable. */
 static bool take_turn(struct loop *loop, int control_fd, uint64_t deadline_ns)
 {
@@ -116,6 +127,8 @@ static bool take_turn(struct loop *loop, int control_fd, uint64_t deadline_ns)
 	}
 	for (int i = 0; loop->may_have_stops && i < STOPS_AT_ONCE; i++)
 		loop->may_have_stops = take_stop(loop, 0);
+	if (loop->may_have_stops)
+		take_each_stop(loop);
 	ep_tracer_take_time(loop->tracer);
 	return fds[1].revents;
 }

@@ -79,6 +79,13 @@ struct ep_program_traits {
 	uint64_t name; /* Where its memory has a path to it; 0 if nowhere. */
 };
 
+enum ep_fd_kind {
+	EP_FD_OTHER,
+	EP_FD_PIPE,
+	EP_FD_STREAM_SOCKET,
+	EP_FD_ENDLESS, /* A read gives all that it asks for. */
+};
+
 struct ep_kernel {
 	uint64_t tick_ns;
 	bool has_accounts; /* Otherwise cpu_ns is coarse, and the rest is 0. */
@@ -117,6 +124,8 @@ struct ep_kernel {
 	 * the stack pointer are set in *regs. */
 	bool (*blocked_call)(struct ep_kernel *, struct ep_thread_id, struct ep_syscall *call,
 			     struct ep_user_regs *regs);
+
+	enum ep_fd_kind (*fd_kind)(struct ep_kernel *, struct ep_thread_id, int fd);
 
 	/* Of the program that a thread has just executed. */
 	struct ep_program_traits (*inspect_program)(struct ep_kernel *, struct ep_thread_id);

@@ -14,6 +14,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "record/source/ptrace/kernel/descriptors.h"
 #include "record/source/ptrace/kernel/trampoline.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
@@ -285,6 +286,11 @@ static bool blocked_call(struct ep_kernel *kernel, struct ep_thread_id id, struc
 	return true;
 }
 
+static enum ep_fd_kind fd_kind(struct ep_kernel *kernel, struct ep_thread_id id, int fd)
+{
+	return ep_descriptor_kind(id.tid, fd);
+}
+
 static struct ep_program_traits inspect_program(struct ep_kernel *kernel, struct ep_thread_id id)
 {
 	return ep_program_inspect(&host_of(kernel)->programs, id);
@@ -374,6 +380,7 @@ void ep_linux_init(struct ep_linux *host)
 			    .stat = read_stat,
 			    .status = read_status,
 			    .blocked_call = blocked_call,
+			    .fd_kind = fd_kind,
 			    .inspect_program = inspect_program,
 			    .exec_gives_privilege = exec_gives_privilege,
 			    .library_uses_ptrace = library_uses_ptrace,

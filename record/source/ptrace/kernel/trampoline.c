@@ -5,29 +5,37 @@
 
 _Static_assert(sizeof(struct ep_trampoline_frame) + 128 == EP_TRAMPOLINE_DEPTH, "the red zone");
 
-/* Neither changes the flags. The numbers are rt_sigprocmask, SIG_UNBLOCK and a mask's size. */
+/* The numbers are rt_sigprocmask, SIG_UNBLOCK and a mask's size. */
 #if defined(__x86_64__)
 #define CALL "syscall\n"
-#define PREPARE_TO_UNBLOCK    \
-	"mov %rax, 8(%rsp)\n" \
-	"mov $14, %eax\n"     \
-	"mov $1, %edi\n"      \
-	"mov %rsp, %rsi\n"    \
-	"mov $0, %edx\n"      \
+#define PREPARE_TO_UNBLOCK           \
+	"test %rax, %rax; jns 1f\n"  \
+	"cmpq $0, 8(%rsp); jne 2f\n" \
+	"1: add %rax, 8(%rsp)\n"     \
+	"2:\n"                       \
+	"mov $14, %eax\n"            \
+	"mov $1, %edi\n"             \
+	"mov %rsp, %rsi\n"           \
+	"mov $0, %edx\n"             \
 	"mov $8, %r10d\n"
 #define RETURN                                                       \
 	"pop %rax; pop %rax\n"                                       \
 	"pop %rdi; pop %rsi; pop %rdx; pop %r10; pop %r8; pop %r9\n" \
 	"pop %rcx; pop %r11\n"                                       \
-	"ret $272 - 88\n"
+	"ret $288 - 88\n"
 #elif defined(__aarch64__)
 #define CALL "svc #0\n"
-#define PREPARE_TO_UNBLOCK   \
-	"str x0, [sp, #8]\n" \
-	"mov x8, #135\n"     \
-	"mov x0, #1\n"       \
-	"mov x1, sp\n"       \
-	"mov x2, #0\n"       \
+#define PREPARE_TO_UNBLOCK    \
+	"ldr x1, [sp, #8]\n"  \
+	"tbz x0, #63, 1f\n"   \
+	"cbnz x1, 2f\n"       \
+	"1: add x0, x0, x1\n" \
+	"str x0, [sp, #8]\n"  \
+	"2:\n"                \
+	"mov x8, #135\n"      \
+	"mov x0, #1\n"        \
+	"mov x1, sp\n"        \
+	"mov x2, #0\n"        \
 	"mov x3, #8\n"
 /* A return needs a register. x17 is the one that linkers' veneers may change too. */
 #define RETURN                    \
@@ -36,7 +44,7 @@ _Static_assert(sizeof(struct ep_trampoline_frame) + 128 == EP_TRAMPOLINE_DEPTH, 
 	"ldp x3, x4, [sp, #40]\n" \
 	"ldp x5, x8, [sp, #56]\n" \
 	"ldr x17, [sp, #80]\n"    \
-	"add sp, sp, #272\n"      \
+	"add sp, sp, #288\n"      \
 	"ret x17\n"
 #else
 #define CALL ""

@@ -6,7 +6,7 @@
 
 #include "record/source/ptrace/kernel/registers.h"
 
-#define EP_TRAMPOLINE_DATA_WORDS 7
+#define EP_TRAMPOLINE_DATA_WORDS 9
 
 /* The thread's stack pointer is at this while it is in the trampoline. */
 struct ep_trampoline_frame {
@@ -16,12 +16,13 @@ struct ep_trampoline_frame {
 };
 
 /* From the frame to the program's stack pointer. It spans x86-64's red zone. */
-#define EP_TRAMPOLINE_DEPTH 272
+#define EP_TRAMPOLINE_DEPTH 288
 
 struct ep_trampoline {
 	struct ep_bytes code;
-	/* Offsets that follow a call instruction. The first keeps the call's result, unblocks the
-	 * signals and goes on to the second, which loads the saved registers. */
+	/* Offsets that follow a call instruction. The first adds the call's result to the saved
+	 * one, unless it is an error after some progress. It then unblocks the signals and goes on
+	 * to the second, which loads the saved registers. */
 	size_t after_shielded_call, after_own_call;
 };
 

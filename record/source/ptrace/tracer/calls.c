@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #define CALL_URETPROBE 335
 #define CALL_UPROBE 336
@@ -47,8 +48,6 @@ struct ep_call_kind ep_call_kind(const struct ep_syscall *call)
 #endif
 	case SYS_futex:
 	case CALL_FUTEX_WAITV:
-	case SYS_nanosleep:
-	case SYS_clock_nanosleep:
 	case SYS_restart_syscall:
 	case SYS_wait4:
 	case SYS_waitid:
@@ -95,6 +94,12 @@ struct ep_call_kind ep_call_kind(const struct ep_syscall *call)
 #endif
 	case SYS_rt_sigreturn:
 		return (struct ep_call_kind){ EP_CALL_UNHARMED | EP_CALL_USES_MASK | EP_CALL_ONCE };
+	case SYS_nanosleep: /* A restart writes the time that is left. */
+		return (struct ep_call_kind){ call->args[1] ? 0 : EP_CALL_UNHARMED };
+	case SYS_clock_nanosleep:
+		return (struct ep_call_kind){ call->args[3] && !(call->args[1] & TIMER_ABSTIME)
+						      ? 0
+						      : EP_CALL_UNHARMED };
 	case SYS_close:
 		return (struct ep_call_kind){ EP_CALL_ONCE };
 	case SYS_accept:

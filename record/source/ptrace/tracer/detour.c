@@ -56,10 +56,12 @@ static bool read_memory(const struct ep_detour_site *site, uint64_t address, voi
 	return site->kernel->read(site->kernel, site->id, address, bytes, size);
 }
 
+/* The first saved word is the result that the thread has so far. */
 static bool write_frame(const struct ep_detour_site *site, const struct ep_user_regs *home,
-			struct ep_trampoline_frame *frame)
+			long result, struct ep_trampoline_frame *frame)
 {
 	ep_regs_save(home, frame->saved);
+	frame->saved[0] = (uint64_t)result;
 	return site->kernel->write(site->kernel, site->id, frame_address(home), frame,
 				   sizeof(*frame));
 }
@@ -129,7 +131,7 @@ void ep_detour_shield(struct ep_detour *detour, const struct ep_detour_site *sit
 	if (!own_mask && kernel->get_mask(kernel, site->id.tid, &mask))
 		change.frame.unblock = signals & ~mask;
 	if ((!copy && !change.frame.unblock && !waited_ns) ||
-	    !write_frame(site, &regs, &change.frame))
+	    !write_frame(site, &regs, 0, &change.frame))
 		return;
 
 	*detour = (struct ep_detour){ true, site->trampoline,	 regs, change.address,
@@ -154,8 +156,8 @@ void ep_detour_back_out(struct ep_detour *detour, const struct ep_detour_site *s
 		set_regs(site, &home, false);
 		return;
 	}
-	detour->undoes_itself =
-		site->trampoline && write_frame(site, &home, &(struct ep_trampoline_frame){ 0 });
+	detour->undoes_itself = site->trampoline && write_frame(site, &home, ep_regs_result(&home),
+								&(struct ep_trampoline_frame){ 0 });
 	call.number = SYS_getpid;
 	ep_regs_change_call(&regs, &call);
 	if (detour->undoes_itself)
@@ -164,21 +166,44 @@ void ep_detour_back_out(struct ep_detour *detour, const struct ep_detour_site *s
 	set_regs(site, &regs, true);
 }
 
-bool ep_detour_call(struct ep_detour *detour, const struct ep_detour_site *site,
-		    const struct ep_own_call *own)
+/* The call is made by the instruction before return_offset. */
+static bool lead_to_call(struct ep_detour *detour, const struct ep_detour_site *site,
+			 const struct ep_own_call *own, size_t return_offset, ep_signal_set unblock)
 {
 	struct ep_user_regs regs = *site->regs;
-	struct ep_trampoline_frame frame = { 0 };
-	memcpy(frame.data, own->data, sizeof(frame.data));
-	if (!site->trampoline || !write_frame(site, &regs, &frame))
+	struct ep_trampoline_frame frame = { unblock };
+	struct ep_syscall call = own->call;
+	uint64_t data = data_address(frame_address(&regs), 0);
+	for (size_t i = 0; i < EP_CALL_ARGUMENTS; i++)
+		call.args[i] += own->in_data >> i & 1 ? data : 0;
+	for (size_t i = 0; i < EP_TRAMPOLINE_DATA_WORDS; i++)
+		frame.data[i] =
+			own->data[i] + (own->in_data >> (EP_CALL_ARGUMENTS + i) & 1 ? data : 0);
+	if (!site->trampoline || !write_frame(site, &regs, ep_regs_result(&regs), &frame))
 		return false;
 	*detour = (struct ep_detour){ true, true, regs, frame_address(&regs) };
-	struct ep_syscall call = own->call;
-	for (size_t i = 0; i < EP_CALL_ARGUMENTS; i++)
-		call.args[i] += own->in_data >> i & 1 ? data_address(detour->frame, 0) : 0;
-	ep_regs_jump(&regs, site->trampoline + ep_trampoline().after_own_call, detour->frame);
+	ep_regs_jump(&regs, site->trampoline + return_offset, detour->frame);
 	ep_regs_rewind(&regs, &call);
 	set_regs(site, &regs, false);
+	return true;
+}
+
+bool ep_detour_call(struct ep_detour *detour, const struct ep_detour_site *site,
+		    const struct ep_own_call *call)
+{
+	return lead_to_call(detour, site, call, ep_trampoline().after_own_call, 0);
+}
+
+bool ep_detour_go_on(struct ep_detour *detour, const struct ep_detour_site *site,
+		     const struct ep_own_call *call, ep_signal_set signals)
+{
+	ep_signal_set mask;
+	if (!site->kernel->get_mask(site->kernel, site->id.tid, &mask) ||
+	    !lead_to_call(detour, site, call, ep_trampoline().after_shielded_call, signals & ~mask))
+		return false;
+	detour->mask = mask;
+	detour->added = signals & ~mask;
+	site->kernel->set_mask(site->kernel, site->id.tid, mask | signals);
 	return true;
 }
 
@@ -190,16 +215,13 @@ uint64_t ep_detour_data(const struct ep_detour *detour, const struct ep_detour_s
 	return value;
 }
 
-void ep_detour_end(struct ep_detour *detour, const struct ep_detour_site *site, bool keeps_result)
+void ep_detour_end(struct ep_detour *detour, const struct ep_detour_site *site)
 {
 	if (!detour->is_open)
 		return;
 	if (detour->added)
 		site->kernel->set_mask(site->kernel, site->id.tid, detour->mask);
-	long result = ep_regs_result(site->regs);
 	ep_regs_restore(site->regs, &detour->home);
-	if (keeps_result)
-		ep_regs_set_result(site->regs, result);
 	set_regs(site, site->regs, false);
 	*detour = (struct ep_detour){ 0 };
 }

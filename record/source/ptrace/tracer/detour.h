@@ -25,7 +25,8 @@ struct ep_detour_site {
 /* A call of the tracer's. */
 struct ep_own_call {
 	struct ep_syscall call;
-	unsigned in_data; /* A bit for each argument that is an offset into the data. */
+	unsigned in_data; /* A bit for each argument, then each word of the data, that is an offset
+			     into it. */
 	uint64_t data[EP_TRAMPOLINE_DATA_WORDS];
 };
 
@@ -43,8 +44,12 @@ void ep_detour_back_out(struct ep_detour *detour, const struct ep_detour_site *s
 /* Between calls: has the thread make this one next. False if that cannot be done. */
 bool ep_detour_call(struct ep_detour *detour, const struct ep_detour_site *site,
 		    const struct ep_own_call *call);
+/* The same for a call that goes on with the program's last, whose result it adds to. It is
+ * shielded from the signals. */
+bool ep_detour_go_on(struct ep_detour *detour, const struct ep_detour_site *site,
+		     const struct ep_own_call *call, ep_signal_set signals);
 /* A word of the data, as that call has left it. */
 uint64_t ep_detour_data(const struct ep_detour *detour, const struct ep_detour_site *site,
 			size_t word);
-/* Brings the thread home. The program's own call keeps its result. */
-void ep_detour_end(struct ep_detour *detour, const struct ep_detour_site *site, bool keeps_result);
+/* Brings the thread home. Set the result there first, if the program is to get one. */
+void ep_detour_end(struct ep_detour *detour, const struct ep_detour_site *site);

@@ -101,7 +101,7 @@ static void release_signals(struct ep_tracer *tracer, struct ep_tracee *tracee, 
 static bool find_sleep(struct ep_tracer *tracer, struct ep_tracee *tracee, uint64_t now)
 {
 	struct ep_kernel *kernel = tracer->kernel;
-	struct ep_seen_call seen = { .began_ns = now };
+	struct ep_seen_call seen = { .began_ns = now, .is_outdated = tracee->call.is_outdated };
 	struct ep_thread_stat stat;
 	bool is_in_call = tracee->state == EP_IN_CALL;
 	bool is_placed =
@@ -206,8 +206,8 @@ static bool look_at_account(struct ep_tracer *tracer, struct ep_tracee *tracee, 
 		look->is_asleep = look->knows_call = false;
 	}
 	if (!look->is_asleep && (look->is_asleep = find_sleep(tracer, tracee, now)))
-		ep_wait_open(tracer, tracee, look->knows_call ? &tracee->call.regs : NULL,
-			      &account, now);
+		ep_wait_open(tracer, tracee, look->knows_call ? &tracee->call.regs : NULL, &account,
+			     now);
 	look->at_ns = now;
 	if (needs_stop(tracer, tracee, now) && is_safe_moment(tracer, tracee, now)) {
 		ep_tracee_interrupt(tracer, tracee);

@@ -34,7 +34,9 @@ struct ep_seen_call {
 		EP_AGAIN_BACKED_OUT,
 		EP_AGAIN_FOR_EINTR,
 	} again;
-	bool is_put_off;	 /* It has been backed out of once. */
+	uint64_t piece;	  /* The size of the part of it that the thread is moving for the tracer. */
+	bool is_outdated; /* The thread has run unwatched since. */
+	bool is_put_off;  /* It has been backed out of once. */
 	bool follows_suspension; /* Job control ends some calls, with or without a tracer. */
 };
 

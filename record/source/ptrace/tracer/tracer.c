@@ -45,10 +45,18 @@ size_t ep_tracer_threads(const struct ep_tracer *tracer)
 	return tracer->threads.used;
 }
 
+void ep_tracer_list_threads(const struct ep_tracer *tracer, ep_u32_vec *tids)
+{
+	ep_map_for(struct ep_tracee, tracee, &tracer->threads)
+		if (tracee->state != EP_HELD)
+			ep_vec_push(tids, (uint32_t)tracee->id.tid);
+}
+
 void ep_tracer_add_seized(struct ep_tracer *tracer, struct ep_thread_id id)
 {
 	struct ep_tracee *tracee = ep_tracee_add(tracer, id);
 	tracee->look.next_ns = EP_NEVER;
+	tracee->call.is_outdated = true;
 	ep_sampling_begin(tracer, tracee);
 	if (!tracer->options.is_command) {
 		ep_timer_order(tracer, tracee, tracee->stopped_ns);
@@ -170,6 +178,7 @@ static void resume(struct ep_tracer *tracer, struct ep_tracee *tracee, int signa
 		return;
 	}
 	tracee->sampling.is_metered = needs_meter(tracee);
+	tracee->call.is_outdated |= tracee->state == EP_UNWATCHED;
 	enum ep_resumption how = resumption_of(tracee);
 	tracee->skips_calls = how == EP_RESUME_SKIPPING;
 	tracee->stopped_ns = kernel->now(kernel);
@@ -232,7 +241,7 @@ static bool on_syscall(struct ep_visit *visit)
 	}
 	ep_watch_exit(visit);
 	if (state == EP_IN_OWN_CALL)
-		return true;
+		return !tracee->detour.is_open;
 	tracee->state = state; /* For the wait, whose stack is there only now. */
 	ep_wait_at_stop(visit, true);
 	tracee->state = EP_IN_PROGRAM;
@@ -243,7 +252,7 @@ static bool on_syscall(struct ep_visit *visit)
 	if (ep_sampling_wants_calibration(visit))
 		tracee->errand.kind = EP_ERRAND_NOTHING;
 	if (visit->was_interrupted)
-		ep_watch_continue_call(visit);
+		ep_watch_continue_call(visit, false);
 	return !tracee->call.again && !ep_call_was_interrupted(ep_regs_result(&visit->regs));
 }
 
@@ -264,8 +273,8 @@ static bool on_signal_path(struct ep_visit *visit, const struct ep_stop *stop, i
 {
 	struct ep_tracer *tracer = visit->tracer;
 	struct ep_tracee *tracee = visit->tracee;
-	struct ep_detour_site site = ep_visit_site(visit, false);
-	ep_detour_end(&tracee->detour, &site, false); /* The errand is taken up again later. */
+	bool was_piece = tracee->call.piece, was_unwatched = tracee->call.is_outdated || was_piece;
+	ep_watch_come_home(visit);
 	ep_wait_at_stop(visit, false);
 	if (tracee->state == EP_UNBORN)
 		on_birth(visit);
@@ -288,13 +297,15 @@ static bool on_signal_path(struct ep_visit *visit, const struct ep_stop *stop, i
 	if (stop->kind == EP_AT_INTERRUPT) {
 		if (visit->was_interrupted)
 			ep_timer_check(visit);
-		ep_watch_continue_call(visit);
+		ep_watch_continue_call(visit, was_unwatched);
 	} else if (ep_timer_take_signal(visit, stop->signal)) {
-		ep_watch_continue_call(visit);
+		ep_watch_continue_call(visit, was_piece);
 		tracee->call.follows_suspension = false;
-	} else {
-		ep_watch_signal(visit, *signal = stop->signal);
+	} else if (ep_watch_signal(visit, stop->signal, was_unwatched)) {
+		*signal = stop->signal;
 	}
+	if (tracee->detour.is_open)
+		return false;
 	tracee->state = EP_IN_PROGRAM;
 	choose_timer(visit);
 	/* The kernel would not abort a restartable sequence that the thread was led out of. */
@@ -355,8 +366,7 @@ static void on_exit_stop(struct ep_visit *visit)
 {
 	struct ep_tracer *tracer = visit->tracer;
 	struct ep_tracee *tracee = visit->tracee;
-	struct ep_detour_site site = ep_visit_site(visit, false);
-	ep_detour_end(&tracee->detour, &site, false);
+	ep_watch_come_home(visit);
 	ep_wait_at_stop(visit, tracee->state == EP_IN_CALL);
 	ep_looks_account_for_delay(tracer, tracee, &visit->account);
 	ep_timer_check(visit);

@@ -32,6 +32,7 @@ void ep_tracer_add_seized(struct ep_tracer *tracer, struct ep_thread_id id);
 bool ep_tracer_is_attaching(const struct ep_tracer *tracer);
 void ep_tracer_start(struct ep_tracer *tracer);
 size_t ep_tracer_threads(const struct ep_tracer *tracer);
+void ep_tracer_list_threads(const struct ep_tracer *tracer, ep_u32_vec *tids);
 
 /* Resumes the thread, in one way or another. */
 void ep_tracer_take_stop(struct ep_tracer *tracer, const struct ep_stop *stop);

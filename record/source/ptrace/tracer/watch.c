@@ -7,6 +7,7 @@
 #include "lib/base/clock.h"
 #include "record/source/ptrace/tracer/release.h"
 #include "record/source/ptrace/tracer/timers.h"
+#include "record/source/ptrace/tracer/transfers.h"
 
 /* One ignored signal is often followed by more. */
 #define WATCH_AFTER_SIGNAL_NS (500 * EP_NS_PER_MS)
@@ -43,6 +44,12 @@ static void avoid_restart_syscall(struct ep_visit *visit, struct ep_syscall *cal
 	visit->tracer->kernel->set_regs(visit->tracer->kernel, tracee->id.tid, &visit->regs, true);
 }
 
+/* SIGPIPE comes only as a call fails. */
+static ep_signal_set signals_to_keep_away(const struct ep_tracee *tracee)
+{
+	return tracee->process->ignored & ~EP_SIGNAL_BIT(SIGPIPE);
+}
+
 /* An untraced thread never gets a signal that it ignores, but a traced one is woken by it. Returns
  * false if one has come already, and the call was put off until that is gone. */
 static bool shield(struct ep_visit *visit, unsigned flags, bool may_back_out)
@@ -57,8 +64,7 @@ static bool shield(struct ep_visit *visit, unsigned flags, bool may_back_out)
 		return false;
 	struct ep_detour_site site = ep_visit_site(visit, true);
 	bool is_repeat = tracee->call.again == EP_AGAIN_FOR_EINTR;
-	/* SIGPIPE comes only as a call fails. */
-	ep_detour_shield(&tracee->detour, &site, ignored & ~EP_SIGNAL_BIT(SIGPIPE),
+	ep_detour_shield(&tracee->detour, &site, signals_to_keep_away(tracee),
 			 is_repeat ? visit->now - tracee->call.began_ns : 0);
 	return true;
 }
@@ -122,16 +128,45 @@ static void follow_filter(struct ep_visit *visit)
 			other->allows_own_calls &= tracee->allows_own_calls;
 }
 
+void ep_watch_come_home(struct ep_visit *visit)
+{
+	struct ep_detour_site site = ep_visit_site(visit, false);
+	ep_detour_end(&visit->tracee->detour, &site);
+	visit->tracee->call.piece = 0;
+}
+
+static void move_next_piece(struct ep_visit *visit)
+{
+	struct ep_tracee *tracee = visit->tracee;
+	struct ep_own_call piece;
+	ep_tracee_read_status(visit->tracer, tracee, &(struct ep_thread_status){ 0 });
+	struct ep_detour_site site = ep_visit_site(visit, true);
+	uint64_t size = ep_transfer_next_piece(&site, &tracee->call.syscall,
+					       (uint64_t)ep_regs_result(&visit->regs), &piece);
+	if (!size || !ep_detour_go_on(&tracee->detour, &site, &piece, signals_to_keep_away(tracee)))
+		return;
+	tracee->call.piece = size;
+	tracee->state = EP_BEFORE_OWN_CALL;
+}
+
 void ep_watch_exit(struct ep_visit *visit)
 {
 	struct ep_tracee *tracee = visit->tracee;
+	struct ep_user_regs *home = &tracee->detour.home;
 	const struct ep_syscall *call = &tracee->call.syscall;
 	bool is_own = tracee->state == EP_IN_OWN_CALL;
-	if (is_own && tracee->detour.frame)
+	long result = ep_regs_result(&visit->regs);
+	uint64_t piece = tracee->call.piece;
+	if (piece) /* As in the kernel, an error after some bytes is left for the next call. */
+		ep_regs_set_result(home, ep_regs_result(home) + EP_MAX(result, 0));
+	else if (!is_own)
+		ep_regs_set_result(home, result);
+	else if (tracee->detour.frame)
 		ep_errand_end(visit);
-	struct ep_detour_site site = ep_visit_site(visit, false);
-	ep_detour_end(&tracee->detour, &site, !is_own);
+	ep_watch_come_home(visit);
 	tracee->state = EP_IN_PROGRAM;
+	if (piece && (uint64_t)result == piece)
+		move_next_piece(visit);
 	if (is_own)
 		return;
 	if (call->number == SYS_rt_sigaction && !ep_regs_result(&visit->regs))
@@ -156,22 +191,29 @@ static bool identify_call(struct ep_visit *visit)
 	struct ep_seen_call *seen = &tracee->call;
 	bool is_same_sleep = tracee->look.knows_call &&
 			     visit->account.timeslices <= tracee->look.account.timeslices + 1;
-	if ((tracee->state != EP_UNWATCHED || is_same_sleep) &&
+	if ((!seen->is_outdated || is_same_sleep) &&
 	    ep_regs_pc(&seen->regs) == ep_regs_pc(&visit->regs) &&
-	    ep_regs_sp(&seen->regs) == ep_regs_sp(&visit->regs))
+	    ep_regs_sp(&seen->regs) == ep_regs_sp(&visit->regs)) {
+		seen->is_outdated = false;
 		return true;
-	if (!EP_REGS_KEEP_CALL || tracee->state != EP_UNWATCHED || !ep_visit_leaves_call(visit))
+	}
+	if (!EP_REGS_KEEP_CALL || !seen->is_outdated || !ep_visit_leaves_call(visit))
 		return false;
 	*seen = (struct ep_seen_call){ ep_regs_call(&visit->regs), visit->regs, visit->now };
 	return true;
 }
 
-void ep_watch_continue_call(struct ep_visit *visit)
+void ep_watch_continue_call(struct ep_visit *visit, bool may_be_cut)
 {
 	struct ep_tracee *tracee = visit->tracee;
 	struct ep_seen_call *seen = &tracee->call;
-	if (seen->again || seen->follows_suspension || !ep_watch_is_mid_call(visit))
+	if (seen->again || seen->follows_suspension)
 		return;
+	if (!ep_watch_is_mid_call(visit)) {
+		if (may_be_cut && ep_regs_result(&visit->regs) > 0 && identify_call(visit))
+			move_next_piece(visit);
+		return;
+	}
 	if (ep_regs_result(&visit->regs) != -EINTR) {
 		ep_tracee_read_status(visit->tracer, tracee, &(struct ep_thread_status){ 0 });
 		seen->syscall = ep_regs_call(&visit->regs);
@@ -208,16 +250,17 @@ static bool could_do_harm(const struct ep_visit *visit, int signal)
 	return signal != SIGPIPE;
 }
 
-void ep_watch_signal(struct ep_visit *visit, int signal)
+bool ep_watch_signal(struct ep_visit *visit, int signal, bool was_unwatched)
 {
 	struct ep_traced_process *process = visit->tracee->process;
 	ep_tracee_read_status(visit->tracer, visit->tracee, &(struct ep_thread_status){ 0 });
 	if (!(process->ignored & EP_SIGNAL_BIT(signal))) {
 		ep_watch_end_call(visit);
-		return;
+		return true;
 	}
 	if (could_do_harm(visit, signal))
 		process->watched_until_ns =
 			EP_MAX(process->watched_until_ns, visit->now + WATCH_AFTER_SIGNAL_NS);
-	ep_watch_continue_call(visit);
+	ep_watch_continue_call(visit, was_unwatched && signal != SIGPIPE);
+	return !visit->tracee->detour.is_open;
 }

@@ -306,6 +306,23 @@ EP_TEST(a_handled_signal_right_behind_it_still_gives_eintr)
 }
 END_TEST
 
+EP_TEST(a_write_that_an_ignored_signal_cut_short_is_finished)
+{
+	struct ep_scripted_kernel *k = unwatched_command();
+	ep_script_place(k, MAIN, WRITE);
+	ep_script_sleep(k, MAIN, 100 * MS);
+	ep_regs_set_result(&ep_script_thread(k, MAIN)->regs, 1000);
+	stop_at(k, MAIN, EP_AT_SIGNAL, SIGWINCH);
+	assert_log(k, "frame regs mask watch:100");
+	ck_assert_int_eq(ep_script_reenter(k, MAIN), SYS_write);
+	ck_assert_uint_eq(ep_regs_call(regs_of(k, MAIN)).args[1], EP_SCRIPT_DATA + 1000);
+	ep_script_exit(k, MAIN, (1 << 20) - 1000);
+	ck_assert_uint_eq(ep_regs_pc(regs_of(k, MAIN)), EP_SCRIPT_CALL_PC);
+	ck_assert_int_eq(ep_regs_result(regs_of(k, MAIN)), 1 << 20);
+	ck_assert_uint_eq(ep_script_thread(k, MAIN)->status.blocked, 0);
+}
+END_TEST
+
 EP_TEST(job_control_ends_a_wait_as_it_does_without_a_tracer)
 {
 	struct ep_scripted_kernel *k = command();
