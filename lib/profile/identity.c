@@ -400,6 +400,13 @@ const char *ep_identity_file(struct ep_identities *identities, uint32_t identity
 				    identities->all.items[identity].details[SOURCE_FILE]);
 }
 
+uint32_t ep_identity_of_name(const struct ep_identities *identities, uint32_t identity)
+{
+	const struct identity *parts = &identities->all.items[identity];
+	return parts->form == EP_NAME_PLACED ? identities->groups.items[parts->stem].plain
+					     : ep_identity_plain(identities, identity);
+}
+
 uint32_t ep_identity_plain(const struct ep_identities *identities, uint32_t identity)
 {
 	const struct identity *parts = &identities->all.items[identity];

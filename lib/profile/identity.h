@@ -20,7 +20,9 @@ void ep_identities_label(struct ep_identities *identities, struct ep_catalog *ca
 void ep_identity_put_label(ep_buffer *out, struct ep_identities *identities, uint32_t identity);
 /* The label of the source file, which is the object of an interpreted function. */
 const char *ep_identity_file(struct ep_identities *identities, uint32_t identity);
-/* The identity that has only this one's name. */
+/* The identity that has only this one's name, without its place in a file too. */
+uint32_t ep_identity_of_name(const struct ep_identities *identities, uint32_t identity);
+/* The identity without parameters and source file, for a function of a binary. */
 uint32_t ep_identity_plain(const struct ep_identities *identities, uint32_t identity);
 /* Whether it has namesakes, of which some recording does not say which is which. */
 bool ep_identity_is_vague(const struct ep_identities *identities, uint32_t identity);

@@ -41,6 +41,10 @@ uint32_t ep_function_key_number(struct ep_function_keys *keys, const struct ep_c
 	const struct ep_function *own = &catalog->functions.items[function];
 	const struct ep_object *object = &catalog->objects.items[own->object];
 	struct ep_function_key key = { .identity = own->identity };
+	if (detail == EP_KEY_NAME) {
+		key.identity = ep_identity_of_name(keys->identities, own->identity);
+		return number_of(keys, key);
+	}
 	if (object->kind != EP_OBJECT_INTERPRETED || !own->identity)
 		key.object = ep_pool_add_string(
 			&keys->strings,

@@ -9,7 +9,8 @@
 #define EP_FUNCTION_COSTS_SORT "run"
 
 enum ep_key_detail {
-	EP_KEY_PLAIN, /* Namesakes are one function, and so is all of an object's unnamed code. */
+	EP_KEY_NAME,  /* Namesakes in all objects are one function. */
+	EP_KEY_PLAIN, /* Those of one binary are, and so is all its unnamed code. */
 	EP_KEY_EXACT,
 	EP_KEY_DETAILS,
 };

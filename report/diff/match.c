@@ -12,7 +12,7 @@ enum {
 	IN_NEW = 2,
 	PAIRED = 4,
 	SEVERAL_BUILDS = 8,
-	NO_BINARY = 16, /* It is never paired: identities have matched its source files. */
+	NO_BINARY = 16, /* Only binaries are paired. */
 };
 
 /* All the objects of one name. */
@@ -23,11 +23,19 @@ struct family {
 	size_t functions; /* Those with a name; counted only if it is on one side alone. */
 };
 
+/* Where a side has functions of some name. */
+enum {
+	IN_OBJECT = 1,
+	IN_NO_OBJECT = 2
+};
+
 struct matcher {
 	struct ep_catalog *catalogs[2];
 	struct ep_pool names; /* Of objects: they number the families. */
 	EP_VEC(struct family) families;
 	ep_u32_vec members[2]; /* Each object's family. */
+	struct ep_identities *identities;
+	struct ep_map holders[2]; /* By the identity of a name. */
 };
 
 static void gather_families(struct matcher *m, int side)
@@ -38,8 +46,9 @@ static void gather_families(struct matcher *m, int side)
 	ep_vec_for(object, &catalog->objects) {
 		uint32_t number =
 			ep_pool_add_string(&m->names, ep_catalog_string(catalog, object->label));
-		bool is_binary =
-			object->kind != EP_OBJECT_INTERPRETED && object->kind != EP_OBJECT_JIT;
+		bool is_binary = object->kind != EP_OBJECT_UNKNOWN &&
+				 object->kind != EP_OBJECT_INTERPRETED &&
+				 object->kind != EP_OBJECT_JIT;
 		ep_vec_at(&m->families, number)->flags |=
 			(side ? IN_NEW : IN_BASE) | (is_binary ? 0 : NO_BINARY);
 		ep_vec_push(&m->members[side], number);
@@ -157,52 +166,83 @@ static void rename_objects(struct matcher *m, int side)
 	}
 }
 
-static void relabel_functions(struct matcher *m, struct ep_identities *identities, int side)
+static void find_holders(struct matcher *m, int side)
+{
+	const struct ep_catalog *catalog = m->catalogs[side];
+	ep_vec_for(function, &catalog->functions)
+		*ep_map_at(&m->holders[side],
+			   ep_identity_of_name(m->identities, function->identity)) |=
+			catalog->objects.items[function->object].kind == EP_OBJECT_UNKNOWN
+				? IN_NO_OBJECT
+				: IN_OBJECT;
+}
+
+/* Folded stacks give a function's object only where that side has a namesake. An address holds in
+ * every run only within one build. */
+static enum ep_key_detail shared_detail(const struct matcher *m, int side,
+					const struct ep_function *function)
+{
+	if (!function->identity) {
+		uint32_t family = m->members[side].items[function->object];
+		return m->families.items[family].flags & SEVERAL_BUILDS ? EP_KEY_PLAIN
+									: EP_KEY_EXACT;
+	}
+	uint32_t name = ep_identity_of_name(m->identities, function->identity);
+	for (int i = 0; i < 2; i++)
+		if (ep_map_get(&m->holders[i], name) == IN_NO_OBJECT &&
+		    ep_map_get(&m->holders[!i], name) & IN_OBJECT)
+			return EP_KEY_NAME;
+	return ep_identity_is_vague(m->identities, function->identity) ? EP_KEY_PLAIN
+								       : EP_KEY_EXACT;
+}
+
+static void relabel_functions(struct matcher *m, int side, ep_u32_vec *details)
 {
 	struct ep_catalog *catalog = m->catalogs[side];
+	uint32_t no_object = ep_catalog_add_object(
+		catalog, &(struct ep_dso_info){ .path = UNKNOWN, .name = UNKNOWN });
 	EP_AUTO_BUFFER ep_buffer label = { 0 };
-	for (uint32_t i = EP_DAMAGED + 1; i < catalog->functions.count; i++) {
-		struct ep_function *function = &catalog->functions.items[i];
-		uint32_t family = m->members[side].items[function->object];
-		label.count = 0;
-		if (function->identity && !ep_identity_is_vague(identities, function->identity))
+	ep_vec_for(function, &catalog->functions) {
+		enum ep_key_detail detail = *ep_vec_push(details, shared_detail(m, side, function));
+		if (function == &catalog->functions.items[EP_DAMAGED] ||
+		    (function->identity && detail == EP_KEY_EXACT))
 			continue;
+		label.count = 0;
 		if (function->identity)
-			ep_identity_put_label(&label, identities,
-					      ep_identity_plain(identities, function->identity));
-		else if (m->families.items[family].flags & SEVERAL_BUILDS)
+			ep_identity_put_label(
+				&label, m->identities,
+				ep_identity_of_name(m->identities, function->identity));
+		else if (detail == EP_KEY_PLAIN)
 			ep_buffer_text(&label, UNKNOWN);
 		else
-			ep_buffer_printf(&label, "%.255s+0x%" PRIx64,
-					 ep_pool_string(&m->names, family), function->start);
+			ep_buffer_printf(
+				&label, "%.255s+0x%" PRIx64,
+				ep_pool_string(&m->names, m->members[side].items[function->object]),
+				function->start);
 		function->label = ep_pool_add(&catalog->strings, label.items, label.count);
+		function->object = detail == EP_KEY_NAME ? no_object : function->object;
 	}
 }
 
 void ep_match_catalogs(struct ep_identities *identities, struct ep_catalog *base,
-		       struct ep_catalog *new, struct ep_notes *notes)
+		       struct ep_catalog *new, ep_u32_vec details[2], struct ep_notes *notes)
 {
-	struct matcher m = { { base, new } };
+	struct matcher m = { { base, new }, .identities = identities };
 	for (int side = 0; side < 2; side++) {
 		ep_identities_label(identities, m.catalogs[side]);
 		gather_families(&m, side);
+		find_holders(&m, side);
 	}
 	pair_versions(&m, notes);
 	pair_by_functions(&m, notes);
 	for (int side = 0; side < 2; side++)
 		rename_objects(&m, side);
+	for (int side = 0; side < 2; side++)
+		relabel_functions(&m, side, &details[side]);
 	for (int side = 0; side < 2; side++) {
-		relabel_functions(&m, identities, side);
 		ep_vec_free(&m.members[side]);
+		ep_map_free(&m.holders[side]);
 	}
 	ep_pool_free(&m.names);
 	ep_vec_free(&m.families);
-}
-
-bool ep_match_is_exact(const struct ep_identities *identities, const struct ep_catalog *catalog,
-		       const struct ep_function *function)
-{
-	return function->identity
-		       ? !ep_identity_is_vague(identities, function->identity)
-		       : strcmp(ep_catalog_string(catalog, function->label), UNKNOWN) != 0;
 }

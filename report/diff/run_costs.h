@@ -1,6 +1,6 @@
 /* One side's costs, summed over its runs as each file is loaded, so that no run is kept. How much
  * of a function's identity both sides know is clear only at the end, so each function is summed
- * under its plain key and under its exact one. */
+ * under its key of each detail. */
 #pragma once
 #include "report/diff/cost_measure.h"
 #include "report/diff/function_costs.h"

@@ -26,15 +26,13 @@ static const char *name_of(const struct ep_catalog *catalog, uint32_t string)
 	return string ? ep_catalog_string(catalog, string) : "[unknown]";
 }
 
-/* keys has each function's two keys, from before the catalogs were matched. */
-static void name_keys(struct side *side, const struct ep_catalog *catalog, ep_u32_vec *keys)
+/* keys has each function's keys, from before the catalogs were matched. */
+static void name_keys(struct side *side, const struct ep_catalog *catalog, ep_u32_vec *keys,
+		      ep_u32_vec *details)
 {
 	for (uint32_t i = 0; i < catalog->functions.count; i++) {
 		const struct ep_function *function = &catalog->functions.items[i];
-		enum ep_key_detail detail =
-			ep_match_is_exact(side->costs->keys->identities, catalog, function)
-				? EP_KEY_EXACT
-				: EP_KEY_PLAIN;
+		enum ep_key_detail detail = *ep_vec_at(details, i);
 		uint32_t key = *ep_vec_at(keys, (size_t)i * EP_KEY_DETAILS + detail);
 		*ep_vec_at(&side->names[detail], key) =
 			(struct names){ name_of(catalog,
@@ -46,7 +44,7 @@ static void name_keys(struct side *side, const struct ep_catalog *catalog, ep_u3
 static void match_sides(struct side sides[EP_SIDES], struct ep_profile profiles[EP_SIDES],
 			struct ep_run_costs costs[EP_SIDES], struct ep_notes *warnings)
 {
-	ep_u32_vec keys[EP_SIDES] = { 0 };
+	ep_u32_vec keys[EP_SIDES] = { 0 }, details[EP_SIDES] = { 0 };
 	for (int side = 0; side < EP_SIDES; side++) {
 		const struct ep_catalog *catalog = &profiles[side].catalog;
 		sides[side] = (struct side){ &costs[side],
@@ -57,10 +55,11 @@ static void match_sides(struct side sides[EP_SIDES], struct ep_profile profiles[
 								 costs->keys, catalog, i, detail));
 	}
 	ep_match_catalogs(costs->keys->identities, &profiles[EP_BASE].catalog,
-			  &profiles[EP_NEW].catalog, warnings);
+			  &profiles[EP_NEW].catalog, details, warnings);
 	for (int side = 0; side < EP_SIDES; side++) {
-		name_keys(&sides[side], &profiles[side].catalog, &keys[side]);
+		name_keys(&sides[side], &profiles[side].catalog, &keys[side], &details[side]);
 		ep_vec_free(&keys[side]);
+		ep_vec_free(&details[side]);
 	}
 }
 

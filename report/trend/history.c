@@ -257,7 +257,7 @@ static int add_file(struct ep_history *history, struct ep_inputs *inputs, struct
 	} else {
 		ep_function_keys_add(&history->keys, &profile);
 		add_totals(&f);
-		for (enum ep_key_detail detail = 0; detail < EP_KEY_DETAILS; detail++)
+		for (enum ep_key_detail detail = EP_KEY_PLAIN; detail < EP_KEY_DETAILS; detail++)
 			add_functions(&f, detail);
 	}
 	ep_vec_free(&f.runs);

@@ -192,6 +192,17 @@ def test_folded_stacks_tell_the_libraries_of_namesakes():
     assert (counts["touch (liba.so)"], counts["touch (libb.so)"]) == (30, 10)
 
 
+def test_folded_stacks_are_compared_by_name_where_one_side_has_no_objects():
+    both = "get (a/v.py) 30\nget (b/v.py) 10\n"
+    write(".", {"base": f"{both}f 900\n", "new": f"{both}f (job.py) 899\nf (site.py) 1\n"})
+    rows = compared("diff", "--fail-above", "10%", "base", "new")
+    assert {key: (row["base"], row["new"]) for key, row in rows.items()} == {
+        ("[unknown]", "f"): (900, 900),
+        ("a/v.py", "get"): (30, 30),
+        ("b/v.py", "get"): (10, 10),
+    }
+
+
 @pytest.mark.parametrize("sampler", ["perf", "ptrace"])
 def test_waits_are_compared_by_the_rows_of_their_report(sampler):
     need("gcc")

@@ -48,7 +48,10 @@ static void match(struct sides *sides, struct ep_notes *notes)
 	struct ep_identities *identities = ep_identities_new();
 	ep_identities_add(identities, &sides->base);
 	ep_identities_add(identities, &sides->new);
-	ep_match_catalogs(identities, &sides->base, &sides->new, notes);
+	ep_u32_vec details[2] = { 0 };
+	ep_match_catalogs(identities, &sides->base, &sides->new, details, notes);
+	ep_vec_free(&details[0]);
+	ep_vec_free(&details[1]);
 	ep_identities_free(identities);
 }
 
@@ -104,7 +107,7 @@ EP_TEST(an_object_is_followed_to_its_new_name)
 		add(&s.base, cases[i][0], 1, cases[i][1]);
 		add(&s.new, cases[i][2], 2, cases[i][3]);
 		match(&s, &notes);
-		ck_assert_str_eq(ep_catalog_string(&s.base, ep_vec_last(&s.base.objects)->label),
+		ck_assert_str_eq(ep_catalog_string(&s.base, s.base.objects.items[1].label),
 				 cases[i][4]);
 		ck_assert_uint_eq(notes.lines.count, strcmp(cases[i][0], cases[i][4]) != 0);
 	}
