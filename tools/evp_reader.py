@@ -528,7 +528,7 @@ class PackedBlock:
         lane = self.lanes[context["lane"]]
         frames, state = self.tables.stack(self.columns[3].reference())
         jitter = unzigzag(self.columns[5].fixed(1) | self.columns[6].varint() << 8)
-        sample = {
+        sample: Json = {
             "type": 9,
             "event": event_of(events, context["id"]),
             **{name: context[name] for name in ("id", "stream_id", "misc", "comm")},

@@ -94,10 +94,12 @@ int ep_tracks_load(struct ep_tracks *tracks, struct ep_reader *reader, bool spre
 			continue;
 		struct ep_sample piece = *item.sample;
 		piece.time = ep_sample_start(&piece);
+		/* It may have begun long before the recording claims to. */
+		uint64_t own_step = EP_MAX(step, (item.sample->time - piece.time) / MOST_STEPS);
 		do {
 			uint64_t left = item.sample->time - piece.time;
 			if (left) {
-				piece.period = (int64_t)EP_MIN(left, step);
+				piece.period = (int64_t)EP_MIN(left, own_step);
 				piece.time += (uint64_t)piece.period;
 			}
 			add_sample(tracks, &keys, &piece);

@@ -35,27 +35,27 @@ enum trait {
 /* The first that fits the request is taken. */
 static const struct view {
 	const char *subject;
-	enum ep_report_format format;
 	ep_view *print;
+	enum ep_report_format format;
 	unsigned traits;
 	const char *sort; /* If the view decides it. */
 	uint64_t most_buckets;
 } views[] = {
-	{ "", EP_REPORT_TEXT, ep_view_text, OWN_COLUMNS | NEEDS_WAITS },
-	{ "", EP_REPORT_TEXT, ep_view_text, DRAWS_GRAPHS },
-	{ "", EP_REPORT_JSON, ep_view_json, DRAWS_GRAPHS },
-	{ "", EP_REPORT_CSV, ep_view_csv },
-	{ "", EP_REPORT_MARKDOWN, ep_view_markdown },
-	{ "", EP_REPORT_FOLDED, view_folded, HAS_STACKS },
-	{ "", EP_REPORT_HTML, ep_view_html, HAS_STACKS | NEEDS_PROCESSES, EP_HTML_SORT,
+	{ "", ep_view_text, EP_REPORT_TEXT, OWN_COLUMNS | NEEDS_WAITS },
+	{ "", ep_view_text, EP_REPORT_TEXT, DRAWS_GRAPHS },
+	{ "", ep_view_json, EP_REPORT_JSON, DRAWS_GRAPHS },
+	{ "", ep_view_csv, EP_REPORT_CSV },
+	{ "", ep_view_markdown, EP_REPORT_MARKDOWN },
+	{ "", view_folded, EP_REPORT_FOLDED, HAS_STACKS },
+	{ "", ep_view_html, EP_REPORT_HTML, HAS_STACKS | NEEDS_PROCESSES, EP_HTML_SORT,
 	  EP_HTML_BUCKETS },
-	{ "", EP_REPORT_SVG, ep_view_svg, HAS_STACKS, EP_SVG_SORT },
-	{ "waits", EP_REPORT_TEXT, ep_view_waits, OWN_COLUMNS | NEEDS_WAITS | NEEDS_TIMES },
-	{ "waits", EP_REPORT_JSON, ep_view_waits_json, OWN_COLUMNS | NEEDS_WAITS | NEEDS_TIMES },
-	{ "wall", EP_REPORT_TEXT, ep_view_wall, OWN_COLUMNS | NEEDS_WAITS },
-	{ "wall", EP_REPORT_JSON, ep_view_wall_json, OWN_COLUMNS | NEEDS_WAITS },
-	{ "processes", EP_REPORT_TEXT, ep_view_processes, OWN_COLUMNS | NEEDS_PROCESSES },
-	{ "processes", EP_REPORT_JSON, ep_view_processes_json, OWN_COLUMNS | NEEDS_PROCESSES },
+	{ "", ep_view_svg, EP_REPORT_SVG, HAS_STACKS, EP_SVG_SORT },
+	{ "waits", ep_view_waits, EP_REPORT_TEXT, OWN_COLUMNS | NEEDS_WAITS | NEEDS_TIMES },
+	{ "waits", ep_view_waits_json, EP_REPORT_JSON, OWN_COLUMNS | NEEDS_WAITS | NEEDS_TIMES },
+	{ "wall", ep_view_wall, EP_REPORT_TEXT, OWN_COLUMNS | NEEDS_WAITS },
+	{ "wall", ep_view_wall_json, EP_REPORT_JSON, OWN_COLUMNS | NEEDS_WAITS },
+	{ "processes", ep_view_processes, EP_REPORT_TEXT, OWN_COLUMNS | NEEDS_PROCESSES },
+	{ "processes", ep_view_processes_json, EP_REPORT_JSON, OWN_COLUMNS | NEEDS_PROCESSES },
 };
 
 static int set_format(void *field, const char *text, const struct ep_option *option,

@@ -12,9 +12,9 @@
 
 struct gate {
 	const char *name, *subject;
-	bool is_minimum;
 	double limit;
 	uint64_t part, whole;
+	bool is_minimum;
 	bool is_unknown; /* The file cannot tell, so the gate fails. */
 };
 
@@ -33,15 +33,16 @@ static size_t list_gates(const struct ep_profile *profile, const struct ep_gates
 	uint64_t samples = ep_profile_samples(profile);
 	struct ep_run cpu = ep_recording_cpu_time(profile->files.items[0].recording);
 	const struct gate all[GATES] = {
-		{ "min-complete-stacks", "whole stacks", true, gates->min_complete_stacks,
-		  quality.stacks[EP_STACK_COMPLETE], ep_quality_stacks(&quality),
+		{ "min-complete-stacks", "whole stacks", gates->min_complete_stacks,
+		  quality.stacks[EP_STACK_COMPLETE], ep_quality_stacks(&quality), true,
 		  quality.losses_unknown },
-		{ "min-named", "named samples", true, gates->min_named, samples - quality.unnamed,
-		  samples },
-		{ "max-lost", "lost samples", false, gates->max_lost, quality.lost,
-		  ep_add_saturating(samples, quality.lost), quality.losses_unknown },
-		{ "min-sampled", "sampled milliseconds of CPU time", true, gates->min_sampled,
-		  EP_MIN(cpu.sampled_ns, cpu.used_ns) / EP_NS_PER_MS, cpu.used_ns / EP_NS_PER_MS },
+		{ "min-named", "named samples", gates->min_named, samples - quality.unnamed,
+		  samples, true },
+		{ "max-lost", "lost samples", gates->max_lost, quality.lost,
+		  ep_add_saturating(samples, quality.lost), false, quality.losses_unknown },
+		{ "min-sampled", "sampled milliseconds of CPU time", gates->min_sampled,
+		  EP_MIN(cpu.sampled_ns, cpu.used_ns) / EP_NS_PER_MS, cpu.used_ns / EP_NS_PER_MS,
+		  true },
 	};
 	size_t count = 0;
 	for (size_t i = 0; i < GATES; i++)

@@ -303,3 +303,11 @@ def test_follow_takes_its_window_from_several_files(long_wait):
     assert (event["samples"], event["period"]) == (1, 130 * SECOND)
     done = evprof("report", "--follow", "--window", "65s", "--format", "folded", *minutes(5))
     assert done.stdout == "app;main;f3 1\napp;main;f4 3\n"
+
+
+def test_a_wait_from_before_the_start_is_spread_over_few_points():
+    file = ew.File(ew.event("off-cpu", more={2: 4}), header={13: 2**62})
+    file.define(ew.program("main", "nap")).sample([WORK], 2**62, 2**61)
+    Path("a.evp").write_bytes(bytes(file.end_run().end()))
+    (thread,) = json.loads(evprof("convert", "--format", "firefox", "a.evp").stdout)["threads"]
+    assert 1000 <= thread["samples"]["length"] <= 1001
