@@ -45,7 +45,7 @@ static const struct ep_command command = {
 		"Writes recordings, or the part of them that passes the filters, as one file in "
 		"any "
 		"format. Each run keeps its labels, host and start. It reads .evp, perf.data, "
-		"pprof and folded stacks.\n"
+		"pprof, folded stacks, and the text of 'perf script' and bpftrace.\n"
 		"The output's name tells which: .evp (packed, and needs no binaries), .data "
 		"(perf), "
 		".pb.gz (pprof), .folded, .speedscope.json, .json (Firefox Profiler), .csv or "
