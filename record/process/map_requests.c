@@ -9,10 +9,13 @@
 #include <unistd.h>
 
 #include "lib/base/file.h"
+#include "record/process/priority.h"
 #include "record/process/procfs.h"
 
 #define ANSWER_TIMEOUT_MS 20000
 #define POLL_MS 10
+/* The program that asks inherits this, so that a busy machine does not delay the next file. */
+#define PRIORITY_STEPS 15
 
 /* Returns why it failed, or NULL. */
 static const char *run_quietly(char *const *argv)
@@ -69,6 +72,7 @@ static void ask_one(struct ep_map_requests *requests, struct ep_map_writer *writ
 static void *serve(void *argument)
 {
 	struct ep_map_requests *requests = argument;
+	ep_priority_raise(PRIORITY_STEPS, false);
 	pthread_mutex_lock(&requests->lock);
 	while (!requests->is_closed) {
 		uint64_t asked = requests->asked;
