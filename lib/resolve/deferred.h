@@ -16,7 +16,7 @@ struct ep_deferred {
 /* Copies the sample. Earlier ones of the thread with another cookie will get no answer, and go. */
 void ep_deferred_hold(struct ep_deferred *deferred, uint32_t tid, uint64_t cookie,
 		      const struct ep_record *sample);
-/* Lets the thread's samples go: with the chain, which is borrowed, if the cookie is theirs. */
+/* Releases the thread's samples. They get the chain, which is borrowed, if their cookie matches. */
 void ep_deferred_answer(struct ep_deferred *deferred, uint32_t tid, uint64_t cookie,
 			struct ep_words chain);
 void ep_deferred_release_all(struct ep_deferred *deferred);

@@ -25,8 +25,9 @@ void ep_frames_append_callers(struct ep_frames *frames, enum ep_code_mode mode,
 uint32_t ep_frames_for_interp(struct ep_frames *frames, const char *runtime,
 			      const struct ep_interp_frame *frame);
 ep_code_finder ep_frames_find_code; /* Its context is the ep_frames. */
-/* An address keeps its frame while its mode keeps this version, unless the time mattered to some
- * lookup since ep_frames_enter(), as it does in JIT code. */
+/* An address resolves to the same frame until this version changes. The exception is a lookup that
+ * depended on the sample's time, as in JIT code. The second call tells whether there was one since
+ * ep_frames_enter(). */
 uint64_t ep_frames_version(const struct ep_frames *frames, enum ep_code_mode mode);
 bool ep_frames_time_mattered(const struct ep_frames *frames);
 

@@ -60,7 +60,8 @@ bool ep_mapping_holds_code(const struct ep_record *record, const struct ep_mmap_
 /* The object that such a record maps. */
 struct ep_dso *ep_machine_mapped_dso(struct ep_machine *machine, const struct ep_record *record,
 				     struct ep_mmap_record *mmap);
-/* Whether the process has this code where the record says. If not, it now has none there. */
+/* Whether the known mapping at the record's address is the one in the record. If not, that range is
+ * unmapped. */
 bool ep_machine_confirm(struct ep_machine *machine, const struct ep_mmap_record *mmap);
 /* Drops the mappings of the processes that ended a moment or more before `now`, so that their
  * objects can be freed. Their threads keep their names. */

@@ -1,6 +1,6 @@
-/* Reads the memory of a process while one of its threads stands still. Nothing is kept from one
- * visit to the next, so nothing is ever stale. What keeps that cheap is that a visit reads much the
- * same places as the thread's last, and these are fetched in one system call. */
+/* Reads the memory of a process while one of its threads is stopped. No contents are kept between
+ * visits, so none are stale. A visit mostly reads the same places as the thread's last one, so
+ * those are fetched first, in one system call. */
 #pragma once
 #include <sys/types.h>
 

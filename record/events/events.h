@@ -149,8 +149,8 @@ enum ep_event_selection {
 int ep_events_enable(struct ep_events *events, enum ep_event_selection which, struct ep_error *err);
 void ep_events_disable(struct ep_events *events);
 /* With the option cpu_copies, and where it is permitted, a command's clocks and hardware events are
- * also opened on each CPU, disabled. This has those sample in place of the originals, or no longer.
- * They sample whatever runs there. */
+ * also opened on each CPU, disabled. This switches sampling to those copies, or back to the
+ * originals. A copy samples every task on its CPU. */
 void ep_events_use_cpu_copies(struct ep_events *events, bool use);
 
 /* With off_cpu, some event has attr.context_switch, and the evlist has: */

@@ -5,7 +5,8 @@
 #include "record/events/probe.h"
 #include "record/events/syntax.h"
 
-/* Asked for less, a clock still waits this long, and its samples would understate their time. */
+/* The kernel uses this period for a clock that asks for less, whose samples would then understate
+ * their time. */
 #define EP_SHORTEST_TICK_NS 10000
 #define EP_MAX_PRECISION 3
 

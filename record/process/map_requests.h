@@ -1,5 +1,5 @@
 /* Asks running processes to write their perf maps, as jcmd asks a JVM. That can take seconds, so it
- * has a thread of its own. Any thread may make these calls, but for the first and the last. */
+ * has a thread of its own. Between starting and freeing, any thread may use it. */
 #pragma once
 #include <pthread.h>
 #include <stdatomic.h>
@@ -35,7 +35,7 @@ int ep_map_requests_start(struct ep_map_requests *requests, ep_runtime_set runti
 /* The result lasts until ep_map_requests_free(). NULL if such a process cannot be asked. */
 struct ep_map_writer *ep_map_requests_add(struct ep_map_requests *requests, uint32_t pid,
 					  const struct ep_compiler *compiler);
-/* Has every process that still runs write its map. Returns at once, with a number for the next. */
+/* Has every process that still runs write its map. Returns at once, with the request's number. */
 uint64_t ep_map_requests_ask(struct ep_map_requests *requests);
 bool ep_map_requests_done(struct ep_map_requests *requests, uint64_t request);
 /* Copies what went wrong so far. */

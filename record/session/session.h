@@ -3,7 +3,7 @@
 #include "record/process/workload.h"
 #include "record/session/settings.h"
 
-/* Returns the status to exit with. It has said what went wrong once it began to record; if it could
- * not begin, it fills *err, whose kind is otherwise 0. */
+/* Returns the status to exit with. If recording could not begin, it fills *err. Later failures are
+ * printed here, and leave err->kind 0. */
 int ep_record(const struct ep_record_settings *settings, const struct ep_inherited_state *inherited,
 	      struct ep_error *err);
