@@ -3,7 +3,9 @@
 #include "lib/base/clock.h"
 
 #define SHORTEST_RUN_NS (10 * EP_NS_PER_US)
-#define SHORTEST_COARSE_RUN_NS (2 * EP_NS_PER_MS)
+#define COARSE_STEP_NS (10 * EP_NS_PER_MS)
+#define MOST_DUE_COARSELY \
+	16 /* Then the stretches are too short, and their calls get the samples. */
 #define LEAD_STEP_NS (2 * (int64_t)EP_NS_PER_US)
 #define LONGEST_LEAD_NS (100 * (int64_t)EP_NS_PER_US)
 #define SHORTEST_DELAY_NS (30 * EP_NS_PER_US)
@@ -127,6 +129,22 @@ void ep_sampling_at_exit(struct ep_visit *visit)
 	meter->due = 0;
 }
 
+/* A CPU clock that moves in steps gives nothing to aim at. Once it has passed a sample's moment,
+ * the thread is interrupted at a random time within a stretch like its last. */
+static void sample_coarsely(struct ep_visit *visit, bool is_hit)
+{
+	struct ep_tracer *tracer = visit->tracer;
+	struct ep_aim *aim = &visit->tracee->sampling.program;
+	ep_meter_advance(&aim->meter, time_used(tracer, visit->tracee, &visit->account),
+			 tracer->options.period_ns, &tracer->seed);
+	aim->last_length_ns =
+		EP_MIN(visit->now - visit->tracee->stopped_ns, tracer->options.period_ns);
+	if (!is_hit && aim->meter.due < MOST_DUE_COARSELY)
+		return;
+	take(visit, &visit->regs, aim->meter.due, false);
+	aim->meter.due = 0;
+}
+
 static struct ep_aim *advance_in_program(struct ep_visit *visit)
 {
 	struct ep_tracer *tracer = visit->tracer;
@@ -138,6 +156,10 @@ static struct ep_aim *advance_in_program(struct ep_visit *visit)
 
 void ep_sampling_at_entry(struct ep_visit *visit)
 {
+	if (!visit->tracer->kernel->has_accounts) {
+		sample_coarsely(visit, false);
+		return;
+	}
 	struct ep_aim *aim = advance_in_program(visit);
 	take(visit, &visit->regs, ep_aim_end_stretch(aim), false);
 	if (!aim->given_up)
@@ -151,6 +173,13 @@ void ep_sampling_in_program(struct ep_visit *visit)
 {
 	struct ep_tracer *tracer = visit->tracer;
 	struct ep_tracee *tracee = visit->tracee;
+	/* One that waited for a CPU is still where its last call left it, and spent no time there.
+	 */
+	bool has_moved = ep_regs_pc(&visit->regs) != ep_regs_pc(&tracee->call.regs);
+	if (!tracer->kernel->has_accounts) {
+		sample_coarsely(visit, visit->was_interrupted && has_moved);
+		return;
+	}
 	uint64_t target_ns = ep_aim_target(&tracee->sampling.program);
 	struct ep_aim *aim = advance_in_program(visit);
 	if (!visit->was_interrupted || !tracee->sampling.is_metered)
@@ -159,20 +188,20 @@ void ep_sampling_in_program(struct ep_visit *visit)
 	int64_t lead_ns =
 		tracer->overhead.lead_ns + (aim->offset_ns > target_ns ? 1 : -1) * LEAD_STEP_NS;
 	tracer->overhead.lead_ns = EP_MAX(EP_MIN(lead_ns, LONGEST_LEAD_NS), -LONGEST_LEAD_NS);
-	/* One that waited for a CPU is still where its last call left it, and spent no time there.
-	 */
-	if (ep_regs_pc(&visit->regs) != ep_regs_pc(&tracee->call.regs))
+	if (has_moved)
 		take(visit, &visit->regs, ep_aim_hit(aim, tracer->options.period_ns, &tracer->seed),
 		     false);
 }
 
-static uint64_t time_to_sample(const struct ep_tracer *tracer, const struct ep_tracee *tracee)
+static uint64_t time_to_sample(struct ep_tracer *tracer, const struct ep_tracee *tracee)
 {
 	const struct ep_aim *aim = &tracee->sampling.program;
+	if (!tracer->kernel->has_accounts)
+		return aim->meter.due ? ep_random_below(aim->last_length_ns + 1, &tracer->seed) +
+						SHORTEST_DELAY_NS
+				      : EP_MAX(tracer->options.period_ns, COARSE_STEP_NS);
 	int64_t run_ns = (int64_t)(ep_aim_target(aim) - aim->offset_ns) - tracer->overhead.lead_ns;
-	return (uint64_t)EP_MAX(
-		run_ns,
-		(int64_t)(tracer->kernel->has_accounts ? SHORTEST_RUN_NS : SHORTEST_COARSE_RUN_NS));
+	return (uint64_t)EP_MAX(run_ns, (int64_t)SHORTEST_RUN_NS);
 }
 
 void ep_sampling_plan(struct ep_tracer *tracer, struct ep_tracee *tracee, uint64_t now)
