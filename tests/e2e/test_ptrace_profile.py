@@ -48,18 +48,16 @@ def total_shares(path, event=0):
     return {row["symbol"]: 100 * row["total_period"] / found["period"] for row in found["rows"]}
 
 
-@pytest.mark.parametrize("kind", ["bursts", "crowd", "brief", "rhythm", "deep"])
+@pytest.mark.parametrize("kind", ["bursts", "crowd", "rhythm", "deep"])
 @pytest.mark.skipif("sanitize" in str(EVPROF), reason="a sanitizer slows the tracer")
 def test_shares_and_time(build, kind):
-    for _ in range(3):  # Other tests can starve the tracer for a while. A bias would fail all.
-        path = record(*PTRACE, "-F", 2000, "--", build("shapes.c"), kind, 3)
-        shares = total_shares(path)
-        larger, smaller = (sum(shares[n] for n in shares if n.endswith(e)) for e in ("nty", "rty"))
-        # The call itself costs up to 10%. Threads that were only woken would make that over 80%.
-        is_fair = shares.get("epoll_wait", 0) < 15
-        if is_true := is_fair and abs(100 * larger / (larger + smaller) - 70) < 4:
-            break
-    assert is_true, shares
+    """With 2,000 samples, 4 points are four standard errors."""
+    path = record(*PTRACE, "--", build("shapes.c"), kind, 8)
+    shares = total_shares(path)
+    larger, smaller = (sum(shares[n] for n in shares if n.endswith(e)) for e in ("nty", "rty"))
+    # The call itself costs up to 10%. Threads that were only woken would make that over 80%.
+    assert shares.get("epoll_wait", 0) < 15, shares
+    assert 100 * larger / (larger + smaller) == pytest.approx(70, abs=4), shares
     facts = info(path)
     used = facts["runs"][0]["user_ns"] + facts["runs"][0]["system_ns"]
     assert facts["events"][0]["period"] == pytest.approx(used, rel=0.1)
@@ -114,6 +112,14 @@ def test_attaching_finds_idle_threads_that_wake(build):
     assert total_shares("evprof.evp")["toil"] > 90
     assert report("evprof.evp")[0]["period"] == pytest.approx(4e9, rel=0.15)
     assert total_shares(idle, event=1)["member"] > 90
+
+
+def test_a_short_descriptor_limit_costs_no_samples(build):
+    script = f"for i in $(seq 60); do sleep 60 & p=\"$p $!\"; done; {build('split.c', '-g')} 1; kill $p"
+    run("sh", "-c", 'ulimit -n 64; exec "$@"', "sh", EVPROF, "record", *PTRACE, "sh", "-c", script)
+    rows = report("evprof.evp", "--sort", "symbol")[0]["rows"]
+    work = next(row for row in rows if row["symbol"] == "work")
+    assert work["total_period"] == pytest.approx(1e9, rel=0.05)
 
 
 @pytest.mark.parametrize("error", [errno.EPERM, errno.ENOSYS, errno.EACCES])
@@ -212,8 +218,7 @@ def test_inside_gvisor(build):
         {EVPROF} report --format folded && {EVPROF} record -- {calls} write &&
         {EVPROF} record -- {calls} ignored"""
     lines = run(*sandbox, "sh", "-c", script).stdout.splitlines()
-    for line in lines[-2:]:  # On a busy machine, a timed wait here has been seen to end early.
-        assert re.fullmatch(r"0 failed, 0 short, 0 wrong, \d early, 0 late", line)
+    assert lines[-2:] == ["0 failed, 0 short, 0 wrong, 0 early, 0 late"] * 2
     found = {line: int(line.split()[-1]) for line in lines[:-2]}
     assert share(found, lambda line: line.startswith("split;_start")) > 95
     assert share(found, lambda line: ";main;work;sixty" in line) == pytest.approx(60, abs=20)

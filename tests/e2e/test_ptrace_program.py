@@ -22,7 +22,7 @@ from harness import (
     run,
     samples_by,
 )
-from recording import await_samples, finish, hear, recorder, running, until
+from recording import await_samples, finish, hear, recorder, running, state, until
 
 PTRACE = ("--sampler", "ptrace")
 UNDISTURBED = "0 failed, 0 short, 0 wrong, 0 early, 0 late\n"
@@ -50,6 +50,7 @@ def assert_as_alone(*command, flags=(), **options):
 def test_no_call_fails_or_comes_back_short(build, kind, flags):
     done = evprof("record", *PTRACE, *flags, "--", build("blocking_calls.c"), kind)
     assert done.stdout == UNDISTURBED
+    assert sum(event["samples"] for event in info("evprof.evp")["events"]) > 0
 
 
 @pytest.mark.parametrize("kind", ["signals", "job", "vfork", "exec", "orphan"])
@@ -105,12 +106,56 @@ def test_a_killed_recorder_leaves_the_program_running_and_unharmed(build, kind):
 
 
 def test_a_write_that_is_half_done_outlasts_the_recording():
-    """The tracer has changed its arguments, and must stay to put them back."""
     script = "import os, sys; print(os.getpid(), os.write(1, bytes(1 << 24)), file=sys.stderr)"
     with recorder(*PTRACE, "--off-cpu", "--duration", 2, "python3", "-c", script) as process:
         hear(process.stderr, "waiting for python3 to end")
         output, errors = process.stdout.read(), process.stderr.read()
     assert len(output) == 1 << 24 and f" {1 << 24}\n" in errors
+
+
+def test_a_killed_tracer_fails_the_recording_and_not_the_program():
+    script = "echo $$; while [ ! -e stop ]; do :; done; echo end"
+    with recorder(*PTRACE, "-q", "--", "sh", "-c", script) as process:
+        shell = int(process.stdout.readline())
+        await_samples(process, "")
+        os.kill(int(status_of(shell, "TracerPid")), signal.SIGKILL)
+        hear(process.stderr, "the recording is incomplete")
+        Path("stop").touch()
+        assert finish(process, status=125)[0] == "end\n"
+    assert state("evprof.evp") == "truncated"
+    evprof("verify", "evprof.evp", status=3)
+
+
+def test_leaving_leaves_no_timer_behind():
+    need_root()
+    with running("sh", "-c", "while [ ! -e stop ]; do :; done") as target:
+        timers = Path(f"/proc/{target.pid}/timers")
+        if not timers.exists():
+            pytest.skip("this kernel does not list timers")
+        with recorder(*PTRACE, "-p", target.pid) as process:
+            until(timers.read_text)
+            process.send_signal(signal.SIGINT)
+            finish(process)
+        assert not timers.read_text() and status_of(target.pid, "TracerPid") == "0"
+
+
+@pytest.mark.parametrize("user", ["root", "plain"])
+@pytest.mark.parametrize("threads", ["before", "after"])
+def test_a_programs_own_seccomp_filter_meets_no_call_of_evprofs(build, public_evprof, threads, user):
+    """Root may read the filter, and a plain user may not."""
+    options = as_plain_user() if user == "plain" else need_root() or {}
+    command = ("--off-cpu", "-F", 2000, "--", build("sandboxed.c"), threads)
+    run(public_evprof, "record", *PTRACE, *command, **options)
+    assert samples_by("symbol", "evprof.evp")["toil"] > 20
+
+
+@pytest.mark.parametrize("form", ["static", "library"])
+def test_a_program_that_calls_ptrace_without_importing_it(build, form):
+    if form == "static":
+        program = build("tracing.c", "-static")
+    else:
+        program = build("tracing.c", "-DPROGRAM", build("tracing.c", "-DLIBRARY", "-shared", "-fPIC"))
+    assert assert_as_alone(program).stdout == f"stopped by {signal.SIGSTOP:d}\n"
 
 
 def test_attaching_and_leaving_wake_nobody(build):
@@ -121,16 +166,28 @@ def test_attaching_and_leaving_wake_nobody(build):
         assert finish(target)[0] == UNDISTURBED
 
 
-def test_setuid_keeps_its_privilege(public_evprof):
+@pytest.mark.parametrize("mode", [0o4755, 0o4711], ids=["readable", "unreadable"])
+def test_setuid_keeps_its_privilege(public_evprof, mode):
     need_root()
     shutil.copy(shutil.which("id"), "id")
-    os.chmod("id", 0o4755)
+    os.chmod("id", mode)
     if run("./id", "-u", **as_plain_user()).stdout != "0\n":
         pytest.skip("setuid has no effect here")
     command = ("sh", "-c", "./id -u; ./id --bad-option; echo $?")
     done = run(public_evprof, "record", *PTRACE, "--", *command, **as_plain_user())
     assert done.stdout == "0\n1\n"
     assert "id gains privilege" in done.stderr and "not sampled" in done.stderr
+
+
+def test_so_does_one_that_an_unwatched_thread_executes(public_evprof):
+    need_root()
+    shutil.copy(shutil.which("id"), "id")
+    os.chmod("id", 0o4755)
+    if run("./id", "-u", **as_plain_user()).stdout != "0\n":
+        pytest.skip("setuid has no effect here")
+    script = "i=0; while [ $i -lt 2000 ]; do [ -e none ]; i=$((i + 1)); done; exec ./id -u"
+    done = run(public_evprof, "record", *PTRACE, "sh", "-c", script, **as_plain_user())
+    assert done.stdout == "0\n" and "id gains privilege" in done.stderr
 
 
 def test_strace():

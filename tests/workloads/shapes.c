@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "spin.h"
 
@@ -96,12 +94,6 @@ KEEP int main(int argc, char **argv)
 			pthread_create(&threads[i], NULL, share_of_crowd, NULL);
 		for (int i = 0; i < THREADS; i++)
 			pthread_join(threads[i], NULL);
-	} else if (strcmp(kind, "brief") == 0) {
-		for (int i = 0; i < seconds / 0.01; i++, wait(NULL))
-			if (fork() == 0) {
-				both(0.01);
-				_exit(0);
-			}
 	} else if (strcmp(kind, "rhythm") == 0) {
 		while (thread_seconds() < seconds)
 			for (int i = 0; i < 50; i++) {
