@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "syscall_table")
 from harness import BUILD, HOSTILE, WORKLOADS, need, need_perf_events, record, run  # noqa: E402
 
 

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from harness import need, record
+from syscall_table import SCRIPT, SOURCES
 from test_stacks import FRAME_POINTERS, NO_TABLES
 
 pytest.register_assert_rewrite("machine")
@@ -13,6 +14,7 @@ WORKLOADS = {
     "blocking_calls": ("blocking_calls.c",),
     "blocked": ("blocked.c",),
     "blocked-O0": ("blocked.c", "-O0"),
+    "syscalls": SOURCES,
     "lifecycle": ("lifecycle.c",),
     "counted": ("counted.c",),
     "faults": ("faults.c",),
@@ -33,6 +35,7 @@ def guest_root(scratch, build):
     (root / "workloads").mkdir(parents=True)
     for name, recipe in WORKLOADS.items():
         shutil.copy(build(*recipe, compiler=COMPILER), root / "workloads" / name)
+    shutil.copy(SCRIPT, root)
     command = ("-F", 4000, "--", build("split.c", "-g"), 0.1, "threads")
     record(*command, output=root / "from-host.evp")
     # A raw recording needs its binary, which the guest finds with --symfs /host.
