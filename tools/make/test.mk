@@ -30,3 +30,9 @@ $(BUILD)/tests/confine: tests/workloads/confine.c
 test-confined: all $(UNIT_RUNNER) $(BUILD)/tests/confine
 	$(BUILD)/tests/confine 1 env $(run_unit_tests)
 	$(BUILD)/tests/confine 1 env $(run_e2e_tests)
+
+# Every workload of known shape in every place, under both samplers. It wants an idle machine.
+.PHONY: test-shares
+test-shares: TESTS = tests/e2e/test_true_shares.py -rsP
+test-shares: all
+	EVPROF_EVERY_SHAPE=1 $(run_e2e_tests)

@@ -1,0 +1,122 @@
+"""A profile's shares and its total are true, for workloads that measure their own.
+
+`make test-shares` runs every case, and the usual suite those in QUICK."""
+
+import contextlib
+import math
+import os
+import re
+from pathlib import Path
+
+import pytest
+from harness import (
+    EVPROF,
+    evprof,
+    info,
+    need,
+    need_perf_events,
+    need_ptrace,
+    paranoid_level,
+    stacks,
+)
+from recording import until
+
+SHAPES = """wakeups rare-wakeups pollers signals faults bursts period-1ms period-4ms period-10ms
+    processes-1ms processes-10ms masked masked-with-calls""".split()
+PLACES = ("alone", "shared", "quota")
+RATES = {"ptrace": 250, "perf": 999}  # The defaults.
+QUICK = [
+    ("ptrace", "wakeups", "shared"),
+    ("ptrace", "pollers", "quota"),
+    ("ptrace", "period-4ms", "shared"),
+    ("perf", "signals", "quota"),
+    ("perf", "period-1ms", "shared"),
+    ("perf", "processes-10ms", "alone"),
+]
+EVERY = [(sampler, shape, place) for sampler in RATES for shape in SHAPES for place in PLACES]
+CASES = EVERY if os.environ.get("EVPROF_EVERY_SHAPE") else QUICK
+
+POINTS = 3
+# A share of n samples has a standard error of at most 50 / sqrt(n) points. With 4,445 the limit is
+# four of those, which chance passes for one share in 16,000.
+SAMPLES = math.ceil((4 * 50 / POINTS) ** 2)
+QUOTA_US, QUOTA_PERIOD_US = 18_000, 20_000
+
+
+def own_cpu_cgroup():
+    """The directory of this process's cgroup in the hierarchy that has the CPU controller."""
+    mounts, own = Path("/proc/mounts").read_text(), Path("/proc/self/cgroup").read_text()
+    if mount := re.search(r"^\S+ (\S+) cgroup \S*\bcpu\b", mounts, re.M):
+        return Path(mount[1] + re.search(r"^\d+:[^:]*\bcpu\b[^:]*:(.*)", own, re.M)[1])
+    if mount := re.search(r"^\S+ (\S+) cgroup2 ", mounts, re.M):
+        return Path(mount[1] + re.search(r"^0::(.*)", own, re.M)[1])
+    pytest.skip("no cgroup file system is mounted")
+
+
+@contextlib.contextmanager
+def cpu_quota():
+    """Gives a function that moves its process below a quota, which must then hold it back."""
+    group = own_cpu_cgroup() / f"evprof-test-{os.getpid()}"
+    try:
+        group.mkdir()
+    except OSError as error:
+        pytest.skip(f"cannot make a cgroup: {error}")
+    try:
+        if (group / "cpu.max").exists():
+            (group / "cpu.max").write_text(f"{QUOTA_US} {QUOTA_PERIOD_US}")
+        elif (group / "cpu.cfs_quota_us").exists():
+            (group / "cpu.cfs_period_us").write_text(str(QUOTA_PERIOD_US))
+            (group / "cpu.cfs_quota_us").write_text(str(QUOTA_US))
+        else:
+            pytest.skip("a new cgroup has no CPU quota here")
+        yield lambda: (group / "cgroup.procs").write_text("0")
+        assert not re.search(r"^nr_throttled 0$", (group / "cpu.stat").read_text(), re.M)
+    finally:
+        until(lambda: not (group / "cgroup.procs").read_text())
+        group.rmdir()
+
+
+def record_in(place, sampler, *command):
+    """In a place that is shared, two copies run, and evprof is confined with them."""
+    cpus = os.sched_getaffinity(0)
+    record = ("record", "--sampler", sampler, "--no-lines", "--")
+    if place == "shared":
+        return evprof(*record, *command, 2, preexec_fn=lambda: os.sched_setaffinity(0, [max(cpus)]))
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    if place == "alone":
+        need("taskset")
+        return evprof(*record, "taskset", "-c", max(cpus), *command, 1)
+    with cpu_quota() as enter:
+        return evprof(*record, *command, 2, preexec_fn=enter)
+
+
+def part_of(stack):
+    """A signal handler's thirty() may run inside seventy()."""
+    return next((name for name in reversed(stack) if name in ("seventy", "thirty")), "the rest")
+
+
+@pytest.mark.parametrize(("sampler", "shape", "place"), CASES)
+@pytest.mark.skipif("sanitize" in str(EVPROF), reason="a sanitizer slows the recorder")
+def test_shares_and_time(build, sampler, shape, place):
+    need_ptrace() if sampler == "ptrace" else need_perf_events()
+    if sampler == "perf" and os.geteuid() != 0 and paranoid_level() > 1:
+        pytest.skip("perf events leave out the kernel's time here")
+    seconds = 1.05 * SAMPLES / RATES[sampler]
+    done = record_in(place, sampler, build("true_shares.c"), shape, seconds)
+    seventy, thirty, used = map(float, done.stdout.split())
+    truth = {"seventy": seventy, "thirty": thirty, "the rest": used - seventy - thirty}
+
+    sampled = dict.fromkeys(truth, 0)
+    for stack, nanoseconds in stacks("evprof.evp", "--weight", "period").items():
+        sampled[part_of(stack)] += nanoseconds / 1e9
+    total, count = sum(sampled.values()), info("evprof.evp")["events"][0]["samples"]
+    shares = {part: 100 * sampled[part] / total for part in truth}
+    true_shares = {part: 100 * truth[part] / used for part in truth}
+    figures = ", ".join(f"{part} {shares[part]:.1f} of {true_shares[part]:.1f}" for part in truth)
+    figures += f"; {total:.2f} of {used:.2f} s in {count} samples"
+    print(sampler, shape, place, figures)
+
+    assert shares == pytest.approx(true_shares, abs=POINTS), figures
+    assert total == pytest.approx(used, rel=0.05), figures
+    assert count >= SAMPLES, figures
