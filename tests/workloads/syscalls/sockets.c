@@ -302,7 +302,7 @@ ROW(recv_tcp_half_done, recvfrom, BLOCKS, tcp_recvmsg_locked, send_the_rest)
 
 static void send_some_more(void)
 {
-	send(ends[1], sent + SOME, SOME, 0);
+	send(ends[1], sent + SOME, 2 * SOME, 0);
 }
 
 ROW(read_tcp_below_low_water, read, BLOCKS, tcp_recvmsg_locked, send_some_more)
