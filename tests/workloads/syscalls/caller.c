@@ -2,7 +2,6 @@
 
 #include <limits.h>
 #include <linux/futex.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -126,21 +125,25 @@ static KEEP long make_call(long number)
 	return result;
 }
 
-static void *end_call(void *unused)
+static void end_call(void)
 {
 	await_phase(RELEASED);
 	self->row.end();
-	return unused;
 }
 
-/* The other thread takes no signal, so that each goes to the one that calls. */
-static pthread_t start_other_thread(void)
+static void *run_function(void *function)
+{
+	((void (*)(void))function)();
+	return NULL;
+}
+
+pthread_t start_thread_for(void (*function)(void))
 {
 	sigset_t all, before;
 	pthread_t thread;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if ((errno = pthread_create(&thread, NULL, end_call, NULL)))
+	if ((errno = pthread_create(&thread, NULL, run_function, function)))
 		give_up("pthread_create", errno);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return thread;
@@ -251,12 +254,12 @@ void run_caller(struct caller *caller)
 				   &(struct sigevent){ .sigev_notify = SIGEV_SIGNAL,
 						       .sigev_signo = ignored_signal },
 				   &signal_timer));
+	if (row->kind == RUNS_LONG) /* Or together they would make the timed calls late. */
+		setpriority(PRIO_PROCESS, 0, 19);
 	row->prepare();
 	memcpy(first_kept, kept, kept_size);
-	pthread_t other = row->end ? start_other_thread() : pthread_self();
+	pthread_t other = row->end ? start_thread_for(end_call) : pthread_self();
 	compute();
-	if (row->kind == RUNS_LONG)
-		setpriority(PRIO_PROCESS, 0, 19);
 	self->progress = PREPARED;
 
 	await_phase(row->kind == BLOCKS	     ? BLOCKING_CALLS_BEGIN

@@ -55,6 +55,23 @@ void drain(void)
 	note(", %zu arrived", total);
 }
 
+static void check_stream(void)
+{
+	ssize_t size;
+	for (size_t at = 0; (size = read(ends[1], received, SIZE - at)) > 0;
+	     at = (at + (size_t)size) % SIZE)
+		if (memcmp(received, sent + at, (size_t)size) != 0)
+			break;
+	note(", FAULT: wrong bytes arrived");
+	while (read(ends[1], received, SIZE) > 0)
+		;
+}
+
+void keep_draining(void)
+{
+	start_thread_for(check_stream);
+}
+
 void close_other_end(void)
 {
 	close(ends[1]);
@@ -133,6 +150,13 @@ ROW(pwritev2_pipe, pwritev2, BLOCKS, pipe_write, drain)
 {
 	pipe_to_write();
 	ARGUMENTS(ends[0], three_parts(sent), 3, -1, -1);
+}
+
+ROW(write_pipe_streaming, write, RUNS_LONG, pipe_write, NULL)
+{
+	pipe_to_write();
+	keep_draining();
+	ARGUMENTS(ends[0], sent, SIZE);
 }
 
 ROW(splice_from_pipe, splice, BLOCKS, splice_from_pipe_next, send_some)

@@ -2,6 +2,7 @@
 #pragma once
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -70,6 +71,8 @@ long check(long result, const char *step);
 #define CHECK(step) check((long)(step), #step)
 /* Adds to the row's outcome. */
 void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Runs it in a thread that takes no signal, so that each goes to the one that calls. */
+pthread_t start_thread_for(void (*function)(void));
 void nap(long milliseconds);
 
 /* What several families use: */
@@ -81,5 +84,6 @@ long is_descriptor(long result); /* For after_call: which descriptor it is may v
 void send_some(void);
 void send_the_rest(void);
 void drain(void);
+void keep_draining(void); /* In another thread, which checks the bytes. */
 void close_other_end(void);
 void send_handled_signal(void);

@@ -347,6 +347,33 @@ ROW(sendfile_tcp, sendfile, BLOCKS, sk_stream_wait_memory, drain)
 	ARGUMENTS(ends[0], file_of_data(), KEPT(off_t, 0), SIZE);
 }
 
+ROW(sendmsg_unix_streaming, sendmsg, RUNS_LONG, sock_alloc_send_pskb, NULL)
+{
+	unix_pair(SOCK_STREAM);
+	keep_draining();
+	ARGUMENTS(ends[0], message_of(sent));
+}
+
+ROW(sendfile_tcp_streaming, sendfile, RUNS_LONG, sk_stream_wait_memory, NULL)
+{
+	tcp_pair();
+	keep_draining();
+	ARGUMENTS(ends[0], file_of_data(), KEPT(off_t, 0), SIZE);
+}
+
+static void keep_sending(void)
+{
+	while (write(ends[1], sent, SIZE / 64) > 0)
+		;
+}
+
+ROW(recv_unix_streaming, recvfrom, RUNS_LONG, unix_stream_data_wait, NULL)
+{
+	unix_pair(SOCK_STREAM);
+	start_thread_for(keep_sending);
+	ARGUMENTS(ends[0], received, SIZE, MSG_WAITALL);
+}
+
 ROW(close_lingering, close, BLOCKS, sk_stream_wait_close, drain)
 {
 	tcp_pair();

@@ -70,7 +70,7 @@ ROW(epoll_wait_timed, epoll_wait, TIMES_OUT, ep_poll, NULL)
 	ARGUMENTS(watched_pipe(), KEPT(struct epoll_event, 0), 1, timeout_ms);
 }
 
-ROW(pause, pause, BLOCKS, sys_pause, send_handled_signal)
+ROW(pause, pause, BLOCKS, pause, send_handled_signal)
 {
 	ARGUMENTS(0);
 }
