@@ -8,7 +8,7 @@ shift 3
 # await FILE PID: fails if the process ends first.
 await() {
 	until [ -e "$1" ]; do
-		kill -0 "$2"
+		kill -0 "$2" || [ -e "$1" ]
 		sleep 0.02
 	done
 }
@@ -64,6 +64,7 @@ killed-tracer)
 	[ "$(cat "/proc/$tracer/comm")" = evprof-tracer ]
 	kill -KILL "$tracer"
 	touch disturbed
+	await finished "$(cat pid)"
 	wait $recorder || true
 	;;
 esac

@@ -4,6 +4,7 @@
  *
  *   it creates "started"  and with -w waits for "begin"
  *   it creates "blocked"  once every call is under way, and waits for "disturbed"
+ *   it creates "finished" after its output
  *
  * -s sends that signal all the while. SIGUSR1 is set to SIG_IGN.
  * -a lets the timed calls age before "blocked", so that one that is begun afresh then ends late.
@@ -189,5 +190,7 @@ int main(int argc, char **argv)
 	await_all(has_ended, "never returned");
 	for (size_t i = 0; i < count; i++)
 		print_outcome(&callers[i]);
+	fflush(stdout);
+	close(creat("finished", 0666));
 	return 0;
 }
