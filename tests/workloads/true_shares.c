@@ -26,38 +26,67 @@
 #define POLLERS 300
 #define MASKED_THREADS 3
 
-static _Atomic int64_t *spent; /* By both functions, in all processes. */
+/* Of one function, in all processes. Reading a thread's CPU clock takes a system call, which would
+ * change how a sampler treats a quiet thread. So only some calls are measured by it, and give the
+ * share of interrupts, which `ran` leaves out. */
+struct account {
+	_Atomic int64_t calls, ran, measured_ran, measured_cpu;
+};
+
+static struct account *accounts;
+static int measure_every;
+static _Thread_local volatile int64_t cpu_in_thirty; /* Which may interrupt seventy(). */
 static int64_t budget;
 
-static inline __attribute__((always_inline)) int64_t now(void)
+static inline __attribute__((always_inline)) int64_t read_clock(clockid_t clock)
 {
 	struct timespec time;
-	clock_gettime(CLOCK_MONOTONIC, &time);
+	clock_gettime(clock, &time);
 	return time.tv_sec * SECOND + time.tv_nsec;
 }
 
-/* The thread's CPU clock would take a system call, which changes how a sampler treats the thread.
- */
 static inline __attribute__((always_inline)) int64_t run_for(int64_t time)
 {
 	int64_t ran = 0;
-	for (int64_t last = now(), next; ran < time; last = next) {
+	for (int64_t last = read_clock(CLOCK_MONOTONIC), next; ran < time; last = next) {
 		for (int turn = 0; turn < 300; turn++)
 			__asm__ volatile("" : "+r"(turn));
-		next = now();
+		next = read_clock(CLOCK_MONOTONIC);
 		ran += next - last < LONGEST_TURN ? next - last : 0;
 	}
 	return ran;
 }
 
+/* Returns the CPU time, if it was measured. */
+static inline __attribute__((always_inline)) int64_t spend(struct account *account, int64_t time)
+{
+	bool is_measured = account->calls++ % measure_every == 0;
+	int64_t start = is_measured ? read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_in_thirty : 0;
+	int64_t ran = run_for(time);
+	account->ran += ran;
+	if (!is_measured)
+		return 0;
+	int64_t cpu = read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_in_thirty - start;
+	account->measured_ran += ran;
+	account->measured_cpu += cpu;
+	return cpu;
+}
+
+static double seconds_spent(const struct account *account)
+{
+	return (double)account->ran / SECOND * (double)account->measured_cpu /
+	       (double)account->measured_ran;
+}
+
 KEEP void seventy(int64_t time)
 {
-	spent[0] += run_for(time);
+	spend(&accounts[0], time);
 }
 
 KEEP void thirty(int64_t time)
 {
-	spent[1] += run_for(time);
+	int64_t cpu = spend(&accounts[1], time);
+	cpu_in_thirty += cpu;
 }
 
 static void work(int64_t time)
@@ -68,7 +97,7 @@ static void work(int64_t time)
 
 static bool goes_on(void)
 {
-	return spent[0] + spent[1] < budget;
+	return accounts[0].ran + accounts[1].ran < budget;
 }
 
 static pthread_t start(void *(*function)(void *), void *argument)
@@ -153,7 +182,7 @@ static void bursts(int64_t longest)
 static void periodic(int64_t period)
 {
 	while (goes_on()) {
-		int64_t next = (now() / period + 1) * period;
+		int64_t next = (read_clock(CLOCK_MONOTONIC) / period + 1) * period;
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
 				&(struct timespec){ next / SECOND, next % SECOND }, NULL);
 		work(period * 6 / 10);
@@ -198,19 +227,20 @@ static const struct {
 	const char *name;
 	void (*run)(int64_t time);
 	int64_t time;
+	bool is_quiet; /* Its working threads make few calls. */
 } shapes[] = {
 	{ "wakeups", wakeups, 100 * US },
-	{ "rare-wakeups", wakeups, 7 * MS },
-	{ "pollers", pollers, 20 * MS },
+	{ "rare-wakeups", wakeups, 7 * MS, true },
+	{ "pollers", pollers, 20 * MS, true },
 	{ "signals", signals, 500 * US },
 	{ "faults", faults, MS },
 	{ "bursts", bursts, 2 * MS },
 	{ "period-1ms", periodic, MS },
-	{ "period-4ms", periodic, 4 * MS },
-	{ "period-10ms", periodic, 10 * MS },
-	{ "processes-1ms", processes, MS },
-	{ "processes-10ms", processes, 10 * MS },
-	{ "masked", masked, 23 * MS },
+	{ "period-4ms", periodic, 4 * MS, true },
+	{ "period-10ms", periodic, 10 * MS, true },
+	{ "processes-1ms", processes, MS, true },
+	{ "processes-10ms", processes, 10 * MS, true },
+	{ "masked", masked, 23 * MS, true },
 	{ "masked-with-calls", masked, 100 * US },
 };
 
@@ -229,8 +259,9 @@ int main(int argc, char **argv)
 		if (++shape == sizeof(shapes) / sizeof(*shapes))
 			return 2;
 	budget = (int64_t)(atof(argv[2]) * SECOND);
-	spent = mmap(NULL, 2 * sizeof(*spent), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
-		     -1, 0);
+	measure_every = shapes[shape].is_quiet ? 7 : 1;
+	accounts = mmap(NULL, 2 * sizeof(*accounts), PROT_READ | PROT_WRITE,
+			MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	for (int copy = atoi(argv[3]); copy; copy--)
 		if (fork() == 0) {
 			srandom((unsigned)copy);
@@ -240,7 +271,7 @@ int main(int argc, char **argv)
 	for (int status; wait(&status) > 0;)
 		if (status)
 			return 1;
-	printf("%f %f %f\n", (double)spent[0] / SECOND, (double)spent[1] / SECOND,
+	printf("%f %f %f\n", seconds_spent(&accounts[0]), seconds_spent(&accounts[1]),
 	       seconds_used(RUSAGE_SELF) + seconds_used(RUSAGE_CHILDREN));
 	return 0;
 }
