@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -57,16 +58,28 @@ static inline __attribute__((always_inline)) int64_t run_for(int64_t time)
 	return ran;
 }
 
+/* Without that of a signal handler's thirty(), even one that comes between the two readings. */
+static inline __attribute__((always_inline)) int64_t own_cpu_time(void)
+{
+	for (;;) {
+		int64_t in_thirty = cpu_in_thirty, time = read_clock(CLOCK_THREAD_CPUTIME_ID);
+		if (in_thirty == cpu_in_thirty)
+			return time - in_thirty;
+	}
+}
+
 /* Returns the CPU time, if it was measured. */
 static inline __attribute__((always_inline)) int64_t spend(struct account *account, int64_t time)
 {
 	bool is_measured = account->calls++ % measure_every == 0;
-	int64_t start = is_measured ? read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_in_thirty : 0;
+	/* Two readings leave out as much of their own time as lies between two in a row. */
+	int64_t first = is_measured ? own_cpu_time() : 0;
+	int64_t reading = is_measured ? MIN(own_cpu_time() - first, LONGEST_TURN / 10) : 0;
 	int64_t ran = run_for(time);
 	account->ran += ran;
 	if (!is_measured)
 		return 0;
-	int64_t cpu = read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu_in_thirty - start;
+	int64_t cpu = own_cpu_time() - first + reading;
 	account->measured_ran += ran;
 	account->measured_cpu += cpu;
 	return cpu;
@@ -232,7 +245,7 @@ static const struct {
 	{ "wakeups", wakeups, 100 * US },
 	{ "rare-wakeups", wakeups, 7 * MS, true },
 	{ "pollers", pollers, 20 * MS, true },
-	{ "signals", signals, 500 * US },
+	{ "signals", signals, 437 * US },
 	{ "faults", faults, MS },
 	{ "bursts", bursts, 2 * MS },
 	{ "period-1ms", periodic, MS },
