@@ -202,10 +202,20 @@ static void periodic(int64_t period)
 	}
 }
 
+/* Or seventy() would take them, outside the time that it measures. */
+static void take_first_faults(void)
+{
+	accounts[0].ran += 0;
+	cpu_in_thirty = 0;
+	own_cpu_time();
+	run_for(1);
+}
+
 static void processes(int64_t life)
 {
 	for (; goes_on(); wait(NULL))
 		if (fork() == 0) {
+			take_first_faults();
 			work(life);
 			_exit(0);
 		}

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -208,12 +209,33 @@ static void note_data(void)
 		note(", %zu right bytes", size);
 }
 
+/* Returns false if the time for calls has passed meanwhile. */
+static bool get_busy(enum phase end)
+{
+	for (int i = 0; self->is_busy && i < BUSY_CALLS && *phase < end; i++)
+		syscall(SYS_getppid);
+	return *phase < end;
+}
+
+static void await_turn(void)
+{
+	enum kind kind = self->row.kind;
+	await_phase(kind == BLOCKS	? BLOCKING_CALLS_BEGIN
+		    : kind == TIMES_OUT ? TIMED_CALLS_BEGIN
+					: LONG_CALLS_GET_BUSY);
+	get_busy(RELEASED);
+	self->progress = BUSY;
+	if (kind != RUNS_LONG)
+		return;
+	while (self->is_busy && *phase < LONG_CALLS_BEGIN)
+		sched_yield();
+	await_phase(LONG_CALLS_BEGIN);
+}
+
 static long call_once(timer_t signal_timer)
 {
 	const struct row *row = &self->row;
 	memcpy(kept, first_kept, kept_size);
-	for (int i = 0; self->is_busy && i < BUSY_CALLS; i++)
-		syscall(SYS_getppid);
 	if (ignored_signal)
 		timer_settime(signal_timer, 0, &(struct itimerspec){ .it_value.tv_nsec = 1000000 },
 			      NULL);
@@ -255,18 +277,17 @@ void run_caller(struct caller *caller)
 						       .sigev_signo = ignored_signal },
 				   &signal_timer));
 	if (row->kind == RUNS_LONG) /* Or together they would make the timed calls late. */
-		setpriority(PRIO_PROCESS, 0, 19);
+		setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 3);
 	row->prepare();
 	memcpy(first_kept, kept, kept_size);
 	pthread_t other = row->end ? start_thread_for(end_call) : pthread_self();
 	compute();
 	self->progress = PREPARED;
 
-	await_phase(row->kind == BLOCKS	     ? BLOCKING_CALLS_BEGIN
-		    : row->kind == TIMES_OUT ? TIMED_CALLS_BEGIN
-					     : LONG_CALLS_BEGIN);
+	await_turn();
 	if (row->kind == BLOCKS) {
 		long result = call_once(signal_timer);
+		self->progress = RETURNED;
 		close(ends[0]);
 		pthread_join(other, NULL);
 		note_data();
@@ -274,7 +295,7 @@ void run_caller(struct caller *caller)
 	} else {
 		do
 			note_result(call_once(signal_timer));
-		while (*phase < (row->kind == TIMES_OUT ? DISTURBED : RELEASED));
+		while (get_busy(row->kind == TIMES_OUT ? DISTURBED : RELEASED));
 	}
 	compute();
 	note_signals();

@@ -6,6 +6,7 @@ enum phase {
 	PREPARING,
 	BLOCKING_CALLS_BEGIN,
 	TIMED_CALLS_BEGIN,
+	LONG_CALLS_GET_BUSY, /* While the CPUs are still free, as being watched takes many turns. */
 	LONG_CALLS_BEGIN,
 	DISTURBED,
 	RELEASED,
@@ -14,7 +15,9 @@ enum phase {
 enum progress {
 	STARTED,
 	PREPARED,
+	BUSY,
 	CALLING,
+	RETURNED,
 	FINISHED,
 };
 

@@ -85,17 +85,20 @@ static bool is_in_its_call(const struct caller *caller)
 	static const enum phase begins[] = { [BLOCKS] = BLOCKING_CALLS_BEGIN,
 					     [TIMES_OUT] = TIMED_CALLS_BEGIN,
 					     [RUNS_LONG] = LONG_CALLS_BEGIN };
+	if (*phase == LONG_CALLS_GET_BUSY)
+		return caller->progress >= BUSY;
 	if (begins[caller->row.kind] != *phase)
 		return true;
 	/* A call that is repeated, or is woken by signals, may be missed here for a long time. */
-	if (caller->progress < CALLING || caller->row.kind != BLOCKS || ignored_signal)
+	if (caller->progress != CALLING || caller->row.kind != BLOCKS || ignored_signal)
 		return caller->progress >= CALLING;
 	char path[64], line[32] = "";
 	snprintf(path, sizeof(path), "/proc/%d/syscall", caller->pid);
 	int file = open(path, O_RDONLY);
 	bool is_read = read(file, line, sizeof(line) - 1) > 0;
 	close(file);
-	return is_read && line[0] != 'r' && atol(line) == caller->row.number;
+	return is_read && line[0] != 'r' &&
+	       (atol(line) == caller->row.number || atol(line) == SYS_restart_syscall);
 }
 
 static void await_all(bool (*condition)(const struct caller *caller), const char *failure)
