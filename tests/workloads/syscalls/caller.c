@@ -232,10 +232,24 @@ static void await_turn(void)
 	await_phase(LONG_CALLS_BEGIN);
 }
 
+/* How long this thread has waited for a CPU, which is no fault of its calls. 0 if it is not known.
+ */
+static double seconds_queued(void)
+{
+	static int file;
+	char text[96] = "";
+	unsigned long long queued = 0;
+	file = file ?: open("/proc/thread-self/schedstat", O_RDONLY);
+	if (pread(file, text, sizeof(text) - 1, 0) > 0)
+		sscanf(text, "%*u %llu", &queued);
+	return (double)queued / 1e9;
+}
+
 static long call_once(timer_t signal_timer)
 {
 	const struct row *row = &self->row;
 	memcpy(kept, first_kept, kept_size);
+	double queued = row->kind == TIMES_OUT ? seconds_queued() : 0;
 	if (ignored_signal)
 		timer_settime(signal_timer, 0, &(struct itimerspec){ .it_value.tv_nsec = 1000000 },
 			      NULL);
@@ -254,7 +268,7 @@ static long call_once(timer_t signal_timer)
 	note_signals();
 	if (is_early)
 		note(", FAULT: early");
-	if (row->kind == TIMES_OUT && taken > planned + LATE_SECONDS)
+	if (row->kind == TIMES_OUT && taken - (seconds_queued() - queued) > planned + LATE_SECONDS)
 		note(", FAULT: late");
 	if (after_call)
 		result = after_call(result);
