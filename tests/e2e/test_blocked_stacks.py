@@ -38,7 +38,7 @@ BUILDS = [
 ]
 
 
-@pytest.fixture(params=["perf"])
+@pytest.fixture(params=["perf", "ptrace"])
 def sampler(request):
     need_ptrace()  # /proc shows a thread's call only to those who may trace it.
     if request.param == "perf":

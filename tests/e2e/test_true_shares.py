@@ -31,7 +31,7 @@ QUICK = [
     ("ptrace", "period-4ms", "shared"),
     ("perf", "signals", "quota"),
     ("perf", "period-1ms", "shared"),
-    ("perf", "processes-10ms", "alone"),
+    ("perf", "faults", "alone"),
 ]
 EVERY = [(sampler, shape, place) for sampler in RATES for shape in SHAPES for place in PLACES]
 CASES = EVERY if os.environ.get("EVPROF_EVERY_SHAPE") else QUICK
