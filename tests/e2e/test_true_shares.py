@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 from harness import (
     EVPROF,
-    evprof,
     info,
     need,
     need_perf_events,
     need_ptrace,
     paranoid_level,
+    run,
     stacks,
 )
 from recording import until
@@ -40,6 +40,7 @@ POINTS = 3
 # A share of n samples has a standard error of at most 50 / sqrt(n) points. With 4,445 the limit is
 # four of those, which chance passes for one share in 16,000.
 SAMPLES = math.ceil((4 * 50 / POINTS) ** 2)
+BARE_SECONDS = 2
 QUOTA_US, QUOTA_PERIOD_US = 18_000, 20_000
 
 
@@ -76,19 +77,25 @@ def cpu_quota():
         group.rmdir()
 
 
-def record_in(place, sampler, *command):
-    """In a place that is shared, two copies run, and evprof is confined with them."""
+def run_in(place, *command, recorder=()):
+    """Gives the seconds of each part. Where two copies run, evprof is confined with them."""
     cpus = os.sched_getaffinity(0)
-    record = ("record", "--sampler", sampler, "--no-lines", "--")
     if place == "shared":
-        return evprof(*record, *command, 2, preexec_fn=lambda: os.sched_setaffinity(0, [max(cpus)]))
-    if len(cpus) < 2:
+        done = run(*recorder, *command, 2, preexec_fn=lambda: os.sched_setaffinity(0, [max(cpus)]))
+    elif len(cpus) < 2:
         pytest.skip("needs two CPUs")
-    if place == "alone":
+    elif place == "alone":
         need("taskset")
-        return evprof(*record, "taskset", "-c", max(cpus), *command, 1)
-    with cpu_quota() as enter:
-        return evprof(*record, *command, 2, preexec_fn=enter)
+        done = run(*recorder, "taskset", "-c", max(cpus), *command, 1)
+    else:
+        with cpu_quota() as enter:
+            done = run(*recorder, *command, 2, preexec_fn=enter)
+    seventy, thirty, used = map(float, done.stdout.split())
+    return {"seventy": seventy, "thirty": thirty, "the rest": used - seventy - thirty}
+
+
+def percentages(seconds):
+    return {part: 100 * time / sum(seconds.values()) for part, time in seconds.items()}
 
 
 def part_of(stack):
@@ -103,16 +110,20 @@ def test_shares_and_time(build, sampler, shape, place):
     if sampler == "perf" and os.geteuid() != 0 and paranoid_level() > 1:
         pytest.skip("perf events leave out the kernel's time here")
     seconds = 1.05 * SAMPLES / RATES[sampler]
-    done = record_in(place, sampler, build("true_shares.c"), shape, seconds)
-    seventy, thirty, used = map(float, done.stdout.split())
-    truth = {"seventy": seventy, "thirty": thirty, "the rest": used - seventy - thirty}
+    workload = (build("true_shares.c"), shape)
+    recorder = (EVPROF, "record", "--sampler", sampler, "--no-lines", "--")
+    truth = run_in(place, *workload, seconds, recorder=recorder)
+    used = sum(truth.values())
+    if sampler == "ptrace":  # Its profile leaves out what its own stops add to the calls.
+        bare = run_in(place, *workload, BARE_SECONDS)
+        rest_per_work = bare["the rest"] / (bare["seventy"] + bare["thirty"])
+        truth["the rest"] = rest_per_work * (truth["seventy"] + truth["thirty"])
 
     sampled = dict.fromkeys(truth, 0)
     for stack, nanoseconds in stacks("evprof.evp", "--weight", "period").items():
         sampled[part_of(stack)] += nanoseconds / 1e9
     total, count = sum(sampled.values()), info("evprof.evp")["events"][0]["samples"]
-    shares = {part: 100 * sampled[part] / total for part in truth}
-    true_shares = {part: 100 * truth[part] / used for part in truth}
+    shares, true_shares = percentages(sampled), percentages(truth)
     figures = ", ".join(f"{part} {shares[part]:.1f} of {true_shares[part]:.1f}" for part in truth)
     figures += f"; {total:.2f} of {used:.2f} s in {count} samples"
     print(sampler, shape, place, figures)

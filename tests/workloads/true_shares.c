@@ -31,7 +31,7 @@
  * change how a sampler treats a quiet thread. So only some calls are measured by it, and give the
  * share of interrupts, which `ran` leaves out. */
 struct account {
-	_Atomic int64_t calls, ran, measured_ran, measured_cpu;
+	_Atomic int64_t calls, ran, measured_ran, measured_cpu, readings;
 };
 
 static struct account *accounts;
@@ -71,24 +71,24 @@ static inline __attribute__((always_inline)) int64_t own_cpu_time(void)
 /* Returns the CPU time, if it was measured. */
 static inline __attribute__((always_inline)) int64_t spend(struct account *account, int64_t time)
 {
-	bool is_measured = account->calls++ % measure_every == 0;
-	/* Two readings leave out as much of their own time as lies between two in a row. */
-	int64_t first = is_measured ? own_cpu_time() : 0;
-	int64_t reading = is_measured ? MIN(own_cpu_time() - first, LONGEST_TURN / 10) : 0;
-	int64_t ran = run_for(time);
-	account->ran += ran;
-	if (!is_measured)
+	if (account->calls++ % measure_every) {
+		account->ran += run_for(time);
 		return 0;
-	int64_t cpu = own_cpu_time() - first + reading;
+	}
+	int64_t first = own_cpu_time(), start = own_cpu_time();
+	int64_t ran = run_for(time), cpu = own_cpu_time() - start;
+	int64_t reading = MIN(start - first, LONGEST_TURN); /* What one of the three costs. */
+	account->ran += ran;
 	account->measured_ran += ran;
-	account->measured_cpu += cpu;
-	return cpu;
+	account->measured_cpu += cpu - reading;
+	account->readings += 3 * reading;
+	return cpu + 2 * reading;
 }
 
 static double seconds_spent(const struct account *account)
 {
-	return (double)account->ran / SECOND * (double)account->measured_cpu /
-	       (double)account->measured_ran;
+	double stretch = (double)account->measured_cpu / (double)account->measured_ran;
+	return ((double)account->ran * stretch + (double)account->readings) / SECOND;
 }
 
 KEEP void seventy(int64_t time)
@@ -250,21 +250,21 @@ static const struct {
 	const char *name;
 	void (*run)(int64_t time);
 	int64_t time;
-	bool is_quiet; /* Its working threads make few calls. */
+	int measure_every;
 } shapes[] = {
-	{ "wakeups", wakeups, 100 * US },
-	{ "rare-wakeups", wakeups, 7 * MS, true },
-	{ "pollers", pollers, 20 * MS, true },
-	{ "signals", signals, 437 * US },
-	{ "faults", faults, MS },
-	{ "bursts", bursts, 2 * MS },
-	{ "period-1ms", periodic, MS },
-	{ "period-4ms", periodic, 4 * MS, true },
-	{ "period-10ms", periodic, 10 * MS, true },
-	{ "processes-1ms", processes, MS, true },
-	{ "processes-10ms", processes, 10 * MS, true },
-	{ "masked", masked, 23 * MS, true },
-	{ "masked-with-calls", masked, 100 * US },
+	{ "wakeups", wakeups, 100 * US, 97 },
+	{ "rare-wakeups", wakeups, 7 * MS, 7 },
+	{ "pollers", pollers, 20 * MS, 7 },
+	{ "signals", signals, 437 * US, 1 },
+	{ "faults", faults, MS, 17 },
+	{ "bursts", bursts, 2 * MS, 17 },
+	{ "period-1ms", periodic, MS, 17 },
+	{ "period-4ms", periodic, 4 * MS, 17 },
+	{ "period-10ms", periodic, 10 * MS, 7 },
+	{ "processes-1ms", processes, MS, 17 },
+	{ "processes-10ms", processes, 10 * MS, 7 },
+	{ "masked", masked, 23 * MS, 7 },
+	{ "masked-with-calls", masked, 100 * US, 97 },
 };
 
 static double seconds_used(int who)
@@ -282,7 +282,7 @@ int main(int argc, char **argv)
 		if (++shape == sizeof(shapes) / sizeof(*shapes))
 			return 2;
 	budget = (int64_t)(atof(argv[2]) * SECOND);
-	measure_every = shapes[shape].is_quiet ? 7 : 1;
+	measure_every = shapes[shape].measure_every;
 	accounts = mmap(NULL, 2 * sizeof(*accounts), PROT_READ | PROT_WRITE,
 			MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	for (int copy = atoi(argv[3]); copy; copy--)
