@@ -1,12 +1,13 @@
-/* syscalls [-s SIGNAL] [-a] [-w] [ROW...]: makes each system call that a signal or a stop could end
- * early, all at once, and prints what came of it. Each is made by a quiet process, and by one that
- * has just made thousands of calls. Files in the current directory pace it:
+/* syscalls [-s SIGNAL] [-b N] [-a] [-w] [ROW...]: makes each system call that a signal or a stop
+ * could end early, all at once, and prints what came of it. Each is made by a quiet process, and by
+ * one that has just made thousands of calls. Files in the current directory pace it:
  *
  *   it creates "started"  and with -w waits for "begin"
  *   it creates "blocked"  once every call is under way, and waits for "disturbed"
  *   it creates "finished" after its output
  *
  * -s sends that signal all the while. SIGUSR1 is set to SIG_IGN.
+ * -b has only every Nth row made by a busy process too, for a slow machine.
  * -a lets the timed calls age before "blocked", so that one that is begun afresh then ends late.
  *
  * The rows come from the functions in Linux's fs, ipc, kernel, mm, io_uring, net, drivers/tty and
@@ -27,7 +28,7 @@
 #define PATIENCE_SECONDS 15
 
 static struct caller table[MAX_CALLERS], *callers;
-static size_t count;
+static size_t count, busy_step = 1;
 
 void add_row(const struct row *row)
 {
@@ -47,7 +48,7 @@ static void choose_rows(char **names)
 		bool is_chosen = !*names;
 		for (char **name = names; *name; name++)
 			is_chosen |= strcmp(*name, table[i].row.name) == 0;
-		if (is_chosen)
+		if (is_chosen && (!table[i].is_busy || i / 2 % busy_step == 0))
 			callers[count++] = table[i];
 	}
 }
@@ -151,8 +152,9 @@ static void set_up_signals(void)
 int main(int argc, char **argv)
 {
 	bool ages = false, waits = false;
-	for (int option; (option = getopt(argc, argv, "s:aw")) != -1;) {
+	for (int option; (option = getopt(argc, argv, "s:b:aw")) != -1;) {
 		ignored_signal = option == 's' ? atoi(optarg) : ignored_signal;
+		busy_step = option == 'b' ? (size_t)atoi(optarg) : busy_step;
 		ages |= option == 'a';
 		waits |= option == 'w';
 	}
