@@ -10,6 +10,7 @@
 #include "../spin.h"
 
 #define BUSY_CALLS 3000
+#define CALLS_TO_STAY_BUSY 300
 #define COMPUTE_SECONDS 0.001
 #define EARLY_SECONDS 0.02 /* Some timeouts count in the kernel's ticks. */
 #define LATE_SECONDS 1.0
@@ -210,9 +211,9 @@ static void note_data(void)
 }
 
 /* Returns false if the time for calls has passed meanwhile. */
-static bool get_busy(enum phase end)
+static bool get_busy(int calls, enum phase end)
 {
-	for (int i = 0; self->is_busy && i < BUSY_CALLS && *phase < end; i++)
+	for (int i = 0; self->is_busy && i < calls && *phase < end; i++)
 		syscall(SYS_getppid);
 	return *phase < end;
 }
@@ -223,7 +224,7 @@ static void await_turn(void)
 	await_phase(kind == BLOCKS	? BLOCKING_CALLS_BEGIN
 		    : kind == TIMES_OUT ? TIMED_CALLS_BEGIN
 					: LONG_CALLS_GET_BUSY);
-	get_busy(RELEASED);
+	get_busy(BUSY_CALLS, RELEASED);
 	self->progress = BUSY;
 	if (kind != RUNS_LONG)
 		return;
@@ -309,7 +310,7 @@ void run_caller(struct caller *caller)
 	} else {
 		do
 			note_result(call_once(signal_timer));
-		while (get_busy(row->kind == TIMES_OUT ? DISTURBED : RELEASED));
+		while (get_busy(CALLS_TO_STAY_BUSY, row->kind == TIMES_OUT ? DISTURBED : RELEASED));
 	}
 	compute();
 	note_signals();

@@ -56,13 +56,18 @@ detach)
 	wait $workload
 	;;
 killed-tracer)
+	# A thread that is stopped at the entry of a call as its tracer dies goes into the call with a
+	# signal seeming to be pending (__ptrace_unlink). So no call begins at that moment.
 	# shellcheck disable=SC2016
-	record -- sh -c 'echo $$ >pid; exec "$@"' sh "$program" -a "$@" &
+	record -- sh -c 'echo $$ >pid; exec "$@"' sh "$program" -a -l "$@" &
 	recorder=$!
 	await blocked $recorder
 	tracer=$(sed -n 's/^TracerPid:[[:space:]]*//p' "/proc/$(cat pid)/status")
 	[ "$(cat "/proc/$tracer/comm")" = evprof-tracer ]
 	kill -KILL "$tracer"
+	while grep -qs "^TracerPid:.$tracer\$" /proc/[0-9]*/status; do
+		sleep 0.02
+	done
 	touch disturbed
 	await finished "$(cat pid)"
 	wait $recorder || true

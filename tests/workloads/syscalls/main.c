@@ -1,6 +1,6 @@
-/* syscalls [-s SIGNAL] [-b N] [-a] [-w] [ROW...]: makes each system call that a signal or a stop
- * could end early, all at once, and prints what came of it. Each is made by a quiet process, and by
- * one that has just made thousands of calls. Files in the current directory pace it:
+/* syscalls [-s SIGNAL] [-b N] [-a] [-l] [-w] [ROW...]: makes each system call that a signal or a
+ * stop could end early, all at once, and prints what came of it. Each is made by a quiet process,
+ * and by one that has just made thousands of calls. Files in the current directory pace it:
  *
  *   it creates "started"  and with -w waits for "begin"
  *   it creates "blocked"  once every call is under way, and waits for "disturbed"
@@ -9,6 +9,7 @@
  * -s sends that signal all the while. SIGUSR1 is set to SIG_IGN.
  * -b has only every Nth row made by a busy process too, for a slow machine.
  * -a lets the timed calls age before "blocked", so that one that is begun afresh then ends late.
+ * -l begins the long calls only after "disturbed".
  *
  * The rows come from the functions in Linux's fs, ipc, kernel, mm, io_uring, net, drivers/tty and
  * drivers/char that test for a pending signal or sleep interruptibly. Left out are:
@@ -123,6 +124,18 @@ static void await_file(const char *name)
 		let_time_pass(1);
 }
 
+static void begin_calls(enum phase next)
+{
+	begin_phase(next);
+	await_all(is_in_its_call, "never began");
+}
+
+static void await_disturbance(void)
+{
+	close(creat("blocked", 0666));
+	await_file("disturbed");
+}
+
 static void print_outcome(const struct caller *caller)
 {
 	int status;
@@ -151,11 +164,12 @@ static void set_up_signals(void)
 
 int main(int argc, char **argv)
 {
-	bool ages = false, waits = false;
-	for (int option; (option = getopt(argc, argv, "s:b:aw")) != -1;) {
+	bool ages = false, defers_long_calls = false, waits = false;
+	for (int option; (option = getopt(argc, argv, "s:b:alw")) != -1;) {
 		ignored_signal = option == 's' ? atoi(optarg) : ignored_signal;
 		busy_step = option == 'b' ? (size_t)atoi(optarg) : busy_step;
 		ages |= option == 'a';
+		defers_long_calls |= option == 'l';
 		waits |= option == 'w';
 	}
 	timeout_ms = ages ? 2500 : 500;
@@ -182,13 +196,15 @@ int main(int argc, char **argv)
 	}
 	await_all(is_prepared, "was never prepared");
 	let_time_pass(300); /* So that the quiet ones have been quiet. */
-	for (enum phase next = BLOCKING_CALLS_BEGIN; next <= LONG_CALLS_BEGIN; next++) {
-		begin_phase(next);
-		await_all(is_in_its_call, "never began");
-		let_time_pass(ages && next == TIMED_CALLS_BEGIN ? AGE_MS : 0);
-	}
-	close(creat("blocked", 0666));
-	await_file("disturbed");
+	begin_calls(BLOCKING_CALLS_BEGIN);
+	begin_calls(TIMED_CALLS_BEGIN);
+	let_time_pass(ages ? AGE_MS : 0);
+	if (defers_long_calls)
+		await_disturbance();
+	begin_calls(LONG_CALLS_GET_BUSY);
+	begin_calls(LONG_CALLS_BEGIN);
+	if (!defers_long_calls)
+		await_disturbance();
 	begin_phase(DISTURBED);
 	let_time_pass(400);
 	begin_phase(RELEASED);
