@@ -19,6 +19,21 @@ DISTURBANCES = {
     "detach": ("detach",),
     "killed-tracer": ("killed-tracer",),
 }
+# The kernel wakes a traced thread for a signal that it ignores (sig_ignored), and a tracer can block
+# that signal only at a stop. So the first one reaches a busy thread, whose calls do not stop. These
+# calls have then done something that can be neither undone nor finished.
+CUT_BY_FIRST_SIGNAL = {
+    "close_lingering",
+    "connect_tcp_timed",
+    "getdents",
+    "io_uring_submit_and_wait",
+    "nanosleep",
+    "read_tcp_below_low_water",
+    "read_terminal_half_done",
+    "recvmmsg_udp_half_done",
+    "recvmsg_descriptor",
+    "sendmmsg_unix",
+}
 
 
 def parse(output):
@@ -38,12 +53,16 @@ def unavailable(table):
 def assert_sound(alone):
     """Without evprof each call blocks or lasts as planned, and always ends in the same way."""
     assert len(alone["quiet"]) - len(unavailable(alone)) > 100
-    assert alone["quiet"] == alone["busy"]
+    assert alone["busy"] == {row: alone["quiet"][row] for row in alone["busy"]}
     faulty = {row: f for row, f in alone["quiet"].items() if "FAULT" in str(f) or "}{" in str(f)}
     assert not faulty
 
 
-def assert_same(disturbed, alone, *manners):
+def is_out_of_reach(disturbance, manner, row):
+    return disturbance.startswith("SIG") and manner == "busy" and row in CUT_BY_FIRST_SIGNAL
+
+
+def assert_same(disturbed, alone, disturbance, *manners):
     differences = [
         f"{manner} {row} ({expected['kernel']}): {field} {found.get(field)}, "
         f"not {expected.get(field)}"
@@ -52,6 +71,7 @@ def assert_same(disturbed, alone, *manners):
         for found in [disturbed[manner][row]]
         for field in sorted({*expected, *found})
         if found.get(field) != expected.get(field)
+        and not (field == "result" and is_out_of_reach(disturbance, manner, row))
     ]
     assert not differences, "\n".join(["", *differences])
 

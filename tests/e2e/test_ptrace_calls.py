@@ -9,6 +9,7 @@ import pytest
 from harness import EVPROF, need_ptrace
 from recording import finish, running
 from syscall_table import (
+    CUT_BY_FIRST_SIGNAL,
     DISTURBANCES,
     MANNERS,
     SCRIPT,
@@ -54,4 +55,12 @@ def test_this_machine_can_make_every_call(alone):
 def test_no_call_is_disturbed(outcomes, alone, disturbance, manner):
     table, recording = outcomes(*DISTURBANCES[disturbance])
     assert_stopped(recording, disturbance, manner)
-    assert_same(table, alone, manner)
+    assert_same(table, alone, disturbance, manner)
+
+
+@pytest.mark.parametrize("row", sorted(CUT_BY_FIRST_SIGNAL))
+def test_a_busy_thread_and_its_first_ignored_signal(outcomes, alone, row):
+    """Counts, as expected failures, the rows whose result the test above leaves out."""
+    found, expected = outcomes(*DISTURBANCES["SIGCHLD"])[0]["busy"][row], alone["busy"][row]
+    if found != expected:
+        pytest.xfail(f"the kernel ends it: {found['result']}, not {expected['result']}")

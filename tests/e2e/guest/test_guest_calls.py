@@ -11,10 +11,14 @@ from syscall_table import (
     unavailable,
 )
 
+BUSY_STEP = 8  # Each busy caller costs a hundred times the stops of a quiet one.
+
 
 def run_table(machine, word, *options):
     arguments = " ".join(map(str, options))
-    script = f"mkdir calls; cd calls; sh /disturb.sh {word} evprof syscalls {arguments}"
+    script = (
+        f"mkdir calls; cd calls; sh /disturb.sh {word} evprof syscalls -b {BUSY_STEP} {arguments}"
+    )
     tidy = "status=$?; mv evprof.evp ..; cd ..; rm -r calls; exit $status"
     return parse(machine.run("sh", "-c", f"{script}; {tidy}").stdout)
 
@@ -40,4 +44,4 @@ def test_no_call_is_disturbed(guest, alone, disturbance):
     recording = guest.fetch()
     for manner in MANNERS:
         assert_stopped(recording, disturbance, manner)
-    assert_same(table, alone, *MANNERS)
+    assert_same(table, alone, disturbance, *MANNERS)
