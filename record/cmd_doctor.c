@@ -33,7 +33,7 @@ static int examine(const struct settings *settings, const char *argument, struct
 	if (argument)
 		return ep_fail(err, EP_ERR_USAGE, 0, "see 'evprof doctor --help'",
 			       "unexpected argument '%s'", argument);
-	if (ep_output_open(&out, NULL, 0, err) < 0)
+	if (ep_output_open(&out, &(struct ep_output_options){ 0 }, err) < 0)
 		return -1;
 	EP_CLEANUP(ep_checks_free) ep_checks checks = ep_checks_run(&ep_this_system);
 	if (settings->format == FORMAT_JSON)

@@ -44,7 +44,7 @@ static int list(const struct settings *settings, char *const *patterns, struct e
 	EP_CLEANUP(ep_event_list_free) struct ep_event_list listing = { 0 };
 	struct ep_output out;
 	if (ep_event_list_make(&listing, &ep_this_system, patterns, err) < 0 ||
-	    ep_output_open(&out, NULL, 0, err) < 0)
+	    ep_output_open(&out, &(struct ep_output_options){ 0 }, err) < 0)
 		return -1;
 	if (settings->format != FORMAT_NAMES)
 		ep_event_list_try(&listing, &ep_this_system);

@@ -91,18 +91,16 @@ static int take_arguments(struct settings *settings, char *const *words, struct 
 }
 
 static int print(const struct ep_profile *profile, struct ep_annotator *annotator,
-		 struct settings *settings, struct ep_error *err)
+		 struct settings *settings, struct ep_printout *out, struct ep_error *err)
 {
-	EP_CLEANUP(ep_printout_discard) struct ep_printout out = { 0 };
 	if (ep_annotations_check(profile, annotator, &settings->request, err) < 0) {
 		ep_profile_conclude(profile, &settings->inputs); /* Its warnings may say why. */
 		return -1;
 	}
-	if (ep_printout_open(&out, settings->output, &settings->inputs, err) < 0)
-		return -1;
-	settings->request.style.terminal = out.terminal;
-	ep_annotations_print(profile, annotator, &settings->request, out.output.stream);
-	return ep_printout_commit(&out, err);
+	ep_printout_begin(out);
+	settings->request.style.terminal = out->terminal;
+	ep_annotations_print(profile, annotator, &settings->request, out->output.stream);
+	return ep_printout_commit(out, err);
 }
 
 int main(int argc, char **argv)
@@ -115,13 +113,15 @@ int main(int argc, char **argv)
 	struct ep_error err;
 	struct ep_profile profile = { 0 };
 	struct ep_annotator *annotator = NULL;
+	EP_CLEANUP(ep_printout_discard) struct ep_printout out = { 0 };
 	int chosen = ep_format_by_extension(&settings.format, settings.output, FORMATS, &err);
 	settings.request.format = settings.format;
 	if (chosen == 0 && take_arguments(&settings, argv + first, &err) == 0 &&
+	    ep_inputs_open_output(&settings.inputs, &out.output, settings.output, &err) == 0 &&
 	    ep_profile_load(&profile, &settings.inputs,
 			    &(struct ep_profile_options){ .lines = true }, &err) == 0)
 		annotator = ep_annotator_new(&profile, &settings.annotate);
-	int status = annotator && print(&profile, annotator, &settings, &err) == 0
+	int status = annotator && print(&profile, annotator, &settings, &out, &err) == 0
 			     ? ep_profile_conclude(&profile, &settings.inputs)
 			     : ep_command_fail(&command, &err);
 	ep_annotator_free(annotator);

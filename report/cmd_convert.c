@@ -1,5 +1,3 @@
-#include <signal.h>
-
 #include "format/json.h"
 #include "lib/profile/labels.h"
 #include "report/cli/conversion.h"
@@ -66,7 +64,6 @@ int main(int argc, char **argv)
 	struct ep_conversion conversion = { 0 };
 	int first = ep_command_parse(&command, argc, argv, &conversion);
 	ep_json_init();
-	signal(SIGXFSZ, SIG_IGN); /* Fail with a message, and leave no temporary file. */
 
 	struct ep_error err;
 	int status = ep_inputs_choose(&conversion.inputs, argv + first, true, &err);

@@ -15,6 +15,7 @@ struct settings {
 	struct ep_diff_options diff;
 	struct ep_diff_view_options view;
 	const char *output;
+	struct ep_output out;
 };
 
 #define AT(member) offsetof(struct settings, member)
@@ -108,6 +109,16 @@ static void repeat_side_options(ep_string_vec *words, char **argv)
 	ep_vec_push(words, NULL);
 }
 
+static int open_output(struct settings *settings, struct ep_error *err)
+{
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec inputs = { 0 };
+	for (int side = 0; side < EP_SIDES; side++)
+		ep_vec_for(path, &settings->paths[side])
+			ep_vec_push(&inputs, ep_strdup(*path));
+	return ep_output_open(&settings->out,
+			      &(struct ep_output_options){ settings->output, &inputs }, err);
+}
+
 static int load(struct settings *settings, struct ep_profile profiles[EP_SIDES],
 		struct ep_error *err)
 {
@@ -120,8 +131,7 @@ static int load(struct settings *settings, struct ep_profile profiles[EP_SIDES],
 		settings->costs[side] =
 			(struct ep_run_costs){ &settings->keys, settings->diff.normalize };
 		loading.context = &settings->costs[side];
-		if (ep_inputs_check_output(&settings->inputs, settings->output, err) < 0 ||
-		    ep_profile_load(&profiles[side], &settings->inputs, &loading, err) < 0)
+		if (ep_profile_load(&profiles[side], &settings->inputs, &loading, err) < 0)
 			status = -1;
 		settings->inputs.paths = (ep_string_vec){ 0 };
 	}
@@ -142,17 +152,15 @@ static int print(const struct ep_comparison *comparison, struct settings *settin
 	if (!comparison->events.count && settings->view.format == EP_DIFF_FORMAT_SVG)
 		return ep_fail(err, EP_ERR_FORMAT, 0, "use another format",
 			       "there are no samples to draw a flame graph from");
-	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
-	if (ep_output_open(&out, settings->output, 0666, err) < 0)
-		return -1;
-	settings->view.terminal = ep_terminal_of(out.stream);
+	FILE *out = settings->out.stream;
+	settings->view.terminal = ep_terminal_of(out);
 	settings->view.notes = &settings->inputs.notes;
-	pid_t pager = out.stream == stdout && settings->view.format == EP_DIFF_FORMAT_TEXT
+	pid_t pager = out == stdout && settings->view.format == EP_DIFF_FORMAT_TEXT
 			      ? ep_pager_start()
 			      : 0;
-	views[settings->view.format](comparison, &settings->view, out.stream);
+	views[settings->view.format](comparison, &settings->view, out);
 	ep_pager_wait(pager);
-	return ep_output_commit(&out, err);
+	return ep_output_commit(&settings->out, err);
 }
 
 /* Returns the exit status, or -1. */
@@ -194,13 +202,14 @@ int main(int argc, char **argv)
 	bool failed = ep_format_by_extension(&settings.view.format, settings.output,
 					     EP_DIFF_FORMATS, &err) < 0 ||
 		      choose_files(&settings, words.items + first, &err) < 0 ||
-		      load(&settings, profiles, &err) < 0;
+		      open_output(&settings, &err) < 0 || load(&settings, profiles, &err) < 0;
 	int status = failed ? -1 : compare(&settings, profiles, &err);
 	for (int side = 0; side < EP_SIDES; side++) {
 		ep_profile_free(&profiles[side]);
 		ep_run_costs_free(&settings.costs[side]);
 		ep_string_vec_free(&settings.paths[side]);
 	}
+	ep_output_discard(&settings.out);
 	ep_function_keys_free(&settings.keys);
 	ep_inputs_free(&settings.inputs);
 	return status < 0 ? ep_command_fail(&command, &err) : status;

@@ -38,7 +38,7 @@ static int print(const struct ep_profile *profile, const struct settings *settin
 {
 	struct ep_output out;
 	struct ep_terminal terminal = ep_terminal_of(stdout);
-	if (ep_output_open(&out, NULL, 0, err) < 0)
+	if (ep_inputs_open_output(&settings->inputs, &out, NULL, err) < 0)
 		return -1;
 	if (settings->format == FORMAT_JSON)
 		ep_json_print(ep_facts_json(profile), out.stream);

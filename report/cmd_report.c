@@ -194,9 +194,9 @@ static int run(struct settings *settings, char **arguments, struct ep_error *err
 {
 	struct ep_request *request = &settings->request;
 	arguments = take_graph_value(request, arguments);
-	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
+	EP_CLEANUP(ep_printout_discard) struct ep_printout out = { 0 };
 	if (ep_inputs_choose(&settings->inputs, arguments, !settings->stats, err) < 0 ||
-	    ep_inputs_check_output(&settings->inputs, request->output, err) < 0 ||
+	    ep_inputs_open_output(&settings->inputs, &out.output, request->output, err) < 0 ||
 	    ep_request_complete(request, err) < 0)
 		return -1;
 	request->view.has_time_range = settings->inputs.filter.times.count;
@@ -205,11 +205,9 @@ static int run(struct settings *settings, char **arguments, struct ep_error *err
 	if (settings->live.follow)
 		return follow(settings, err);
 	if (settings->dump)
-		return ep_dump_records(&settings->inputs, request->output, err);
-	if (ep_output_open(&out, request->output, 0666, err) < 0)
-		return -1;
-	int status = report(settings, out.stream, err);
-	return status < 0 || ep_output_commit(&out, err) < 0 ? -1 : status;
+		return ep_dump_records(&settings->inputs, &out, err);
+	int status = report(settings, out.output.stream, err);
+	return status < 0 || ep_printout_commit(&out, err) < 0 ? -1 : status;
 }
 
 int main(int argc, char **argv)

@@ -77,13 +77,14 @@ static const struct ep_command command = {
 
 static int print(struct settings *settings, char *const *arguments, struct ep_error *err)
 {
+	EP_CLEANUP(ep_printout_discard) struct ep_printout out = { 0 };
 	if (ep_inputs_choose(&settings->inputs, arguments, false, err) < 0 ||
-	    ep_inputs_check_output(&settings->inputs, settings->output, err) < 0 ||
+	    ep_inputs_open_output(&settings->inputs, &out.output, settings->output, err) < 0 ||
 	    ep_format_by_extension(&(int){ EP_FORMAT_UNSET }, settings->output, "text", err) < 0)
 		return -1;
 	if (settings->dump)
-		return ep_dump_records(&settings->inputs, settings->output, err);
-	return ep_script_print(&settings->inputs, &settings->listing, settings->output, err);
+		return ep_dump_records(&settings->inputs, &out, err);
+	return ep_script_print(&settings->inputs, &settings->listing, &out, err);
 }
 
 int main(int argc, char **argv)

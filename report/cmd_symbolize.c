@@ -1,4 +1,3 @@
-#include <signal.h>
 #include <sys/stat.h>
 
 #include "format/evp/copy.h"
@@ -139,7 +138,6 @@ int main(int argc, char **argv)
 {
 	struct settings settings = { .conversion.inputs.symbols.debuginfod = true };
 	int first = ep_command_parse(&command, argc, argv, &settings);
-	signal(SIGXFSZ, SIG_IGN); /* Fail with a message, and leave no temporary file. */
 	struct ep_error err;
 	int status = symbolize(&settings, argv + first, &err);
 	ep_inputs_free(&settings.conversion.inputs);

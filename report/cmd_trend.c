@@ -71,10 +71,9 @@ static int check(struct settings *settings, char **arguments, struct ep_error *e
 		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "there are no recordings to follow");
 	if (settings->trend.strict && settings->trend.fail_above < 0)
 		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "--strict needs --fail-above");
-	if (ep_format_by_extension(&settings->format, settings->output, FORMATS, err) < 0 ||
-	    ep_inputs_choose(&settings->inputs, arguments, true, err) < 0)
+	if (ep_format_by_extension(&settings->format, settings->output, FORMATS, err) < 0)
 		return -1;
-	return ep_inputs_check_output(&settings->inputs, settings->output, err);
+	return ep_inputs_choose(&settings->inputs, arguments, true, err);
 }
 
 /* Returns the exit status, or -1. */
@@ -82,9 +81,9 @@ static int run(struct settings *settings, struct ep_error *err)
 {
 	EP_CLEANUP(ep_trend_free) struct ep_trend trend = { 0 };
 	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
-	if (ep_history_load(&settings->history, &settings->inputs, err) < 0 ||
-	    ep_trend_find(&trend, &settings->history, &settings->trend, err) < 0 ||
-	    ep_output_open(&out, settings->output, 0666, err) < 0)
+	if (ep_inputs_open_output(&settings->inputs, &out, settings->output, err) < 0 ||
+	    ep_history_load(&settings->history, &settings->inputs, err) < 0 ||
+	    ep_trend_find(&trend, &settings->history, &settings->trend, err) < 0)
 		return -1;
 	views[settings->format](&trend, out.stream);
 	if (ep_output_commit(&out, err) < 0)

@@ -66,7 +66,7 @@ static int verify(struct settings *settings, char **arguments, struct ep_error *
 	    ep_profile_load(&profile, &settings->inputs,
 			    &(struct ep_profile_options){ .all_fields = true, .as_recorded = true },
 			    err) < 0 ||
-	    ep_output_open(&out, NULL, 0, err) < 0)
+	    ep_inputs_open_output(&settings->inputs, &out, NULL, err) < 0)
 		return -1;
 	ep_notes_print(&settings->inputs.notes);
 	bool passed = ep_verify_print(&profile, &settings->gates, settings->format == FORMAT_JSON,

@@ -185,7 +185,7 @@ static int add_through_copy(struct merging *m, struct ep_export job, struct ep_e
 			       "cannot make a temporary file");
 	EP_AUTO_FREE char *path = ep_format("/proc/self/fd/%d", fd);
 	const char *name = job.out_name;
-	job.out_name = "a temporary file";
+	job.out_name = EP_TEMPORARY_NAME;
 	job.level = 1;
 	if (ep_evp_copy_to(&job, fd, err) < 0)
 		return -1;

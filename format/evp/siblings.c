@@ -23,13 +23,9 @@ static char *plain_name(const ep_string_vec *given)
 			  ending && is_stamp(ending) ? (size_t)(ending - path) : strlen(path));
 }
 
-static void list_candidates(ep_string_vec *paths, const ep_string_vec *given, uint64_t series)
+void ep_list_stamped_files(ep_string_vec *paths, const char *plain)
 {
-	ep_vec_for(path, given)
-		ep_vec_push(paths, ep_strdup(*path));
-	if (!series)
-		return;
-	const char *plain = *ep_vec_push(paths, plain_name(given)), *name = ep_basename(plain);
+	const char *name = ep_basename(plain);
 	EP_AUTO_FREE char *directory = ep_format("%.*s.", (int)(name - plain), plain);
 	DIR *listing = opendir(directory);
 	for (const struct dirent *entry; listing && (entry = readdir(listing));)
@@ -37,6 +33,16 @@ static void list_candidates(ep_string_vec *paths, const ep_string_vec *given, ui
 			ep_vec_push(paths, ep_format("%s%s", plain, entry->d_name + strlen(name)));
 	if (listing)
 		closedir(listing);
+}
+
+static void list_candidates(ep_string_vec *paths, const ep_string_vec *given, uint64_t series)
+{
+	ep_vec_for(path, given)
+		ep_vec_push(paths, ep_strdup(*path));
+	if (!series)
+		return;
+	const char *plain = *ep_vec_push(paths, plain_name(given));
+	ep_list_stamped_files(paths, plain);
 }
 
 /* 0 unless it is of the series. */

@@ -2,6 +2,8 @@
 #pragma once
 #include "lib/base/buffer.h"
 
+/* Appends the paths that are this one with a recorder's time stamp after it, in no order. */
+void ep_list_stamped_files(ep_string_vec *paths, const char *plain);
 /* Of the files that were given, and those that the recorder names alike, opens the first that is of
  * this series and starts after that time. Series 0 takes only the given ones. Returns -1 if there
  * is none. `expected` is that file's likely start, which saves a search. */

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -31,6 +32,36 @@ static bool is_regular(const struct stat *status, bool follow)
 	return false;
 }
 
+/* Global, as files are opened far from any command, and from several threads. */
+static struct stat watched_file;
+static atomic_bool read_watched_file, read_private_file;
+
+void ep_reads_watch(const struct stat *file)
+{
+	watched_file = *file;
+	read_watched_file = read_private_file = false;
+}
+
+struct ep_reads ep_reads_so_far(void)
+{
+	return (struct ep_reads){ read_watched_file, read_private_file };
+}
+
+static void note_read(const struct stat *file)
+{
+	if (ep_is_same_file(file, &watched_file))
+		read_watched_file = true;
+	if (!(file->st_mode & S_IROTH) && file->st_size) /* Those of /proc have no size. */
+		read_private_file = true;
+}
+
+mode_t ep_mode_for_group(const struct stat *file, gid_t group)
+{
+	mode_t for_all = file->st_mode >> 3 & file->st_mode & S_IRWXO;
+	return file->st_gid == group ? file->st_mode & 0777
+				     : (file->st_mode & S_IRWXU) | for_all << 3 | for_all;
+}
+
 int ep_open_regular(int dir_fd, const char *path, int flags)
 {
 	struct stat status;
@@ -42,6 +73,8 @@ int ep_open_regular(int dir_fd, const char *path, int flags)
 	int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | flags);
 	if (fd >= 0 && (fstat(fd, &status) < 0 || !is_regular(&status, follow)))
 		ep_close(&fd);
+	if (fd >= 0)
+		note_read(&status);
 	return fd;
 }
 
@@ -100,6 +133,31 @@ long ep_read_number(long fallback, const char *path_format, ...)
 	char *end = line;
 	long number = line ? strtol(line, &end, 10) : 0;
 	return end == line ? fallback : number;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+int ep_list_directory(ep_string_vec *names, const char *path_format, ...)
+{
+	char path[PATH_MAX];
+	va_list arguments;
+	va_start(arguments, path_format);
+	vsnprintf(path, sizeof(path), path_format, arguments);
+	va_end(arguments);
+
+	struct dirent **entries;
+	int count = scandir(path, &entries, is_visible, versionsort);
+	if (count < 0)
+		return -1;
+	for (int i = 0; i < count; i++) {
+		ep_vec_push(names, ep_strdup(entries[i]->d_name));
+		free(entries[i]);
+	}
+	free(entries);
+	return 0;
 }
 
 ssize_t ep_pread_full(int fd, void *bytes, size_t size, uint64_t offset)

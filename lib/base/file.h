@@ -1,8 +1,8 @@
 /* Descriptors and small files. These fail as system calls do: -1 or NULL, with errno set. */
 #pragma once
-#include <sys/types.h>
+#include <sys/stat.h>
 
-#include "lib/base/alloc.h"
+#include "lib/base/vec.h"
 
 /* Closes *fd unless it is negative, and sets it to -1. Keeps errno. For files that were written,
  * call close() and check it. */
@@ -12,6 +12,24 @@ void ep_close(int *fd);
 /* Opens for reading only if it is a regular file (else EINVAL), so that a path from a recording
  * can neither block on a FIFO nor wake a device. flags may add O_NOFOLLOW. */
 int ep_open_regular(int dir_fd, const char *path, int flags);
+
+/* What ep_open_regular() has opened since the watch began. An output learns its inputs from it. */
+struct ep_reads {
+	bool has_watched_file;
+	bool has_private_file; /* One that not everybody may read. */
+};
+
+/* Call it while no other thread opens files. */
+void ep_reads_watch(const struct stat *file);
+struct ep_reads ep_reads_so_far(void);
+
+static inline bool ep_is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* The permissions that give nobody more than the file's do, on another file of this group. */
+mode_t ep_mode_for_group(const struct stat *file, gid_t group);
 
 /* A new file in TMPDIR that has no name, so it goes when it is closed. */
 int ep_open_temporary(void);
@@ -23,6 +41,9 @@ char *ep_read_file(const char *path, size_t max_size, size_t *size);
 char *ep_read_line(const char *path_format, ...) EP_PRINTF(1);
 /* The number in such a file, or fallback. */
 long ep_read_number(long fallback, const char *path_format, ...) EP_PRINTF(2);
+
+/* Appends a directory's names, but not the hidden ones, in version order. */
+int ep_list_directory(ep_string_vec *names, const char *path_format, ...) EP_PRINTF(2);
 
 /* Reads until size bytes or the end of the file, and returns how many. */
 ssize_t ep_pread_full(int fd, void *bytes, size_t size, uint64_t offset);

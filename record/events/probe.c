@@ -13,7 +13,7 @@
 #include "lib/base/text.h"
 #include "lib/symbol/search/function_offset.h"
 #include "record/events/suggest.h"
-#include "record/process/procfs.h"
+#include "record/events/tracefs.h"
 
 #define GROUP "evprof"
 #define MAX_KALLSYMS_SIZE (256 * EP_MIB)
@@ -85,7 +85,7 @@ struct ep_function_probe *ep_function_probe_new(const ep_pmu_vec *pmus, const ch
 {
 	struct ep_function_probe *probe = ep_new(struct ep_function_probe);
 	*probe = (struct ep_function_probe){ path ? ep_strdup(path) : NULL, ep_strdup(function),
-					     .tracefs_fd = -1 };
+					     .tracefs_fd = -1, .lock_fd = -1 };
 	if (describe(probe, pmus, attr, err) == 0)
 		return probe;
 	ep_function_probe_free(probe);
@@ -101,23 +101,70 @@ static int mount_tracefs(void)
 	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
 }
 
-static int tell_tracefs(const struct ep_function_probe *probe, const char *command)
+static int open_list(int tracefs_fd, const char *kind, int flags)
 {
-	EP_AUTO_FREE char *list = ep_format("%s_events", kind_of(probe));
-	EP_AUTO_CLOSE int fd = openat(probe->tracefs_fd, list, O_WRONLY | O_APPEND | O_CLOEXEC);
+	EP_AUTO_FREE char *list = ep_format("%s_events", kind);
+	return openat(tracefs_fd, list, flags | O_CLOEXEC);
+}
+
+static int tell_tracefs(int tracefs_fd, const char *kind, const char *command)
+{
+	EP_AUTO_CLOSE int fd = open_list(tracefs_fd, kind, O_WRONLY | O_APPEND);
 	return fd < 0 || write(fd, command, strlen(command)) < 0 ? -1 : 0;
+}
+
+/* A recorder locks the byte of the list whose offset ends its probe's name. Unlike a process ID,
+ * that tells across containers whether the recorder still runs. */
+static struct flock lock_for(uint64_t stamp, short type)
+{
+	return (struct flock){ .l_type = type, .l_start = (off_t)stamp, .l_len = 1 };
+}
+
+static void remove_abandoned(int tracefs_fd, const char *kind)
+{
+	EP_AUTO_CLOSE int fd = open_list(tracefs_fd, kind, O_RDONLY);
+	EP_AUTO_FREE char *list = ep_read_line("/proc/self/fd/%d", fd);
+	for (char *rest = list, *line; (line = strsep(&rest, "\n"));) {
+		char *name = strsep(&line, " "), *stamp = strrchr(name, '_');
+		if (!stamp || !ep_starts_with(name, "p:" GROUP "/p"))
+			continue;
+		struct flock lock = lock_for(strtoull(stamp + 1, NULL, 16), F_WRLCK);
+		name[0] = '-';
+		if (fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK)
+			tell_tracefs(tracefs_fd, kind, name);
+	}
+}
+
+static void remove_all_abandoned(int tracefs_fd)
+{
+	if (faccessat(tracefs_fd, "events/" GROUP, F_OK, 0) < 0)
+		return;
+	remove_abandoned(tracefs_fd, "uprobe");
+	remove_abandoned(tracefs_fd, "kprobe");
+}
+
+void ep_function_probes_tidy(void)
+{
+	EP_AUTO_CLOSE int tracefs_fd = open(EP_USUAL_TRACEFS, O_PATH | O_CLOEXEC);
+	remove_all_abandoned(tracefs_fd);
 }
 
 static int define_tracepoint(struct ep_function_probe *probe)
 {
-	snprintf(probe->name, sizeof(probe->name), GROUP "/p%d_%" PRIx64, getpid(), ep_now_ns());
+	remove_all_abandoned(probe->tracefs_fd);
+	uint64_t stamp = ep_now_ns();
+	struct flock lock = lock_for(stamp, F_RDLCK);
+	probe->lock_fd = open_list(probe->tracefs_fd, kind_of(probe), O_RDONLY);
+	if (probe->lock_fd < 0 || fcntl(probe->lock_fd, F_OFD_SETLK, &lock) < 0)
+		return -1;
+	snprintf(probe->name, sizeof(probe->name), GROUP "/p%d_%" PRIx64, getpid(), stamp);
 	/* By descriptor, as a definition cannot hold a path with spaces. */
 	EP_AUTO_CLOSE int file = probe->path ? open(probe->path, O_PATH | O_CLOEXEC) : -1;
 	EP_AUTO_FREE char *command = probe->path
 					     ? ep_format("p:%s /proc/self/fd/%d:0x%" PRIx64,
 							 probe->name, file, probe->offset)
 					     : ep_format("p:%s %s", probe->name, probe->function);
-	return tell_tracefs(probe, command);
+	return tell_tracefs(probe->tracefs_fd, kind_of(probe), command);
 }
 
 int ep_function_probe_make_inheritable(struct ep_function_probe *probe,
@@ -144,8 +191,9 @@ int ep_function_probe_make_inheritable(struct ep_function_probe *probe,
 void ep_function_probe_free(struct ep_function_probe *probe)
 {
 	EP_AUTO_FREE char *removal = ep_format("-:%s", probe->name);
-	if (probe->tracefs_fd >= 0)
-		tell_tracefs(probe, removal);
+	if (*probe->name)
+		tell_tracefs(probe->tracefs_fd, kind_of(probe), removal);
+	ep_close(&probe->lock_fd);
 	ep_close(&probe->tracefs_fd);
 	free(probe->path);
 	free(probe->function);

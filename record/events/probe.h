@@ -7,7 +7,8 @@ struct ep_function_probe {
 	char *function;	 /* As typed. */
 	uint64_t offset; /* In the file. */
 	int tracefs_fd;	 /* While it is a tracepoint; else -1. */
-	char name[40];	 /* Of that tracepoint. */
+	int lock_fd;	 /* Shows that it is in use; or -1. */
+	char name[40];	 /* Of the tracepoint. */
 };
 
 /* Finds the function, and makes the attr that of the probe PMU. The probe must outlive the event.
@@ -20,5 +21,8 @@ struct ep_function_probe *ep_function_probe_new(const ep_pmu_vec *pmus, const ch
  * through a private mount of tracefs. */
 int ep_function_probe_make_inheritable(struct ep_function_probe *probe,
 				       struct perf_event_attr *attr, struct ep_error *err);
+/* Removes the tracepoints that killed recorders have left, if tracefs is mounted and may be
+ * written. Defining one does so in any case. */
+void ep_function_probes_tidy(void);
 /* Close its events first. */
 void ep_function_probe_free(struct ep_function_probe *probe);

@@ -9,7 +9,6 @@
 #include "lib/base/text.h"
 #include "record/process/procfs.h"
 
-#define USUAL_MOUNT "/sys/kernel/tracing"
 #define ACCESS_REMEDY "run as root, or let your group read tracefs (its gid= and mode= options)"
 
 char *ep_tracefs_find(const struct ep_system *system, struct ep_error *err)
@@ -26,7 +25,7 @@ char *ep_tracefs_find(const struct ep_system *system, struct ep_error *err)
 			"cannot read the tracepoints in %s", directory);
 	else
 		ep_fail(err, EP_ERR_NOT_FOUND, 0,
-			"run 'sudo mount -t tracefs nodev " USUAL_MOUNT "'",
+			"run 'sudo mount -t tracefs nodev " EP_USUAL_TRACEFS "'",
 			"tracepoints need tracefs, which is not mounted");
 	return NULL;
 }

@@ -3,6 +3,8 @@
 #include "lib/event/evlist.h"
 #include "record/events/system.h"
 
+#define EP_USUAL_TRACEFS "/sys/kernel/tracing"
+
 /* The directory of the systems, which the caller frees. NULL, with the cause and the remedy, if
  * tracefs is not mounted or may not be read. */
 char *ep_tracefs_find(const struct ep_system *system, struct ep_error *err);

@@ -1,9 +1,7 @@
 #include "record/process/procfs.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,31 +10,6 @@
 #include "lib/base/file.h"
 
 #define MAX_MAPS_SIZE (256 * EP_MIB)
-
-static int is_visible(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.';
-}
-
-int ep_list_directory(ep_string_vec *names, const char *path_format, ...)
-{
-	char path[PATH_MAX];
-	va_list arguments;
-	va_start(arguments, path_format);
-	vsnprintf(path, sizeof(path), path_format, arguments);
-	va_end(arguments);
-
-	struct dirent **entries;
-	int count = scandir(path, &entries, is_visible, versionsort);
-	if (count < 0)
-		return -1;
-	for (int i = 0; i < count; i++) {
-		ep_vec_push(names, ep_strdup(entries[i]->d_name));
-		free(entries[i]);
-	}
-	free(entries);
-	return 0;
-}
 
 const char *ep_status_value(const char *status, const char *key)
 {

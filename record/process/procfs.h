@@ -8,8 +8,6 @@ struct ep_thread_id {
 	pid_t pid, tid;
 };
 
-/* Appends a directory's names, but not the hidden ones, in version order. Fails with errno set. */
-int ep_list_directory(ep_string_vec *names, const char *path_format, ...) EP_PRINTF(2);
 /* What follows "KEY:" in the text of a /proc status file, which may be NULL. NULL if absent. */
 const char *ep_status_value(const char *status, const char *key);
 /* The first number on that line of /proc/TID/status, or -1. */

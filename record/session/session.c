@@ -7,6 +7,7 @@
 #include "lib/base/file.h"
 #include "lib/base/number.h"
 #include "lib/profile/labels.h"
+#include "record/events/probe.h"
 #include "record/process/environment.h"
 #include "record/process/priority.h"
 #include "record/session/children.h"
@@ -170,8 +171,11 @@ static int start_run(struct session *s, const struct ep_watch *watch, struct ep_
 	if (ep_watch_begin(watch, err) < 0)
 		return EP_EXIT_OWN_FAILURE;
 	int status = s->workload.pid ? ep_workload_start(&s->workload, err) : 0;
+	const struct ep_file_options *files = &s->settings->store.files;
 	struct ep_error trouble;
-	if (!status && !s->runs++ && ep_destination_place(&s->destination, &trouble) < 0)
+	if (!status && !s->runs++ &&
+	    ep_destination_place_first(&s->destination, files->switches, files->max_files,
+				       &trouble) < 0)
 		say_failure(s, &trouble);
 	return status;
 }
@@ -334,9 +338,10 @@ int ep_record(const struct ep_record_settings *settings, const struct ep_inherit
 	struct session s = { .settings = settings, .inherited = inherited, .signals.fd = -1 };
 	/* A FIFO waits for its reader, so it is opened while Ctrl-C still ends the program. */
 	if (add_sources(&s, err) < 0 ||
-	    ep_destination_open(&s.destination, settings->output, err) < 0 ||
+	    ep_destination_open(&s.destination, settings->output, settings->command, err) < 0 ||
 	    ep_signals_open(&s.signals, inherited, err) < 0)
 		return EP_EXIT_OWN_FAILURE;
+	ep_function_probes_tidy();
 	if (settings->command)
 		ep_environment_prepare(&s.environment, settings->runtimes, settings->command,
 				       &s.notes);

@@ -245,8 +245,7 @@ static const char *conflict_in(const struct ep_record_settings *settings)
 		return "--repeat needs a command";
 	if (settings->repeat > 1 && store->files.switches)
 		return "--repeat keeps its runs in one file, so it cannot go with --switch-output";
-	if (store->files.switches &&
-	    (strcmp(settings->output, "-") == 0 || ep_path_is_stream(settings->output)))
+	if (store->files.switches && ep_path_is_stream(settings->output))
 		return "--switch-output needs a file to write to, and not a pipe or a device";
 	return NULL;
 }

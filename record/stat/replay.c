@@ -7,7 +7,9 @@ static int print(const struct ep_stat_settings *settings, struct ep_reader *read
 {
 	const char *name = strcmp(settings->file, "-") == 0 ? "standard input" : settings->file;
 	EP_CLEANUP(ep_output_discard) struct ep_output output = { 0 };
-	if (ep_stat_output_open(&output, settings, err) < 0 ||
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec inputs = { 0 };
+	ep_vec_push(&inputs, ep_strdup(settings->file));
+	if (ep_stat_output_open(&output, settings, &inputs, err) < 0 ||
 	    ep_counts_report(reader, name, &settings->counts, ep_stat_output_stream(&output), err) <
 		    0 ||
 	    ep_stat_output_commit(&output, err) < 0)

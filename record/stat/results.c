@@ -1,32 +1,20 @@
 #include "record/stat/results.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 /* A log is written in place, so that it can be followed, and survives a kill. */
 static bool is_log(const struct ep_stat_settings *settings)
 {
 	return settings->output && (settings->append || settings->interval_ns) &&
-	       strcmp(settings->output, "-") != 0 && !ep_path_is_stream(settings->output);
+	       !ep_path_is_stream(settings->output);
 }
 
 int ep_stat_output_open(struct ep_output *output, const struct ep_stat_settings *settings,
-			struct ep_error *err)
+			const ep_string_vec *inputs, struct ep_error *err)
 {
-	const char *path = settings->output;
-	if (!is_log(settings))
-		return path ? ep_output_open(output, path, 0666, err) : 0;
-	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
-	if (fd < 0 && errno == ELOOP)
-		return ep_fail(err, EP_ERR_SYSTEM, 0, "name the file itself",
-			       "cannot write %s: it is a symbolic link", path);
-	if (fd < 0)
-		return ep_fail_write(err, path);
-	*output = (struct ep_output){ fdopen(fd, "a"), fd, path };
-	if (!output->stream)
-		ep_out_of_memory();
-	return 0;
+	struct ep_output_options options = { settings->output, inputs, settings->command,
+					     is_log(settings) ? EP_OUTPUT_LOG : EP_OUTPUT_WHOLE };
+	return settings->output ? ep_output_open(output, &options, err) : 0;
 }
 
 int ep_stat_output_commit(struct ep_output *output, struct ep_error *err)
@@ -41,9 +29,10 @@ int ep_stat_results_open(struct ep_stat_results *results, const struct ep_stat_s
 			 struct ep_error *err)
 {
 	*results = (struct ep_stat_results){ settings, header, evlist };
-	if (settings->file && ep_destination_open(&results->destination, settings->file, err) < 0)
+	if (settings->file &&
+	    ep_destination_open(&results->destination, settings->file, settings->command, err) < 0)
 		return -1;
-	return ep_stat_output_open(&results->output, settings, err);
+	return ep_stat_output_open(&results->output, settings, NULL, err);
 }
 
 static int begin(struct ep_stat_results *results, struct ep_error *err)

@@ -6,9 +6,9 @@
 #include "record/stat/settings.h"
 #include "record/store/output/destination.h"
 
-/* Stands for stderr if the settings name no output. */
+/* Stands for stderr if the settings name no output. inputs may be NULL. */
 int ep_stat_output_open(struct ep_output *output, const struct ep_stat_settings *settings,
-			struct ep_error *err);
+			const ep_string_vec *inputs, struct ep_error *err);
 static inline FILE *ep_stat_output_stream(const struct ep_output *output)
 {
 	return output->stream ?: stderr;

@@ -7,6 +7,7 @@
 #include "lib/base/number.h"
 #include "lib/profile/labels.h"
 #include "lib/stat/scope.h"
+#include "record/events/probe.h"
 #include "record/stat/choice.h"
 #include "record/stat/run.h"
 #include "record/store/output/host.h"
@@ -202,5 +203,6 @@ int ep_stat(const struct ep_stat_settings *settings, const struct ep_inherited_s
 				 ep_events_evlist(s.counters.events), err) < 0 ||
 	    ep_signals_open(&s.signals, inherited, err) < 0)
 		return EP_EXIT_OWN_FAILURE;
+	ep_function_probes_tidy();
 	return count_runs(&s, err);
 }

@@ -110,22 +110,16 @@ static void inherit_access(const struct ep_output *out)
 
 static int write_output(struct ep_conversion *c, struct ep_export job, struct ep_error *err)
 {
-	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
-	mode_t mode = c->format->traits & EP_EXPORT_RECORDING ? 0600 : 0666;
-	if (ep_output_open(&out, c->output, mode, err) < 0)
+	job.out = c->out->stream;
+	if (write_format(c, job, err) < 0 || ep_output_flush(c->out, err) < 0)
 		return -1;
-	job.out = out.stream;
-	if (write_format(c, job, err) < 0)
-		return -1;
-	if (fflush(out.stream) != 0 || ferror(out.stream))
-		return ep_fail_write(err, c->output);
-	if (out.temporary && ep_output_replaces_input(c->output, c->inputs.paths.items[0])) {
+	if (c->out->replaces_input) {
 		if (!(job.reader && keeps_everything(c, ep_reader_recording(job.reader))) &&
 		    keep_original(c->output, job.notes, err) < 0)
 			return -1;
-		inherit_access(&out);
+		inherit_access(c->out);
 	}
-	return ep_output_commit(&out, err);
+	return ep_output_commit(c->out, err);
 }
 
 static int check_kind(const struct ep_conversion *c, const struct ep_recording *recording,
@@ -210,11 +204,8 @@ static int merge(struct ep_conversion *c, struct ep_merged_file out, struct ep_e
 
 static int merge_to_output(struct ep_conversion *c, struct ep_error *err)
 {
-	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
-	if (ep_output_open(&out, c->output, 0600, err) < 0)
-		return -1;
-	int status = merge(c, (struct ep_merged_file){ out.fd, c->output, (int)c->level }, err);
-	return status < 0 || ep_output_commit(&out, err) < 0 ? -1 : status;
+	int status = merge(c, (struct ep_merged_file){ c->out->fd, c->output, (int)c->level }, err);
+	return status < 0 || ep_output_commit(c->out, err) < 0 ? -1 : status;
 }
 
 /* The formats that list samples take one reader, so they get the merged file's. */
@@ -224,7 +215,7 @@ static int merge_and_convert(struct ep_conversion *c, struct ep_error *err)
 	if (fd < 0)
 		return ep_fail(err, EP_ERR_SYSTEM, errno, "set TMPDIR to a directory with room",
 			       "cannot make a temporary file");
-	int status = merge(c, (struct ep_merged_file){ fd, "a temporary file", 1 }, err);
+	int status = merge(c, (struct ep_merged_file){ fd, EP_TEMPORARY_NAME, 1 }, err);
 	struct ep_conversion merged = *c;
 	merged.inputs = (struct ep_inputs){ .filter.interpreter_frames =
 						    c->inputs.filter.interpreter_frames };
@@ -243,11 +234,13 @@ int ep_convert(struct ep_conversion *c, struct ep_error *err)
 	if (choose_output(c, err) < 0)
 		return -1;
 	c->inputs.filter.interpreter_frames |= c->format->traits & EP_EXPORT_RECORDING;
-	/* A file can be rewritten in place, as its original is kept. A part of a folder cannot. */
-	struct stat input;
-	bool are_many = c->inputs.paths.count > 1;
-	if ((are_many || (stat(c->inputs.paths.items[0], &input) == 0 && S_ISDIR(input.st_mode))) &&
-	    ep_inputs_check_output(&c->inputs, c->output, err) < 0)
+	EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
+	c->out = &out;
+	/* What the result lacks is not lost, as the original is then kept. */
+	struct ep_output_options options = { c->output, &c->inputs.paths,
+					     .is_private = c->format->traits & EP_EXPORT_RECORDING,
+					     .may_replace_input = true };
+	if (ep_output_open(&out, &options, err) < 0)
 		return -1;
 	if (c->format->sort)
 		return convert_sums(c, err);

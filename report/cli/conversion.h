@@ -12,6 +12,7 @@ struct ep_conversion {
 	/* If set, this is called in place of the format's own. */
 	int (*write)(void *context, struct ep_export *job, struct ep_error *err);
 	void *write_context;
+	struct ep_output *out; /* While ep_convert() runs. */
 };
 
 /* Returns the exit status that the inputs' state calls for, or -1. */

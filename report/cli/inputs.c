@@ -1,10 +1,6 @@
 #include "report/cli/inputs.h"
 
-#include <fnmatch.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-#include "lib/base/text.h"
 
 const struct ep_option ep_input_option_table[] = {
 	{ 'i', "input", "FILE", ep_set_append, offsetof(struct ep_inputs, paths),
@@ -34,43 +30,10 @@ int ep_inputs_choose(struct ep_inputs *inputs, char *const *arguments, bool allo
 				 all[0].paths.items[0], all[1].paths.items[0]);
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
+int ep_inputs_open_output(const struct ep_inputs *inputs, struct ep_output *out, const char *path,
+			  struct ep_error *err)
 {
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-/* The parts of perf's directory are data, data.N and what is in kcore_dir. */
-static bool is_part_of(const char *path, const struct stat *directory)
-{
-	const char *name = ep_basename(path);
-	EP_AUTO_FREE char *beside = ep_format("%.*s.", (int)(name - path), path);
-	EP_AUTO_FREE char *above = ep_format("%s.", beside);
-	EP_AUTO_FREE char *kcore_dir = ep_format("%s/kcore_dir", above);
-	struct stat folder, parent, kcore;
-	if (stat(beside, &folder) < 0)
-		return false;
-	if (is_same_file(&folder, directory))
-		return strcmp(name, "data") == 0 || fnmatch("data.[0-9]*", name, 0) == 0;
-	return stat(above, &parent) == 0 && is_same_file(&parent, directory) &&
-	       stat(kcore_dir, &kcore) == 0 && is_same_file(&kcore, &folder);
-}
-
-bool ep_output_replaces_input(const char *output, const char *input)
-{
-	struct stat from, to;
-	if ((strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &from) : stat(input, &from)) < 0 ||
-	    lstat(output, &to) < 0 || !S_ISREG(to.st_mode))
-		return false;
-	return is_same_file(&from, &to) || is_part_of(output, &from);
-}
-
-int ep_inputs_check_output(const struct ep_inputs *inputs, const char *output, struct ep_error *err)
-{
-	ep_vec_for(path, &inputs->paths)
-		if (output && ep_output_replaces_input(output, *path))
-			return ep_fail(err, EP_ERR_USAGE, 0, "give -o another name",
-				       "writing to %s would replace the recording", output);
-	return 0;
+	return ep_output_open(out, &(struct ep_output_options){ path, &inputs->paths }, err);
 }
 
 static int say_state(const char *path, const struct ep_recording *recording)

@@ -2,6 +2,7 @@
 #pragma once
 #include "format/load.h"
 #include "lib/base/options.h"
+#include "lib/base/output.h"
 
 #define EP_DEFAULT_INPUT "evprof.evp"
 
@@ -12,11 +13,9 @@ extern const struct ep_option ep_input_option_table[], ep_filter_option_table[];
  * several recordings are allowed, also groups them. */
 int ep_inputs_choose(struct ep_inputs *inputs, char *const *arguments, bool allow_several,
 		     struct ep_error *err);
-/* Whether writing to the path would replace this input, or a file of it if it is a directory. */
-bool ep_output_replaces_input(const char *output, const char *input);
-/* Fails if that is so for any input. The path may be NULL. */
-int ep_inputs_check_output(const struct ep_inputs *inputs, const char *output,
-			   struct ep_error *err);
+/* ep_output_open() for a result of these inputs. The path may be NULL. */
+int ep_inputs_open_output(const struct ep_inputs *inputs, struct ep_output *out, const char *path,
+			  struct ep_error *err);
 
 /* Once the open recording has been read: prints the warnings, and a line if it is truncated or
  * damaged. Returns the exit status that this calls for. */

@@ -68,7 +68,8 @@ static int save(void *context, const char *path, struct ep_error *err)
 		return -1;
 	mark_complete((struct ep_recording *)ep_reader_recording(reader));
 	struct ep_export job = { .reader = reader, .catalog = &catalog, .out_name = path };
-	bool failed = ep_output_open(&out, path, 0600, err) < 0 ||
+	bool failed = ep_output_open(&out, &(struct ep_output_options){ path, .is_private = true },
+				     err) < 0 ||
 		      ep_evp_copy_to(&job, out.fd, err) < 0 || ep_output_commit(&out, err) < 0;
 	ep_reader_free(reader);
 	return failed ? -1 : 0;

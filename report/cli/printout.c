@@ -1,14 +1,9 @@
 #include "report/cli/printout.h"
 
-int ep_printout_open(struct ep_printout *out, const char *path, const struct ep_inputs *inputs,
-		     struct ep_error *err)
+void ep_printout_begin(struct ep_printout *out)
 {
-	if (ep_inputs_check_output(inputs, path, err) < 0 ||
-	    ep_output_open(&out->output, path, 0666, err) < 0)
-		return -1;
 	out->terminal = ep_terminal_of(out->output.stream);
 	out->pager = out->output.stream == stdout ? ep_pager_start() : 0;
-	return 0;
 }
 
 static void leave_pager(struct ep_printout *out)

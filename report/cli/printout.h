@@ -3,7 +3,6 @@
 #pragma once
 #include "lib/base/output.h"
 #include "lib/base/terminal.h"
-#include "report/cli/inputs.h"
 
 struct ep_printout {
 	struct ep_output output;
@@ -11,9 +10,8 @@ struct ep_printout {
 	pid_t pager;
 };
 
-/* path may be NULL. Refuses one of the inputs. */
-int ep_printout_open(struct ep_printout *out, const char *path, const struct ep_inputs *inputs,
-		     struct ep_error *err);
+/* Once `output` is open and there is something to print: starts the pager. */
+void ep_printout_begin(struct ep_printout *out);
 /* Waits for the user to leave the pager, so that warnings come after it. */
 int ep_printout_commit(struct ep_printout *out, struct ep_error *err);
 void ep_printout_discard(struct ep_printout *out); /* Accepts a zeroed or committed one. */

@@ -5,7 +5,6 @@
 #include "lib/base/text.h"
 #include "lib/event/attr.h"
 #include "lib/event/tracepoint.h"
-#include "report/cli/printout.h"
 #include "report/script/digits.h"
 #include "report/script/frame_text.h"
 #include "report/script/record_text.h"
@@ -229,7 +228,7 @@ static int dump_items(struct dump *dump, FILE *out, struct ep_error *err)
 	}
 }
 
-int ep_dump_records(struct ep_inputs *inputs, const char *output, struct ep_error *err)
+int ep_dump_records(struct ep_inputs *inputs, struct ep_printout *out, struct ep_error *err)
 {
 	if (ep_filter_is_set(&inputs->filter) || inputs->paths.count > 1)
 		return ep_fail(err, EP_ERR_USAGE, 0,
@@ -241,14 +240,14 @@ int ep_dump_records(struct ep_inputs *inputs, const char *output, struct ep_erro
 	ep_inputs_group(inputs);
 	dump.reader = ep_inputs_open(inputs, inputs->recordings.items, &dump.catalog,
 				     (struct ep_reader_options){ .unresolved = true }, err);
-	EP_CLEANUP(ep_printout_discard) struct ep_printout out = { 0 };
-	if (!dump.reader || ep_printout_open(&out, output, inputs, err) < 0)
+	if (!dump.reader)
 		return -1;
-	if (out.terminal.present)
+	ep_printout_begin(out);
+	if (out->terminal.present)
 		ep_progress_end(&inputs->progress);
 	dump.recording = ep_reader_recording(dump.reader);
 	put_events(&dump, path);
-	if (dump_items(&dump, out.output.stream, err) < 0 || ep_printout_commit(&out, err) < 0)
+	if (dump_items(&dump, out->output.stream, err) < 0 || ep_printout_commit(out, err) < 0)
 		return -1;
 	return ep_inputs_conclude(inputs);
 }

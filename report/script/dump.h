@@ -2,7 +2,8 @@
  */
 #pragma once
 #include "report/cli/inputs.h"
+#include "report/cli/printout.h"
 
-/* Dumps the only input to the file `output`, or if that is NULL to stdout. Returns
+/* Dumps the only input to the open output, and commits that. Returns
  * ep_inputs_conclude()'s status, or -1 with *err filled. */
-int ep_dump_records(struct ep_inputs *inputs, const char *output, struct ep_error *err);
+int ep_dump_records(struct ep_inputs *inputs, struct ep_printout *out, struct ep_error *err);

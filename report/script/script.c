@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "lib/base/text.h"
-#include "report/cli/printout.h"
 #include "report/script/digits.h"
 #include "report/script/draft.h"
 #include "report/script/record_text.h"
@@ -318,7 +317,7 @@ static void listing_free(struct listing *listing)
 }
 
 int ep_script_print(struct ep_inputs *inputs, const struct ep_script_options *options,
-		    const char *output, struct ep_error *err)
+		    struct ep_printout *out, struct ep_error *err)
 {
 	const char *path = inputs->paths.items[0];
 	EP_CLEANUP(listing_free) struct listing listing = { .options = options };
@@ -336,17 +335,15 @@ int ep_script_print(struct ep_inputs *inputs, const struct ep_script_options *op
 	if (listing.recording->header.counts_only)
 		return ep_fail(err, EP_ERR_FORMAT, 0, "'evprof stat report' shows them",
 			       "%s holds counts, and no samples", ep_input_name(path));
-	EP_CLEANUP(ep_printout_discard) struct ep_printout out = { 0 };
-	if (ep_printout_open(&out, output, inputs, err) < 0)
-		return -1;
-	if (out.terminal.present) /* The listing is its own sign of progress. */
+	ep_printout_begin(out);
+	if (out->terminal.present) /* The listing is its own sign of progress. */
 		ep_progress_end(&inputs->progress);
 	lay_out(&listing);
 	ep_note_absent_fields(&options->fields, listing.recording, &inputs->notes);
 	if (options->header)
 		put_header(&listing.draft.text, listing.recording);
-	if (list_items(&listing, inputs, out.output.stream, err) < 0 ||
-	    ep_printout_commit(&out, err) < 0)
+	if (list_items(&listing, inputs, out->output.stream, err) < 0 ||
+	    ep_printout_commit(out, err) < 0)
 		return -1;
 	return ep_inputs_conclude(inputs);
 }

@@ -1,6 +1,7 @@
 /* Prints a recording's samples in time order, in the layout of `perf script`. */
 #pragma once
 #include "report/cli/inputs.h"
+#include "report/cli/printout.h"
 #include "report/script/fields.h"
 
 /* Zero is the default. */
@@ -14,7 +15,7 @@ struct ep_script_options {
 	bool namespace_records, cgroup_records, bpf_records;
 };
 
-/* Lists the first input to the file `output`, or if that is NULL to stdout. Returns
+/* Lists the first input to the open output, and commits that. Returns
  * ep_inputs_conclude()'s status, or -1 with *err filled. */
 int ep_script_print(struct ep_inputs *inputs, const struct ep_script_options *options,
-		    const char *output, struct ep_error *err);
+		    struct ep_printout *out, struct ep_error *err);

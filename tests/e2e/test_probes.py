@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 from counting import counts
-from harness import as_nobody, evprof, need_perf_events, need_root, record, run, stacks
-from recording import running, with_tracefs
+from harness import EVPROF, as_nobody, evprof, need_perf_events, need_root, record, run, stacks
+from recording import await_start, recorder, until, running, with_tracefs
 
 PMUS = Path("/sys/bus/event_source/devices")
 
@@ -49,6 +49,21 @@ def test_nothing_stays_defined(calls):
     listing = (*with_tracefs(), "cat", "/sys/kernel/tracing/uprobe_events")
     assert "evprof/" in evprof("stat", "-e", f"uprobe:{calls}:main", *listing).stdout
     assert "evprof/" not in run(*listing).stdout
+
+
+@pytest.mark.parametrize("mounted", [False, True])
+def test_the_next_run_clears_the_probe_of_a_killed_recorder(calls, mounted):
+    def defined(process):
+        listing = run(*with_tracefs(), "cat", "/sys/kernel/tracing/uprobe_events").stdout
+        return f"evprof/p{process.pid}_" in listing
+
+    probe = ("-e", f"uprobe:{calls}:main")
+    next_run = [*with_tracefs(), EVPROF, "stat"] if mounted else [EVPROF, "stat", *probe]
+    with recorder(*probe, "--", "cat") as process:
+        await_start()
+        run(*next_run, "true")
+        assert defined(process)
+    until(lambda: run(*next_run, "true") and not defined(process), seconds=10)
 
 
 @pytest.mark.parametrize(

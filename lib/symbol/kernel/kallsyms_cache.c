@@ -48,7 +48,9 @@ bool ep_kallsyms_cache_open(struct ep_kallsyms_cache *cache)
 {
 	EP_AUTO_FREE char *home = cache_home();
 	EP_AUTO_FREE char *path = home ? ep_format("%s/evprof/" FILE_NAME, home) : NULL;
-	EP_AUTO_CLOSE int fd = path ? ep_open_regular(AT_FDCWD, path, O_NOFOLLOW) : -1;
+	/* Not by ep_open_regular(): the cache is private, but makes no output so. */
+	EP_AUTO_CLOSE int fd =
+		path ? open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC) : -1;
 	struct header found, wanted = { 0 };
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) < 0 || status.st_uid != geteuid() || !identify(&wanted) ||

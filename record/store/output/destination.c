@@ -11,9 +11,7 @@
 #include "lib/base/output.h"
 #include "lib/base/text.h"
 
-#define FILE_MODE 0600
 #define LOCK_ATTEMPTS 3
-#define STAMPS_PER_SECOND 100
 
 /* The byte of the directory that is locked for this name (FNV-1a). Every version of evprof must
  * choose the same one. */
@@ -59,48 +57,40 @@ static bool shares_stdout(int fd)
 {
 	struct stat ours, standard;
 	return fstat(fd, &ours) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
-	       !S_ISCHR(ours.st_mode) && ours.st_dev == standard.st_dev &&
-	       ours.st_ino == standard.st_ino;
+	       !S_ISCHR(ours.st_mode) && ep_is_same_file(&ours, &standard);
 }
 
-static int open_stream(struct ep_destination *destination, struct ep_error *err)
+static int open_output(struct ep_destination *destination, char *const *command,
+		       struct ep_error *err)
 {
-	const char *path = destination->path;
-	bool dash = strcmp(path, "-") == 0;
-	destination->is_stream = true;
-	destination->fd =
-		dash ? STDOUT_FILENO : open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
-	if (destination->fd < 0)
-		return ep_fail_write(err, path);
-	destination->is_stdout = dash || shares_stdout(destination->fd);
-	if (isatty(destination->fd))
-		return ep_fail(err, EP_ERR_USAGE, 0, "pipe it to a program, or name a file with -o",
-			       "a recording is not text, and will not be written to a terminal");
-	return 0;
+	struct ep_output out;
+	struct ep_output_options options = { destination->path, .command = command,
+					     .kind = EP_OUTPUT_GROWING, .is_private = true };
+	int status = ep_output_open(&out, &options, err);
+	destination->fd = out.fd;
+	destination->temporary = out.temporary;
+	return status;
 }
 
 int ep_destination_renew(struct ep_destination *destination, struct ep_error *err)
 {
-	destination->fd = ep_create_beside(destination->path, FILE_MODE, &destination->temporary);
-	return destination->fd < 0 ? ep_fail_write(err, destination->path) : 0;
+	return open_output(destination, NULL, err);
 }
 
-int ep_destination_open(struct ep_destination *destination, const char *path, struct ep_error *err)
+int ep_destination_open(struct ep_destination *destination, const char *path, char *const *command,
+			struct ep_error *err)
 {
 	*destination = (struct ep_destination){ .path = path, .fd = -1, .lock_fd = -1 };
-	if (!*path)
-		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "the output's name is empty");
-	if (strcmp(path, "-") == 0 || ep_path_is_stream(path))
-		return open_stream(destination, err);
-	struct stat status;
-	if (lstat(path, &status) < 0) {
-		if (errno != ENOENT)
-			return ep_fail_write(err, path);
-	} else if (S_ISBLK(status.st_mode) || S_ISSOCK(status.st_mode)) {
-		return ep_fail(err, EP_ERR_USAGE, 0, "choose another output with -o",
-			       "%s is a disk or a socket", path);
-	}
-	return lock(destination, err) < 0 ? -1 : ep_destination_renew(destination, err);
+	if (open_output(destination, command, err) < 0)
+		return -1;
+	destination->is_stream = !destination->temporary;
+	if (!destination->is_stream)
+		return lock(destination, err);
+	destination->is_stdout = destination->fd == STDOUT_FILENO || shares_stdout(destination->fd);
+	if (isatty(destination->fd))
+		return ep_fail(err, EP_ERR_USAGE, 0, "pipe it to a program, or name a file with -o",
+			       "a recording is not text, and will not be written to a terminal");
+	return 0;
 }
 
 int ep_destination_place(struct ep_destination *destination, struct ep_error *err)
@@ -122,6 +112,14 @@ int ep_destination_place(struct ep_destination *destination, struct ep_error *er
 		       made_way ? "the recording" : path, made_way ? path : old);
 }
 
+int ep_destination_place_first(struct ep_destination *destination, bool rotates, uint64_t max_files,
+			       struct ep_error *err)
+{
+	destination->rotation = (struct ep_rotation){ destination->path, max_files };
+	int resumed = rotates ? ep_rotation_resume(&destination->rotation, err) : 0;
+	return ep_destination_place(destination, err) < 0 ? -1 : resumed;
+}
+
 static void make_folders_for(const char *path)
 {
 	EP_AUTO_FREE char *folder = ep_strdup(path);
@@ -135,7 +133,7 @@ static bool is_at_its_path(const struct ep_destination *destination)
 {
 	struct stat ours, named;
 	return fstat(destination->fd, &ours) == 0 && stat(destination->path, &named) == 0 &&
-	       ours.st_dev == named.st_dev && ours.st_ino == named.st_ino;
+	       ep_is_same_file(&ours, &named);
 }
 
 static int copy_from(int fd, const struct ep_destination *destination, struct ep_error *err)
@@ -173,44 +171,14 @@ int ep_destination_close(struct ep_destination *destination, struct ep_error *er
 	return fd >= 0 && close(fd) < 0 ? ep_fail_write(err, destination->path) : 0;
 }
 
-/* As perf names them, but in UTC, so that the names sort by age all year. */
-static char *stamped_name(struct ep_destination *destination)
+int ep_destination_retire(struct ep_destination *destination, struct ep_error *err)
 {
-	for (;;) {
-		uint64_t now = ep_clock_ns(CLOCK_REALTIME) / (EP_NS_PER_SECOND / STAMPS_PER_SECOND);
-		uint64_t stamp = destination->last_stamp = EP_MAX(now, destination->last_stamp + 1);
-		struct tm parts;
-		char date[32];
-		gmtime_r(&(time_t){ (time_t)(stamp / STAMPS_PER_SECOND) }, &parts);
-		strftime(date, sizeof(date), "%Y%m%d%H%M%S", &parts);
-		char *name = ep_format("%s.%s%02u", destination->path, date,
-				       (unsigned)(stamp % STAMPS_PER_SECOND));
-		if (access(name, F_OK) < 0)
-			return name;
-		free(name);
-	}
-}
-
-int ep_destination_retire(struct ep_destination *destination, uint64_t max_files,
-			  struct ep_error *err)
-{
-	EP_AUTO_FREE char *name = stamped_name(destination);
-	const char *from = destination->temporary ? destination->temporary : destination->path;
-	if (rename(from, name) < 0)
-		return ep_fail(err, EP_ERR_SYSTEM, errno, NULL, "cannot rename %s to %s", from,
-			       name);
+	if (ep_rotation_add(&destination->rotation, destination->temporary ?: destination->path,
+			    err) < 0)
+		return -1;
 	free(destination->temporary);
 	destination->temporary = NULL;
 	destination->keep_temporary = false;
-
-	ep_string_vec *retired = &destination->retired;
-	ep_vec_push(retired, ep_strdup(name));
-	if (retired->count > EP_MAX(max_files, 1)) {
-		if (max_files)
-			unlink(retired->items[0]);
-		free(retired->items[0]);
-		memmove(retired->items, retired->items + 1, --retired->count * sizeof(char *));
-	}
 	return 0;
 }
 
@@ -218,8 +186,8 @@ const char *ep_destination_name(const struct ep_destination *destination)
 {
 	if (destination->temporary)
 		return destination->temporary;
-	if (destination->retired.count)
-		return *ep_vec_last(&destination->retired);
+	if (destination->rotation.newest)
+		return destination->rotation.newest;
 	return strcmp(destination->path, "-") == 0 ? "standard output" : destination->path;
 }
 
@@ -232,6 +200,6 @@ void ep_destination_free(struct ep_destination *destination)
 	free(destination->temporary);
 	ep_close(&destination->fd);
 	ep_close(&destination->lock_fd);
-	ep_string_vec_free(&destination->retired);
+	ep_rotation_free(&destination->rotation);
 	*destination = (struct ep_destination){ 0 };
 }

@@ -54,9 +54,7 @@ int ep_files_finish(struct ep_files *files, struct ep_error *err)
 	if (ep_destination_restore(files->destination, files->notes, err) < 0 ||
 	    ep_destination_close(files->destination, err) < 0)
 		return -1;
-	return files->options.switches
-		       ? ep_destination_retire(files->destination, files->options.max_files, err)
-		       : 0;
+	return files->options.switches ? ep_destination_retire(files->destination, err) : 0;
 }
 
 int ep_files_begin_next(struct ep_files *files, uint64_t time, struct ep_error *err)
