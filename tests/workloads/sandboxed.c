@@ -20,7 +20,7 @@
 
 static int ends[2];
 static char data[SIZE];
-static volatile int is_filtered;
+static _Atomic int started, is_filtered;
 
 KEEP void toil(void)
 {
@@ -30,6 +30,7 @@ KEEP void toil(void)
 
 static void *work(void *unused)
 {
+	started++;
 	while (!is_filtered)
 		;
 	for (int i = 0; i < ROUNDS; i++) {
@@ -81,6 +82,8 @@ int main(int argc, char **argv)
 		set_filter(1);
 	for (int i = 0; i < 2; i++)
 		pthread_create(&(pthread_t){ 0 }, NULL, work, NULL);
+	while (started < 2) /* The C library makes calls as a thread starts. */
+		;
 	if (!starts_after)
 		set_filter(0);
 	is_filtered = 1;

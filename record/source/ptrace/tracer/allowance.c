@@ -50,6 +50,7 @@ void ep_allowance_spend(struct ep_allowance *allowance, struct ep_call_pool *poo
 	draw(allowance, pool, (double)(now - allowance->spent_ns) / NS_PER_CALL * pool->scale, now);
 	if (now > allowance->renewed_ns + LONGEST_PAUSE_NS && allowance->calls > MOST_CALLS / 2)
 		allowance->pause_ns = 0;
+	allowance->overdrawn += ep_allowance_is_spent(allowance);
 	allowance->calls = fmax(allowance->calls - 1, 0);
 	allowance->spent_ns = now;
 }

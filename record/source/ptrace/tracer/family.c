@@ -38,7 +38,7 @@ struct ep_tracee *ep_family_adopt(struct ep_tracer *tracer, pid_t tid, struct ep
 		inherit(tracer, child, from, &status);
 	child->state = EP_UNBORN;
 	child->look.next_ns = EP_NEVER;
-	child->allows_own_calls = status.allows_own_calls;
+	child->allows_own_calls = status.allows_own_calls && !child->process->coming_filters;
 	ep_allowance_fill(&child->allowance, &tracer->pool,
 			  is_process ? LEAST_CALLS_AFTER_FORK : LEAST_CALLS_OF_THREAD,
 			  child->stopped_ns);

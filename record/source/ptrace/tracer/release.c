@@ -118,10 +118,11 @@ pid_t ep_release_check_call(struct ep_visit *visit)
 	return wanted->id.pid;
 }
 
-bool ep_release_is_pending(const struct ep_tracer *tracer, pid_t pid)
+bool ep_release_is_pending(const struct ep_tracer *tracer, pid_t pid,
+			   const struct ep_tracee *caller)
 {
 	ep_map_for(struct ep_tracee, tracee, &tracer->threads)
-		if (tracee->id.pid == pid && tracee->state != EP_HELD &&
+		if (tracee->id.pid == pid && tracee != caller && tracee->state != EP_HELD &&
 		    tracee->state != EP_EXITING)
 			return true;
 	return false;

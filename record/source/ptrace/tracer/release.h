@@ -14,5 +14,6 @@ void ep_release_check_libraries(struct ep_tracer *tracer, struct ep_tracee *chil
 				struct ep_traced_process *parent, uint64_t code_size, uint64_t now);
 /* At a call's entry. Returns the process that must be let go before the call; 0 for none. */
 pid_t ep_release_check_call(struct ep_visit *visit);
-/* Whether any thread of the process is still to be let go. */
-bool ep_release_is_pending(const struct ep_tracer *tracer, pid_t pid);
+/* Whether any thread of the process but the caller is still to be let go. */
+bool ep_release_is_pending(const struct ep_tracer *tracer, pid_t pid,
+			   const struct ep_tracee *caller);

@@ -166,7 +166,7 @@ void ep_sampling_at_entry(struct ep_visit *visit)
 		return;
 	take(visit, NULL, aim->given_up, false);
 	aim->given_up = 0;
-	visit->tracee->allowance.calls = 0; /* A timer does not depend on when the tracer runs. */
+	visit->tracee->sampling.needs_timer = true;
 }
 
 void ep_sampling_in_program(struct ep_visit *visit)

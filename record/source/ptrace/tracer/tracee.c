@@ -60,7 +60,8 @@ bool ep_tracee_read_status(struct ep_tracer *tracer, struct ep_tracee *tracee,
 {
 	*status = (struct ep_thread_status){ 0 };
 	bool is_read = tracer->kernel->status(tracer->kernel, tracee->id, status);
-	tracee->allows_own_calls = status->allows_own_calls;
+	tracee->allows_own_calls = status->allows_own_calls &&
+				   (!tracee->process->coming_filters || tracee->delays_filter);
 	if (status->shows_signals)
 		tracee->process->ignored = status->ignored;
 	return is_read;

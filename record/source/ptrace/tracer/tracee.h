@@ -19,7 +19,7 @@ enum ep_tracee_state {
 	EP_BEFORE_OWN_CALL,
 	EP_IN_OWN_CALL,
 	EP_SUSPENDED, /* By job control. */
-	EP_HELD,      /* At a call's entry, until another process has been let go. */
+	EP_HELD,      /* At a call's entry, until other threads are ready for that call. */
 	EP_EXITING,
 };
 
@@ -41,7 +41,8 @@ struct ep_seen_call {
 };
 
 struct ep_sampling {
-	bool is_metered; /* Otherwise its timer samples it, if it has one. */
+	bool is_metered;  /* Otherwise its timer samples it, if it has one. */
+	bool needs_timer; /* The tracer has come too late to interrupt it. */
 	struct ep_aim program;
 	struct ep_meter calls;
 	uint64_t unspent_ns;   /* By which its last stops cost less than usual. */
@@ -92,6 +93,7 @@ struct ep_traced_process {
 	uint64_t watched_until_ns;
 	uint64_t status_ns, interrupted_ns;	     /* When a look last did each. */
 	ep_u32_vec timers_to_make, timers_to_delete; /* Threads' IDs; timers' IDs. */
+	uint32_t coming_filters; /* Calls under way that give a seccomp filter to every thread. */
 	uint64_t scanned_code_size;
 	bool library_uses_ptrace, missed_privilege;
 	uint64_t name; /* Of a program that missed its privilege: see struct ep_program_traits. */
@@ -103,6 +105,7 @@ struct ep_tracee {
 	struct ep_traced_process *process;
 	enum ep_tracee_state state;
 	bool is_interrupted, skips_calls, allows_own_calls;
+	bool delays_filter; /* A coming filter waits until it needs no call of the tracer's. */
 	pid_t held_for;
 	enum ep_tracee_state held_in;
 	uint64_t stopped_ns;	   /* At its last stop, */

@@ -30,7 +30,7 @@ static void report_times(struct ep_tracer *tracer, struct ep_tracee *tracee,
 }
 
 void ep_wait_open(struct ep_tracer *tracer, struct ep_tracee *tracee,
-		   const struct ep_user_regs *regs, const struct ep_account *account, uint64_t now)
+		  const struct ep_user_regs *regs, const struct ep_account *account, uint64_t now)
 {
 	if (!is_wanted(tracer) || tracee->wait.is_open)
 		return;
@@ -47,7 +47,7 @@ void ep_wait_open(struct ep_tracer *tracer, struct ep_tracee *tracee,
 }
 
 void ep_wait_close(struct ep_tracer *tracer, struct ep_tracee *tracee,
-		    const struct ep_account *account, uint64_t now)
+		   const struct ep_account *account, uint64_t now)
 {
 	struct ep_wait *wait = &tracee->wait;
 	uint64_t gap_ns = now - tracee->look.at_ns, ran_ns = since(wait->cpu_ns, account->cpu_ns);
@@ -80,7 +80,7 @@ void ep_wait_at_stop(struct ep_visit *visit, bool ends_call)
 }
 
 void ep_wait_finish(struct ep_tracer *tracer, struct ep_tracee *tracee,
-		     const struct ep_account *account)
+		    const struct ep_account *account)
 {
 	if (is_wanted(tracer))
 		report_times(tracer, tracee, account, 1);

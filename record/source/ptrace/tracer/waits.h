@@ -5,12 +5,12 @@
 
 /* The thread has run since the last look, and had this account by `now`. */
 void ep_wait_close(struct ep_tracer *tracer, struct ep_tracee *tracee,
-		    const struct ep_account *account, uint64_t now);
+		   const struct ep_account *account, uint64_t now);
 /* It has been found asleep. regs is NULL if the place is unknown. */
 void ep_wait_open(struct ep_tracer *tracer, struct ep_tracee *tracee,
-		   const struct ep_user_regs *regs, const struct ep_account *account, uint64_t now);
+		  const struct ep_user_regs *regs, const struct ep_account *account, uint64_t now);
 /* At each stop, before the thread's state changes. */
 void ep_wait_at_stop(struct ep_visit *visit, bool ends_call);
 /* When sampling or the thread ends. */
 void ep_wait_finish(struct ep_tracer *tracer, struct ep_tracee *tracee,
-		     const struct ep_account *account);
+		    const struct ep_account *account);

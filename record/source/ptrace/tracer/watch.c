@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "lib/base/clock.h"
+#include "record/source/ptrace/tracer/filters.h"
 #include "record/source/ptrace/tracer/release.h"
 #include "record/source/ptrace/tracer/timers.h"
 #include "record/source/ptrace/tracer/transfers.h"
@@ -100,6 +101,7 @@ void ep_watch_entry(struct ep_visit *visit)
 		return;
 	seen->again = EP_AGAIN_NO;
 	tracee->state = EP_IN_CALL;
+	ep_filter_see_entry(visit);
 }
 
 /* For a kernel that does not show which signals are ignored. */
@@ -116,16 +118,6 @@ static void follow_sigaction(struct ep_visit *visit, const struct ep_syscall *ca
 	if (handler == (uintptr_t)SIG_IGN ||
 	    (handler == (uintptr_t)SIG_DFL && signal & EP_IGNORED_BY_DEFAULT))
 		process->ignored |= signal;
-}
-
-/* It may have been given to every thread of the process. */
-static void follow_filter(struct ep_visit *visit)
-{
-	struct ep_tracee *tracee = visit->tracee;
-	ep_tracee_read_status(visit->tracer, tracee, &(struct ep_thread_status){ 0 });
-	ep_map_for(struct ep_tracee, other, &visit->tracer->threads)
-		if (other->process == tracee->process)
-			other->allows_own_calls &= tracee->allows_own_calls;
 }
 
 void ep_watch_come_home(struct ep_visit *visit)
@@ -171,8 +163,7 @@ void ep_watch_exit(struct ep_visit *visit)
 		return;
 	if (call->number == SYS_rt_sigaction && !ep_regs_result(&visit->regs))
 		follow_sigaction(visit, call);
-	if (ep_call_installs_filter(call))
-		follow_filter(visit);
+	ep_filter_see_exit(visit);
 	ep_release_exec_again(visit);
 }
 

@@ -1,10 +1,12 @@
 #include <errno.h>
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/cursor.h"
+#include "record/source/ptrace/tracer/aim.h"
 #include "tests/support/scripted_kernel.h"
 #include "tests/support/unit.h"
 
@@ -207,6 +209,9 @@ EP_TEST(a_thread_that_blocks_every_signal_stays_watched)
 	make_calls(k, MAIN, 500);
 	assert_not_logged(k, "create");
 	ck_assert_int_eq(ep_script_thread(k, MAIN)->resumed, EP_RESUME_WATCHED);
+	ck_assert_uint_eq(k->notes.lines.count, 0);
+	make_calls(k, MAIN, 10000);
+	ep_assert_contains(k->notes.lines.items[0], "slowed by a stop at each");
 }
 END_TEST
 
@@ -270,6 +275,41 @@ EP_TEST(a_timer_is_made_just_before_a_filter_forbids_it)
 	ep_script_exit(k, MAIN, 0);
 	ep_script_run(k, MAIN, 20 * MS);
 	assert_log(k, "watch:100 watch:100");
+}
+END_TEST
+
+EP_TEST(a_filter_for_every_thread_waits_until_none_needs_a_call_of_the_tracers)
+{
+	struct ep_scripted_kernel *k = command();
+	start_other(k, MAIN);
+	ep_script_enter(
+		k, MAIN,
+		(struct ep_syscall){ SYS_seccomp,
+				     { SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC } });
+	ep_script_exit(k, MAIN, MAIN);
+	ep_script_errands(k, MAIN);
+	ep_script_log(k);
+	ck_assert_int_eq(ep_script_reenter(k, MAIN), SYS_seccomp);
+	assert_log(k, "interrupt:101 later:100");
+	ep_script_enter(k, OTHER, WRITE);
+	ck_assert_int_eq(ep_regs_call(regs_of(k, OTHER)).number, SYS_getpid);
+	assert_not_logged(k, ":100");
+	ep_script_exit(k, OTHER, MAIN);
+	assert_logged(k, "watch:100");
+	ck_assert_int_eq(ep_script_reenter(k, OTHER), SYS_write);
+	ep_script_exit(k, OTHER, 1);
+	ck_assert_int_eq(ep_script_thread(k, OTHER)->resumed, EP_RESUME_SKIPPING);
+}
+END_TEST
+
+EP_TEST(a_thread_that_interrupts_keep_missing_gets_a_timer_and_stays_watched)
+{
+	struct ep_scripted_kernel *k = command();
+	struct ep_scripted_thread *thread = ep_script_thread(k, MAIN);
+	thread->account.cpu_ns += 4 * MS * (EP_MOST_MISSED + 3);
+	make_calls(k, MAIN, 2);
+	assert_logged(k, "create:100");
+	ck_assert_int_eq(thread->resumed, EP_RESUME_WATCHED);
 }
 END_TEST
 
