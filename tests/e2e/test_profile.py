@@ -79,7 +79,7 @@ def test_folded_stacks_weigh_the_period_where_samples_differ(command):
     assert folded_by_command(command) == periods
     assert folded_by_command(command, "--weight", "samples") == counts
     write_weights(["cycles"], {}, samples)
-    assert folded_by_command(command) == counts
+    assert folded_by_command(command) == {"burst": 90, "trickle": 10}  # In the lightest sample.
     assert folded_by_command(command, "--weight", "period") == periods
 
 
@@ -129,7 +129,7 @@ def peak_kib(*argv):
 @pytest.mark.skipif("sanitize" in str(EVPROF), reason="a sanitizer keeps freed memory")
 def test_copies_cost_the_memory_of_one(build):
     path = record("-F", 8000, "--", build("maze.c"), 2, 0.5)
-    for command in (["report"], ["diff", "--children", "--new", path, "--base"]):
+    for command in (["report"], ["diff", "--total", "--new", path, "--base"]):
         assert peak_kib(*command, *[path] * 100) < 2 * peak_kib(*command, path)
 
 
