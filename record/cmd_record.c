@@ -12,15 +12,14 @@ static const struct ep_command command = {
 	.name = "record",
 	.usage = "[OPTIONS] -- COMMAND [ARGUMENT...]\n"
 		 "[OPTIONS] -p PID|-t TID|-u USER|-a|-C CPUS [-- COMMAND [ARGUMENT...]]",
-	.description = "Samples a command with its threads and children, or running processes, or "
-		       "the whole "
-		       "machine. The file holds its own stacks, names and lines, so it can be read "
-		       "anywhere.\n"
-		       "By default it samples cycles, or cpu-clock where there is no PMU, 999 "
-		       "times a second. "
-		       "The exit status is the command's; 125 if evprof fails, 126 if the command "
-		       "cannot be "
-		       "run, and 127 if it is not found.",
+	.description =
+		"Samples a command with its threads and children, or running processes, or the "
+		"whole machine. The file holds its own stacks, names and lines, so it can be read "
+		"anywhere.\n"
+		"By default it samples cycles, or cpu-clock where there is no PMU, 999 times a "
+		"second. Where perf events are refused it samples by ptrace, 250 times a second. "
+		"The exit status is the command's; 125 if evprof fails, 126 if the command cannot "
+		"be run, and 127 if it is not found.",
 	.examples = "evprof record -- ./program\n"
 		    "evprof record -F 4000 -o build.evp -- make -j8\n"
 		    "evprof record -e cpu-clock,page-faults/period=1/ -- ./program\n"

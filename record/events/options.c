@@ -124,7 +124,7 @@ SETTER(set_clock)
 
 const struct ep_option ep_sampling_option_table[] = {
 	{ 'F', "freq", "HZ", set_frequency, SAMPLING(frequency),
-	  "samples per second, or 'max' (default 999)" },
+	  "samples per second, or 'max' (default 999; by ptrace, 250)" },
 	{ 0, "strict-freq", NULL, ep_set_true, SAMPLING(strict_frequency),
 	  "fail if the kernel allows less, instead of lowering it" },
 	{ 'c', "count", "N", set_period, SAMPLING(period), "take a sample every N events" },
