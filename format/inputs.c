@@ -1,5 +1,7 @@
 #include "format/inputs.h"
 
+#include <sys/stat.h>
+
 #include "lib/base/number.h"
 
 static bool passes(void *context, const struct ep_item *item)
@@ -37,6 +39,7 @@ struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const struct ep_file_
 	options.notes = &inputs->notes;
 	options.progress = &inputs->progress;
 	options.folds_interpreters = !filter->interpreter_frames;
+	options.all_events = inputs->keeps_all || filter->events.count;
 	options.bundles &= !ep_filter_is_set(filter);
 	options.unused_fields &= ~ep_filter_fields(filter);
 	ep_inputs_close(inputs);
@@ -89,4 +92,15 @@ void ep_inputs_free(struct ep_inputs *inputs)
 	ep_string_vec_free(&inputs->symbols.debug_dirs);
 	ep_filter_options_free(&inputs->filter);
 	ep_notes_free(&inputs->notes);
+}
+
+bool ep_inputs_can_be_read_again(const ep_string_vec *paths)
+{
+	struct stat status;
+	ep_vec_for(path, paths)
+		if (strcmp(*path, "-") == 0 ||
+		    (stat(*path, &status) == 0 && !S_ISREG(status.st_mode) &&
+		     !S_ISDIR(status.st_mode)))
+			return false;
+	return true;
 }

@@ -9,6 +9,7 @@ struct ep_inputs {
 	ep_file_series_vec recordings; /* Of those paths, once ep_inputs_group() has been called. */
 	struct ep_filter_options filter;
 	ep_string_vec labels; /* To give every run. */
+	bool keeps_all;	      /* Also read what is otherwise left to --event. */
 	struct ep_symbol_paths symbols;
 	struct ep_notes notes;
 	struct ep_progress progress;
@@ -31,6 +32,9 @@ struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const struct ep_file_
 void ep_inputs_note_omissions(struct ep_inputs *inputs);
 void ep_inputs_close(struct ep_inputs *inputs);
 void ep_inputs_free(struct ep_inputs *inputs);
+
+/* False if one of them is a pipe. */
+bool ep_inputs_can_be_read_again(const ep_string_vec *paths);
 
 static inline const char *ep_input_name(const char *path)
 {

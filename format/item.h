@@ -10,6 +10,10 @@
 #include "lib/symbol/dso/dsos.h"
 
 /* Zero gives samples with every field, and function names. Pointers are borrowed, or NULL. */
+/* The events of a file that holds both sides of a comparison. */
+#define EP_EVENT_BEFORE "before"
+#define EP_EVENT_AFTER "after"
+
 struct ep_reader_options {
 	bool records;		   /* Also yield the records that are not samples. */
 	bool records_within_times; /* Of those, the ones outside `times` may be left out. */
@@ -25,6 +29,7 @@ struct ep_reader_options {
 	bool bundles;
 	/* Yield verbatim input as it stands in the file: unordered, and samples as records. */
 	bool unresolved;
+	bool all_events;	     /* Also the first of two counts in folded stacks. */
 	bool folds_interpreters;     /* See lib/profile/fold.h. */
 	const ep_string_vec *labels; /* To give every run. */
 	const struct ep_symbol_paths *symbol_paths;

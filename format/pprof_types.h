@@ -4,6 +4,11 @@
 #include "lib/base/buffer.h"
 #include "lib/event/evlist.h"
 
+/* A profile's comments and frame filters are its header's notes, after these words. */
+#define EP_PPROF_COMMENT_NOTE "pprof's comment: "
+#define EP_PPROF_DROP_NOTE "pprof drops the frames "
+#define EP_PPROF_KEEP_NOTE "pprof keeps the frames "
+
 struct ep_pprof_type {
 	const char *name, *unit; /* Empty if there is none. */
 };

@@ -61,7 +61,7 @@ static const struct ep_command command = {
 
 int main(int argc, char **argv)
 {
-	struct ep_conversion conversion = { 0 };
+	struct ep_conversion conversion = { .inputs.keeps_all = true };
 	int first = ep_command_parse(&command, argc, argv, &conversion);
 	ep_json_init();
 

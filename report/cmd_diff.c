@@ -4,14 +4,13 @@
 #include "report/cli/inputs.h"
 #include "report/diff/compare.h"
 #include "report/diff/options.h"
+#include "report/diff/sides.h"
 #include "report/diff/views.h"
 #include "report/diff/wording.h"
 
 struct settings {
-	struct ep_function_keys keys;
-	struct ep_run_costs costs[EP_SIDES];
+	struct ep_sides sides;
 	struct ep_inputs inputs;
-	ep_string_vec paths[EP_SIDES];
 	struct ep_diff_options diff;
 	struct ep_diff_view_options view;
 	const char *output;
@@ -21,9 +20,9 @@ struct settings {
 #define AT(member) offsetof(struct settings, member)
 
 static const struct ep_option options[] = {
-	{ 0, "base", "FILE", ep_set_append, AT(paths[EP_BASE]),
+	{ 0, "base", "FILE", ep_set_append, AT(sides.paths[EP_BASE]),
 	  "a recording from before the change; repeat it, or list more files after it" },
-	{ 0, "new", "FILE", ep_set_append, AT(paths[EP_NEW]),
+	{ 0, "new", "FILE", ep_set_append, AT(sides.paths[EP_NEW]),
 	  "a recording from after the change; likewise" },
 	{ 0 },
 };
@@ -47,7 +46,7 @@ static const struct ep_option_group groups[] = {
 
 static const struct ep_command command = {
 	.name = "diff",
-	.usage = "[OPTIONS] [BASE NEW]\n[OPTIONS] --base FILE... --new FILE...",
+	.usage = "[OPTIONS] [BASE NEW | FILE]\n[OPTIONS] --base FILE... --new FILE...",
 	.description =
 		"Says what got slower or faster, function by function, and whether the change "
 		"stands "
@@ -55,7 +54,8 @@ static const struct ep_command command = {
 		"--repeat', or several files. Files from 'stat record' are compared event by "
 		"event.\n"
 		"Without files, it compares the last two recordings: evprof.evp.old and "
-		"evprof.evp.",
+		"evprof.evp. Given one file of folded stacks with two counts a line, it compares "
+		"those.",
 	.examples = "evprof diff main.evp branch.evp\n"
 		    "evprof diff --fail-above 10% --format markdown main.evp branch.evp\n"
 		    "evprof diff --format html -o diff.html main.evp branch.evp\n"
@@ -65,14 +65,19 @@ static const struct ep_command command = {
 
 static int choose_files(struct settings *settings, char **arguments, struct ep_error *err)
 {
-	ep_string_vec *base = &settings->paths[EP_BASE], *new = &settings->paths[EP_NEW];
+	ep_string_vec *base = &settings->sides.paths[EP_BASE],
+		      *new = &settings->sides.paths[EP_NEW];
 	if (!*arguments && !base->count && !new->count) {
 		ep_vec_push(base, ep_strdup(EP_DEFAULT_INPUT ".old"));
 		ep_vec_push(new, ep_strdup(EP_DEFAULT_INPUT));
 	}
+	if (*arguments && !arguments[1] && !base->count && !new->count) {
+		settings->sides.share_one_file = true;
+		ep_vec_push(base, ep_strdup(*arguments));
+	}
 	for (int side = 0; side < EP_SIDES; side++)
-		if (!settings->paths[side].count && *arguments)
-			ep_vec_push(&settings->paths[side], ep_strdup(*arguments++));
+		if (!settings->sides.paths[side].count && *arguments)
+			ep_vec_push(&settings->sides.paths[side], ep_strdup(*arguments++));
 	if (settings->diff.strict && settings->diff.fail_above < 0)
 		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "--strict needs --fail-above");
 	const char *remedy = "give BASE and NEW, or --base FILE... --new FILE...";
@@ -83,7 +88,7 @@ static int choose_files(struct settings *settings, char **arguments, struct ep_e
 			       ep_side_name(base->count ? EP_NEW : EP_BASE));
 	size_t from_stdin = 0;
 	for (int side = 0; side < EP_SIDES; side++)
-		ep_vec_for(path, &settings->paths[side])
+		ep_vec_for(path, &settings->sides.paths[side])
 			from_stdin += strcmp(*path, "-") == 0;
 	if (from_stdin > 1)
 		return ep_fail(err, EP_ERR_USAGE, 0, NULL, "standard input can be read only once");
@@ -113,29 +118,10 @@ static int open_output(struct settings *settings, struct ep_error *err)
 {
 	EP_CLEANUP(ep_string_vec_free) ep_string_vec inputs = { 0 };
 	for (int side = 0; side < EP_SIDES; side++)
-		ep_vec_for(path, &settings->paths[side])
+		ep_vec_for(path, &settings->sides.paths[side])
 			ep_vec_push(&inputs, ep_strdup(*path));
 	return ep_output_open(&settings->out,
 			      &(struct ep_output_options){ settings->output, &inputs }, err);
-}
-
-static int load(struct settings *settings, struct ep_profile profiles[EP_SIDES],
-		struct ep_error *err)
-{
-	struct ep_profile_options loading = { .lines = true, .each_file = ep_run_costs_add };
-	settings->keys =
-		(struct ep_function_keys){ settings->diff.children, settings->diff.inlines };
-	int status = ep_sort_parse(&loading.sort, EP_FUNCTION_COSTS_SORT, err);
-	for (int side = 0; side < EP_SIDES && status == 0; side++) {
-		settings->inputs.paths = settings->paths[side];
-		settings->costs[side] =
-			(struct ep_run_costs){ &settings->keys, settings->diff.normalize };
-		loading.context = &settings->costs[side];
-		if (ep_profile_load(&profiles[side], &settings->inputs, &loading, err) < 0)
-			status = -1;
-		settings->inputs.paths = (ep_string_vec){ 0 };
-	}
-	return status;
 }
 
 static int print(const struct ep_comparison *comparison, struct settings *settings,
@@ -164,11 +150,11 @@ static int print(const struct ep_comparison *comparison, struct settings *settin
 }
 
 /* Returns the exit status, or -1. */
-static int compare(struct settings *settings, struct ep_profile profiles[EP_SIDES],
-		   struct ep_error *err)
+static int compare(struct settings *settings, struct ep_error *err)
 {
+	struct ep_profile *profiles = settings->sides.profiles;
 	EP_CLEANUP(ep_comparison_free) struct ep_comparison comparison = { 0 };
-	bool failed = ep_compare(&comparison, profiles, settings->costs, &settings->diff,
+	bool failed = ep_compare(&comparison, profiles, settings->sides.costs, &settings->diff,
 				 &settings->inputs.filter, err) < 0 ||
 		      print(&comparison, settings, err) < 0;
 	bool recovered = false;
@@ -178,7 +164,7 @@ static int compare(struct settings *settings, struct ep_profile profiles[EP_SIDE
 		return -1;
 	ep_notes_print(&comparison.warnings);
 	/* A log that shows only stderr should still say why the job failed. */
-	if ((comparison.gate.failures || comparison.gate.undecided) &&
+	if ((ep_diff_fails(&comparison) || comparison.gate.undecided) &&
 	    (settings->output || settings->view.format != EP_DIFF_FORMAT_TEXT)) {
 		EP_AUTO_BUFFER ep_buffer outcome = { 0 };
 		ep_diff_say_outcome(&outcome, &comparison);
@@ -198,19 +184,14 @@ int main(int argc, char **argv)
 	ep_json_init();
 
 	struct ep_error err;
-	struct ep_profile profiles[EP_SIDES] = { 0 };
 	bool failed = ep_format_by_extension(&settings.view.format, settings.output,
 					     EP_DIFF_FORMATS, &err) < 0 ||
 		      choose_files(&settings, words.items + first, &err) < 0 ||
-		      open_output(&settings, &err) < 0 || load(&settings, profiles, &err) < 0;
-	int status = failed ? -1 : compare(&settings, profiles, &err);
-	for (int side = 0; side < EP_SIDES; side++) {
-		ep_profile_free(&profiles[side]);
-		ep_run_costs_free(&settings.costs[side]);
-		ep_string_vec_free(&settings.paths[side]);
-	}
+		      open_output(&settings, &err) < 0 ||
+		      ep_sides_load(&settings.sides, &settings.inputs, &settings.diff, &err) < 0;
+	int status = failed ? -1 : compare(&settings, &err);
 	ep_output_discard(&settings.out);
-	ep_function_keys_free(&settings.keys);
+	ep_sides_free(&settings.sides);
 	ep_inputs_free(&settings.inputs);
 	return status < 0 ? ep_command_fail(&command, &err) : status;
 }

@@ -30,9 +30,12 @@ static const struct ep_option options[] = {
 	{ 0, "normalize", NULL, ep_set_true, AT(trend.normalize),
 	  "follow shares instead of costs, for runs from different machines" },
 	{ 0, "fail-above", "PERCENT", ep_set_percent, AT(trend.fail_above),
-	  "exit with 4 if the newest point is clearly slower, and by more than this" },
+	  "exit with 4 if the newest point is clearly slower, and by more than this, or if it "
+	  "cannot be compared" },
 	{ 0, "strict", NULL, ep_set_true, AT(trend.strict),
 	  "also exit with 4 if the gate is inconclusive" },
+	{ 0, "ignore-failure", NULL, ep_set_true, AT(trend.ignore_failure),
+	  "count runs whatever their exit status" },
 	{ 0, "min-share", "PERCENT", ep_set_percent, AT(trend.min_share),
 	  "leave out functions that never reach this share (default: 2%)" },
 	{ 0, "confidence", "PERCENT", ep_set_confidence, AT(trend.confidence),
@@ -53,7 +56,7 @@ static const struct ep_command command = {
 		       "over many "
 		       "recordings of one job. Points are in the order in which they were first "
 		       "recorded. A change "
-		       "that comes with a new host is shown as that.",
+		       "that comes with a new host or sampler is shown as that.",
 	.examples = "evprof trend --by commit nightly/*.evp\n"
 		    "evprof trend --by commit --fail-above 10% -o trend.html nightly/*.evp",
 	.groups =
@@ -89,7 +92,7 @@ static int run(struct settings *settings, struct ep_error *err)
 	if (ep_output_commit(&out, err) < 0)
 		return -1;
 	ep_notes_print(&settings->inputs.notes);
-	if ((trend.failures || trend.undecided) && (settings->output || settings->format)) {
+	if ((ep_trend_fails(&trend) || trend.undecided) && (settings->output || settings->format)) {
 		EP_AUTO_BUFFER ep_buffer outcome = { 0 };
 		ep_trend_say_outcome(&outcome, &trend);
 		ep_say("%s", ep_buffer_string(&outcome));

@@ -31,6 +31,8 @@ static const struct ep_option options[] = {
 	  "start no more runs after this long (default: 1m)" },
 	{ 0, "warmup", "N", ep_set_u64, AT(experiment.warmups),
 	  "runs a side that do not count (default: 1)" },
+	{ 0, "prepare", "COMMAND", ep_set_append, AT(experiment.preparations),
+	  "run this in a shell before each run, unmeasured; give it twice for one a side" },
 	{ 'o', "output", "DIR", ep_set_string, AT(experiment.directory),
 	  "keep base.evp, new.evp, diff.html and diff.md in this folder" },
 	{ 'q', "quiet", NULL, ep_set_true, AT(experiment.quiet), "show no progress" },
@@ -83,6 +85,7 @@ int main(int argc, char **argv)
 	if (argc - first == 2) {
 		memcpy(experiment->commands, argv + first, sizeof(experiment->commands));
 		settings.record.command = argv + first;
+		experiment->ignore_failure = settings.diff.ignore_failure;
 		status = ep_record_settings_check(&settings.record, &err) < 0
 				 ? -1
 				 : ep_experiment_run(experiment, &err);
@@ -91,6 +94,7 @@ int main(int argc, char **argv)
 				 "put each in quotes, as in 'old/app input' 'new/app input'",
 				 "this takes two commands, and was given %d", argc - first);
 	}
+	ep_string_vec_free(&experiment->preparations);
 	ep_string_vec_free(&experiment->record_options);
 	ep_string_vec_free(&experiment->diff_options);
 	ep_record_settings_free(&settings.record);

@@ -381,15 +381,33 @@ static uint64_t duration_of(const struct ep_profile *profile)
 	return ns;
 }
 
+static void put_comment(struct writer *w, const char *comment)
+{
+	PUT(w, .n_comments = 1, .comments = &(int64_t){ text(w, comment) });
+}
+
+static void put_note(struct writer *w, const char *note)
+{
+	if (ep_starts_with(note, EP_PPROF_DROP_NOTE))
+		PUT(w, .drop_frames = text(w, note + strlen(EP_PPROF_DROP_NOTE)));
+	else if (ep_starts_with(note, EP_PPROF_KEEP_NOTE))
+		PUT(w, .keep_frames = text(w, note + strlen(EP_PPROF_KEEP_NOTE)));
+	else if (ep_starts_with(note, EP_PPROF_COMMENT_NOTE))
+		put_comment(w, note + strlen(EP_PPROF_COMMENT_NOTE));
+}
+
 static void put_description(struct writer *w)
 {
 	const struct ep_profile *profile = w->job->profile;
 	const struct ep_header *header = &profile->files.items[0].recording->header;
 	EP_AUTO_FREE char *title = ep_export_title(header);
-	int64_t comment = text(w, title);
+	bool is_from_pprof = profile->events.count && profile->events.items[0].evsel->pprof_types;
+	if (!is_from_pprof)
+		put_comment(w, title);
+	ep_vec_for(note, &header->notes)
+		put_note(w, *note);
 	PUT(w, .start_ns = ep_to_signed(ep_export_wall_time(header, profile->first_time)),
-	    .duration_ns = ep_to_signed(duration_of(profile)), .n_comments = 1,
-	    .comments = &comment);
+	    .duration_ns = ep_to_signed(duration_of(profile)));
 }
 
 static void put_profile(struct writer *w)

@@ -85,21 +85,29 @@ static bool is_whole(long double number)
 	return fabsl(number - roundl(number)) <= 1e-17L * fabsl(number);
 }
 
+static void survey_number(struct survey *survey, long double number)
+{
+	survey->has_negatives |= number < 0;
+	/* Files that count in the same parts can be summed. */
+	if (!is_whole(number * survey->parts))
+		survey->parts = survey->parts == 1 && is_whole(number * 1e6L) ? 1e6L : 1e9L;
+}
+
 static int survey_lines(struct ep_stream *stream, struct survey *survey, struct ep_error *err)
 {
-	*survey = (struct survey){ .has_two_counts = true, .parts = 1 };
+	struct survey of_last = { .parts = 1 }, of_both = { .has_two_counts = true, .parts = 1 };
 	int got;
 	char *stack;
-	for (long double number, first; (got = next_line(stream, &stack, &number, err)) > 0;) {
+	for (long double number; (got = next_line(stream, &stack, &number, err)) > 0;) {
 		if (!stack)
 			return ep_stream_fail(stream, "does not end in a space and a number",
 					      REMEDY, err);
-		survey->has_two_counts &= take_number(stack, &first);
-		survey->has_negatives |= number < 0;
-		/* Files that count in the same parts can be summed. */
-		if (!is_whole(number * survey->parts))
-			survey->parts = survey->parts == 1 && is_whole(number * 1e6L) ? 1e6L : 1e9L;
+		survey_number(&of_last, number);
+		survey_number(&of_both, number);
+		of_both.has_two_counts = of_both.has_two_counts && take_number(stack, &number);
+		survey_number(&of_both, number);
 	}
+	*survey = of_both.has_two_counts ? of_both : of_last;
 	return got;
 }
 
@@ -184,22 +192,27 @@ static int add_lines(struct import *in, struct ep_stream *stream, struct survey 
 {
 	int got;
 	char *stack;
-	for (long double number; (got = next_line(stream, &stack, &number, err)) > 0 && stack;) {
+	size_t events = in->builder->context.recording->evlist.evsels.count;
+	for (long double numbers[2] = { 0 };
+	     (got = next_line(stream, &stack, &numbers[0], err)) > 0 && stack;) {
 		if (survey.has_two_counts)
-			take_number(stack, &(long double){ 0 });
+			take_number(stack, &numbers[1]);
 		for (in->names.count = 0; stack && *stack && in->names.count <= EP_MAX_NODE_DEPTH;)
 			ep_vec_push(&in->names, trimmed(strsep(&stack, ";")));
 		if (in->names.count > EP_MAX_NODE_DEPTH)
 			return ep_stream_fail(stream, "passes the limit of 32,768 frames", REMEDY,
 					      err);
-		if (fabsl(number * survey.parts) > MAX_VALUE)
-			return ep_stream_fail(stream, "has a number that is too large",
-					      "give the numbers in a larger unit", err);
-		int64_t value = llroundl(number * survey.parts);
-		ep_builder_add_sum(in->builder,
-				   (struct ep_stack_sum){ key_of(in),
-							  counts_samples ? value : value != 0,
-							  value });
+		for (struct ep_sum_key key = key_of(in); key.event < events; key.event++) {
+			long double parts = numbers[key.event] * survey.parts;
+			if (fabsl(parts) > MAX_VALUE)
+				return ep_stream_fail(stream, "has a number that is too large",
+						      "give the numbers in a larger unit", err);
+			int64_t value = llroundl(parts);
+			ep_builder_add_sum(
+				in->builder,
+				(struct ep_stack_sum){ key, counts_samples ? value : value != 0,
+						       value });
+		}
 		if (ep_builder_check_size(in->builder, err) < 0)
 			return -1;
 	}
@@ -208,7 +221,7 @@ static int add_lines(struct import *in, struct ep_stream *stream, struct survey 
 
 int ep_import_folded(struct ep_builder *builder, struct ep_stream *stream, struct ep_error *err)
 {
-	struct survey survey;
+	struct survey survey = { 0 };
 	if (survey_lines(stream, &survey, err) < 0)
 		return -1;
 	ep_stream_rewind(stream);
@@ -217,10 +230,17 @@ int ep_import_folded(struct ep_builder *builder, struct ep_stream *stream, struc
 		.kind = survey.has_negatives ? EP_MEASURE_CHANGE : EP_MEASURE_POINT,
 		.precision = counts_samples ? EP_PRECISION_SAMPLED : EP_PRECISION_UNKNOWN,
 	};
-	ep_builder_add_event(builder, "samples", measure)->scale = (double)(1 / survey.parts);
-	if (survey.has_two_counts)
-		ep_note(builder->context.options->notes,
-			"%s has two counts a line, before and after; the second is read",
+	/* The second count comes first, for the outputs that hold one event. */
+	const struct ep_reader_options *options = builder->context.options;
+	double scale = (double)(1 / survey.parts);
+	ep_builder_add_event(builder, survey.has_two_counts ? EP_EVENT_AFTER : "samples", measure)
+		->scale = scale;
+	if (survey.has_two_counts && options->all_events)
+		ep_builder_add_event(builder, EP_EVENT_BEFORE, measure)->scale = scale;
+	else if (survey.has_two_counts)
+		ep_note(options->notes,
+			"%s has two counts a line, and this is the second; '-e before' shows the "
+			"first, and 'evprof diff FILE' compares them",
 			builder->context.input->name);
 	struct import in = { builder };
 	int status = add_lines(&in, stream, survey, counts_samples, err);

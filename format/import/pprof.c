@@ -9,6 +9,7 @@
 #include "lib/profile/labels.h"
 #include "lib/profile/sample_labels.h"
 
+#define MAX_NOTE_SIZE 8192
 #define MAX_SIZE (512 * EP_MIB)
 #define SNIFF_SIZE (64 * EP_KIB)
 #define MAX_LABELS_SIZE (16 * EP_KIB) /* Of one sample. */
@@ -311,6 +312,13 @@ static void lift_common_labels(struct ep_builder *builder)
 	builder->labels = rest;
 }
 
+static void add_note(struct import *in, const char *lead, int64_t string)
+{
+	if (*text_of(in, string))
+		ep_vec_push(&in->builder->context.recording->header.notes,
+			    ep_format("%s%.*s", lead, MAX_NOTE_SIZE, text_of(in, string)));
+}
+
 static void describe(struct import *in)
 {
 	struct ep_recording *recording = in->builder->context.recording;
@@ -319,6 +327,10 @@ static void describe(struct import *in)
 	ep_vec_push(
 		&recording->runs,
 		{ .ended = true, .wall_ns = (uint64_t)EP_MAX(numbers[EP_PPROF_DURATION_NS], 0) });
+	ep_vec_for(comment, &in->file.comments)
+		add_note(in, EP_PPROF_COMMENT_NOTE, (int64_t)*comment);
+	add_note(in, EP_PPROF_DROP_NOTE, numbers[EP_PPROF_DROP_FRAMES]);
+	add_note(in, EP_PPROF_KEEP_NOTE, numbers[EP_PPROF_KEEP_FRAMES]);
 	EP_AUTO_MESSAGE Pprof__Mapping *program =
 		ep_pprof_unpack(&in->file, &pprof__mapping__descriptor, in->file.first_mapping);
 	if (program && *text_of(in, program->path))

@@ -1,6 +1,7 @@
 #include "format/import/pprof_file.h"
 
 #define MAX_MESSAGE_SIZE (512 * EP_KIB)
+#define MAX_COMMENTS 256
 #define ID_FIELD 1
 
 enum wire_type {
@@ -46,6 +47,17 @@ static uint64_t id_of(struct ep_bytes message)
 	return 0;
 }
 
+/* A repeated number may be packed. */
+static void add_comments(struct ep_pprof_file *file, uint64_t value, bool is_blob)
+{
+	if (!is_blob && file->comments.count < MAX_COMMENTS)
+		ep_vec_push(&file->comments, value);
+	struct ep_bytes packed = is_blob ? blob_at(file, value) : (struct ep_bytes){ 0 };
+	struct ep_cursor c = ep_cursor_over(packed.data, packed.size);
+	while (c.left && !c.overrun && file->comments.count < MAX_COMMENTS)
+		ep_vec_push(&file->comments, ep_cursor_varint(&c));
+}
+
 bool ep_pprof_file_index(struct ep_pprof_file *file)
 {
 	struct ep_cursor c = ep_cursor_over(file->bytes.data, file->bytes.size);
@@ -55,7 +67,9 @@ bool ep_pprof_file_index(struct ep_pprof_file *file)
 		uint32_t field = ep_pprof_take_field(&c, file->bytes.data, &value, &is_blob);
 		if (!field || (field <= EP_PPROF_STRINGS && !is_blob))
 			return false;
-		if (!is_blob)
+		if (field == EP_PPROF_COMMENTS)
+			add_comments(file, value, is_blob);
+		else if (!is_blob)
 			file->numbers[field] = (int64_t)value;
 		else if (field == EP_PPROF_MEASURES)
 			ep_vec_push(&file->measures, (uint32_t)value);
@@ -92,6 +106,7 @@ void ep_pprof_file_free(struct ep_pprof_file *file)
 {
 	ep_vec_free(&file->measures);
 	ep_vec_free(&file->strings);
+	ep_vec_free(&file->comments);
 	for (size_t i = 0; i < EP_ARRAY_LEN(file->by_id); i++)
 		ep_map_free(&file->by_id[i]);
 }

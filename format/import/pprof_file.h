@@ -14,11 +14,14 @@ enum ep_pprof_field {
 	EP_PPROF_LOCATIONS,
 	EP_PPROF_FUNCTIONS,
 	EP_PPROF_STRINGS,
-	EP_PPROF_START_NS = 9,
+	EP_PPROF_DROP_FRAMES,
+	EP_PPROF_KEEP_FRAMES,
+	EP_PPROF_START_NS,
 	EP_PPROF_DURATION_NS,
 	EP_PPROF_PERIOD_MEASURE,
 	EP_PPROF_PERIOD,
-	EP_PPROF_DEFAULT_MEASURE = 14,
+	EP_PPROF_COMMENTS,
+	EP_PPROF_DEFAULT_MEASURE,
 	EP_PPROF_FIELDS = 32,
 };
 
@@ -29,6 +32,7 @@ struct ep_pprof_file {
 	/* Offsets of blobs: */
 	ep_u32_vec measures, strings;
 	uint32_t period_measure, first_mapping;
+	ep_u64_vec comments;			     /* Strings. */
 	struct ep_map by_id[EP_PPROF_FUNCTIONS + 1]; /* By field. */
 };
 

@@ -42,7 +42,7 @@ void ep_say(const char *format, ...) EP_PRINTF(1);
 /* Things that did not stop the job but that the user should hear: a fallback, a missing binary.
  * Zero is empty. Use it from one thread at a time. */
 struct ep_notes {
-	EP_VEC(char *) lines;
+	ep_string_vec lines;
 	size_t printed;
 	size_t left_out; /* Lines past EP_MAX_NOTES. */
 };

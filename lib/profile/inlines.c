@@ -30,10 +30,25 @@ static uint32_t frame_for(struct expansion *x, const struct ep_stack_entry *entr
 	return *known = (uint32_t)catalog->frames.count - 1;
 }
 
-void ep_profile_expand_inlines(struct ep_profile *profile)
+/* Leaves the entries that become frames. Returns false if the frame stays as it is. */
+static bool choose_entries(struct expansion *x, const struct ep_map *names)
+{
+	size_t kept = 0;
+	ep_vec_for(entry, &x->entries)
+		if (!entry->inlined || ep_map_get(names, entry->name))
+			x->entries.items[kept++] = *entry;
+	x->entries.count = kept;
+	return kept > 1;
+}
+
+void ep_profile_expand_inlines(struct ep_profile *profile, const struct ep_pool *only)
 {
 	struct ep_catalog *catalog = &profile->catalog;
 	struct expansion x = { catalog };
+	EP_CLEANUP(ep_map_free) struct ep_map names = { 0 };
+	for (uint32_t i = 1; only && i < ep_pool_count(only); i++)
+		*ep_map_at(&names, ep_pool_add_string(&catalog->strings, ep_pool_string(only, i))) =
+			true;
 	typeof(catalog->nodes) old = catalog->nodes;
 	catalog->nodes = (typeof(old)){ 0 };
 	EP_AUTO_FREE uint32_t *numbers = ep_alloc_zeroed(old.count, sizeof(*numbers));
@@ -43,9 +58,11 @@ void ep_profile_expand_inlines(struct ep_profile *profile)
 	for (uint32_t i = EP_DAMAGED_NODE + 1; i < old.count; i++) {
 		x.entries.count = 0;
 		ep_catalog_expand_frame(catalog, old.items[i].frame, true, &x.entries);
+		bool is_split = !only || choose_entries(&x, &names);
 		numbers[i] = numbers[old.items[i].parent];
 		for (size_t depth = x.entries.count; depth--;) {
-			uint32_t frame = frame_for(&x, &x.entries.items[depth]);
+			uint32_t frame = is_split ? frame_for(&x, &x.entries.items[depth])
+						  : old.items[i].frame;
 			uint64_t *node = ep_map_at(&nodes, ep_map_key(numbers[i], frame));
 			*node = *node ? *node : ep_catalog_add_node(catalog, numbers[i], frame);
 			numbers[i] = (uint32_t)*node;

@@ -61,8 +61,15 @@ struct ep_run {
 	/* In a file that was merged from others; the recording owns them: */
 	struct ep_header *origin; /* That of the file that it came from. */
 	ep_u32_vec events;	  /* The indexes of those that it recorded. Empty for all. */
-	bool filtered_out;	  /* By --labels. Not stored. */
+	/* These are not stored: */
+	bool filtered_out; /* By --labels. */
+	bool is_left_out;  /* Of a comparison, as it failed. */
 };
+
+static inline bool ep_run_has_failed(const struct ep_run *run)
+{
+	return run->has_status && run->exit_status;
+}
 
 bool ep_run_has_event(const struct ep_run *run, uint32_t evsel);
 void ep_run_free(struct ep_run *run);

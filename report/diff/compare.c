@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "report/diff/causes.h"
 #include "report/diff/counts.h"
+#include "report/diff/gate.h"
 #include "report/diff/judge.h"
 #include "report/diff/resources.h"
 #include "report/diff/samples.h"
@@ -86,8 +87,9 @@ int ep_compare(struct ep_comparison *comparison, struct ep_profile profiles[EP_S
 			       "the events that both sides have %s, so there is nothing to compare",
 			       comparison->of_counts ? "were not counted"
 						     : "have no samples in one unit");
+	ep_diff_find_obstacles(comparison, filter);
+	ep_diff_warn(comparison);
 	ep_diff_judge(comparison);
 	ep_diff_find_causes(comparison);
-	ep_diff_warn(comparison);
 	return 0;
 }

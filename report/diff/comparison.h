@@ -23,14 +23,15 @@ enum ep_verdict {
 
 /* Percentages, as typed. */
 struct ep_diff_options {
-	bool children;	   /* A function's cost includes what it called. */
-	bool normalize;	   /* Costs are shares of their run. */
-	bool inlines;	   /* Inlined calls are functions. */
-	bool resources;	   /* Also compare the runs' times and memory. */
-	bool sequential;   /* The runs alternated, and are looked at again as more come. */
-	bool strict;	   /* An undecided gate fails. */
-	double confidence; /* That all the intervals hold at once. */
-	double min_share;  /* Smaller functions are minor: they cannot fail the gate. */
+	bool children;	     /* A function's cost includes what it called. */
+	bool normalize;	     /* Costs are shares of their run. */
+	bool inlines;	     /* Inlined calls are functions. */
+	bool resources;	     /* Also compare the runs' times and memory. */
+	bool sequential;     /* The runs alternated, and are looked at again as more come. */
+	bool strict;	     /* An undecided gate fails. */
+	bool ignore_failure; /* A run counts whatever its exit status. */
+	double confidence;   /* That all the intervals hold at once. */
+	double min_share;    /* Smaller functions are minor: they cannot fail the gate. */
 	double drift; /* The most that the machine's speed may have changed; negative: estimate. */
 	double fail_above; /* Negative: there is no gate. */
 };
@@ -74,19 +75,24 @@ struct ep_diff_event {
 	double drift; /* The change that may be the machine's doing. */
 };
 
-/* It has failed if a row has; otherwise it is inconclusive while a row is undecided. */
+/* With an obstacle it judges no row, and does not pass. Otherwise it has failed if a row has, and
+ * is inconclusive while a row is undecided. */
 struct ep_gate {
-	size_t failures, undecided;
-	uint64_t runs_needed;  /* A side, to decide them all. */
-	const char *hardest;   /* The row that needs that many. */
-	bool is_held_by_drift; /* No number of runs would do, unless they alternate. */
+	struct ep_notes obstacles;	    /* See conditions.h. */
+	double lost[EP_SIDES];		    /* The share of the samples. */
+	size_t judged, failures, undecided; /* Rows. */
+	uint64_t runs_needed;		    /* A side, to decide them all. */
+	const char *hardest;		    /* The row that needs that many. */
+	bool is_held_by_drift;		    /* No number of runs would do, unless they alternate. */
 };
 
 /* Names are borrowed from the profiles. */
 struct ep_comparison {
 	struct ep_diff_options options;
 	const struct ep_profile *profiles[EP_SIDES];
-	bool of_counts; /* From `stat`: events have a total and no rows. */
+	bool of_counts;	    /* From `stat`: events have a total and no rows. */
+	bool ended_unalike; /* Some of the runs failed, and not all in one way: there are no
+			       verdicts. */
 	EP_VEC(struct ep_diff_event) events, resources;
 	struct ep_notes warnings;
 	struct ep_pool names; /* Those that no profile holds. */
@@ -95,9 +101,17 @@ struct ep_comparison {
 
 void ep_comparison_free(struct ep_comparison *comparison); /* Accepts a zeroed one. */
 
+/* Warns that an event or a resource is not compared, which is an obstacle to the gate. */
+void ep_diff_leave_out(struct ep_comparison *comparison, const char *format, ...) EP_PRINTF(2);
+
+static inline bool ep_diff_cannot_judge(const struct ep_comparison *comparison)
+{
+	return comparison->options.fail_above >= 0 && comparison->gate.obstacles.lines.count;
+}
+
 static inline bool ep_diff_fails(const struct ep_comparison *comparison)
 {
-	return comparison->gate.failures ||
+	return comparison->gate.failures || ep_diff_cannot_judge(comparison) ||
 	       (comparison->options.strict && comparison->gate.undecided);
 }
 

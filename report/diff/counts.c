@@ -86,8 +86,11 @@ static int add_file(struct gathering *g, enum ep_side side, const struct ep_prof
 	ep_vec_reserve(&numbers, totals.merge.events.count);
 	number_events(g, side, file, &totals.merge, &numbers);
 	int status = 0;
-	for (size_t i = 0; i < file->final_counts.count && status == 0; i++)
-		status = add_run(g, side, &totals, &numbers, &file->final_counts.items[i], err);
+	const struct ep_recording *recording = file->recording;
+	ep_vec_for(counts, &file->final_counts)
+		if (status == 0 && (counts->run >= recording->runs.count ||
+				    !recording->runs.items[counts->run].is_left_out))
+			status = add_run(g, side, &totals, &numbers, counts, err);
 	ep_vec_free(&numbers);
 	return status;
 }
@@ -114,8 +117,8 @@ static void add_event(struct ep_comparison *comparison, const struct counted_eve
 	bool in_base = counted->sides[EP_BASE].mean.count,
 	     in_new = counted->sides[EP_NEW].mean.count;
 	if (in_base != in_new)
-		ep_note(&comparison->warnings, "%s was not counted on the %s side", event.name,
-			ep_side_name(in_base ? EP_NEW : EP_BASE));
+		ep_diff_leave_out(comparison, "%s was not counted on the %s side", event.name,
+				  ep_side_name(in_base ? EP_NEW : EP_BASE));
 	if (!in_base || !in_new)
 		return;
 	for (int side = 0; side < EP_SIDES; side++) {

@@ -24,10 +24,23 @@ struct finder {
 void ep_function_keys_add(struct ep_function_keys *keys, struct ep_profile *file)
 {
 	ep_profile_join_kinds_of_core(file, true);
-	if (keys->inlines)
-		ep_profile_expand_inlines(file);
+	if (keys->inlines || keys->expanded.entries.count)
+		ep_profile_expand_inlines(file, keys->inlines ? NULL : &keys->expanded);
+	else
+		ep_inlining_add(&keys->inlining, file, keys->children);
 	keys->identities = keys->identities ?: ep_identities_new();
 	ep_identities_add(keys->identities, &file->catalog);
+}
+
+bool ep_function_keys_restart(struct ep_function_keys *keys)
+{
+	struct ep_function_keys fresh = { keys->children, keys->inlines };
+	ep_inlining_find_changes(&keys->inlining, &fresh.expanded);
+	if (!fresh.expanded.entries.count)
+		return false;
+	ep_function_keys_free(keys);
+	*keys = fresh;
+	return true;
 }
 
 static uint32_t number_of(struct ep_function_keys *keys, struct ep_function_key key)
@@ -163,4 +176,6 @@ void ep_function_keys_free(struct ep_function_keys *keys)
 	ep_identities_free(keys->identities);
 	ep_pool_free(&keys->keys);
 	ep_pool_free(&keys->strings);
+	ep_inlining_free(&keys->inlining);
+	ep_pool_free(&keys->expanded);
 }

@@ -4,6 +4,7 @@
 #include "lib/profile/filter.h"
 #include "lib/profile/identity.h"
 #include "lib/profile/profile.h"
+#include "report/diff/inlining.h"
 
 /* The sort keys to load with. */
 #define EP_FUNCTION_COSTS_SORT "run"
@@ -30,6 +31,8 @@ struct ep_function_keys {
 	bool inlines;  /* Inlined calls are functions. */
 	struct ep_identities *identities;
 	struct ep_pool keys, strings;
+	struct ep_inlining inlining;
+	struct ep_pool expanded; /* Without `inlines`: the functions that it holds for anyway. */
 };
 
 struct ep_function_cost_row {
@@ -41,6 +44,9 @@ typedef EP_VEC(struct ep_function_cost_row) ep_function_cost_rows;
 
 /* Prepares one file's profile for the calls below, and gives its functions their identities. */
 void ep_function_keys_add(struct ep_function_keys *keys, struct ep_profile *file);
+/* Once all files are added: whether some inline a function that others call. If so, the keys start
+ * afresh, and add its inlined calls to it when the files are added again. */
+bool ep_function_keys_restart(struct ep_function_keys *keys);
 /* A function's key, from 1. Its object must not have been renamed yet. */
 uint32_t ep_function_key_number(struct ep_function_keys *keys, const struct ep_catalog *catalog,
 				uint32_t function, enum ep_key_detail detail);
@@ -55,13 +61,18 @@ void ep_function_keys_free(struct ep_function_keys *keys);
 
 /* Whether the file's run passes the filters, and was recorded to its end or is all that there is.
  */
-static inline bool ep_diff_uses_run(const struct ep_recording *recording, size_t run)
+static inline bool ep_diff_sees_run(const struct ep_recording *recording, size_t run)
 {
 	if (recording->runs.items[run].filtered_out)
 		return false;
 	return run == 0 || recording->runs.items[run].ended ||
 	       (recording->state == EP_FILE_COMPLETE &&
 		recording->source_state == EP_FILE_COMPLETE);
+}
+
+static inline bool ep_diff_uses_run(const struct ep_recording *recording, size_t run)
+{
+	return ep_diff_sees_run(recording, run) && !recording->runs.items[run].is_left_out;
 }
 
 /* The samples of wakers repeat the waits, so they count only if they are asked for. */

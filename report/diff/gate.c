@@ -1,9 +1,70 @@
 #include "report/diff/gate.h"
 
+#include "report/diff/conditions.h"
+#include "report/diff/function_costs.h"
+
 /* For planning, where no variation has been seen. */
 #define USUAL_VARIATION 0.05
 #define FEWEST_RUNS 5
 #define MOST_RUNS 100000
+
+/* Returns the status that its compared runs all ended with, or -1 if those differ. */
+static int gather_conditions(struct ep_comparison *comparison, enum ep_side side,
+			     const struct ep_filter_options *filter,
+			     struct ep_conditions *conditions)
+{
+	int status = 0;
+	ep_vec_for(file, &comparison->profiles[side]->files) {
+		for (size_t i = 0; i < file->recording->runs.count; i++) {
+			if (!ep_diff_sees_run(file->recording, i))
+				continue;
+			struct ep_run_conditions run = ep_run_conditions_of(
+				file->recording, i, filter, &comparison->names);
+			bool is_used = ep_diff_uses_run(file->recording, i);
+			run.status = comparison->options.ignore_failure ? 0 : run.status;
+			if (is_used)
+				status = !conditions->used_runs || status == run.status ? run.status
+											: -1;
+			ep_conditions_add(conditions, &run, is_used);
+		}
+	}
+	return status;
+}
+
+static bool depends_on_machine(const struct ep_comparison *comparison)
+{
+	bool depends = comparison->resources.count;
+	ep_vec_for(event, &comparison->events)
+		depends |= !event->measure.repeatable;
+	return depends && !comparison->options.normalize;
+}
+
+void ep_diff_find_obstacles(struct ep_comparison *comparison,
+			    const struct ep_filter_options *filter)
+{
+	static const char *const subjects[] = { "the base side", "the new side" };
+	const struct ep_diff_options *options = &comparison->options;
+	struct ep_notes *obstacles = &comparison->gate.obstacles;
+	struct ep_conditions sides[EP_SIDES] = { 0 };
+	int statuses[EP_SIDES];
+	for (int side = 0; side < EP_SIDES; side++) {
+		statuses[side] = gather_conditions(comparison, side, filter, &sides[side]);
+		/* A base that fails at times is no fault of the new side. */
+		if (side == EP_NEW || statuses[side])
+			ep_check_failures(obstacles, &sides[side], subjects[side]);
+		ep_check_wholeness(obstacles, &sides[side], subjects[side],
+				   options->fail_above / 100, options->normalize);
+		comparison->gate.lost[side] = options->normalize ? 0 : sides[side].lost;
+	}
+	comparison->ended_unalike = statuses[EP_BASE] != statuses[EP_NEW] || statuses[EP_NEW] < 0;
+	bool knows_spread = options->drift >= 0 ||
+			    sides[EP_BASE].setup[EP_SETUP_HOST].used >= EP_HOSTS_FOR_SPREAD;
+	ep_check_setup(obstacles, &sides[EP_BASE], &sides[EP_NEW],
+		       ep_setup_that_matters(depends_on_machine(comparison), knows_spread),
+		       subjects[EP_NEW], &comparison->names);
+	for (int side = 0; side < EP_SIDES; side++)
+		ep_conditions_free(&sides[side]);
+}
 
 /* How many runs a side would shrink the interval to the gap between the change and the threshold.
  * An unclear change is taken to be none. */
@@ -35,10 +96,14 @@ static void apply(struct ep_comparison *comparison, const struct ep_diff_event *
 	double noise = event->measure.precision == EP_PRECISION_SAMPLED
 			       ? ep_diff_unseen_noise(&comparison->options, event)
 			       : 0;
-	/* The margin keeps rounding from failing a change of exactly the threshold. */
-	row->fails_gate = row->interval.low > noise && row->change > threshold + 1e-12;
+	struct ep_range interval = { (1 + row->interval.low) / (1 + noise) - 1,
+				     (1 + row->interval.high) * (1 + noise) - 1 };
+	enum ep_gate_outcome outcome =
+		ep_gate_outcome_of(row->change, interval, threshold, gate->lost);
+	row->fails_gate = outcome == EP_GATE_FAILED;
 	gate->failures += row->fails_gate;
-	if (row->fails_gate || (1 + row->interval.high) * (1 + noise) <= 1 + threshold)
+	gate->judged++;
+	if (outcome != EP_GATE_UNDECIDED)
 		return;
 	uint64_t runs = runs_to_decide(event, row, threshold, alpha);
 	gate->is_held_by_drift |= event->drift < 0 && 1 / (1 + event->drift) > 1 + threshold;
@@ -50,7 +115,7 @@ static void apply(struct ep_comparison *comparison, const struct ep_diff_event *
 
 void ep_diff_apply_gate(struct ep_comparison *comparison, double alpha)
 {
-	if (comparison->options.fail_above < 0)
+	if (comparison->options.fail_above < 0 || ep_diff_cannot_judge(comparison))
 		return;
 	ep_vec_for(event, &comparison->resources)
 		if (ep_cost_is_time(&event->measure) && !comparison->options.normalize)
@@ -62,4 +127,5 @@ void ep_diff_apply_gate(struct ep_comparison *comparison, double alpha)
 			if (!row->minor)
 				apply(comparison, event, row, alpha);
 	}
+	ep_check_rows(&comparison->gate.obstacles, comparison->gate.judged);
 }

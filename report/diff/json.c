@@ -46,11 +46,13 @@ static json_t *gate_json(const struct ep_comparison *comparison)
 	if (comparison->options.fail_above < 0)
 		return json_null();
 	const struct ep_gate *gate = &comparison->gate;
-	bool is_conclusive = gate->failures || !gate->undecided;
+	bool is_open = !gate->failures && gate->undecided;
 	json_t *object =
-		json_pack("{s:f, s:b, s:b}", "threshold", comparison->options.fail_above / 100,
-			  "passed", !ep_diff_fails(comparison), "conclusive", is_conclusive);
-	if (!is_conclusive)
+		json_pack("{s:f, s:b, s:b, s:o}", "threshold", comparison->options.fail_above / 100,
+			  "passed", !ep_diff_fails(comparison), "conclusive",
+			  !is_open && !ep_diff_cannot_judge(comparison), "obstacles",
+			  ep_json_texts(&gate->obstacles.lines));
+	if (is_open)
 		json_object_set_new(object, "runs_needed", ep_json_count(gate->runs_needed));
 	return object;
 }
@@ -58,13 +60,11 @@ static json_t *gate_json(const struct ep_comparison *comparison)
 json_t *ep_comparison_json(const struct ep_comparison *comparison)
 {
 	const struct ep_diff_options *options = &comparison->options;
-	json_t *events = json_array(), *warnings = json_array(), *resources = json_array();
+	json_t *events = json_array(), *resources = json_array();
 	ep_vec_for(event, &comparison->resources)
 		json_array_append_new(resources, event_json(comparison, event));
 	ep_vec_for(event, &comparison->events)
 		json_array_append_new(events, event_json(comparison, event));
-	ep_vec_for(line, &comparison->warnings.lines)
-		json_array_append_new(warnings, ep_json_text(*line));
 	EP_AUTO_BUFFER ep_buffer outcome = { 0 }, method = { 0 };
 	ep_diff_say_outcome(&outcome, comparison);
 	ep_diff_say_method(&method, comparison);
@@ -73,8 +73,8 @@ json_t *ep_comparison_json(const struct ep_comparison *comparison)
 			 options->children ? "total" : "self", "normalized", options->normalize,
 			 "confidence", options->confidence / 100, "sampling_error_only",
 			 ep_diff_has_lone_runs(comparison), "gate", gate_json(comparison),
-			 "warnings", warnings, "events", events, "resources", resources, "settled",
-			 ep_diff_is_settled(comparison));
+			 "warnings", ep_json_texts(&comparison->warnings.lines), "events", events,
+			 "resources", resources, "settled", ep_diff_is_settled(comparison));
 }
 
 void ep_diff_json(const struct ep_comparison *comparison,

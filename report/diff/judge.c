@@ -97,13 +97,13 @@ static struct ep_range ratio_interval(const struct ep_diff_options *options,
 	return (struct ep_range){ ratio.low / noise, ratio.high * noise };
 }
 
-static void judge_row(const struct ep_diff_options *options, const struct ep_diff_event *event,
+static void judge_row(const struct ep_comparison *comparison, const struct ep_diff_event *event,
 		      struct ep_diff_row *row, struct ep_level *level)
 {
 	/* Without a level, nothing is claimed. */
 	struct ep_range ratio = { 0, INFINITY };
-	if (level)
-		ratio = ratio_interval(options, event, row, level);
+	if (level && !comparison->ended_unalike)
+		ratio = ratio_interval(&comparison->options, event, row, level);
 	/* It holds whether the drift was the machine's or the program's. */
 	row->interval = (struct ep_range){ ratio.low / fmax(1 + event->drift, 1) - 1,
 					   ratio.high / fmin(1 + event->drift, 1) - 1 };
@@ -158,15 +158,15 @@ void ep_diff_judge(struct ep_comparison *comparison)
 	ep_vec_for(event, &comparison->resources) {
 		event->total.share = 1;
 		event->drift = ep_cost_is_time(&event->measure) ? drift_of(options, event) : 0;
-		judge_row(options, event, &event->total,
+		judge_row(comparison, event, &event->total,
 			  can_judge_total(comparison, event) ? &major : NULL);
 	}
 	ep_vec_for(event, &comparison->events) {
 		event->drift = drift_of(options, event);
-		judge_row(options, event, &event->total,
+		judge_row(comparison, event, &event->total,
 			  can_judge_total(comparison, event) ? &major : NULL);
 		ep_vec_for(row, &event->rows)
-			judge_row(options, event, row, row->minor ? &minor : &major);
+			judge_row(comparison, event, row, row->minor ? &minor : &major);
 		ep_vec_sort(&event->rows, compare_rows);
 	}
 	ep_diff_apply_gate(comparison, major.alpha);
@@ -198,7 +198,7 @@ bool ep_diff_is_settled(const struct ep_comparison *comparison)
 {
 	const struct ep_gate *gate = &comparison->gate;
 	if (comparison->options.fail_above >= 0)
-		return gate->failures || !gate->undecided;
+		return gate->failures || !gate->undecided; /* More runs would remove no obstacle. */
 	bool settled = true;
 	double found = 0;
 	ep_vec_for(event, &comparison->events) {

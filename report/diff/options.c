@@ -15,9 +15,12 @@ const struct ep_option ep_diff_option_table[] = {
 	{ 0, "normalize", NULL, ep_set_true, AT(normalize),
 	  "compare shares instead of costs, for runs from different machines" },
 	{ 0, "fail-above", "PERCENT", ep_set_percent, AT(fail_above),
-	  "exit with 4 if the total or a function is clearly slower, and by more than this" },
+	  "exit with 4 if the total or a function is clearly slower, and by more than this, or if "
+	  "the sides cannot be compared" },
 	{ 0, "strict", NULL, ep_set_true, AT(strict),
 	  "also exit with 4 if the gate is inconclusive" },
+	{ 0, "ignore-failure", NULL, ep_set_true, AT(ignore_failure),
+	  "count runs whatever their exit status" },
 	{ 0, "min-share", "PERCENT", ep_set_percent, AT(min_share),
 	  "functions with a smaller share on both sides cannot fail the gate (default: 2%)" },
 	{ 0, "confidence", "PERCENT", ep_set_confidence, AT(confidence),

@@ -52,6 +52,9 @@ void ep_diff_measure_resources(struct ep_comparison *comparison)
 			event.total.cost[side] = measure(comparison->profiles[side], each);
 		if (event.total.cost[EP_BASE].runs && event.total.cost[EP_NEW].runs)
 			ep_vec_push(&comparison->resources, event);
+		else if (ep_cost_is_time(&event.measure))
+			ep_diff_leave_out(comparison, "the %s of the runs is not known",
+					  each->name);
 		else
 			ep_note(&comparison->warnings, "the %s of the runs is not known",
 				each->name);

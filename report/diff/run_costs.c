@@ -104,9 +104,22 @@ static void add_functions(struct file_costs *f, enum ep_key_detail detail)
 	ep_vec_free(&rows);
 }
 
+/* A run that failed has not done the same work. A file that has no others is still shown. */
+static void leave_out_failed_runs(struct ep_recording *recording)
+{
+	bool has_others = false;
+	for (size_t i = 0; i < recording->runs.count; i++)
+		has_others |= ep_diff_sees_run(recording, i) &&
+			      !ep_run_has_failed(&recording->runs.items[i]);
+	ep_vec_for(run, &recording->runs)
+		run->is_left_out = has_others && ep_run_has_failed(run);
+}
+
 void ep_run_costs_add(void *context, struct ep_profile *file)
 {
 	struct ep_run_costs *costs = context;
+	if (!costs->ignore_failure)
+		leave_out_failed_runs(file->files.items[0].recording);
 	ep_function_keys_add(costs->keys, file);
 	EP_AUTO_FREE struct run_total *totals =
 		ep_alloc_zeroed(file->contexts.count, sizeof(*totals));

@@ -21,10 +21,10 @@ struct ep_event_sums {
 	EP_VEC(struct ep_function_sums) functions[EP_KEY_DETAILS]; /* By key. */
 };
 
-/* Set the first two, and zero the rest. */
+/* Set all that comes before `event_keys`, and zero the rest. */
 struct ep_run_costs {
 	struct ep_function_keys *keys; /* Both sides share them. */
-	bool normalize;
+	bool normalize, ignore_failure;
 	struct ep_pool event_keys;
 	EP_VEC(struct ep_event_sums) events;
 };

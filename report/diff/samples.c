@@ -195,7 +195,8 @@ static void add_event(struct ep_comparison *comparison, const struct side sides[
 				       .in_profile = { in_base, in_new } };
 	if (!ep_cost_measure_join(&event.measure, after->measure) || before->units_differ ||
 	    after->units_differ)
-		ep_note(&comparison->warnings,
+		ep_diff_leave_out(
+			comparison,
 			"the events differ: %s has another unit in some file, so it is not "
 			"compared",
 			event.name);

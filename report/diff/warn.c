@@ -91,15 +91,17 @@ static void warn_of_runs(struct ep_comparison *comparison, const struct ep_profi
 	const struct ep_recording *recording = file->recording;
 	const char *name = ep_input_name(file->path);
 	size_t failed = 0, unfinished = 0;
+	bool leaves_out = false;
 	for (size_t i = 0; i < recording->runs.count; i++) {
-		failed +=
-			recording->runs.items[i].has_status && recording->runs.items[i].exit_status;
-		unfinished +=
-			!ep_diff_uses_run(recording, i) && !recording->runs.items[i].filtered_out;
+		const struct ep_run *run = &recording->runs.items[i];
+		failed += ep_run_has_failed(run) && !run->filtered_out;
+		leaves_out |= run->is_left_out;
+		unfinished += !ep_diff_sees_run(recording, i) && !run->filtered_out;
 	}
-	if (failed)
-		ep_note(&comparison->warnings, "%s: the command failed in %zu of %zu run%s", name,
-			failed, recording->runs.count, recording->runs.count == 1 ? "" : "s");
+	if (failed && !comparison->options.ignore_failure)
+		ep_note(&comparison->warnings, "%s: the command failed in %zu of %zu run%s%s", name,
+			failed, recording->runs.count, recording->runs.count == 1 ? "" : "s",
+			leaves_out ? "; only the others are compared" : "");
 	if (unfinished)
 		ep_note(&comparison->warnings, "%s: %zu unfinished run%s left out", name,
 			unfinished, unfinished == 1 ? " is" : "s are");
@@ -143,9 +145,9 @@ static void warn_of_settings(struct ep_comparison *comparison, const struct ep_d
 				       .evsel->attr;
 	const struct perf_event_attr *base = attrs[EP_BASE], *new = attrs[EP_NEW];
 	if (base->exclude_kernel != new->exclude_kernel || base->exclude_user != new->exclude_user)
-		ep_note(&comparison->warnings,
-			"the events differ: %s covers %s code on one side only", event->name,
-			base->exclude_user != new->exclude_user ? "user" : "kernel");
+		ep_diff_leave_out(
+			comparison, "the events differ: %s covers %s code on one side only",
+			event->name, base->exclude_user != new->exclude_user ? "user" : "kernel");
 	if (base->freq != new->freq || base->sample_period != new->sample_period)
 		ep_note(&comparison->warnings,
 			"the events differ: %s was sampled at another rate on each side; costs "
@@ -157,9 +159,10 @@ static void warn_of_settings(struct ep_comparison *comparison, const struct ep_d
 void ep_diff_warn_of_lone_event(struct ep_comparison *comparison, const char *name,
 				enum ep_side side)
 {
-	ep_note(&comparison->warnings,
-		"the events differ: only the %s side has %s, so it is not compared",
-		ep_side_name(side), name);
+	ep_diff_leave_out(comparison,
+			  "the events differ: only the %s side has %s, so it is not compared; "
+			  "choose others with -e",
+			  ep_side_name(side), name);
 }
 
 void ep_diff_warn(struct ep_comparison *comparison)

@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 #include "lib/profile/function_name.h"
+#include "report/diff/conditions.h"
 #include "report/info/summary.h"
 
 #define NAMED_IN_OUTCOME 3
@@ -265,6 +266,16 @@ void ep_diff_say_outcome(ep_buffer *out, const struct ep_comparison *comparison)
 	EP_AUTO_FREE char *failed = ep_format("Failed the %g%% gate: ", threshold);
 	if (list_rows(out, comparison, failed, fails_gate))
 		return;
+	if (ep_diff_cannot_judge(comparison)) {
+		ep_obstacles_say(out, &comparison->gate.obstacles, threshold);
+		return;
+	}
+	if (comparison->ended_unalike) {
+		ep_buffer_text(out,
+			       "No verdicts: the command failed in some of these runs, so they "
+			       "did not do the same work; --ignore-failure compares them anyway.");
+		return;
+	}
 	if (comparison->gate.undecided)
 		say_inconclusive(out, comparison);
 	else if (threshold >= 0)

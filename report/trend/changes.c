@@ -16,6 +16,17 @@ struct sums {
 	double x, ix, xx, cost, sampling;
 };
 
+/* For a variance that was estimated from the points, and for one that is known. */
+struct quantiles {
+	double student, normal;
+};
+
+/* Of the logarithm of a ratio. */
+struct uncertainty {
+	double seen;	 /* The variance that the points show. */
+	double at_least; /* The same, but no less than sampling causes. */
+};
+
 struct search {
 	const struct ep_change_search *asked;
 	size_t count;
@@ -25,7 +36,7 @@ struct search {
 	double sigma;	 /* A rough figure, which changes do not disturb. */
 	double within, within_degrees;
 	double variance, degrees, inflation; /* Of the points about their stretches. */
-	double quantile;
+	struct quantiles quantiles;
 };
 
 /* A stretch is level, or else a straight line. */
@@ -98,8 +109,9 @@ static void replace_outliers(struct search *s)
 	for (size_t i = 0; s->count >= FEWEST_FOR_NOISE && i + 1 < s->count; i++) {
 		double before = s->x[i ? i - 1 : 2], after = s->x[i + 1], own = s->x[i];
 		double reach = OUTLIER_SIGMAS * fmax(s->sigma, sqrt(points[i].sampling));
-		bool has_own_cause = points[i].follows_other_host ||
-				     points[i + 1].follows_other_host || (!i && points[i].runs > 1);
+		bool has_own_cause = points[i].follows_other_setup ||
+				     points[i + 1].follows_other_setup ||
+				     (!i && points[i].runs > 1);
 		points[i].is_outlier = !has_own_cause && (own > fmax(before, after) + reach ||
 							  own < fmin(before, after) - reach);
 		if (points[i].is_outlier)
@@ -151,7 +163,7 @@ static void remove_cut(struct search *s, size_t place)
 static void find_candidates(struct search *s)
 {
 	for (size_t i = 0; i <= s->count; i++)
-		if (!i || i == s->count || s->asked->points[i].follows_other_host)
+		if (!i || i == s->count || s->asked->points[i].follows_other_setup)
 			ep_vec_push(&s->cuts, (uint32_t)i);
 	for (size_t i = 1; i < s->cuts.count;) {
 		size_t at = find_candidate(s, s->cuts.items[i - 1], s->cuts.items[i]);
@@ -195,34 +207,42 @@ static void measure_residuals(struct search *s)
 		s->degrees = degrees;
 }
 
-static double quantile_for(const struct search *s, double alpha)
+static struct quantiles quantiles_for(const struct search *s, double alpha)
 {
-	return ep_student_quantile(alpha, s->degrees >= 2 ? fmin(s->degrees, 200) : INFINITY);
+	return (struct quantiles){
+		ep_student_quantile(alpha, s->degrees >= 2 ? fmin(s->degrees, 200) : INFINITY),
+		ep_student_quantile(alpha, INFINITY),
+	};
 }
 
-/* A stretch's cost at its start (-1) or end (1), and the variance of its logarithm. */
-static double edge_of(const struct search *s, const struct fit *f, int edge, double *variance)
+/* A stretch's cost at its start (-1) or end (1). Adds to the uncertainty. */
+static double edge_of(const struct search *s, const struct fit *f, int edge,
+		      struct uncertainty *uncertainty)
 {
 	bool is_line = slopes(s, f);
 	double share = (is_line ? 4 : 1) / f->size;
-	*variance += fmax(f->cost > 0 ? s->variance * fmin(share * s->inflation, 1) : 0,
-			  f->sampling * share);
+	double seen = f->cost > 0 ? s->variance * fmin(share * s->inflation, 1) : 0;
+	uncertainty->seen += seen;
+	uncertainty->at_least += fmax(seen, f->sampling * share);
 	return is_line ? fmax(exp(f->mean + edge * f->slope * (f->size - 1) / 2) - s->asked->step,
 			      0)
 		       : f->cost;
 }
 
-static void set_interval(const struct search *s, struct ep_change *change, double variance,
-			 double quantile)
+static void set_interval(const struct search *s, struct ep_change *change,
+			 struct uncertainty uncertainty, struct quantiles quantiles)
 {
 	const struct ep_change_search *asked = s->asked;
-	double reach = exp(fmin(quantile * sqrt(variance), 50)) *
-		       (1 + (s->degrees >= 2 ? 0 : asked->lone_noise));
+	double error = fmax(quantiles.student * sqrt(uncertainty.seen),
+			    quantiles.normal * sqrt(uncertainty.at_least));
+	double reach = exp(fmin(error, 50)) * (1 + (s->degrees >= 2 ? 0 : asked->lone_noise));
 	double ratio = (change->after + asked->step) / (change->before + asked->step);
 	struct ep_range widening = asked->widening ? asked->widening(asked->context, change)
 						   : (struct ep_range){ 1, 1 };
-	change->interval = (struct ep_range){ ratio / reach * widening.low - 1,
-					      ratio * reach * widening.high - 1 };
+	double least = 1 + asked->least_change;
+	double beyond = ratio / fmax(fmin(ratio, least), 1 / least);
+	change->interval = (struct ep_range){ fmin(ratio / reach * widening.low, beyond) - 1,
+					      fmax(ratio * reach * widening.high, beyond) - 1 };
 	if (change->before >
 	    0) { /* The step that keeps logarithms finite must not hide the change. */
 		double seen = change->after / change->before - 1;
@@ -234,23 +254,23 @@ static void set_interval(const struct search *s, struct ep_change *change, doubl
 }
 
 static struct ep_change compare(const struct search *s, size_t first, size_t at, size_t end,
-				double quantile)
+				struct quantiles quantiles)
 {
 	struct fit before = fit(s, first, at), after = fit(s, at, end);
-	struct ep_change change = { s->asked->points[at].follows_other_host ? EP_CHANGE_OF_HOST
-									    : EP_CHANGE_STEP,
+	struct ep_change change = { s->asked->points[at].follows_other_setup ? EP_CHANGE_OF_SETUP
+									     : EP_CHANGE_STEP,
 				    first, at, end };
-	double variance = 0;
-	change.before = edge_of(s, &before, 1, &variance);
-	change.after = edge_of(s, &after, -1, &variance);
-	set_interval(s, &change, variance, quantile);
+	struct uncertainty uncertainty = { 0 };
+	change.before = edge_of(s, &before, 1, &uncertainty);
+	change.after = edge_of(s, &after, -1, &uncertainty);
+	set_interval(s, &change, uncertainty, quantiles);
 	return change;
 }
 
 static struct ep_change change_at(const struct search *s, size_t place)
 {
 	const uint32_t *cut = &s->cuts.items[place];
-	return compare(s, cut[-1], cut[0], cut[1], s->quantile);
+	return compare(s, cut[-1], cut[0], cut[1], s->quantiles);
 }
 
 /* Whether one line through both stretches fits as well as the step between them. */
@@ -269,11 +289,11 @@ static bool is_gradual(const struct search *s, const struct ep_change *change)
 static double strength(const struct search *s, size_t place)
 {
 	struct ep_change change = change_at(s, place);
-	if (change.kind == EP_CHANGE_OF_HOST)
+	if (change.kind == EP_CHANGE_OF_SETUP)
 		return INFINITY;
 	double margin = fmax(log1p(change.interval.low), -log1p(change.interval.high));
 	bool leaves_lone_point = s->count >= FEWEST_FOR_NOISE && change.at - change.first == 1 &&
-				 !s->asked->points[change.first].follows_other_host &&
+				 !s->asked->points[change.first].follows_other_setup &&
 				 (change.first || s->asked->points[0].runs == 1);
 	return is_gradual(s, &change) || leaves_lone_point ? fmin(margin, 0) : margin;
 }
@@ -284,7 +304,7 @@ static void prune(struct search *s)
 	for (size_t before = 0; before != s->cuts.count;) {
 		before = s->cuts.count;
 		measure_residuals(s);
-		s->quantile = quantile_for(s, s->asked->alpha / (double)s->count);
+		s->quantiles = quantiles_for(s, s->asked->alpha / (double)s->count);
 		EP_AUTO_FREE double *strengths = ep_alloc_zeroed(before, sizeof(*strengths));
 		for (size_t i = 0; i < before; i++)
 			strengths[i] = i && i + 1 < before ? strength(s, i) : INFINITY;
@@ -300,7 +320,7 @@ static void refine_places(struct search *s)
 {
 	for (uint32_t *cut = s->cuts.items + 1; cut < ep_vec_last(&s->cuts); cut++) {
 		struct fit before = fit(s, cut[-1], cut[0]), after = fit(s, cut[0], cut[1]);
-		if (!s->asked->points[*cut].follows_other_host && !slopes(s, &before) &&
+		if (!s->asked->points[*cut].follows_other_setup && !slopes(s, &before) &&
 		    !slopes(s, &after))
 			*cut = (uint32_t)(best_cut(s->sums, cut[-1], cut[1], &(double){ 0 })
 						  ?: *cut);
@@ -316,11 +336,12 @@ static void add_stretch(const struct search *s, size_t from, size_t to, ep_chang
 	if (!slopes(s, &f))
 		return;
 	struct ep_change change = { EP_CHANGE_GRADUAL, from, (from + to) / 2, to };
-	double variance = 0;
-	change.before = edge_of(s, &f, -1, &variance);
-	change.after = edge_of(s, &f, 1, &variance);
-	set_interval(s, &change, 1.5 * variance,
-		     s->quantile); /* The two ends err in opposite ways. */
+	struct uncertainty ends = { 0 };
+	change.before = edge_of(s, &f, -1, &ends);
+	change.after = edge_of(s, &f, 1, &ends);
+	/* The two ends err in opposite ways. */
+	set_interval(s, &change, (struct uncertainty){ 1.5 * ends.seen, 1.5 * ends.at_least },
+		     s->quantiles);
 	if (!ep_change_is_clear(&change))
 		return;
 	ep_vec_push(changes, change);
@@ -338,7 +359,7 @@ static struct ep_change judge_newest(struct search *s)
 		insert_cut(s, s->cuts.count - 1, last);
 	measure_residuals(s);
 	return compare(s, s->cuts.items[s->cuts.count - 3], last, s->count,
-		       quantile_for(s, s->asked->alpha));
+		       quantiles_for(s, s->asked->alpha));
 }
 
 void ep_find_changes(const struct ep_change_search *search, ep_changes *changes,

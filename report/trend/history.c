@@ -22,13 +22,11 @@ static const char *keep(struct ep_history *history, const char *text)
 static void add_run(struct file *f, size_t run, size_t number_in_file)
 {
 	const struct ep_header *header = ep_run_header(f->recording, run);
-	EP_AUTO_FREE char *cpu =
-		header->cpu_model ? ep_format("%zu x %s", header->cpus.count, header->cpu_model)
-				  : NULL;
 	struct ep_history_run *added = ep_vec_push(
-		&f->history->runs, { ep_input_name(f->profile->files.items[0].path), number_in_file,
-				     .host = keep(f->history, header->hostname),
-				     keep(f->history, cpu), header->started_wall_ns });
+		&f->history->runs,
+		{ ep_input_name(f->profile->files.items[0].path), number_in_file,
+		  .started_ns = header->started_wall_ns,
+		  ep_run_conditions_of(f->recording, run, f->filter, &f->history->names) });
 	ep_labels_update(&added->labels, &header->labels);
 }
 
@@ -50,7 +48,9 @@ static void add_runs(struct file *f)
 static struct ep_history_event *event_named(struct ep_history *history, const char *name,
 					    const struct ep_evsel *evsel)
 {
-	EP_AUTO_FREE char *key = ep_format("=%s", name); /* Never the empty string, which is 0. */
+	/* Under one name, an event may have covered the kernel in one file and not in another. */
+	EP_AUTO_FREE char *key =
+		ep_format("%d%d%s", evsel->attr.exclude_user, evsel->attr.exclude_kernel, name);
 	struct ep_history_event *event =
 		ep_vec_at(&history->events, ep_pool_add_string(&history->event_names, key) - 1);
 	if (!event->name)
@@ -240,7 +240,7 @@ static int add_counts(struct file *f, struct ep_error *err)
 static int add_file(struct ep_history *history, struct ep_inputs *inputs, struct ep_error *err)
 {
 	EP_CLEANUP(ep_profile_free) struct ep_profile profile = { 0 };
-	struct ep_profile_options options = { .lines = history->inlines };
+	struct ep_profile_options options = { .lines = true };
 	if (ep_sort_parse(&options.sort, EP_FUNCTION_COSTS_SORT, err) < 0 ||
 	    ep_profile_load(&profile, inputs, &options, err) < 0)
 		return -1;
@@ -264,11 +264,9 @@ static int add_file(struct ep_history *history, struct ep_inputs *inputs, struct
 	return status;
 }
 
-int ep_history_load(struct ep_history *history, struct ep_inputs *inputs, struct ep_error *err)
+static int add_files(struct ep_history *history, struct ep_inputs *inputs, struct ep_error *err)
 {
 	ep_string_vec all = inputs->paths;
-	history->keys.children = history->children;
-	history->keys.inlines = history->inlines;
 	int status = 0;
 	EP_CLEANUP(ep_file_series_vec_free) ep_file_series_vec recordings = { 0 };
 	ep_file_series_find(&recordings, &all);
@@ -278,6 +276,23 @@ int ep_history_load(struct ep_history *history, struct ep_inputs *inputs, struct
 		status = add_file(history, inputs, err);
 	}
 	inputs->paths = all;
+	return status;
+}
+
+int ep_history_load(struct ep_history *history, struct ep_inputs *inputs, struct ep_error *err)
+{
+	history->keys.children = history->children;
+	history->keys.inlines = history->inlines;
+	int status = add_files(history, inputs, err);
+	if (status == 0 && ep_inputs_can_be_read_again(&inputs->paths) &&
+	    ep_function_keys_restart(&history->keys)) {
+		struct ep_history fresh = { history->children, history->inlines,
+					    .keys = history->keys };
+		history->keys = (struct ep_function_keys){ 0 };
+		ep_history_free(history);
+		*history = fresh;
+		status = add_files(history, inputs, err);
+	}
 	ep_vec_for(event, &history->events) {
 		name_functions(history, event);
 		if (event->fault)

@@ -1,6 +1,7 @@
 /* What each function cost in each run of many recordings. Only one file is in memory at a time. */
 #pragma once
 #include "format/load.h"
+#include "report/diff/conditions.h"
 #include "report/diff/cost_measure.h"
 #include "report/diff/function_costs.h"
 
@@ -31,8 +32,8 @@ struct ep_history_run {
 	size_t number_in_file; /* Of the recording that it began as; 0 unless the file was merged.
 				*/
 	ep_string_vec labels;
-	const char *host, *cpu; /* Empty if unknown. */
 	uint64_t started_ns;
+	struct ep_run_conditions conditions; /* Its strings are among the history's names. */
 };
 
 /* Set the first two, and zero the rest. */

@@ -2,12 +2,23 @@
 
 #include <math.h>
 
-/* Recordings that are hours apart differ by this much even on a quiet machine, */
-#define LEAST_DRIFT 0.1
-/* and not all functions feel it alike. */
-#define UNEVEN_DRIFT 0.03
+/* Recordings that are hours apart may differ by this much, if too few of them show otherwise. */
+#define UNSEEN_DRIFT 0.1
+#define FEWEST_STEPS 4
+/* They differ by this much even on a quiet machine, and not all functions feel a change alike. */
+#define LEAST_DRIFT 0.03
 #define LONE_RUN_NOISE 0.5
 #define MEDIAN_STEPS_IN_LIMIT 4.5 /* Three standard deviations. */
+/* A change of the bulk shows in every function, so it takes more evidence than one of the total. */
+#define BULK_CAUTION 1.5
+
+struct machine_noise {
+	size_t count;
+	struct ep_observation *speeds; /* By point: the bulk's cost, in the total's unit. */
+	ep_changes changes; /* Those of the bulk that are too large to be the machine's. */
+	double drift; /* How far its speed may have changed without the points' noise showing it. */
+	bool is_estimated;
+};
 
 /* By row, and for the rest of the total in its place. */
 static double part_at(const struct ep_trend_event *event, size_t row, size_t point)
@@ -27,7 +38,7 @@ static double usual_cost(const struct ep_trend_event *event, size_t row, ep_move
 }
 
 /* The median, by cost, of each function's ratio to its usual cost. */
-static void measure_speeds(struct ep_machine_noise *noise, const struct ep_trend_event *event)
+static void measure_speeds(struct machine_noise *noise, const struct ep_trend_event *event)
 {
 	ep_movements movements = { 0 };
 	EP_AUTO_FREE double *usual = ep_alloc_zeroed(event->rows.count, sizeof(*usual));
@@ -46,50 +57,61 @@ static void measure_speeds(struct ep_machine_noise *noise, const struct ep_trend
 	ep_vec_free(&movements);
 }
 
-/* As in diff, two stretches of time may differ as much as two single runs can. */
-static double estimate_limit(const struct ep_machine_noise *noise)
+/* A machine's speed wanders, so two stretches of time may differ as much as two neighbours can. */
+static double usual_wander(const struct ep_observation *points, size_t count, double step)
 {
-	const struct ep_observation *speeds = noise->speeds;
 	ep_movements steps = { 0 };
-	for (size_t i = 1; i < noise->count; i++)
-		ep_vec_push(&steps,
-			    { fabs(log(speeds[i].cost / speeds[i - 1].cost)) * sqrt(speeds[i].runs),
-			      1 });
-	double usual = steps.count >= 4 ? ep_median_ratio(&steps) : 0;
+	for (size_t i = 1; i < count; i++)
+		ep_vec_push(
+			&steps,
+			{ fabs(log((points[i].cost + step) / (points[i - 1].cost + step))), 1 });
+	double usual = steps.count >= FEWEST_STEPS ? ep_median_ratio(&steps) : 0;
 	ep_vec_free(&steps);
-	return fmax(LEAST_DRIFT, MEDIAN_STEPS_IN_LIMIT * usual);
+	return expm1(MEDIAN_STEPS_IN_LIMIT * usual);
 }
 
-static struct ep_range within_limit(const void *context, const struct ep_change *change)
+/* As in diff, an interval holds whether or not the change was drift, as far as it can have been. */
+static struct ep_range within_drift(const void *context, const struct ep_change *change)
 {
-	double limit = 1 + ((const struct ep_machine_noise *)context)->limit;
-	return change->after > change->before ? (struct ep_range){ 1 / limit, 1 }
-					      : (struct ep_range){ 1, limit };
+	double drift = 1 + ((const struct machine_noise *)context)->drift;
+	double ratio = fmax(fmin(1 + ep_change_size(change), drift), 1 / drift);
+	return (struct ep_range){ 1 / fmax(ratio, 1), 1 / fmin(ratio, 1) };
 }
 
-void ep_machine_noise_find(struct ep_machine_noise *noise, const struct ep_trend_event *event,
-			   double drift, double alpha)
+/* For the costs of the whole program, from which nothing can be taken out. */
+static void search_whole(const struct machine_noise *noise, struct ep_observation *points,
+			 double step, double alpha, double caution, ep_changes *changes,
+			 struct ep_change *newest)
 {
-	*noise = (struct ep_machine_noise){
-		event->points.count, ep_alloc_zeroed(event->points.count, sizeof(*noise->speeds))
-	};
+	double wander =
+		noise->is_estimated ? caution * usual_wander(points, noise->count, step) : 0;
+	ep_find_changes(&(struct ep_change_search){ points, noise->count, step, alpha,
+						    LONE_RUN_NOISE, within_drift, noise, wander },
+			changes, newest);
+}
+
+/* drift is the percentage that the machine's speed may change by; negative to estimate it. */
+static void find_noise(struct machine_noise *noise, const struct ep_trend_event *event,
+		       double drift, double alpha)
+{
+	size_t count = event->points.count;
+	*noise = (struct machine_noise){ count, ep_alloc_zeroed(count, sizeof(*noise->speeds)),
+					 .is_estimated = drift < 0 };
+	noise->drift = drift >= 0 ? drift / 100 : count > FEWEST_STEPS ? LEAST_DRIFT : UNSEEN_DRIFT;
 	measure_speeds(noise, event);
-	noise->limit = drift >= 0 ? drift / 100 : estimate_limit(noise);
-	ep_find_changes(&(struct ep_change_search){ noise->speeds, noise->count,
-						    event->rows.items[0].step, alpha,
-						    LONE_RUN_NOISE, within_limit, noise },
-			&noise->changes, &(struct ep_change){ 0 });
+	search_whole(noise, noise->speeds, event->rows.items[0].step, alpha, BULK_CAUTION,
+		     &noise->changes, &(struct ep_change){ 0 });
 }
 
 /* The factor by which the machine may have slowed a point. */
-static double factor_at(const struct ep_machine_noise *noise, size_t point)
+static double factor_at(const struct machine_noise *noise, size_t point)
 {
 	const struct ep_observation *speed = &noise->speeds[point];
 	return speed->level > 0 ? speed->cost / speed->level : 1;
 }
 
 struct correction {
-	const struct ep_machine_noise *noise;
+	const struct machine_noise *noise;
 	double *sums; /* Of the logarithms of the factors before each point. */
 };
 
@@ -101,7 +123,7 @@ static struct ep_range widening_of(const void *context, const struct ep_change *
 			(double)(change->at - change->first),
 	       after = (c->sums[change->end] - c->sums[change->at]) /
 		       (double)(change->end - change->at);
-	double uneven = 1 + fmin(UNEVEN_DRIFT, c->noise->limit), taken_out = exp(after - before);
+	double uneven = 1 + fmin(LEAST_DRIFT, c->noise->drift), taken_out = exp(after - before);
 	struct ep_range widening = { fmin(taken_out, 1 / uneven), fmax(taken_out, uneven) };
 	ep_vec_for(common, &c->noise->changes) {
 		bool is_part =
@@ -118,8 +140,8 @@ static struct ep_range widening_of(const void *context, const struct ep_change *
 	return widening;
 }
 
-void ep_machine_noise_search(const struct ep_machine_noise *noise, struct ep_trend_row *row,
-			     double alpha, struct ep_change *newest)
+static void search_without_noise(const struct machine_noise *noise, struct ep_trend_row *row,
+				 double alpha)
 {
 	EP_AUTO_FREE struct ep_observation *points =
 		ep_memdup(row->costs, noise->count * sizeof(*points));
@@ -132,13 +154,34 @@ void ep_machine_noise_search(const struct ep_machine_noise *noise, struct ep_tre
 	ep_find_changes(&(struct ep_change_search){ points, noise->count, row->step, alpha,
 						    LONE_RUN_NOISE, widening_of,
 						    &(struct correction){ noise, sums } },
-			&row->changes, newest);
+			&row->changes, &row->newest);
 	for (size_t i = 0; i < noise->count; i++)
 		row->costs[i].is_outlier = points[i].is_outlier || noise->speeds[i].is_outlier;
 }
 
-void ep_machine_noise_free(struct ep_machine_noise *noise)
+static void free_noise(struct machine_noise *noise)
 {
 	free(noise->speeds);
 	ep_vec_free(&noise->changes);
+}
+
+void ep_trend_search(struct ep_trend_event *event, const struct ep_trend_options *options,
+		     double alpha)
+{
+	EP_CLEANUP(free_noise) struct machine_noise noise = { 0 };
+	if (!event->measure.repeatable && !options->normalize)
+		find_noise(&noise, event, options->drift, alpha);
+	/* Totals from different machines say nothing. */
+	for (size_t i = options->normalize; i < event->rows.count; i++) {
+		struct ep_trend_row *row = &event->rows.items[i];
+		if (noise.count && !i)
+			search_whole(&noise, row->costs, row->step, alpha, 1, &row->changes,
+				     &row->newest);
+		else if (noise.count)
+			search_without_noise(&noise, row, alpha);
+		else
+			ep_find_changes(&(struct ep_change_search){ row->costs, event->points.count,
+								    row->step, alpha },
+					&row->changes, &row->newest);
+	}
 }

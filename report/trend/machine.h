@@ -3,17 +3,6 @@
 #pragma once
 #include "report/trend/points.h"
 
-struct ep_machine_noise {
-	size_t count;
-	struct ep_observation *speeds; /* By point: the bulk's cost, in the total's unit. */
-	ep_changes changes; /* Those of the bulk that are too large to be the machine's. */
-	double limit;
-};
-
-/* drift is the percentage that the machine's speed may change by; negative to estimate it. */
-void ep_machine_noise_find(struct ep_machine_noise *noise, const struct ep_trend_event *event,
-			   double drift, double alpha);
-/* ep_find_changes() for one of the event's rows, without the noise. */
-void ep_machine_noise_search(const struct ep_machine_noise *noise, struct ep_trend_row *row,
-			     double alpha, struct ep_change *newest);
-void ep_machine_noise_free(struct ep_machine_noise *noise);
+/* Fills in the changes of the event's rows. alpha is the chance of error that each has. */
+void ep_trend_search(struct ep_trend_event *event, const struct ep_trend_options *options,
+		     double alpha);

@@ -42,7 +42,7 @@ void ep_trend_markdown(const struct ep_trend *trend, FILE *out)
 	print_text(out, "### ", &text, "\n\n");
 	ep_trend_say_points(&text, trend);
 	ep_buffer_text(&text, " ");
-	ep_trend_say_hosts(&text, trend);
+	ep_trend_say_conditions(&text, trend);
 	print_text(out, "", &text, "\n");
 	ep_vec_for(event, &trend->events) {
 		ep_trend_say_event(&text, event);

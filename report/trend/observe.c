@@ -11,8 +11,10 @@ void ep_observer_init(struct ep_observer *o, const struct ep_trend *trend,
 {
 	*o = (struct ep_observer){ event, trend };
 	EP_AUTO_FREE uint32_t *next = ep_alloc_zeroed(trend->points.count, sizeof(*next));
+	const uint32_t *point_of_run = trend->point_of_run.items;
 	ep_vec_for(value, &event->total.values)
-		next[trend->point_of_run.items[value->run]]++;
+		if (point_of_run[value->run] != EP_NO_POINT)
+			next[point_of_run[value->run]]++;
 	ep_vec_push(&o->starts, 0);
 	for (uint32_t point = 0; point < trend->points.count; point++) {
 		if (!next[point])
@@ -26,11 +28,12 @@ void ep_observer_init(struct ep_observer *o, const struct ep_trend *trend,
 	o->totals = ep_alloc_zeroed(runs + 1, sizeof(*o->totals));
 	o->values = ep_alloc_zeroed(runs + 1, sizeof(*o->values));
 	for (size_t run = 0; run < trend->point_of_run.count;
-	     run++) /* For runs without the event. */
+	     run++) /* For runs that are left out, or lack the event. */
 		ep_vec_push(&o->places, (uint32_t)runs);
 	ep_vec_for(value, &event->total.values)
-		o->totals[*ep_vec_at(&o->places, value->run) =
-				  next[trend->point_of_run.items[value->run]]++] = *value;
+		if (point_of_run[value->run] != EP_NO_POINT)
+			o->totals[*ep_vec_at(&o->places, value->run) =
+					  next[point_of_run[value->run]]++] = *value;
 }
 
 void ep_observer_free(struct ep_observer *o)
@@ -138,10 +141,10 @@ static struct ep_observation observe_point(const struct ep_observer *o, size_t p
 	if (is_sampled(o))
 		seen.sampling = (seen.cost * step * fmax(rest, 0) * unsampled + step * step) /
 				pow(seen.cost + step, 2) / n;
-	for (size_t p = point ? o->points.items[point - 1] + 1 : SIZE_MAX;
-	     p <= o->points.items[point]; p++)
-		seen.follows_other_host |= !o->trend->options.normalize &&
-					   o->trend->points.items[p].follows_other_host;
+	seen.follows_other_setup =
+		point &&
+		ep_trend_points_differ(o->trend, &o->event->measure, o->points.items[point - 1],
+				       o->points.items[point]) != EP_SETUP_PARTS;
 	return seen;
 }
 

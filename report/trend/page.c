@@ -57,9 +57,9 @@ static double y_of(double cost, double highest)
 
 static const char *class_of(const struct ep_change *change)
 {
-	return change->kind == EP_CHANGE_OF_HOST ? "host"
-	       : change->after > change->before	 ? "slower"
-						 : "faster";
+	return change->kind == EP_CHANGE_OF_SETUP ? "host"
+	       : change->after > change->before	  ? "slower"
+						  : "faster";
 }
 
 static void print_mark(const struct ep_trend_event *event, const char *class, size_t at, FILE *out)
@@ -85,7 +85,7 @@ static void print_chart(const struct ep_trend *trend, const struct ep_trend_even
 	EP_AUTO_BUFFER ep_buffer text = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		const struct ep_observation *seen = &row->costs[i];
-		if (seen->follows_other_host)
+		if (seen->follows_other_setup)
 			print_mark(event, "host", i, out);
 		if (count > MOST_DOTS && !seen->is_outlier)
 			continue;
@@ -136,7 +136,7 @@ void ep_trend_page(const struct ep_trend *trend, FILE *out)
 	print_text(out, "<h1>", &text, "</h1>\n");
 	ep_trend_say_points(&text, trend);
 	print_text(out, "<p>", &text, "</p>\n");
-	ep_trend_say_hosts(&text, trend);
+	ep_trend_say_conditions(&text, trend);
 	print_text(out, "<p class=\"host\">", &text, "</p>\n");
 	ep_vec_for(event, &trend->events) {
 		ep_trend_say_event(&text, event);

@@ -60,24 +60,38 @@ static int compare_starts(const void *left, const void *right)
 					      : EP_COMPARE(a, b);
 }
 
-static bool differ(const char *a, const char *b)
+/* Where most points have a new name, as on hosted runners, they show how far such hosts differ. */
+static bool shows_spread(const struct ep_trend *trend)
 {
-	return *a && *b && a != b;
-}
-
-/* Where most points have a new name, as on hosted runners, names say nothing and only CPUs count.
- */
-static void mark_host_changes(struct ep_trend *trend)
-{
-	struct ep_point *points = trend->points.items;
+	const struct ep_point *points = trend->points.items;
 	size_t renamed = 0;
 	for (size_t i = 1; i < trend->points.count; i++)
-		renamed += differ(points[i].first->host, points[i - 1].first->host);
-	bool names_tell = renamed < 3 || 2 * renamed < trend->points.count;
-	for (size_t i = 1; i < trend->points.count; i++)
-		points[i].follows_other_host =
-			differ(points[i].first->cpu, points[i - 1].first->cpu) ||
-			(names_tell && differ(points[i].first->host, points[i - 1].first->host));
+		renamed += points[i].first->conditions.setup[EP_SETUP_HOST] !=
+			   points[i - 1].first->conditions.setup[EP_SETUP_HOST];
+	return renamed + 1 >= EP_HOSTS_FOR_SPREAD && 2 * renamed >= trend->points.count;
+}
+
+static void mark_changes_of_setup(struct ep_trend *trend)
+{
+	trend->knows_spread = trend->options.drift >= 0 || shows_spread(trend);
+	const struct ep_point *before = trend->points.items;
+	ep_vec_for(point, &trend->points) {
+		enum ep_setup_part part =
+			ep_conditions_differ(&before->conditions, &point->conditions,
+					     ep_setup_that_matters(true, trend->knows_spread));
+		point->follows_other_sampler = part == EP_SETUP_SAMPLER;
+		point->follows_other_host = part == EP_SETUP_CPU || part == EP_SETUP_HOST;
+		before = point->conditions.used_runs ? point : before;
+	}
+}
+
+/* A run that failed has not done the same work. If all have, those like the oldest are shown. */
+static int usual_status(const struct ep_history_run **runs, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!runs[i]->conditions.status)
+			return 0;
+	return runs[0]->conditions.status;
 }
 
 int ep_trend_group(struct ep_trend *trend, const struct ep_history *history, struct ep_error *err)
@@ -89,6 +103,7 @@ int ep_trend_group(struct ep_trend *trend, const struct ep_history *history, str
 	for (size_t i = 0; i < count; i++)
 		runs[i] = &history->runs.items[i];
 	qsort(runs, count, sizeof(void *), compare_starts);
+	int usual = usual_status(runs, count);
 
 	EP_CLEANUP(ep_pool_free) struct ep_pool labels = { 0 };
 	for (size_t i = 0; i < count; i++) {
@@ -98,9 +113,24 @@ int ep_trend_group(struct ep_trend *trend, const struct ep_history *history, str
 		uint32_t point = ep_pool_add(&labels, label, strlen(label) + 1) - 1;
 		if (point == trend->points.count)
 			ep_vec_push(&trend->points, { ep_strdup(label), .first = runs[i] });
-		ep_vec_at(&trend->points, point)->runs++;
-		*ep_vec_at(&trend->point_of_run, (size_t)(runs[i] - history->runs.items)) = point;
+		struct ep_run_conditions run = runs[i]->conditions;
+		run.status = trend->options.ignore_failure ? 0 : run.status;
+		bool is_used = trend->options.ignore_failure || run.status == usual;
+		ep_conditions_add(&ep_vec_at(&trend->points, point)->conditions, &run, is_used);
+		*ep_vec_at(&trend->point_of_run, (size_t)(runs[i] - history->runs.items)) =
+			is_used ? point : EP_NO_POINT;
 	}
-	mark_host_changes(trend);
+	trend->names = &history->names;
+	mark_changes_of_setup(trend);
 	return 0;
+}
+
+void ep_trend_event_free(struct ep_trend_event *event)
+{
+	ep_vec_for(row, &event->rows) {
+		free(row->costs);
+		ep_vec_free(&row->changes);
+	}
+	ep_vec_free(&event->rows);
+	ep_vec_free(&event->points);
 }

@@ -3,10 +3,12 @@
 #include "report/trend/changes.h"
 #include "report/trend/history.h"
 
+#define EP_NO_POINT UINT32_MAX
+
 /* Percentages, as typed. */
 struct ep_trend_options {
 	const char *by; /* The key of the label that names a point; NULL to choose. */
-	bool normalize, strict;
+	bool normalize, strict, ignore_failure;
 	double confidence, min_share;
 	double drift;	   /* Negative: estimate. */
 	double fail_above; /* Negative: there is no gate. */
@@ -14,9 +16,9 @@ struct ep_trend_options {
 
 struct ep_point {
 	char *label;
-	uint32_t runs;
 	const struct ep_history_run *first; /* The earliest. */
-	bool follows_other_host;
+	struct ep_conditions conditions;
+	bool follows_other_host, follows_other_sampler;
 };
 
 struct ep_trend_row {
@@ -25,7 +27,8 @@ struct ep_trend_row {
 	double step;
 	ep_changes changes;
 	bool fails_gate;
-	const char *call; /* What it blocked in; NULL unless it is a row of waits. */
+	const char *call;	 /* What it blocked in; NULL unless it is a row of waits. */
+	struct ep_change newest; /* The last point against those before it, even if they agree. */
 };
 
 struct ep_trend_event {
@@ -42,10 +45,39 @@ struct ep_trend {
 	struct ep_trend_options options;
 	char *by; /* NULL if each recording is a point. */
 	EP_VEC(struct ep_point) points;
-	ep_u32_vec point_of_run;
+	ep_u32_vec point_of_run;     /* EP_NO_POINT for a run that is left out. */
+	const struct ep_pool *names; /* The history's. */
+	bool knows_spread; /* Among hosts of one kind, so that their names do not matter. */
 	EP_VEC(struct ep_trend_event) events;
-	size_t failures, undecided; /* Of the gate. */
+	/* Of the gate. With an obstacle it judges no row; see conditions.h. */
+	struct ep_notes obstacles;
+	size_t failures, undecided;
 };
 
-/* Fills in `by`, `points` and `point_of_run`. */
+static inline bool ep_trend_has_newest(const struct ep_trend *trend,
+				       const struct ep_trend_event *event)
+{
+	return *ep_vec_last(&event->points) + 1 == trend->points.count;
+}
+
+/* The last part of a setup that bears on the event's costs. */
+static inline enum ep_setup_part ep_trend_setup_of(const struct ep_trend *trend,
+						   const struct ep_cost_measure *measure)
+{
+	return ep_setup_that_matters(!measure->repeatable && !trend->options.normalize,
+				     trend->knows_spread);
+}
+
+/* The part in which two points differ for an event, or EP_SETUP_PARTS. */
+static inline enum ep_setup_part ep_trend_points_differ(const struct ep_trend *trend,
+							const struct ep_cost_measure *measure,
+							size_t a, size_t b)
+{
+	return ep_conditions_differ(&trend->points.items[a].conditions,
+				    &trend->points.items[b].conditions,
+				    ep_trend_setup_of(trend, measure));
+}
+
+/* Fills in all that comes before `events`. */
 int ep_trend_group(struct ep_trend *trend, const struct ep_history *history, struct ep_error *err);
+void ep_trend_event_free(struct ep_trend_event *event);

@@ -47,9 +47,9 @@ static void print_row(struct page *page, const struct ep_trend_event *event,
 	ep_vec_for(change, &row->changes) {
 		ep_trend_say_change(&page->text, page->trend, event, row, change);
 		print_remark(page, COST_WIDTH + 2,
-			     change->kind == EP_CHANGE_OF_HOST ? EP_STYLE_YELLOW
-			     : change->after > change->before  ? EP_STYLE_RED
-							       : EP_STYLE_GREEN);
+			     change->kind == EP_CHANGE_OF_SETUP ? EP_STYLE_YELLOW
+			     : change->after > change->before	? EP_STYLE_RED
+								: EP_STYLE_GREEN);
 	}
 }
 
@@ -58,13 +58,18 @@ void ep_trend_text(const struct ep_trend *trend, FILE *out)
 	struct page page = { trend, ep_terminal_of(out), out };
 	ep_trend_say_points(&page.text, trend);
 	print_remark(&page, 0, EP_STYLE_PLAIN);
-	ep_trend_say_hosts(&page.text, trend);
+	ep_trend_say_conditions(&page.text, trend);
 	print_remark(&page, 0, EP_STYLE_YELLOW);
 	ep_vec_for(event, &trend->events) {
 		fputc('\n', out);
 		ep_trend_say_event(&page.text, event);
-		ep_buffer_text(&page.text,
-			       ": a run of the newest point, and all points from the oldest on");
+		ep_buffer_text(&page.text, ": a run of ");
+		ep_text_escape(&page.text,
+			       ep_trend_has_newest(trend, event)
+				       ? "the newest point"
+				       : ep_trend_label(trend, event, event->points.count - 1),
+			       "");
+		ep_buffer_text(&page.text, ", and all points from the oldest on");
 		print_remark(&page, 0, EP_STYLE_BOLD);
 		ep_vec_for(row, &event->rows)
 			print_row(&page, event, row);

@@ -1,29 +1,14 @@
 #include "report/trend/trend.h"
 
+#include "report/trend/gate.h"
 #include "report/trend/machine.h"
 #include "report/trend/observe.h"
-
-static void apply_gate(struct ep_trend *trend, struct ep_trend_row *row,
-		       const struct ep_change *newest)
-{
-	double threshold = trend->options.fail_above / 100;
-	bool is_known = newest->end && newest->kind != EP_CHANGE_OF_HOST;
-	row->fails_gate = is_known && newest->interval.low > 0 &&
-			  newest->after > newest->before * (1 + threshold + 1e-9);
-	trend->failures += row->fails_gate;
-	trend->undecided += !row->fails_gate && (!is_known || newest->interval.high > threshold);
-	if (!row->fails_gate)
-		return;
-	if (row->changes.count && ep_vec_last(&row->changes)->at == newest->at)
-		row->changes.count--;
-	ep_vec_push(&row->changes, *newest);
-}
 
 static size_t last_change(const struct ep_trend_row *row)
 {
 	size_t last = 0;
 	ep_vec_for(change, &row->changes)
-		if (change->kind != EP_CHANGE_OF_HOST)
+		if (change->kind != EP_CHANGE_OF_SETUP)
 			last = change->at;
 	return last;
 }
@@ -39,35 +24,18 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return order || !a->call ? order : strcmp(a->call, b->call);
 }
 
-static void find_changes(struct ep_trend *trend, struct ep_trend_event *event, double alpha)
+static void sort_rows(struct ep_trend_event *event)
 {
-	const struct ep_trend_options *options = &trend->options;
-	size_t count = event->points.count;
-	EP_CLEANUP(ep_machine_noise_free) struct ep_machine_noise noise = { 0 };
-	if (!event->measure.repeatable && !options->normalize)
-		ep_machine_noise_find(&noise, event, options->drift, alpha);
-	/* Totals from different machines say nothing. */
-	for (size_t i = options->normalize; i < event->rows.count; i++) {
-		struct ep_trend_row *row = &event->rows.items[i];
-		struct ep_change newest = { 0 };
-		if (noise.count)
-			ep_machine_noise_search(&noise, row, alpha, &newest);
-		else
-			ep_find_changes(
-				&(struct ep_change_search){ row->costs, count, row->step, alpha },
-				&row->changes, &newest);
-		if (options->fail_above >= 0 &&
-		    *ep_vec_last(&event->points) + 1 == trend->points.count)
-			apply_gate(trend, row, &newest);
-	}
 	qsort_r(event->rows.items + 1, event->rows.count - 1, sizeof(struct ep_trend_row),
-		compare_rows, &count);
+		compare_rows, &event->points.count);
 }
 
 static void add_event(struct ep_trend *trend, const struct ep_history_event *recorded)
 {
 	EP_CLEANUP(ep_observer_free) struct ep_observer observer;
 	ep_observer_init(&observer, trend, recorded);
+	if (!observer.points.count)
+		return;
 	struct ep_trend_event *event =
 		ep_vec_push(&trend->events, { recorded->name, recorded->measure });
 	ep_vec_for(point, &observer.points)
@@ -104,23 +72,25 @@ int ep_trend_find(struct ep_trend *trend, const struct ep_history *history,
 		return ep_fail(err, EP_ERR_FORMAT, 0,
 			       "check the filters; 'evprof info' shows what each file holds",
 			       "there are no samples or counts to follow");
+	double alpha = (1 - options->confidence / 100) / (double)rows;
 	ep_vec_for(event, &trend->events)
-		find_changes(trend, event, (1 - options->confidence / 100) / (double)rows);
+		ep_trend_search(event, options, alpha);
+	if (options->fail_above >= 0)
+		ep_trend_apply_gate(trend, history, alpha);
+	ep_vec_for(event, &trend->events)
+		sort_rows(event);
 	return 0;
 }
 
 void ep_trend_free(struct ep_trend *trend)
 {
-	ep_vec_for(event, &trend->events) {
-		ep_vec_for(row, &event->rows) {
-			free(row->costs);
-			ep_vec_free(&row->changes);
-		}
-		ep_vec_free(&event->rows);
-		ep_vec_free(&event->points);
-	}
-	ep_vec_for(point, &trend->points)
+	ep_vec_for(event, &trend->events)
+		ep_trend_event_free(event);
+	ep_vec_for(point, &trend->points) {
 		free(point->label);
+		ep_conditions_free(&point->conditions);
+	}
+	ep_notes_free(&trend->obstacles);
 	ep_vec_free(&trend->events);
 	ep_vec_free(&trend->points);
 	ep_vec_free(&trend->point_of_run);

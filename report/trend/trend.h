@@ -9,7 +9,8 @@ void ep_trend_free(struct ep_trend *trend);
 
 static inline bool ep_trend_fails(const struct ep_trend *trend)
 {
-	return trend->failures || (trend->options.strict && trend->undecided);
+	return trend->failures || trend->obstacles.lines.count ||
+	       (trend->options.strict && trend->undecided);
 }
 
 static inline const char *ep_trend_label(const struct ep_trend *trend,

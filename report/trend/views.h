@@ -16,8 +16,8 @@ void ep_trend_say_event(ep_buffer *out,
 void ep_trend_say_name(ep_buffer *out, const struct ep_trend_row *row, size_t width);
 /* "40 points by commit, from 4f2a to 9c1e; 120 runs." */
 void ep_trend_say_points(ep_buffer *out, const struct ep_trend *trend);
-/* "The host changed at 9c1e.", or nothing. */
-void ep_trend_say_hosts(ep_buffer *out, const struct ep_trend *trend);
+/* Where the host or the sampler changed, and which runs failed; or nothing. */
+void ep_trend_say_conditions(ep_buffer *out, const struct ep_trend *trend);
 /* "+25.0% at 9c1e (+16.0% to +35.0%), from 1.20 ms to 1.50 ms" */
 void ep_trend_say_change(ep_buffer *out, const struct ep_trend *trend,
 			 const struct ep_trend_event *event, const struct ep_trend_row *row,

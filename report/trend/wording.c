@@ -45,27 +45,79 @@ void ep_trend_say_points(ep_buffer *out, const struct ep_trend *trend)
 	ep_buffer_printf(out, "; %s run%s.", ep_show_count(runs).text, runs == 1 ? "" : "s");
 }
 
-void ep_trend_say_hosts(ep_buffer *out, const struct ep_trend *trend)
+static bool has_new_host(const struct ep_point *point)
 {
-	size_t count = 0;
+	return point->follows_other_host;
+}
+
+static bool has_new_sampler(const struct ep_point *point)
+{
+	return point->follows_other_sampler;
+}
+
+static bool has_failures(const struct ep_point *point)
+{
+	return point->conditions.failed_runs;
+}
+
+/* A sentence that names the latest few of the wanted points, or nothing. */
+static void list_points(ep_buffer *out, const struct ep_trend *trend,
+			bool (*wanted)(const struct ep_point *point), const char *opening,
+			const char *closing)
+{
+	size_t count = 0, passed = 0;
 	ep_vec_for(point, &trend->points)
-		if (point->follows_other_host && ++count <= NAMED_IN_OUTCOME)
-			put_label(out, count == 1 ? "The host changed at " : ", ", point->label);
-	if (count > NAMED_IN_OUTCOME)
-		ep_buffer_printf(out, " and %zu more", count - NAMED_IN_OUTCOME);
-	if (count)
-		ep_buffer_text(out, trend->options.normalize
-					    ? "."
-					    : ". A change there is not blamed on the code; "
-					      "--normalize compares shares across hosts.");
+		count += wanted(point);
+	if (!count)
+		return;
+	size_t unnamed = count - EP_MIN(count, NAMED_IN_OUTCOME);
+	ep_buffer_text(out, out->count && *ep_vec_last(out) != ' ' ? " " : "");
+	ep_vec_for(point, &trend->points)
+		if (wanted(point) && ++passed > unnamed)
+			put_label(out, passed == unnamed + 1 ? opening : ", ", point->label);
+	if (unnamed)
+		ep_buffer_printf(out, " and %zu earlier", unnamed);
+	ep_buffer_text(out, closing);
+}
+
+void ep_trend_say_conditions(ep_buffer *out, const struct ep_trend *trend)
+{
+	bool blames_host = false, uses_failures = false;
+	ep_vec_for(event, &trend->events)
+		blames_host |= ep_trend_setup_of(trend, &event->measure) != EP_SETUP_SAMPLER;
+	ep_vec_for(point, &trend->points)
+		uses_failures |= point->conditions.used_runs >
+				 point->conditions.runs - point->conditions.failed_runs;
+	list_points(out, trend, has_new_host, "The host changed at ",
+		    blames_host
+			    ? ". A change there is not blamed on the code; --normalize compares "
+			      "shares across hosts."
+			    : ".");
+	list_points(out, trend, has_new_sampler, "The sampler changed at ",
+		    ". A change there is not blamed on the code.");
+	list_points(out, trend, has_failures, "The command failed in runs of ",
+		    uses_failures
+			    ? ". No run worked, so those that ended like the oldest are shown."
+			    : ". Those runs are left out.");
+}
+
+static const char *place_of(const struct ep_trend *trend, const struct ep_trend_event *event,
+			    const struct ep_change *change)
+{
+	if (change->kind == EP_CHANGE_STEP)
+		return " at ";
+	const uint32_t *point = &event->points.items[change->at];
+	return ep_trend_points_differ(trend, &event->measure, point[-1], point[0]) ==
+			       EP_SETUP_SAMPLER
+		       ? " with the new sampler at "
+		       : " with the new host at ";
 }
 
 static struct ep_shown show_size_of(const struct ep_change *change)
 {
 	if (change->after <= 0)
 		return (struct ep_shown){ "gone" };
-	return ep_diff_show_change(change->before > 0 ? change->after / change->before - 1
-						      : INFINITY);
+	return ep_diff_show_change(ep_change_size(change));
 }
 
 static void say_size_and_place(ep_buffer *out, const struct ep_trend *trend,
@@ -76,7 +128,7 @@ static void say_size_and_place(ep_buffer *out, const struct ep_trend *trend,
 		put_label(out, " gradually from ", ep_trend_label(trend, event, change->first));
 		put_label(out, " to ", ep_trend_label(trend, event, change->end - 1));
 	} else {
-		put_label(out, change->kind == EP_CHANGE_STEP ? " at " : " with the new host at ",
+		put_label(out, place_of(trend, event, change),
 			  ep_trend_label(trend, event, change->at));
 	}
 }
@@ -106,7 +158,7 @@ static const struct ep_change *last_own_change(const struct ep_trend_row *row)
 {
 	const struct ep_change *last = NULL;
 	ep_vec_for(change, &row->changes)
-		last = change->kind == EP_CHANGE_OF_HOST ? last : change;
+		last = change->kind == EP_CHANGE_OF_SETUP ? last : change;
 	return last;
 }
 
@@ -139,17 +191,26 @@ static size_t list_changes(ep_buffer *out, const struct ep_trend *trend, const c
 void ep_trend_say_outcome(ep_buffer *out, const struct ep_trend *trend)
 {
 	double threshold = trend->options.fail_above;
+	const struct ep_point *newest = ep_vec_last(&trend->points);
+	if (trend->obstacles.lines.count) {
+		ep_obstacles_say(out, &trend->obstacles, threshold);
+		return;
+	}
+	if (newest->conditions.failed_runs) {
+		EP_AUTO_BUFFER ep_buffer failures = { 0 };
+		ep_conditions_put_failures(&failures, &newest->conditions, newest->label);
+		ep_buffer_text(out, "At the newest point, ");
+		ep_text_escape(out, ep_buffer_string(&failures), "");
+		ep_buffer_text(out, ". ");
+	}
 	if (trend->failures)
 		ep_buffer_printf(out, "Failed the %g%% gate: ", threshold);
 	else if (trend->undecided)
-		ep_buffer_printf(out,
-				 "Inconclusive at the %g%% gate: the newest point may still be "
-				 "slower by more, in %zu row%s. %s ",
-				 threshold, trend->undecided, trend->undecided == 1 ? "" : "s",
-				 ep_vec_last(&trend->points)->follows_other_host
-					 ? "It is the first on its host."
-				 : trend->points.count < 2 ? "It is the only point."
-							   : "More runs of it would narrow that.");
+		ep_buffer_printf(
+			out,
+			"Inconclusive at the %g%% gate: the newest point may still be "
+			"slower by more, in %zu row%s. More runs of it would narrow that. ",
+			threshold, trend->undecided, trend->undecided == 1 ? "" : "s");
 	else if (threshold >= 0)
 		ep_buffer_printf(out, "Passed the %g%% gate. ", threshold);
 	if (!list_changes(out, trend, trend->failures ? "" : "Changed: "))

@@ -15,9 +15,10 @@ def field(number, value):
     return varint(number << 3 | 2) + varint(len(value)) + value
 
 
-def write_pprof(path, types, samples, period=None):
+def write_pprof(path, types, samples, period=None, texts=None):
     """`types` is "cpu/nanoseconds ...", and `period` ("space/bytes", 4096). A sample is a function,
-    its values, and maybe {key: text or (number, unit)}. A function may be (name, file, line)."""
+    its values, and maybe {key: text or (number, unit)}. A function may be (name, file, line).
+    `texts` has the profile's other strings, by field."""
     strings = {"": 0}
 
     def string(number, text):
@@ -40,6 +41,7 @@ def write_pprof(path, types, samples, period=None):
         out += field(2, field(1, n) + b"".join(field(2, value) for value in values) + tags)
         out += field(4, field(1, n) + field(4, field(1, n) + field(2, line)))
         out += field(5, field(1, n) + string(2, name) + string(4, file) + field(5, line))
+    out += b"".join(string(number, text) for number, text in (texts or {}).items())
     if period:
         out += field(11, value_type(period[0])) + field(12, period[1])
     Path(path).write_bytes(gzip.compress(out + b"".join(field(6, s.encode()) for s in strings)))

@@ -50,6 +50,24 @@ def test_words_are_split_as_by_a_shell_and_the_order_is_balanced():
     assert "".join(line[0] for line in log[2:]) in ("abba", "baab")
 
 
+def test_each_run_is_prepared_and_that_is_not_measured():
+    once = ("--prepare", "sleep 0.2; mkdir made && echo >>log", "--max-time", 0.01)
+    result = json.loads(compare(*once, "rmdir made", "rmdir made").stdout)
+    assert len(Path("log").read_text()) == 6
+    assert result["resources"][0]["total"]["new"] < 0.2e9
+    each = ("--prepare", "mkdir a", "--prepare", "mkdir b", "--max-time", 0.01)
+    compare(*each, "rmdir a", "rmdir b")
+    done = compare("--prepare", "echo why; exit 3", "touch ran", "true", status=1)
+    assert done.stderr.startswith("why\n") and "--prepare" in done.stderr
+    assert not Path("ran").exists()
+
+
+def test_a_command_that_is_meant_to_fail_is_compared_on_request():
+    options = ("--ignore-failure", "--max-time", 0.01)
+    assert json.loads(compare(*options, "false", "false").stdout)["resources"]
+    assert "status 127" in compare(*options, "false", "./absent", status=1).stderr
+
+
 def test_options_reach_record_and_diff(build):
     command = f"{build('regress.c')} turns 20000 20000 0"
     options = ("--call-graph", "fp", "-g", "--label", "a=b", "-S", "render", "-o", "kept")
@@ -76,6 +94,7 @@ def test_a_run_that_fails_ends_it_with_its_output(monkeypatch, here):
         (["--fail-above", "much", "true", "true"], "--fail-above"),
         (["--call-graph", "guess", "true", "true"], "--call-graph"),
         (["--runtime", "python", "--sampler", "perf", "true", "true"], "cannot go with"),
+        (["--prepare=a", "--prepare=b", "--prepare=c", "true", "true"], "once for each"),
         (["--repeat", "2", "true", "true"], "unknown option"),
     ],
 )

@@ -319,11 +319,12 @@ def helpers(build):
     return recording
 
 
-def test_inlining_moves_no_cost_with_inlines(helpers):
+@pytest.mark.parametrize("options", [[], ["--inlines"]])
+def test_inlining_moves_no_cost(helpers, options):
     files = helpers("a.evp", 100, 300, 50), helpers("b.evp", 100, 300, 50, flags=["-DCALLED"])
-    assert verdicts(diff(*files)) == {"job": "faster", "small": "slower", "large": "slower"}
-    found = diff("--inlines", *files)
+    found = diff(*options, *files)
     assert verdicts(found) == {} and rows(found)["large"]["base"] == 300
+    assert "No change" in evprof("trend", *options, "--fail-above", 10, *files).stdout
 
 
 def test_a_slower_row_names_the_inlined_function_or_the_line(helpers):

@@ -75,15 +75,30 @@ def test_the_ci_workflows_steps_fail_a_slower_program(build):
         Path(name, "Makefile").write_text("all:\n\tchmod +x app\n")
     settings = {**WITH_EVPROF, "GITHUB_STEP_SUMMARY": "summary"}
     run_workflow_step("Compare", settings, status=4)
-    for night in "1", "2":
-        run_workflow_step(
-            "Trend", {**settings, "GITHUB_SHA": night * 40, "GITHUB_RUN_ID": night}, None
-        )
     run_workflow_step("Summary", settings)
     summary = Path("summary").read_text()
     assert re.search(r"\| render \|", summary) and "Failed the 10% gate" in summary
-    assert "2 points by commit" in summary
-    assert Path("profiles/diff.html").stat().st_size and Path("profiles/trend.html").stat().st_size
+    assert Path("profiles/diff.html").stat().st_size
+
+
+def test_the_ci_workflow_can_fail_at_night(build):
+    os.mkdir("new")
+    Path("new/Makefile").write_text("all:\n\tchmod +x app\n")
+    work = f"{build('regress.c')} turns 20000 0 0"
+
+    def night(commit, script, status):
+        Path("new/app").write_text(f"#!/bin/sh\n{script}\n")
+        run_id = str(len(list(Path().glob("history/*"))))
+        settings = {**WITH_EVPROF, "GITHUB_SHA": commit * 40, "GITHUB_RUN_ID": run_id}
+        run_workflow_step("Trend", settings, status)
+        return Path("profiles/trend.md").read_text()
+
+    night("1", work, 0)
+    night("1", work, 0)
+    assert "Cannot judge" in night("2", f"{work}; kill -ABRT $$", 4)
+    assert "Failed the 10% gate" in night("3", f"{build('regress.c')} turns 20000 300000 0", 4)
+    assert Path("profiles/trend.html").stat().st_size
+    assert not re.search(r"continue-on-error|vars\.|secrets\.", workflow())
 
 
 def anchors(page):

@@ -204,6 +204,33 @@ def test_folded_stacks(text, folded):
     assert evprof("convert", "--format", "folded", "kept.pb.gz").stdout == folded
 
 
+def test_both_of_two_counts_can_be_had():
+    both = saved("main;hash 100.5 400\nmain;save 300 0\n")
+    evprof("convert", both, "-o", "kept.evp")
+    for path in both, "kept.evp":
+        assert evprof("report", "--format", "folded", "-e", "before", path).stdout == (
+            "main;hash 100.5\nmain;save 300\n"
+        )
+        done = evprof("diff", "--format", "json", "--fail-above", 10, path, status=4)
+        (event,) = json.loads(done.stdout)["events"]
+        costs = {row["symbol"]: (row["base"], row["new"]) for row in event["rows"]}
+        assert costs == {"hash": (100.5, 400), "save": (300, 0)}
+    assert "two counts a line" in evprof("diff", saved("main 1\n"), status=2).stderr
+
+
+def test_pprof_keeps_its_comments_and_frame_filters():
+    texts = {13: "built from 4f2a", 7: "malloc|calloc", 8: "my_malloc"}
+    write_pprof("in.pb.gz", "space/bytes", [("f", [8])], texts=texts)
+    evprof("convert", "in.pb.gz", "-o", "kept.evp")
+    evprof("convert", "kept.evp", "-o", "out.pb.gz")
+    assert info("out.pb.gz")["notes"][:3] == [
+        "pprof's comment: built from 4f2a",
+        "pprof drops the frames malloc|calloc",
+        "pprof keeps the frames my_malloc",
+    ]
+    assert b"pprof drops" not in gzip.decompress(Path("out.pb.gz").read_bytes())
+
+
 def test_decimals_are_compared_with_whole_numbers():
     (event,) = diff(saved("f 30\n", "a"), saved("f 60.5\n", "b"))["events"]
     assert (event["total"]["base"], event["total"]["new"]) == (30, pytest.approx(60.5))

@@ -65,8 +65,21 @@ def test_a_new_host_is_flagged_and_not_blamed():
     result = trend(*files)
     assert [p["label"] for p in result["points"] if p["host_changed"]] == ["p6"]
     assert changes(result) == {} and changes(result, "host_changes")["[unknown]"][0][0] == "p6"
-    assert not trend("--fail-above", 10, *files[:7])["gate"]["conclusive"]
-    trend("--fail-above", 10, "--strict", *files[:7], status=4)
+    assert not trend("--fail-above", 10, *files[:7], status=4)["gate"]["conclusive"]
+    assert trend("--fail-above", 10, *files)["gate"]["passed"]
+
+
+@pytest.mark.parametrize("newest, outcome", [(5000, "Passed"), (9000, "Failed")])
+def test_hosts_that_take_turns_are_each_compared_with_themselves(newest, outcome):
+    files = clock_files(*[("fast", 5000)] * 5, *[("slow", 9000)] * 2, ("fast", newest))
+    result = trend("--fail-above", 10, *files, status=4 * (outcome == "Failed"))
+    assert result["outcome"].startswith(outcome)
+
+
+def test_a_step_in_the_whole_program_is_a_change():
+    files = list(clock_files(*[("ci", 1000)] * 5, *[("ci", 1080)] * 5))
+    assert "total cpu-clock (+8.0% at p5)" in trend(*files)["outcome"]
+    assert trend("--fail-above", 5, *files[:6], status=4)["outcome"].startswith("Failed")
 
 
 def test_names_of_hosts_that_always_change_hide_nothing():

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <jansson.h>
+#include <paths.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <wordexp.h>
@@ -92,6 +93,29 @@ static char *file_of(const struct session *s, int side, size_t run)
 	return ep_format("%s/%s-%zu.evp", s->scratch, side_names[side], run);
 }
 
+static int prepare(struct session *s, int side, struct ep_error *err)
+{
+	const ep_string_vec *preparations = &s->asked->preparations;
+	if (!preparations->count)
+		return 0;
+	struct ep_child child = { _PATH_BSHELL };
+	ep_child_add(&child, "-c");
+	ep_child_add(&child, preparations->items[(size_t)side % preparations->count]);
+	int status = run_logged(s, &child, err);
+	if (status <= 0 || ep_interrupt())
+		return EP_MIN(status, 0);
+	show_log(s);
+	return ep_fail(err, EP_ERR_SYSTEM, 0, NULL,
+		       "the --prepare command of the %s side ended with status %d",
+		       side_names[side], status);
+}
+
+/* Whether it is the command's own status, and not that of a recorder which failed to run it. */
+static bool is_own_status(int status)
+{
+	return status < EP_EXIT_OWN_FAILURE || status > 128;
+}
+
 /* An interrupted run is no failure, and is never read. */
 static int record(struct session *s, int side, struct ep_error *err)
 {
@@ -102,18 +126,21 @@ static int record(struct session *s, int side, struct ep_error *err)
 	ep_child_add(&child, "--");
 	ep_child_add_all(&child, &s->commands[side]);
 	int status = run_logged(s, &child, err);
-	if (status <= 0 || ep_interrupt())
+	if (status <= 0 || ep_interrupt() || (s->asked->ignore_failure && is_own_status(status)))
 		return EP_MIN(status, 0);
 	show_log(s);
-	return ep_fail(err, EP_ERR_SYSTEM, 0, NULL, "the %s command, %s, ended with status %d",
-		       side_names[side], s->asked->commands[side], status);
+	return ep_fail(err, EP_ERR_SYSTEM, 0,
+		       is_own_status(status) ? "if it is meant to, pass --ignore-failure" : NULL,
+		       "the %s command, %s, ended with status %d", side_names[side],
+		       s->asked->commands[side], status);
 }
 
 static int record_pair(struct session *s, int first, struct ep_error *err)
 {
 	show_progress(s, false);
 	for (int turn = 0; turn < SIDES && !ep_interrupt(); turn++)
-		if (record(s, first ^ turn, err) < 0)
+		if (prepare(s, first ^ turn, err) < 0 ||
+		    (!ep_interrupt() && record(s, first ^ turn, err) < 0))
 			return -1;
 	return 0;
 }
@@ -268,6 +295,10 @@ int ep_experiment_run(const struct ep_experiment *experiment, struct ep_error *e
 	for (int side = 0; side < SIDES; side++)
 		if (split_command(experiment->commands[side], &s.commands[side], err) < 0)
 			return -1;
+	if (experiment->preparations.count > SIDES)
+		return ep_fail(err, EP_ERR_USAGE, 0,
+			       "give it once for both sides, or once for each",
+			       "--prepare was given %zu times", experiment->preparations.count);
 	ep_catch_interrupts();
 	const char *reason = make_directories(&s, err) < 0 ? NULL : record_until_clear(&s, err);
 	show_progress(&s, true);

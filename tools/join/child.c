@@ -62,7 +62,8 @@ static _Noreturn void become(const struct ep_child *child, char *path)
 
 pid_t ep_child_start(struct ep_child *child, struct ep_error *err)
 {
-	EP_AUTO_FREE char *path = ep_program_path(child->command, err);
+	EP_AUTO_FREE char *path = *child->command == '/' ? ep_strdup(child->command)
+							 : ep_program_path(child->command, err);
 	pid_t pid = path ? fork() : -1;
 	if (pid == 0)
 		become(child, path);

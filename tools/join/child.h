@@ -1,11 +1,11 @@
-/* Runs one of evprof's own commands. */
+/* Runs one of evprof's own commands, or another program. */
 #pragma once
 #include <sys/types.h>
 
 #include "lib/base/options.h"
 
 struct ep_child {
-	const char *command;
+	const char *command;   /* One of evprof's, or a program's whole path. */
 	ep_string_vec words;   /* Its arguments. */
 	const char *directory; /* To run it in; may be NULL. */
 	int out, errors;       /* Its stdout and stderr. */

@@ -27,7 +27,7 @@ static void simulate(struct ep_history *history, struct scenario scenario, uint6
 	double mood = 0;
 	for (uint32_t run = 0; run < POINTS * scenario.runs; run++) {
 		size_t point = run / scenario.runs;
-		ep_vec_push(&history->runs, { "file", point + 1, .host = "", .cpu = "" });
+		ep_vec_push(&history->runs, { "file", point + 1 });
 		mood = 0.97 * mood + 0.25 * scenario.wander * normal(seed);
 		double speed = exp(mood) * noise(seed, scenario.noise), total = 0;
 		for (size_t f = 0; f < EP_ARRAY_LEN(functions); f++) {
@@ -151,4 +151,51 @@ EP_TEST(a_function_comes_and_goes)
 	ck_assert_double_ge(rate_of((struct scenario){ comes_and_goes, 1, 0.02 }, EP_CHANGE_STEP,
 				    (size_t[]){ 20, 70, 0 }, 0),
 			    0.95);
+}
+
+/* One run a point, of a steady function and of one with these numbers of samples. Returns where
+ * the row of that name changed, or 0. */
+static size_t change_in(const char *name, const double *steady, const double *other, size_t count)
+{
+	EP_CLEANUP(ep_history_free) struct ep_history history = { 0 };
+	EP_CLEANUP(ep_trend_free) struct ep_trend trend = { 0 };
+	struct ep_history_event *event =
+		ep_vec_push(&history.events, { "cpu-clock", { EP_UNIT_NANOSECONDS } });
+	ep_vec_push(&event->functions, { "app", "steady" });
+	ep_vec_push(&event->functions, { "app", "other" });
+	for (uint32_t run = 0; run < count; run++) {
+		struct ep_series *rows[] = { &event->functions.items[0], &event->functions.items[1],
+					     &event->total };
+		const double samples[] = { steady[run], other[run], steady[run] + other[run] };
+		ep_vec_push(&history.runs, { "file", run + 1 });
+		for (size_t i = 0; i < EP_ARRAY_LEN(rows); i++)
+			ep_vec_push(&rows[i]->values,
+				    { run, (float)samples[i], samples[i] * PERIOD });
+	}
+	const struct ep_trend_options options = {
+		.confidence = 95, .min_share = 2, .drift = -1, .fail_above = -1
+	};
+	ck_assert_int_eq(ep_trend_find(&trend, &history, &options, &(struct ep_error){ 0 }), 0);
+	ep_vec_for(row, &trend.events.items[0].rows)
+		if (strcmp(row->function ?: "total", name) == 0 && row->changes.count == 1)
+			return row->changes.items[0].at;
+	return 0;
+}
+
+EP_TEST(a_function_that_appears_is_found_in_a_short_history)
+{
+	const double steady[] = { 310, 296, 305, 288, 301, 315, 292, 299 };
+	ck_assert_uint_eq(change_in("other", steady, (double[]){ 0, 0, 0, 0, 51, 69, 54, 62 }, 8),
+			  4);
+	ck_assert_uint_eq(change_in("other", steady, (double[]){ 51, 69, 54, 62, 0, 0, 0, 0 }, 8),
+			  4);
+	ck_assert_uint_eq(change_in("steady", steady, (double[]){ 0, 0, 0, 0, 51, 69, 54, 62 }, 8),
+			  0);
+}
+
+EP_TEST(a_step_of_everything_is_found_in_a_short_history)
+{
+	const double one[] = { 310, 296, 305, 288, 391, 405, 380, 389 };
+	const double other[] = { 190, 207, 196, 204, 266, 250, 262, 257 };
+	ck_assert_uint_eq(change_in("total", one, other, 8), 4);
 }
