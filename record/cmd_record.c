@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "lib/base/libc.h"
+#include "lib/base/reaper.h"
 #include "record/session/session.h"
 
 #define FIELD(member) offsetof(struct ep_record_settings, member)
@@ -86,6 +87,7 @@ int main(int argc, char **argv)
 {
 	if (argc && strcmp(argv[0], OUT_OF_MEMORY_NAME) == 0)
 		return outlast_command();
+	ep_reap_if_first_process();
 	EP_AUTO_FREE struct ep_inherited_state *inherited = ep_inherited_state_save();
 	raise_limit(RLIMIT_NOFILE);
 	raise_limit(RLIMIT_MEMLOCK);
@@ -93,12 +95,12 @@ int main(int argc, char **argv)
 
 	struct ep_record_settings settings = { .output = EP_DEFAULT_OUTPUT, .argv = argv + 1 };
 	int first = ep_command_parse(&command, argc, argv, &settings);
-	settings.command = first < argc ? argv + first : NULL;
 	settings.sampling.off_cpu |= settings.sampling.wakers;
 	settings.sampling.start_disabled = settings.delay_ns;
 
 	struct ep_error err = { 0 };
-	int status = ep_record_settings_check(&settings, &err) < 0
+	int status = ep_record_settings_take_command(&settings, argv + first, &err) < 0 ||
+				     ep_record_settings_check(&settings, &err) < 0
 			     ? EP_EXIT_OWN_FAILURE
 			     : ep_record(&settings, inherited, &err);
 	if (err.kind)

@@ -3,6 +3,7 @@
 #include "format/evp/block.h"
 #include "format/json.h"
 #include "lib/base/clock.h"
+#include "lib/base/reaper.h"
 #include "lib/profile/labels.h"
 #include "record/stat/replay.h"
 #include "record/stat/session.h"
@@ -189,6 +190,7 @@ static const struct ep_command *subcommand_at(char **argv, int index)
 
 int main(int argc, char **argv)
 {
+	ep_reap_if_first_process();
 	EP_AUTO_FREE struct ep_inherited_state *inherited = ep_inherited_state_save();
 	ep_json_init();
 	struct ep_stat_settings settings = { .argv = argv + 1, .repeat = 1 };

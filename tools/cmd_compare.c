@@ -1,5 +1,6 @@
 #include "lib/base/clock.h"
 #include "lib/base/options.h"
+#include "lib/base/reaper.h"
 #include "record/session/settings.h"
 #include "report/cli/inputs.h"
 #include "report/diff/options.h"
@@ -78,6 +79,7 @@ static const struct ep_command command = {
 
 int main(int argc, char **argv)
 {
+	ep_reap_if_first_process();
 	struct settings settings = { { .max_time_ns = 60 * EP_NS_PER_SECOND, .warmups = 1 } };
 	struct ep_experiment *experiment = &settings.experiment;
 	int first = ep_command_parse(&command, argc, argv, &settings), status;

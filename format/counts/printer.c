@@ -2,6 +2,11 @@
 
 #include "format/counts/table.h"
 
+struct run_sums {
+	struct ep_figures figures;
+	ep_run_vec runs;
+};
+
 struct ep_counts_printer {
 	const struct ep_counts_options *options;
 	FILE *out;
@@ -10,8 +15,8 @@ struct ep_counts_printer {
 	struct ep_counts_totals totals;
 	struct ep_baseline baseline; /* Of the last interval, */
 	uint32_t run;		     /* which was in this run. */
-	struct ep_figures overall;
-	ep_run_vec runs;
+	/* A run that failed did other work, so those count only if none succeeded. */
+	struct run_sums succeeded, failed;
 };
 
 struct ep_counts_printer *ep_counts_printer_new(const struct ep_header *header,
@@ -24,14 +29,20 @@ struct ep_counts_printer *ep_counts_printer_new(const struct ep_header *header,
 	return printer;
 }
 
+static void free_sums(struct run_sums *sums)
+{
+	ep_figures_free(&sums->figures);
+	ep_vec_free(&sums->runs);
+}
+
 void ep_counts_printer_free(struct ep_counts_printer *printer)
 {
 	if (!printer)
 		return;
 	ep_counts_totals_free(&printer->totals);
 	ep_baseline_free(&printer->baseline);
-	ep_figures_free(&printer->overall);
-	ep_vec_free(&printer->runs);
+	free_sums(&printer->succeeded);
+	free_sums(&printer->failed);
 	free(printer);
 }
 
@@ -85,17 +96,20 @@ int ep_counts_printer_add(struct ep_counts_printer *printer, const struct ep_cou
 		return -1;
 	if (!counts->final)
 		return 0;
-	ep_vec_push(&printer->runs, *run)->wall_ns = counts->elapsed_ns;
+	struct run_sums *sums = run->exit_status ? &printer->failed : &printer->succeeded;
+	ep_vec_push(&sums->runs, *run)->wall_ns = counts->elapsed_ns;
 	EP_CLEANUP(ep_baseline_free) struct ep_baseline start = { 0 };
-	return ep_counts_totals_add(&printer->totals, counts, &start, &printer->overall, err);
+	return ep_counts_totals_add(&printer->totals, counts, &start, &sums->figures, err);
 }
 
 int ep_counts_printer_finish(struct ep_counts_printer *printer, struct ep_error *err)
 {
 	bool wanted = !printer->has_intervals || printer->options->summary;
-	if (wanted && printer->runs.count &&
-	    print(printer, &printer->overall, (struct ep_counts_table){ .runs = &printer->runs },
-		  err) < 0)
+	struct run_sums *sums =
+		printer->succeeded.runs.count ? &printer->succeeded : &printer->failed;
+	if (wanted && sums->runs.count &&
+	    print(printer, &sums->figures, (struct ep_counts_table){ .runs = &sums->runs }, err) <
+		    0)
 		return -1;
 	if (printer->options->layout == EP_COUNTS_JSON)
 		fputs(printer->lines ? "\n]}\n" : "{\"counts\": []}\n", printer->out);

@@ -53,7 +53,7 @@ void ep_counts_table_csv(const struct ep_counts_table *table, ep_buffer *out)
 			ep_buffer_printf(out, "%.*Lf%s", line.decimals, line.figure->mean.value,
 					 separator);
 		put_field(out, line.unit, separator, separator);
-		put_field(out, line.name, "", separator);
+		put_field(out, line.name, separator, separator);
 		if (has_cgroups)
 			put_field(out, line.evsel->cgroup ?: "", separator, separator);
 		if (ep_counts_table_has_repeats(table))

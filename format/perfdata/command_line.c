@@ -1,5 +1,6 @@
 /* perf stores only its own command line, so what it ran has to be found after its options. */
 #include "format/perfdata/features.h"
+#include "lib/base/secrets.h"
 
 /* The options that take the next word as their value, in perf and in simpleperf. */
 static const char record_letters[] = "CDFGcefjkmoprtu";
@@ -94,6 +95,7 @@ void ep_perf_read_command_line(struct ep_header *header)
 	const ep_string_vec *all = &header->recorder_command;
 	if (!all->count)
 		return;
+	ep_mask_words(&header->recorder_command);
 	struct words words = { all->items + 1, all->items + all->count, record_letters, header };
 	/* Past perf's own options, and the "sched" of "perf sched record". */
 	while (words.next < words.end && !take_word(&words, "record")) {

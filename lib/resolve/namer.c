@@ -128,8 +128,12 @@ static void take_places(void *context, size_t index, const struct ep_srcline *pl
 {
 	struct batch *batch = context;
 	uint32_t location = 0;
-	for (size_t i = 0; i < depth && i < EP_MAX_INLINE_DEPTH; i++)
-		location = add_location(batch->namer, location, &places[i]);
+	for (size_t i = 0; i < depth && i < EP_MAX_INLINE_DEPTH; i++) {
+		struct ep_srcline place = places[i];
+		if (place.file && ep_is_data_url(place.file))
+			place.file = EP_DATA_URL;
+		location = add_location(batch->namer, location, &place);
+	}
 	batch->locations.items[index] = location;
 	ep_progress_set(batch->progress, ++batch->done);
 }

@@ -20,7 +20,8 @@ static const char *after_kind(const char *name, bool *is_top_level)
 static const char *space_before_file(const char *text)
 {
 	for (const char *at = text; (at = strchr(at, ' ')); at++)
-		if (at[1] == '/' || ep_starts_with(at, " file:") || ep_starts_with(at, " node:"))
+		if (at[1] == '/' || ep_starts_with(at, " file:") || ep_starts_with(at, " node:") ||
+		    ep_is_data_url(at + 1))
 			return at;
 	bool is_accessor = ep_starts_with(text, "get ") || ep_starts_with(text, "set ");
 	return strchr(text + (is_accessor ? strlen("get ") : 0), ' ');
@@ -28,6 +29,8 @@ static const char *space_before_file(const char *text)
 
 static void take_place(const char *place, struct ep_code_name *clean)
 {
+	if (ep_is_data_url(place))
+		place = EP_DATA_URL;
 	if (ep_starts_with(place, "file://"))
 		place += strlen("file://");
 	ep_buffer_printf(&clean->parameters, "(%s)", place);
@@ -43,6 +46,12 @@ static void take_place(const char *place, struct ep_code_name *clean)
 
 static bool clean_name(const char *raw, struct ep_code_name *clean)
 {
+	/* Its name is its pattern, which the program may have made from its data. */
+	if (ep_starts_with(raw, "RegExp:") || ep_starts_with(raw, "RegExp.<") ||
+	    ep_starts_with(raw, "RegExp.>")) {
+		ep_buffer_text(&clean->name, "[regular expression]");
+		return true;
+	}
 	bool is_top_level;
 	const char *name = after_kind(raw, &is_top_level);
 	if (!name || !*name)

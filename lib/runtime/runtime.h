@@ -121,3 +121,11 @@ ep_runtime_set ep_interpreted_runtimes(void);
 /* Empties *clean, and fills it if the name is in some runtime's style. */
 bool ep_runtime_clean_name(const char *name, struct ep_code_name *clean);
 void ep_code_name_free(struct ep_code_name *clean);
+
+/* A script that is loaded from a data URL has its own text for a file name. This stands for it. */
+#define EP_DATA_URL "[data URL]"
+
+static inline bool ep_is_data_url(const char *file)
+{
+	return strncmp(file, "data:", strlen("data:")) == 0;
+}

@@ -1,10 +1,12 @@
 /* The signals that the recorder gets, read from a descriptor and passed on to the command. */
 #pragma once
+#include "lib/base/relay.h"
 #include "record/process/workload.h"
 
 struct ep_signals {
 	int fd; /* Readable when one has come, or the command has ended. */
 	const struct ep_inherited_state *inherited;
+	struct ep_relay relay;
 	int stop;	  /* The first signal that asked for an end; 0 until one does. */
 	uint64_t stop_ns; /* When it came. */
 	/* Set when they happen, for the caller to clear: */
@@ -16,7 +18,10 @@ struct ep_signals {
 /* Blocks the signals in this thread and in those that it starts, and makes writes fail with an
  * error where they would have raised one. */
 int ep_signals_open(struct ep_signals *signals, const struct ep_inherited_state *inherited,
-		    struct ep_error *err);
-/* Takes those that have come. A request to end goes on to the command (0 for none), unless the
- * terminal has sent it there already. */
+		    bool has_command, struct ep_error *err);
+/* Takes those that have come. A request to end goes on to the command (0 for none), unless it was
+ * sent there too. */
 void ep_signals_read(struct ep_signals *signals, pid_t command);
+/* The same while the command is held. It was not there yet for the earliest of them. */
+void ep_signals_read_before_start(struct ep_signals *signals, pid_t command);
+void ep_signals_close(struct ep_signals *signals);

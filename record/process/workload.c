@@ -84,35 +84,88 @@ static uint64_t resident_bytes(pid_t pid)
 	return resident ? strtoull(resident, NULL, 10) * (uint64_t)getpagesize() : 0;
 }
 
+struct launch {
+	char *const *argv;
+	const ep_string_vec *variables;
+	const struct ep_inherited_state *inherited;
+	bool stdout_to_stderr;
+};
+
+enum {
+	CHANNEL,
+	INPUT,
+};
+
+static _Noreturn void launch(const void *context, const int fds[EP_SPAWN_FDS])
+{
+	const struct launch *l = context;
+	struct stat input;
+	if (fstat(fds[INPUT], &input) == 0 && S_ISFIFO(input.st_mode))
+		dup2(fds[INPUT], STDIN_FILENO);
+	if (l->stdout_to_stderr)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	for (size_t i = 0; l->variables && i < l->variables->count; i++)
+		putenv(l->variables->items[i]);
+	hold_then_exec(fds[CHANNEL], l->argv, l->inherited);
+}
+
+static int fail_start(const char *name, struct ep_error *err)
+{
+	return ep_fail(err, EP_ERR_SYSTEM, errno,
+		       "check the limits on processes and open files (ulimit -a)",
+		       "cannot start a process for %s", name);
+}
+
+/* Returns the new process, and its channel in ends[0]; or -1. */
+static pid_t fork_held(const struct launch *l, struct ep_repeater *repeater, int input, int ends[2])
+{
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return -1;
+	/* The channel stands in for an input that stays as it is, and may be closed. */
+	const int fds[] = {
+		[CHANNEL] = ends[1], [INPUT] = input == STDIN_FILENO ? ends[1] : input
+	};
+	pid_t pid = repeater ? ep_spawner_fork(&repeater->spawner, fds) : fork();
+	if (pid == 0) {
+		close(ends[0]);
+		launch(l, fds);
+	}
+	ep_close(&ends[1]);
+	if (pid < 0)
+		ep_close(&ends[0]);
+	return pid;
+}
+
 int ep_workload_prepare(struct ep_workload *workload, char *const *argv,
 			const ep_string_vec *variables, const struct ep_inherited_state *inherited,
-			bool stdout_to_stderr, struct ep_error *err)
+			struct ep_repeater *repeater, bool stdout_to_stderr, struct ep_error *err)
 {
 	*workload = (struct ep_workload){ .name = argv[0], .channel = -1 };
 	signal(SIGCHLD, SIG_DFL); /* If it is ignored, the kernel keeps no exit status. */
-	int ends[2] = { -1, -1 };
-	pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
-	if (pid == 0) {
-		close(ends[0]);
-		if (stdout_to_stderr)
-			dup2(STDERR_FILENO, STDOUT_FILENO);
-		for (size_t i = 0; variables && i < variables->count; i++)
-			putenv(variables->items[i]);
-		hold_then_exec(ends[1], argv, inherited);
-	}
-	ep_close(&ends[1]);
-	if (pid < 0) {
-		ep_close(&ends[0]);
-		return ep_fail(err, EP_ERR_SYSTEM, errno,
-			       "check the limits on processes and open files (ulimit -a)",
-			       "cannot start a process for %s", argv[0]);
-	}
+	const struct launch l = { argv, variables, inherited, stdout_to_stderr };
+	if (repeater && !repeater->spawner.pid &&
+	    ep_spawner_start(&repeater->spawner, launch, &l) < 0)
+		return fail_start(argv[0], err);
+	int input = repeater ? ep_replay_next(&repeater->input, err) : STDIN_FILENO, ends[2];
+	if (input < 0)
+		return -1;
+	pid_t pid = fork_held(&l, repeater, input, ends);
+	if (input != STDIN_FILENO)
+		ep_close(&input);
+	if (pid < 0)
+		return fail_start(argv[0], err);
 	char is_ready;
 	TEMP_FAILURE_RETRY(read(ends[0], &is_ready, 1));
 	workload->pid = pid;
 	workload->channel = ends[0];
 	workload->forked_bytes = resident_bytes(pid);
 	return 0;
+}
+
+void ep_repeater_free(struct ep_repeater *repeater)
+{
+	ep_spawner_stop(&repeater->spawner);
+	ep_replay_free(&repeater->input);
 }
 
 static const char *exec_remedy(const char *name, int cause)

@@ -7,6 +7,8 @@
 #include <sys/types.h>
 
 #include "lib/profile/recording.h"
+#include "record/process/spawner.h"
+#include "record/process/standard_input.h"
 
 struct ep_workload {
 	pid_t pid; /* 0 once it has been waited for. */
@@ -24,11 +26,19 @@ struct ep_inherited_state;
 struct ep_inherited_state *ep_inherited_state_save(void);
 bool ep_inherited_ignores(const struct ep_inherited_state *state, int signal_number);
 
+/* What lets every run of a command start alike. Zero is before the first. */
+struct ep_repeater {
+	struct ep_spawner spawner;
+	struct ep_replay input;
+};
+
+void ep_repeater_free(struct ep_repeater *repeater);
+
 /* Forks and holds the command. Borrows argv. It gets the variables, which may be NULL, in place of
- * any of their names. */
+ * any of their names. repeater is NULL for a single run. */
 int ep_workload_prepare(struct ep_workload *workload, char *const *argv,
 			const ep_string_vec *variables, const struct ep_inherited_state *inherited,
-			bool stdout_to_stderr, struct ep_error *err);
+			struct ep_repeater *repeater, bool stdout_to_stderr, struct ep_error *err);
 /* Lets it exec. Returns 0, or with *err filled the status to exit with: 126 or 127. */
 int ep_workload_start(struct ep_workload *workload, struct ep_error *err);
 /* Ends a command that is still held, without running it. Does nothing after the start. */

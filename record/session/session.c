@@ -33,6 +33,7 @@ struct session {
 	struct ep_events *events; /* The sampler's. */
 	struct ep_map_requests map_requests;
 	struct ep_environment environment;
+	struct ep_repeater repeater;
 	/* Of the current run: */
 	struct ep_workload workload;
 	struct ep_target target;
@@ -124,7 +125,8 @@ static clockid_t sample_clock(const struct session *s)
 static int start_storing(struct session *s, struct ep_error *err)
 {
 	const struct ep_record_settings *settings = s->settings;
-	ep_host_describe(&s->header, "record", settings->argv, settings->command, sample_clock(s));
+	ep_host_describe(&s->header, "record", settings->argv, ep_typed_command(settings),
+			 settings->sampling.argv, sample_clock(s));
 	s->header.target = s->target.description ? ep_strdup(s->target.description) : NULL;
 	ep_labels_update(&s->header.labels, &settings->labels);
 	const struct ep_source *sampler = ep_sources_sampler(&s->sources);
@@ -156,8 +158,11 @@ static int prepare_run(struct session *s, struct ep_error *err)
 	s->target = (struct ep_target){ 0 };
 	if (settings->command &&
 	    ep_workload_prepare(&s->workload, settings->command, &s->environment.variables,
-				s->inherited, s->destination.is_stdout, err) < 0)
+				s->inherited, settings->repeat > 1 ? &s->repeater : NULL,
+				s->destination.is_stdout, err) < 0)
 		return -1;
+	s->workload.name = settings->command ? *ep_typed_command(settings) : NULL;
+	ep_signals_read_before_start(&s->signals, s->workload.pid);
 	if (ep_target_resolve(&s->target, &settings->target, s->workload.pid,
 			      ep_events_have_cgroup(s->events), err) < 0 ||
 	    ep_sources_open(&s->sources, &s->target, err) < 0)
@@ -296,7 +301,8 @@ static void free_session(struct session *s)
 	ep_destination_free(&s->destination);
 	ep_header_free(&s->header);
 	ep_string_vec_free(&s->environment.variables);
-	ep_close(&s->signals.fd);
+	ep_signals_close(&s->signals);
+	ep_repeater_free(&s->repeater);
 	ep_notes_free(&s->notes);
 	ep_notes_free(&s->worker_notes);
 }
@@ -339,7 +345,7 @@ int ep_record(const struct ep_record_settings *settings, const struct ep_inherit
 	/* A FIFO waits for its reader, so it is opened while Ctrl-C still ends the program. */
 	if (add_sources(&s, err) < 0 ||
 	    ep_destination_open(&s.destination, settings->output, settings->command, err) < 0 ||
-	    ep_signals_open(&s.signals, inherited, err) < 0)
+	    ep_signals_open(&s.signals, inherited, settings->command, err) < 0)
 		return EP_EXIT_OWN_FAILURE;
 	ep_function_probes_tidy();
 	if (settings->command)

@@ -8,6 +8,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/number.h"
 #include "lib/base/output.h"
+#include "lib/base/shell.h"
 #include "lib/base/text.h"
 #include "lib/profile/labels.h"
 
@@ -175,11 +176,13 @@ const struct ep_option ep_record_control_option_table[] = {
 	{ 0, "wakers", NULL, ep_set_true, FIELD(sampling.wakers),
 	  "--off-cpu, with the thread and the stack that ended each wait" },
 	{ 0, "argv", NULL, ep_set_true, FIELD(sampling.argv),
-	  "store each process's command line, with any secrets that it holds" },
+	  "store each process's command line, and mask no secret in any" },
 	{ 0, "overwrite", NULL, ep_set_true, FIELD(sampling.overwrite),
 	  "keep only the latest samples, and write them on SIGUSR2 and at the end" },
 	{ 'm', "mmap-pages", "PAGES|SIZE", set_ring_size, FIELD(ring_size),
 	  "the size of each ring (default: enough for 60 ms of samples)" },
+	/* For compare. */
+	{ 0, "expand", NULL, ep_set_true, FIELD(expands) },
 	/* For tests. */
 	{ 0, "table-limit", "SIZE", ep_set_size, FIELD(store.table_limit) },
 	{ 0, "backlog-limit", "SIZE", ep_set_size, FIELD(backlog_limit) },
@@ -250,6 +253,24 @@ static const char *conflict_in(const struct ep_record_settings *settings)
 	return NULL;
 }
 
+int ep_record_settings_take_command(struct ep_record_settings *settings, char *const *words,
+				    struct ep_error *err)
+{
+	settings->command = *words ? words : NULL;
+	if (!settings->expands)
+		return 0;
+	if (!words[0] || words[1])
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL,
+			       "--expand takes the command as one word");
+	if (ep_shell_expand(&settings->expanded, *words, err) < 0)
+		return -1;
+	ep_shell_split(&settings->typed, *words);
+	ep_vec_push(&settings->typed, NULL);
+	ep_vec_push(&settings->expanded, NULL);
+	settings->command = settings->expanded.items;
+	return 0;
+}
+
 int ep_record_settings_check(const struct ep_record_settings *settings, struct ep_error *err)
 {
 	const char *conflict = conflict_in(settings);
@@ -266,4 +287,6 @@ void ep_record_settings_free(struct ep_record_settings *settings)
 	ep_event_options_free(&settings->events);
 	ep_target_options_free(&settings->target);
 	ep_string_vec_free(&settings->labels);
+	ep_string_vec_free(&settings->typed);
+	ep_string_vec_free(&settings->expanded);
 }

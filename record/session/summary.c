@@ -1,6 +1,7 @@
 #include "record/session/summary.h"
 
 #include "lib/base/number.h"
+#include "lib/base/secrets.h"
 #include "lib/base/text.h"
 #include "record/source/ptrace/source.h"
 #include "record/source/sources.h"
@@ -41,10 +42,11 @@ static bool could_read_interpreters(const struct ep_record_settings *settings,
 
 static void put_words(ep_buffer *line, char *const *words)
 {
-	size_t count = 0;
-	while (words[count])
-		count++;
-	ep_text_shell_words(line, words, count);
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec masked = { 0 };
+	for (; *words; words++)
+		ep_vec_push(&masked, ep_strdup(*words));
+	ep_mask_words(&masked);
+	ep_text_shell_words(line, masked.items, masked.count);
 }
 
 char *ep_runtime_hint(const struct ep_record_settings *settings,
@@ -70,6 +72,6 @@ char *ep_runtime_hint(const struct ep_record_settings *settings,
 			 ep_buffer_string(&titles), ep_buffer_string(&names));
 	keeps_options |= !settings->command;
 	ep_buffer_text(&line, keeps_options ? "" : "-- ");
-	put_words(&line, keeps_options ? settings->argv : settings->command);
+	put_words(&line, keeps_options ? settings->argv : ep_typed_command(settings));
 	return ep_buffer_string(&line);
 }

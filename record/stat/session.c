@@ -20,6 +20,7 @@ struct session {
 	struct ep_header header;
 	struct ep_counters counters;
 	struct ep_stat_results results;
+	struct ep_repeater repeater;
 	/* Of the current run: */
 	struct ep_workload workload;
 	struct ep_target target;
@@ -40,7 +41,8 @@ static void describe(struct session *s)
 {
 	const struct ep_stat_settings *settings = s->settings;
 	const char *aggregation = ep_aggregation_name(settings->counts.aggregation);
-	ep_host_describe(&s->header, "stat", settings->argv, settings->command, CLOCK_MONOTONIC);
+	ep_host_describe(&s->header, "stat", settings->argv, settings->command, false,
+			 CLOCK_MONOTONIC);
 	s->header.target = s->target.description ? ep_strdup(s->target.description) : NULL;
 	s->header.counts_only = 1;
 	ep_labels_update(&s->header.labels, &settings->labels);
@@ -70,8 +72,10 @@ static int prepare_run(struct session *s, struct ep_error *err)
 	ep_target_free(&s->target);
 	if (settings->command &&
 	    ep_workload_prepare(&s->workload, settings->command, NULL, s->inherited,
+				settings->repeat != 1 ? &s->repeater : NULL,
 				s->results.destination.is_stdout, err) < 0)
 		return -1;
+	ep_signals_read_before_start(&s->signals, s->workload.pid);
 	if (ep_target_resolve(&s->target, &settings->target, s->workload.pid,
 			      ep_events_have_cgroup(s->counters.events), err) < 0 ||
 	    ep_counters_open(&s->counters, &s->target, &s->workload, settings->delay_ns, err) < 0)
@@ -146,8 +150,9 @@ static void note_repeats(struct session *s)
 		ep_note(&s->notes, "stopped after %s of %s runs", ep_show_count(s->runs).text,
 			ep_show_count(wanted).text);
 	if (s->failed_runs && s->runs > 1)
-		ep_note(&s->notes, "%s of the %s runs failed, the first with status %d",
-			ep_show_count(s->failed_runs).text, ep_show_count(s->runs).text, s->status);
+		ep_note(&s->notes, "%s of the %s runs failed, the first with status %d%s",
+			ep_show_count(s->failed_runs).text, ep_show_count(s->runs).text, s->status,
+			s->failed_runs < s->runs ? "; the mean is that of the others" : "");
 }
 
 static int count_runs(struct session *s, struct ep_error *err)
@@ -185,7 +190,8 @@ static void free_session(struct session *s)
 	ep_target_free(&s->target);
 	ep_vec_free(&s->counts.values);
 	ep_header_free(&s->header);
-	ep_close(&s->signals.fd);
+	ep_signals_close(&s->signals);
+	ep_repeater_free(&s->repeater);
 	ep_notes_free(&s->notes);
 }
 
@@ -201,7 +207,7 @@ int ep_stat(const struct ep_stat_settings *settings, const struct ep_inherited_s
 	if (!s.counters.events ||
 	    ep_stat_results_open(&s.results, settings, &s.header,
 				 ep_events_evlist(s.counters.events), err) < 0 ||
-	    ep_signals_open(&s.signals, inherited, err) < 0)
+	    ep_signals_open(&s.signals, inherited, settings->command, err) < 0)
 		return EP_EXIT_OWN_FAILURE;
 	ep_function_probes_tidy();
 	return count_runs(&s, err);

@@ -41,6 +41,7 @@ static void add_resolving_stages(struct ep_pipeline *p)
 		.live = true,
 		.keeps_records = context->options->files.switches });
 	add_stage(p, ep_loss_stage_new(context));
+	add_stage(p, ep_kaslr_stage_new(context));
 	add_stage(p, ep_order_stage_new(context));
 	add_stage(p, ep_recheck_stage_new(context, p->resolver));
 	add_stage(p, ep_off_cpu_stage_new(context));

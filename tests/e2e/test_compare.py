@@ -6,8 +6,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import EVPROF, evprof, info, need_perf_events, need_ptrace
-from recording import finish, running, until
+from harness import EVPROF, evprof, info, need_perf_events, need_ptrace, run
+from recording import finish, in_own_mounts, running, until
 
 
 def compare(*argv, **options):
@@ -109,3 +109,28 @@ def test_ctrl_c_reports_the_runs_so_far():
         os.killpg(process.pid, signal.SIGINT)
         output, errors = finish(process, 130)
     assert "interrupted" in errors and "wall time" in output
+
+
+def on_small_disk(size):
+    os.mkdir("small")
+    return in_own_mounts(f"mount -t tmpfs -o size={size} none small")
+
+
+def test_the_verdict_is_printed_though_the_results_do_not_fit():
+    argv = ("compare", "--max-time", 0.01, "-o", "small/kept", "true", "true")
+    done = run(*on_small_disk("4k"), EVPROF, *argv, status=1)
+    assert "wall time" in done.stdout and "No space left on device" in done.stderr
+
+
+@pytest.mark.parametrize("size, has_verdict", [("4k", False), ("28k", True)])
+def test_a_full_tmpdir_is_not_blamed_on_the_command(size, has_verdict):
+    argv = ("compare", "--warmup", 0, "--fail-above", 0, "true", "true")
+    done = run(*on_small_disk(size), "env", "TMPDIR=small", EVPROF, *argv, status=1)
+    assert "No space left on device; set TMPDIR" in done.stderr.splitlines()[-1]
+    assert ("wall time" in done.stdout) == has_verdict
+
+
+def test_what_a_command_is_given_is_not_replaced():
+    Path("new.evp").write_text("input")
+    assert "would replace" in compare("-o", ".", "true", "cat new.evp", status=2).stderr
+    assert os.listdir() == ["new.evp"]

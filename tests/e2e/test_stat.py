@@ -280,3 +280,16 @@ def test_group_makes_one_group_of_all_events(program):
     assert 500 < value(found[1]) < 600 and value(found[2]) > 0
     tried = run(*STAT, "-v", "--group", "-e", "task-clock", "-e", "faults", "true").stderr
     assert re.findall(r"trying '([a-z-]+).*disabled", tried)[-1] == "task-clock", "only it leads"
+
+
+def test_runs_that_fail_do_not_drag_the_mean_down():
+    script = "test -e ran && exit 3; touch ran; sleep 0.2"
+    argv = ("stat", "record", "-r", 4, "-e", "duration_time", "-x,", "--", "sh", "-c", script)
+    live = evprof(*argv, status=3).stderr.splitlines()
+    assert "3 of the 4 runs failed" in live[-2] and int(live[-1].split(",")[0]) >= 200_000_000
+    assert evprof("stat", "report", "-x,").stderr.splitlines() == live[-1:]
+
+
+def test_a_separator_in_an_events_name_makes_no_field():
+    line = evprof("stat", "-x,", "-e", "page-faults/name='a,b'/", "true").stderr.splitlines()[-1]
+    assert line.split(",")[2] == "a\\x2cb"

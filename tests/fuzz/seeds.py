@@ -81,6 +81,13 @@ def sample(recordings):
     return inputs
 
 
+def command_line(recordings):
+    return [
+        b"TOKEN=$HOME app --password 'a b' -Dkey=\\ c postgres://me:p@ss@db:1/?sig=d&e",
+        b"""sh -c "curl -H 'Cookie: a' -d '{\\"secret\\": 1}'" """,
+    ]
+
+
 def event_syntax(recordings):
     lines = """cycles:ppu,instructions:k
         name{cpu-clock,faults/period=1,call-graph=dwarf,stack-size=8192/}:S

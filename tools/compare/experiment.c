@@ -5,14 +5,17 @@
 #include <ftw.h>
 #include <jansson.h>
 #include <paths.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <wordexp.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/number.h"
 #include "lib/base/options.h"
+#include "lib/base/output.h"
+#include "lib/base/secrets.h"
+#include "lib/base/shell.h"
 #include "lib/base/terminal.h"
 #include "lib/base/text.h"
 #include "tools/join/child.h"
@@ -21,13 +24,14 @@
 #define FIRST_LOOK 4
 #define FEWEST_PAIRS 2
 #define MOST_PAIRS 5000
+#define ROOM_FOR_A_RUN (256 * EP_KIB)
 #define MOST_OUTPUT_SHOWN (64 * EP_KIB)
 
 static const char *const side_names[SIDES] = { "base", "new" };
 
 struct session {
 	const struct ep_experiment *asked;
-	ep_string_vec commands[SIDES];
+	ep_string_vec commands[SIDES]; /* Expanded, so never to be stored or printed. */
 	char *scratch;
 	int log; /* The output of the last child. */
 	size_t pairs;
@@ -35,23 +39,6 @@ struct session {
 	struct ep_terminal terminal;
 	char *outcome; /* Of the last look. */
 };
-
-static int split_command(const char *text, ep_string_vec *words, struct ep_error *err)
-{
-	wordexp_t split;
-	int fault = wordexp(text, &split, WRDE_NOCMD);
-	if (fault)
-		return ep_fail(err, EP_ERR_USAGE, 0,
-			       fault == WRDE_SYNTAX ? "close its quotes"
-						    : "give it to a shell, as in \"sh -c 'a | b'\"",
-			       "'%s' is not one plain command", text);
-	if (split.we_wordc && split.we_wordv[0][strcspn(split.we_wordv[0], "=/")] == '=')
-		ep_vec_push(words, ep_strdup("env"));
-	for (size_t i = 0; i < split.we_wordc; i++)
-		ep_vec_push(words, ep_strdup(split.we_wordv[i]));
-	wordfree(&split);
-	return words->count ? 0 : ep_fail(err, EP_ERR_USAGE, 0, NULL, "a command is empty");
-}
 
 static void show_progress(const struct session *s, bool is_done)
 {
@@ -123,16 +110,18 @@ static int record(struct session *s, int side, struct ep_error *err)
 	ep_child_add_all(&child, &s->asked->record_options);
 	ep_child_add(&child, "-qo");
 	ep_vec_push(&child.words, file_of(s, side, s->pairs));
+	ep_child_add(&child, "--expand");
 	ep_child_add(&child, "--");
-	ep_child_add_all(&child, &s->commands[side]);
+	ep_child_add(&child, s->asked->commands[side]);
 	int status = run_logged(s, &child, err);
 	if (status <= 0 || ep_interrupt() || (s->asked->ignore_failure && is_own_status(status)))
 		return EP_MIN(status, 0);
 	show_log(s);
+	EP_AUTO_FREE char *command = ep_mask_line(s->asked->commands[side]);
 	return ep_fail(err, EP_ERR_SYSTEM, 0,
 		       is_own_status(status) ? "if it is meant to, pass --ignore-failure" : NULL,
-		       "the %s command, %s, ended with status %d", side_names[side],
-		       s->asked->commands[side], status);
+		       "the %s command, %s, ended with status %d", side_names[side], command,
+		       status);
 }
 
 static int record_pair(struct session *s, int first, struct ep_error *err)
@@ -154,18 +143,24 @@ static struct ep_child new_diff(const struct session *s)
 	return child;
 }
 
-/* Returns whether more runs are of no use, or -1. */
-static int look(struct session *s, struct ep_error *err)
+static struct ep_child diff_of_runs(const struct session *s)
 {
 	struct ep_child child = new_diff(s);
-	EP_AUTO_FREE char *path = ep_format("%s/look.json", s->scratch);
-	ep_child_add(&child, "--format=json");
-	ep_vec_push(&child.words, ep_format("--output=%s", path));
 	for (int side = 0; side < SIDES; side++) {
 		ep_vec_push(&child.words, ep_format("--%s", side_names[side]));
 		for (size_t run = 0; run < s->pairs; run++)
 			ep_vec_push(&child.words, file_of(s, side, run));
 	}
+	return child;
+}
+
+/* Returns whether more runs are of no use, or -1. */
+static int look(struct session *s, struct ep_error *err)
+{
+	struct ep_child child = diff_of_runs(s);
+	EP_AUTO_FREE char *path = ep_format("%s/look.json", s->scratch);
+	ep_child_add(&child, "--format=json");
+	ep_vec_push(&child.words, ep_format("--output=%s", path));
 	int status = run_logged(s, &child, err);
 	if (status < 0 || ep_interrupt())
 		return EP_MIN(status, 0);
@@ -238,9 +233,8 @@ static struct ep_child final_diff(const struct session *s, const char *directory
 	return child;
 }
 
-static int conclude(struct session *s, struct ep_error *err)
+static int keep_results(struct session *s, const char *directory, struct ep_error *err)
 {
-	const char *directory = s->asked->directory ?: s->scratch;
 	if (merge_side(s, 0, directory, err) < 0 || merge_side(s, 1, directory, err) < 0)
 		return -1;
 	static const char *const kept[][2] = { { "--format=html", "--output=diff.html" },
@@ -252,8 +246,49 @@ static int conclude(struct session *s, struct ep_error *err)
 		if (must_succeed(s, &child, err) < 0)
 			return -1;
 	}
-	struct ep_child child = final_diff(s, directory);
-	return ep_child_run(&child, err);
+	return 0;
+}
+
+/* A full disk makes any child fail, and its log cannot say so. If that is the case, this puts it in
+ * place of the child's failure. */
+static bool blame_full_scratch(struct ep_error *err)
+{
+	signal(SIGXFSZ, SIG_IGN);
+	EP_AUTO_CLOSE int fd = ep_open_temporary();
+	int cause = fd < 0 ? errno : posix_fallocate(fd, 0, ROOM_FOR_A_RUN);
+	if (cause != ENOSPC && cause != EDQUOT)
+		return false;
+	errno = cause;
+	return ep_fail_write(err, EP_TEMPORARY_NAME);
+}
+
+/* The verdict needs no room on any disk, so it is printed even if the results cannot be kept. */
+static int conclude(struct session *s, struct ep_error *err)
+{
+	const char *directory = s->asked->directory ?: s->scratch;
+	bool is_kept = keep_results(s, directory, err) == 0;
+	if (!is_kept)
+		blame_full_scratch(err);
+	struct ep_child child = is_kept ? final_diff(s, directory) : diff_of_runs(s);
+	int status = ep_child_run(&child, err);
+	return is_kept || !s->asked->directory ? status : -1;
+}
+
+/* The files are written by other commands, which do not know what these two are given. */
+static int check_outputs(struct session *s, struct ep_error *err)
+{
+	static const char *const names[] = { "base.evp", "new.evp", "diff.html", "diff.md" };
+	sighandler_t inherited = signal(SIGXFSZ, SIG_IGN);
+	int status = 0;
+	for (size_t i = 0; !status && i < SIDES * EP_ARRAY_LEN(names); i++) {
+		EP_AUTO_FREE char *path = ep_format("%s/%s", s->asked->directory, names[i / SIDES]);
+		EP_CLEANUP(ep_output_discard) struct ep_output out = { 0 };
+		struct ep_output_options options = { path,
+						     .command = s->commands[i % SIDES].items };
+		status = ep_path_is_stream(path) ? 0 : ep_output_open(&out, &options, err);
+	}
+	signal(SIGXFSZ, inherited);
+	return status;
 }
 
 static int make_directories(struct session *s, struct ep_error *err)
@@ -262,6 +297,8 @@ static int make_directories(struct session *s, struct ep_error *err)
 	if (kept && ((mkdir(kept, 0777) < 0 && errno != EEXIST) || access(kept, W_OK | X_OK) < 0))
 		return ep_fail(err, EP_ERR_SYSTEM, errno, "give -o a folder that you may write to",
 			       "cannot use the folder %s", kept);
+	if (kept && check_outputs(s, err) < 0)
+		return -1;
 	s->scratch = ep_format("%s/evprof-compare-XXXXXX", getenv("TMPDIR") ?: "/tmp");
 	if (mkdtemp(s->scratch))
 		return 0;
@@ -292,9 +329,11 @@ int ep_experiment_run(const struct ep_experiment *experiment, struct ep_error *e
 	EP_CLEANUP(free_session)
 	struct session s = { experiment, .log = -1, .start_ns = ep_now_ns(),
 			     .terminal = ep_terminal_of(stderr) };
-	for (int side = 0; side < SIDES; side++)
-		if (split_command(experiment->commands[side], &s.commands[side], err) < 0)
+	for (int side = 0; side < SIDES; side++) {
+		if (ep_shell_expand(&s.commands[side], experiment->commands[side], err) < 0)
 			return -1;
+		ep_vec_push(&s.commands[side], NULL);
+	}
 	if (experiment->preparations.count > SIDES)
 		return ep_fail(err, EP_ERR_USAGE, 0,
 			       "give it once for both sides, or once for each",
@@ -302,6 +341,10 @@ int ep_experiment_run(const struct ep_experiment *experiment, struct ep_error *e
 	ep_catch_interrupts();
 	const char *reason = make_directories(&s, err) < 0 ? NULL : record_until_clear(&s, err);
 	show_progress(&s, true);
+	if (!reason && s.scratch && blame_full_scratch(err) && s.pairs >= FEWEST_PAIRS) {
+		struct ep_child verdict = diff_of_runs(&s);
+		ep_child_run(&verdict, err);
+	}
 	if (!reason)
 		return -1;
 	if (!experiment->quiet)

@@ -9,8 +9,10 @@
 
 #include "lib/base/options.h"
 #include "lib/base/programs.h"
+#include "lib/base/relay.h"
 
 static volatile sig_atomic_t interrupt, is_by_key;
+static struct ep_relay relay;
 
 static void note_interrupt(int number, siginfo_t *origin, void *context)
 {
@@ -18,8 +20,16 @@ static void note_interrupt(int number, siginfo_t *origin, void *context)
 	interrupt = number;
 }
 
+static void stop_relay(void)
+{
+	ep_relay_stop(&relay);
+}
+
 void ep_catch_interrupts(void)
 {
+	signal(SIGCHLD, SIG_DFL); /* If it is ignored, the kernel keeps no exit status. */
+	ep_relay_start(&relay);
+	atexit(stop_relay);
 	const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
 	struct sigaction before,
 		action = { .sa_sigaction = note_interrupt, .sa_flags = SA_SIGINFO };
@@ -50,10 +60,12 @@ static _Noreturn void become(const struct ep_child *child, char *path)
 	argv[0] = path;
 	for (size_t i = 0; i < child->words.count; i++)
 		argv[i + 1] = child->words.items[i];
+	int in = child->in || child->keeps_stdin ? child->in
+						 : open("/dev/null", O_RDONLY | O_CLOEXEC);
 	if (child->ends_with_parent)
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
-	if (dup2(child->in ?: open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
-	    dup2(child->out, STDOUT_FILENO) >= 0 && dup2(child->errors, STDERR_FILENO) >= 0 &&
+	if (dup2(in, STDIN_FILENO) >= 0 && dup2(child->out, STDOUT_FILENO) >= 0 &&
+	    dup2(child->errors, STDERR_FILENO) >= 0 &&
 	    (!child->directory || chdir(child->directory) == 0))
 		execv(path, argv);
 	ep_say("cannot run %s: %s", path, strerror(errno));
@@ -75,13 +87,17 @@ pid_t ep_child_start(struct ep_child *child, struct ep_error *err)
 	return pid;
 }
 
+void ep_child_interrupt(pid_t pid)
+{
+	if (!is_by_key) /* The terminal sends Ctrl-C to the child too. */
+		ep_relay_signal(&relay, pid, interrupt);
+}
+
 int ep_child_wait(pid_t pid)
 {
 	int status = 0;
-	/* The terminal sends Ctrl-C to the child too. */
 	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-		if (!is_by_key)
-			kill(pid, interrupt);
+		ep_child_interrupt(pid);
 	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

@@ -10,6 +10,7 @@ struct ep_child {
 	const char *directory; /* To run it in; may be NULL. */
 	int out, errors;       /* Its stdout and stderr. */
 	int in;		       /* Its stdin; 0 for an empty one. */
+	bool keeps_stdin;      /* In place of that empty one. */
 	bool ends_with_parent;
 };
 
@@ -17,6 +18,8 @@ void ep_child_add(struct ep_child *child, const char *word);
 void ep_child_add_all(struct ep_child *child, const ep_string_vec *words);
 /* Frees the words. Returns its pid, or -1. */
 pid_t ep_child_start(struct ep_child *child, struct ep_error *err);
+/* Passes the last interrupt on to it, unless it got that too. */
+void ep_child_interrupt(pid_t pid);
 /* Passes interrupts on to it. Returns its exit status, or 128 + a signal. */
 int ep_child_wait(pid_t pid);
 /* Both. */

@@ -1,4 +1,4 @@
-/* The kernel, its modules and its generated code. Addresses in the kernel stay as sampled; in the
+/* The kernel, its modules and its generated code. Addresses in the kernel stay as recorded; in the
  * others they count from the start. */
 #include <sys/utsname.h>
 
@@ -7,6 +7,7 @@
 #include "lib/symbol/dso/binary.h"
 #include "lib/symbol/dso/kernel.h"
 #include "lib/symbol/kernel/kallsyms.h"
+#include "lib/symbol/kernel/kaslr.h"
 #include "lib/symbol/kernel/running_kernel.h"
 
 /* Each source of names may have the code somewhere else (KASLR): its shift is added to an address
@@ -76,7 +77,7 @@ static bool use_kallsyms(struct kernel_code *kernel, struct ep_kallsyms *kallsym
 		return false;
 	kernel->kallsyms = kallsyms;
 	kernel->kallsyms_shift = base ? reference - base : 0;
-	kernel->same_boot = !kernel->kallsyms_shift;
+	kernel->same_boot = !kernel->kallsyms_shift || kernel->dso.set->options.live;
 	return true;
 }
 
@@ -116,8 +117,7 @@ static void load_kernel(struct kernel_code *kernel)
 	if (kernel->supplied)
 		return;
 	bool running = is_running_kernel(kernel);
-	if (running && (dso->info.base || dso->set->options.live) &&
-	    use_kallsyms(kernel, running_kallsyms(dso->set)))
+	if (running && dso->info.base && use_kallsyms(kernel, running_kallsyms(dso->set)))
 		return;
 	EP_AUTO_FREE char *cached = ep_perf_cache_path(&dso->info.id, "kallsyms");
 	if ((cached && dso->info.base && use_kallsyms_file(kernel, cached)) || image_of(kernel))
@@ -132,6 +132,14 @@ static void load_kernel(struct kernel_code *kernel)
 
 static struct kernel_code *loaded(struct ep_dso *dso);
 
+/* The recorder has moved the kernel's image, and only what lies with it. */
+static uint64_t kallsyms_shift_at(const struct kernel_code *code, uint64_t address)
+{
+	bool stayed = !is_module(code) && code->same_boot &&
+		      !ep_kaslr_moves(code->dso.info.base, address);
+	return stayed ? 0 : code->kallsyms_shift;
+}
+
 static void load_module(struct kernel_code *module)
 {
 	struct ep_dsos *set = module->dso.set;
@@ -141,7 +149,8 @@ static void load_module(struct kernel_code *module)
 	module->same_boot = true;
 	if (set->options.live || (listed && set->search.paths.kallsyms)) {
 		module->kallsyms = listed ? kernel->kallsyms : running_kallsyms(set);
-		module->kallsyms_shift = info->base;
+		module->kallsyms_shift =
+			info->base + (listed ? kallsyms_shift_at(kernel, info->base) : 0);
 		return;
 	}
 	struct ep_object_id id = { 0 };
@@ -192,11 +201,12 @@ static bool kernel_function(struct ep_dso *dso, uint64_t address, struct ep_symb
 {
 	struct kernel_code *code = loaded(dso);
 	if (code->kallsyms) {
-		const struct ep_symtab_entry *entry = ep_kallsyms_find(
-			code->kallsyms, address + code->kallsyms_shift, code->same_boot);
+		uint64_t shift = kallsyms_shift_at(code, address);
+		const struct ep_symtab_entry *entry =
+			ep_kallsyms_find(code->kallsyms, address + shift, code->same_boot);
 		if (!ep_symbol_of_entry(entry, symbol))
 			return false;
-		symbol->start -= code->kallsyms_shift;
+		symbol->start -= shift;
 		return true;
 	}
 	if (code->supplied)

@@ -7,6 +7,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/base/secrets.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
 #include "record/process/cpu_list.h"
@@ -71,13 +72,17 @@ uint64_t ep_host_memory(void)
 }
 
 void ep_host_describe(struct ep_header *header, const char *subcommand, char *const *argv,
-		      char *const *command, int clock)
+		      char *const *command, bool is_verbatim, int clock)
 {
 	header->recorder = ep_strdup("evprof " EP_VERSION);
 	ep_vec_push(&header->recorder_command, ep_strdup("evprof"));
 	ep_vec_push(&header->recorder_command, ep_strdup(subcommand));
 	add_words(&header->recorder_command, argv);
 	add_words(&header->command, command);
+	if (!is_verbatim) {
+		ep_mask_words(&header->recorder_command);
+		ep_mask_words(&header->command);
+	}
 
 	struct utsname system = { 0 };
 	uname(&system);

@@ -5,6 +5,8 @@
 
 /* Corrects the times of the kernel's records of losses, and marks a batch that has one. */
 struct ep_stage *ep_loss_stage_new(const struct ep_store_context *context);
+/* Moves the kernel to a fixed address in every record, so that the file does not tell its own. */
+struct ep_stage *ep_kaslr_stage_new(const struct ep_store_context *context);
 /* Turns batches into records in time order. */
 struct ep_stage *ep_order_stage_new(const struct ep_store_context *context);
 /* A lost record may have been a mapping, and samples in it would get the names of the code that was

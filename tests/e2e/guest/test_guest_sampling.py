@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import info, report, samples_by, stacks
+from harness import evprof, info, report, samples_by, stacks
 from machine import NS_PER_INSTRUCTION
 
 SHARES = {"sixty": 60, "thirty": 30, "ten": 10}
@@ -115,3 +115,14 @@ def test_the_function_tracer_is_sampled(guest):
     event = ("-e", "ftrace:function", "--filter", "ip == __arm64_sys_getppid")
     for flags in [], ["-g"]:
         assert info(guest.record(*event, *flags, "counted", 70))["events"][0]["samples"] == 70
+
+
+def test_the_kernels_random_address_is_not_stored(guest):
+    path = guest.record("--", "dd", "if=/dev/zero", "of=/dev/null", "count=20000")
+    symbols = guest.run("grep", "-wE", "_stext|vfs_read", "/proc/kallsyms").stdout.split()
+    text, vfs_read = (int(address, 16) for address in symbols[::3])
+    listing = evprof("script", "-F", "ip,sym,symoff", path).stdout
+    frames = re.findall(r"(\w+) vfs_read\+0x(\w+)", listing)
+    starts = {int(address, 16) - int(offset, 16) for address, offset in frames}
+    assert starts == {0xFF00000080000000 + vfs_read - text}
+    assert f"{text >> 32:x}" not in evprof("report", "-D", path).stdout

@@ -26,7 +26,7 @@ static void set_up(struct store *s, struct ep_store_options options)
 	s->rig->context.off_cpu.result = NULL;
 	s->rig->context.header = &s->header;
 	s->rig->context.destination = &s->destination;
-	ep_host_describe(&s->header, "record", (char *[]){ NULL }, NULL, CLOCK_MONOTONIC);
+	ep_host_describe(&s->header, "record", (char *[]){ NULL }, NULL, false, CLOCK_MONOTONIC);
 	ep_assert_ok(ep_destination_open(&s->destination, ep_test_path("a.evp"), NULL, &s->err),
 		     s->err);
 	s->pipeline = ep_pipeline_new(&s->rig->context, &s->err);
