@@ -75,6 +75,8 @@ struct ep_sighting {
 
 /* The object of all generated code, whatever its process. */
 #define EP_JIT_LABEL "[JIT]"
+/* The function, and its object, of time that was used and has no real sample. */
+#define EP_UNSAMPLED_LABEL "[unsampled]"
 /* The first nodes are the roots, one per state and numbered by it. They have no frame. */
 #define EP_FIRST_NODE ((uint32_t)EP_STACK_STATES)
 /* Entry 0 of the objects, functions and frames stands for one that was lost: "[damaged]". */

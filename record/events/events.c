@@ -1,6 +1,7 @@
 /* The list of events as a whole, and what sampling and counting have in common. */
 #include <errno.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "record/events/events_private.h"
 
@@ -101,6 +102,21 @@ bool ep_events_is_plain_clock(const struct ep_events *events, const struct ep_ev
 	       terms->overwrite != EP_ON && !terms->inherit;
 }
 
+uint64_t ep_evsel_tick_ns(const struct ep_evsel *evsel)
+{
+	const struct perf_event_attr *attr = &evsel->attr;
+	bool is_cycles = attr->type == PERF_TYPE_HARDWARE &&
+			 (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+	if (!attr->sample_period || !(ep_evsel_counts_time(evsel) || (is_cycles && attr->freq)))
+		return 0;
+	return attr->freq ? EP_NS_PER_SECOND / attr->sample_freq : attr->sample_period;
+}
+
+bool ep_events_want_kernel(const struct ep_events *events, const struct ep_evsel *evsel)
+{
+	return !evsel->attr.exclude_kernel || !events->selectors.items[evsel->index].levels_chosen;
+}
+
 struct ep_evlist *ep_events_evlist(struct ep_events *events)
 {
 	return &events->evlist;
@@ -127,12 +143,23 @@ static bool is_selected(const struct ep_events *events, const struct ep_evsel *e
 	return which == EP_ALL_EVENTS || !evsel->attr.enable_on_exec;
 }
 
-int ep_events_enable(struct ep_events *events, enum ep_event_selection which, struct ep_error *err)
+int ep_descriptor_enable(struct ep_events *events, struct ep_descriptor *descriptor, bool enable)
 {
 	const struct ep_system *system = events->system;
+	descriptor->is_enabled = enable;
+	return descriptor->has_ended
+		       ? 0
+		       : system->ioctl(system->context, descriptor->fd,
+				       enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+				       NULL);
+}
+
+int ep_events_enable(struct ep_events *events, enum ep_event_selection which, struct ep_error *err)
+{
 	ep_vec_for(descriptor, &events->descriptors)
 		if (is_selected(events, descriptor->evsel, which) &&
-		    system->ioctl(system->context, descriptor->fd, PERF_EVENT_IOC_ENABLE, NULL) < 0)
+		    descriptor->use != EP_DESCRIPTOR_FAST_COPY &&
+		    ep_descriptor_enable(events, descriptor, true) < 0)
 			return ep_fail(err, EP_ERR_SYSTEM, errno, NULL, "cannot start '%s'",
 				       descriptor->evsel->name);
 	return 0;
@@ -140,18 +167,27 @@ int ep_events_enable(struct ep_events *events, enum ep_event_selection which, st
 
 void ep_events_disable(struct ep_events *events)
 {
-	const struct ep_system *system = events->system;
 	ep_vec_for(descriptor, &events->descriptors)
 		if (is_selected(events, descriptor->evsel, EP_ALL_EVENTS))
-			system->ioctl(system->context, descriptor->fd, PERF_EVENT_IOC_DISABLE,
-				      NULL);
+			ep_descriptor_enable(events, descriptor, false);
+}
+
+void ep_events_enable_use(struct ep_events *events, enum ep_descriptor_use use, bool enable)
+{
+	ep_vec_for(descriptor, &events->descriptors)
+		if (descriptor->use == use)
+			ep_descriptor_enable(events, descriptor, enable);
+}
+
+void ep_events_close_from(struct ep_events *events, size_t count)
+{
+	while (events->descriptors.count > count)
+		ep_close(&events->descriptors.items[--events->descriptors.count].fd);
 }
 
 void ep_events_close(struct ep_events *events)
 {
-	ep_vec_for(descriptor, &events->descriptors)
-		ep_close(&descriptor->fd);
-	events->descriptors.count = 0;
+	ep_events_close_from(events, 0);
 	events->threads_opened = 0;
 	events->is_open = false;
 }

@@ -51,7 +51,7 @@ struct ep_sampling_options {
 	bool off_cpu;		    /* Adds what ep_events_off_cpu() describes. */
 	bool wakers, argv;
 	bool no_buffering;
-	bool cpu_copies; /* See ep_events_use_cpu_copies(). */
+	bool cpu_copies; /* See enum ep_descriptor_use. */
 	/* The rest is set by ep_sampling_option_table. */
 	uint64_t frequency, period; /* A frequency of UINT64_MAX is the highest allowed. */
 	bool strict_frequency;
@@ -75,6 +75,9 @@ enum ep_descriptor_use {
 	EP_DESCRIPTOR_STEADY,
 	EP_DESCRIPTOR_REPLACEABLE, /* Disabled while the CPU copies sample. */
 	EP_DESCRIPTOR_CPU_COPY,
+	/* Where there are no CPU copies, the first event has these, which follow its tasks: */
+	EP_DESCRIPTOR_SWITCHES,	 /* It reports only their context switches. */
+	EP_DESCRIPTOR_FAST_COPY, /* It samples faster, and starts disabled. */
 };
 
 struct ep_descriptor {
@@ -84,6 +87,10 @@ struct ep_descriptor {
 	pid_t tid; /* -1 for any. */
 	uint64_t id;
 	enum ep_descriptor_use use;
+	bool is_enabled; /* By the recorder. */
+	/* See ep_events_reopen_cpu(): */
+	uint64_t known_id; /* What stands for its ID in the evlist; 0 if that has its own. */
+	bool has_ended, is_replacement;
 };
 
 typedef EP_VEC(struct ep_descriptor) ep_descriptor_vec;
@@ -152,6 +159,21 @@ void ep_events_disable(struct ep_events *events);
  * also opened on each CPU, disabled. This switches sampling to those copies, or back to the
  * originals. A copy samples every task on its CPU. */
 void ep_events_use_cpu_copies(struct ep_events *events, bool use);
+void ep_events_enable_use(struct ep_events *events, enum ep_descriptor_use use, bool enable);
+
+/* The CPU time that a sample of a clock or of cycles stands for; 0 for any other event. */
+uint64_t ep_evsel_tick_ns(const struct ep_evsel *evsel);
+/* The same for its fast copy; 0 if it is too fast to have one. */
+uint64_t ep_events_fast_tick_ns(const struct ep_events *events, const struct ep_evsel *evsel);
+/* False if the user left the kernel out, and true even if sampling it was refused. */
+bool ep_events_want_kernel(const struct ep_events *events, const struct ep_evsel *evsel);
+
+/* For a CPU that has come online: opens on it, disabled, what was opened on all of model_cpu, which
+ * may be itself. The evlist stays as it is. Returns how many descriptors it has appended, or -1
+ * with errno set. */
+ssize_t ep_events_reopen_cpu(struct ep_events *events, int cpu, int model_cpu);
+/* Once those have rings: enables the ones whose models are enabled. */
+void ep_events_resume_cpu(struct ep_events *events, int cpu);
 
 /* With off_cpu, some event has attr.context_switch, and the evlist has: */
 struct ep_off_cpu_events {

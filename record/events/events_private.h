@@ -115,7 +115,24 @@ void ep_selector_set_start(const struct ep_events *events, struct ep_selector *s
 void ep_note_short_tick(const struct ep_events *events, uint64_t period);
 /* Removes the events from `count` on, which have no descriptors and no IDs. */
 void ep_events_truncate(struct ep_events *events, size_t count);
-/* If one of the CPU copies does not open, as without privilege, there are none. */
-void ep_events_open_cpu_copies(struct ep_events *events, const struct ep_target *target);
+/* Closes and removes the descriptors from `count` on. */
+void ep_events_close_from(struct ep_events *events, size_t count);
+int ep_descriptor_enable(struct ep_events *events, struct ep_descriptor *descriptor, bool enable);
+/* If one copy does not open, as without privilege, there are none of its kind. The first returns
+ * whether there are. */
+bool ep_events_open_cpu_copies(struct ep_events *events, const struct ep_target *target);
+void ep_events_open_task_copies(struct ep_events *events, const struct ep_target *target);
+/* What both kinds have in common: */
+bool ep_events_may_have_copies(const struct ep_events *events, const struct ep_target *target);
+bool ep_selector_may_have_copies(const struct ep_events *events,
+				 const struct ep_selector *selector);
+struct perf_event_attr
+ep_attr_of_sampler(const struct ep_evsel *evsel); /* It makes no other records. */
+struct perf_event_attr ep_attr_of_cpu_copy(const struct ep_evsel *evsel);
+struct perf_event_attr
+ep_attr_of_dummy(const struct perf_event_attr *attr); /* It takes no samples. */
+/* Appends a descriptor at the same place, whose records look like the original's. */
+bool ep_events_open_copy(struct ep_events *events, struct ep_descriptor original,
+			 enum ep_descriptor_use use, const struct perf_event_attr *attr);
 /* Frees the string, and takes the other in its place. */
 void ep_replace_string(char **string, char *replacement);

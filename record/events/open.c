@@ -194,8 +194,8 @@ static enum outcome open_group_at(const struct opener *o, struct ep_selector *le
 	ep_descriptor_vec *descriptors = &o->events->descriptors;
 	size_t first = descriptors->count;
 	enum outcome outcome = open_members(o, leader, place);
-	while (outcome != OPENED && descriptors->count > first)
-		ep_close(&descriptors->items[--descriptors->count].fd);
+	if (outcome != OPENED)
+		ep_events_close_from(o->events, first);
 	for (struct ep_descriptor *d = descriptors->items; first < descriptors->count; first++)
 		ep_evlist_add_id(&o->events->evlist, d[first].evsel, d[first].id);
 	return outcome;
@@ -296,8 +296,8 @@ int ep_events_open(struct ep_events *events, const struct ep_target *target, str
 	const struct ep_selector *last = ep_vec_last(&events->selectors);
 	if (last->role == EP_ROLE_OFF_CPU_SWITCHES && last->refusal)
 		ep_events_truncate(events, last->evsel->index);
-	if (!events->is_open)
-		ep_events_open_cpu_copies(events, target);
+	if (!events->is_open && !ep_events_open_cpu_copies(events, target))
+		ep_events_open_task_copies(events, target);
 	events->is_open = true;
 	events->threads_opened = target->threads.count;
 	return ep_evlist_finish(&events->evlist, err);

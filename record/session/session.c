@@ -138,6 +138,9 @@ static int start_storing(struct session *s, struct ep_error *err)
 					    .evlist = ep_events_evlist(s->events),
 					    .off_cpu = ep_events_off_cpu(s->events),
 					    .abilities = s->sources.abilities,
+					    .wants_kernel = ep_events_want_kernel(
+						    s->events,
+						    ep_events_evlist(s->events)->evsels.items[0]),
 					    .cause_of_gaps = sampler->ops->cause_of_gaps,
 					    .runtimes = settings->runtimes,
 					    .made_to_write = s->environment.made_to_write,

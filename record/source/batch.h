@@ -3,6 +3,14 @@
 #include "lib/base/buffer.h"
 #include "lib/profile/recording.h"
 
+#define EP_UNSAMPLED_IP UINT64_MAX
+
+/* A sample with this address and no mode stands for time that no real sample covers. */
+static inline bool ep_sample_is_unsampled(const struct ep_sample *sample)
+{
+	return sample->ip == EP_UNSAMPLED_IP && !sample->misc;
+}
+
 /* What is to be done once a batch's records have been taken in. */
 enum ep_action {
 	EP_ACTION_NONE,

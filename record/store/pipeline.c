@@ -46,7 +46,8 @@ static void add_resolving_stages(struct ep_pipeline *p)
 	add_stage(p, ep_recheck_stage_new(context, p->resolver));
 	add_stage(p, ep_off_cpu_stage_new(context));
 	add_stage(p, ep_resolve_stage_new(context, p->resolver));
-	add_stage(p, ep_coverage_stage_new(context));
+	add_stage(p, ep_coverage_stage_new(context, &p->catalog));
+	add_stage(p, ep_unsampled_stage_new(context, &p->catalog));
 	add_stage(p, ep_runtime_stage_new(context, &p->catalog, &p->missed_runtimes));
 	add_stage(p, ep_embed_stage_new(context, &p->catalog, p->resolver));
 }

@@ -9,6 +9,13 @@
 #define MAX_SUGGESTIONS 3
 #define MAX_TYPOS 2
 
+static bool has_code(const struct ep_profile *profile, uint32_t function)
+{
+	const struct ep_catalog *catalog = &profile->catalog;
+	return strcmp(ep_catalog_string(catalog, catalog->functions.items[function].name),
+		      EP_UNSAMPLED_LABEL) != 0;
+}
+
 static void choose(const struct ep_profile *profile, struct ep_annotator *annotator,
 		   const struct ep_annotation_request *request, uint32_t event,
 		   ep_function_costs *chosen)
@@ -20,8 +27,10 @@ static void choose(const struct ep_profile *profile, struct ep_annotator *annota
 	uint64_t top = request->top ? request->top : limited_otherwise ? UINT64_MAX : DEFAULT_TOP;
 	size_t kept = 0;
 	ep_vec_for(each, chosen)
-		kept += (request->function || each->cost.self.samples) &&
-			ep_weight_reaches(each->cost.self, whole, request->percent_limit);
+		if ((request->function ||
+		     (each->cost.self.samples && has_code(profile, each->function))) &&
+		    ep_weight_reaches(each->cost.self, whole, request->percent_limit))
+			chosen->items[kept++] = *each;
 	chosen->count = EP_MIN(kept, top);
 }
 

@@ -67,6 +67,12 @@ void ep_check_setup(struct ep_notes *obstacles, const struct ep_conditions *befo
 		    const struct ep_pool *names);
 void ep_check_rows(struct ep_notes *obstacles, size_t judged);
 
+/* Time that was not sampled has a row only once it is notable, so it counts only in the total. */
+static inline bool ep_gate_judges(const char *function)
+{
+	return !function || strcmp(function, EP_UNSAMPLED_LABEL) != 0;
+}
+
 enum ep_gate_outcome {
 	EP_GATE_PASSED,
 	EP_GATE_UNDECIDED,

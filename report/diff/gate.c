@@ -124,7 +124,7 @@ void ep_diff_apply_gate(struct ep_comparison *comparison, double alpha)
 		if (!comparison->options.normalize)
 			apply(comparison, event, &event->total, alpha);
 		ep_vec_for(row, &event->rows)
-			if (!row->minor)
+			if (!row->minor && ep_gate_judges(row->function))
 				apply(comparison, event, row, alpha);
 	}
 	ep_check_rows(&comparison->gate.obstacles, comparison->gate.judged);

@@ -167,9 +167,10 @@ void ep_trend_apply_gate(struct ep_trend *trend, const struct ep_history *histor
 						  : ep_vec_last(&trend->points)->conditions.lost };
 		compare_with_alike(trend, event, alpha);
 		for (size_t i = of_shares; i < event->rows.count; i++) {
-			if (is_minor(trend, event, &event->rows.items[i]))
+			struct ep_trend_row *row = &event->rows.items[i];
+			if (is_minor(trend, event, row) || !ep_gate_judges(row->function))
 				continue;
-			apply(trend, &event->rows.items[i], lost);
+			apply(trend, row, lost);
 			judged++;
 		}
 	}

@@ -20,6 +20,7 @@ from harness import (
     need_root,
     paranoid_level,
     record,
+    report,
     run,
     samples_by,
     share,
@@ -67,13 +68,64 @@ def test_brief_threads_are_sampled_with_privilege_and_other_programs_are_not(bui
     evprof("verify", "--min-sampled", "80%", FILE)
 
 
-def test_threads_too_brief_to_be_sampled_are_said_and_fail_the_gate(build, public_evprof):
+def periods_by(keys):
+    rows = report(FILE, "--sort", keys)[0]["rows"]
+    return {tuple(row[key] for key in keys.split(",")): row["period"] for row in rows}
+
+
+def without_whole_cpus():
     if paranoid_level() < 1:
         pytest.skip("every user may sample whole CPUs here")
-    argv = ("record", "-e", "cpu-clock", build("brief_threads.c"), 600)
-    done = run(public_evprof, *argv, **as_nobody())
-    assert re.search(f"{UNSAMPLED}: each new thread .* --sampler ptrace", done.stderr)
+    return as_nobody()
+
+
+def test_brief_threads_are_sampled_faster_without_privilege(build, public_evprof):
+    """None of them lasts for a period."""
+    argv = ("record", "-e", "cpu-clock", "-m", "4M", build("brief_threads.c"), 1000, "spin")
+    run(public_evprof, *argv, **without_whole_cpus())
+    periods = periods_by("comm,symbol")
+    assert sum(periods.values()) > 0.9 * info(FILE)["cpu_time"]["used"]
+    assert {comm for comm, _ in periods} == {"brief_threads"}
+    assert periods["brief_threads", "brief"] > 0.1e9
+
+
+@pytest.mark.parametrize("event, shown", [("cpu-clock", True), ("cpu-clock:u", False)])
+def test_time_in_a_kernel_that_may_not_be_sampled_is_a_row(public_evprof, event, shown):
+    if paranoid_level() < 2:
+        pytest.skip("every user may sample the kernel here")
+    script = "dd if=/dev/zero of=/dev/null bs=1M count=10000; true"
+    run(public_evprof, "record", "-e", event, "sh", "-c", script, **as_nobody())
+    missing = periods_by("comm,symbol").get(("dd", "[unsampled]"), 0)
+    assert (missing > 0.7 * info(FILE)["cpu_time"]["used"]) == shown
     assert "FAIL" in evprof("verify", "--min-sampled", "50%", FILE, status=4).stdout
+    assert "[unsampled]" not in evprof("annotate", FILE).stdout
+
+
+def test_a_flight_recording_has_only_the_time_that_all_rings_cover(build):
+    need_perf_events()
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    early, late = shutil.copy(build("split.c"), "./early"), shutil.copy(build("split.c"), "./late")
+    script = f"taskset -c {cpus[1]} {early} 0.02; taskset -c {cpus[0]} {late} 0.4"
+    argv = ("--overwrite", "-e", "cpu-clock", "--call-graph", "dwarf,2048", "-m", "256K")
+    assert "overwritten" in evprof("record", *argv, "sh", "-c", script).stderr
+    assert set(samples_by("comm", FILE)) - {"sh"} == {"late"}
+
+
+def test_samples_that_the_tracer_drops_are_counted(build):
+    """The tracer gives up on samples once 4 MiB of them wait for the recorder. It takes one at
+    each of the kernel's ticks, or each millisecond."""
+    need_ptrace()
+    with recorder("--sampler", "ptrace", "-F", 1000, build("fat_frame.c"), 1) as process:
+        with stopped(process):
+            process.stdin.write("go\n")
+            process.stdin.flush()
+            assert process.stdout.readline() == "done\n"
+        assert "storing them fell behind" in finish(process)[1]
+    (event,) = report(FILE)
+    kept = samples_by("symbol", FILE)["spin_below"]
+    assert event["lost"] > 20 and 100 * 0.9 < kept + event["lost"] < 1000 * 1.1
 
 
 def test_a_program_that_gains_privilege_is_said(build, public_evprof):
@@ -85,6 +137,7 @@ def test_a_program_that_gains_privilege_is_said(build, public_evprof):
         pytest.skip("this file system ignores setgid")
     done = run(public_evprof, "record", program, 0.3, **as_nobody())
     assert f"{UNSAMPLED}: a program that gains privilege" in done.stderr
+    assert periods_by("comm,symbol")["setgid", "[unsampled]"] > 0.25e9
 
 
 def test_work_that_outlives_the_command_is_said(sampler):

@@ -22,7 +22,7 @@ static int open_and_map(struct ep_capture *capture, struct ep_target *target, st
 			break;
 		capture->has_late_threads = true;
 	}
-	return ep_rings_map(&capture->rings, ep_events_descriptors(capture->events),
+	return ep_rings_map(&capture->rings, ep_events_descriptors(capture->events), 0,
 			    capture->sizing.rings, err);
 }
 

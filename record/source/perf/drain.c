@@ -1,6 +1,7 @@
 #include "record/source/perf/drain.h"
 
 #include "lib/event/build.h"
+#include "record/source/perf/known_ids.h"
 
 void ep_drain_init(struct ep_drain *drain, struct ep_rings *rings, const struct ep_evlist *evlist,
 		   size_t backlog_limit)
@@ -15,7 +16,9 @@ void ep_drain_free(struct ep_drain *drain)
 {
 	ep_losses_free(&drain->losses);
 	ep_brief_tasks_free(&drain->brief_tasks);
+	ep_task_times_free(&drain->task_times);
 	ep_map_free(&drain->chosen_ids);
+	ep_buffer_free(&drain->scratch);
 }
 
 static uint64_t chosen_id_key(uint32_t tid, size_t ring, size_t evsel)
@@ -64,7 +67,8 @@ static void take_sample(struct ep_drain *drain, size_t ring, const struct ep_rec
 	const struct ep_evsel *evsel = ep_record_evsel(drain->evlist, record);
 	bool has_dump = evsel && evsel->attr.sample_type & PERF_SAMPLE_STACK_USER;
 	bool is_tick = evsel && ep_evsel_counts_time(evsel);
-	bool is_filtered = drain->may_get_duplicates || drain->brief_tasks.events;
+	bool is_filtered =
+		drain->may_get_duplicates || drain->brief_tasks.events || drain->task_times.events;
 	struct ep_sample sample;
 	bool parsed = evsel && (has_dump || is_tick || is_filtered) &&
 		      ep_sample_parse(evsel, record, &sample);
@@ -72,7 +76,10 @@ static void take_sample(struct ep_drain *drain, size_t ring, const struct ep_rec
 		ep_losses_see_tick(&drain->losses, &sample);
 	if (parsed && ep_brief_tasks_is_foreign(&drain->brief_tasks, &sample))
 		return;
-	if (parsed && drain->may_get_duplicates && is_duplicate(drain, ring, &sample))
+	if (parsed && drain->may_get_duplicates &&
+	    !ep_map_get(&drain->task_times.uses, sample.id) && is_duplicate(drain, ring, &sample))
+		return;
+	if (parsed && !ep_task_times_see_sample(&drain->task_times, ring, &sample))
 		return;
 	if (backlog >= drain->backlog_limit)
 		ep_losses_drop(&drain->losses, record);
@@ -117,14 +124,30 @@ static void take_ring(struct ep_drain *drain, size_t index, size_t backlog, stru
 	for (struct ep_record record; ep_ring_next(ring, &record);) {
 		/* A snapshot is what the user asked to keep, and no larger than its ring. */
 		size_t waiting = ring->backward ? 0 : backlog + batch->bytes + out.count;
-		batch->has_only_samples &= record.type == PERF_RECORD_SAMPLE;
-		if (record.type == PERF_RECORD_SAMPLE)
-			take_sample(drain, index, &record, waiting, &out);
-		else
+		if (drain->rings->known_ids.used)
+			ep_record_use_known_ids(&record, &drain->rings->known_ids, drain->evlist,
+						&drain->scratch);
+		if (record.type == PERF_RECORD_SAMPLE) {
+			if (!ring->backward ||
+			    ep_record_time(drain->evlist, &record) >= drain->covered_from)
+				take_sample(drain, index, &record, waiting, &out);
+		} else if (ep_task_times_see_record(&drain->task_times, index, &record)) {
+			batch->has_only_samples = false;
 			take_other(drain, &record, waiting, &out);
+		}
 	}
 	ep_ring_end(ring);
 	ep_batch_add(batch, &out);
+}
+
+static void begin_ring(struct ep_drain *drain, struct ep_ring *ring)
+{
+	ep_ring_begin(ring);
+	struct ep_record oldest;
+	if (!ep_ring_was_overwritten(ring, &oldest))
+		return;
+	ep_record_use_known_ids(&oldest, &drain->rings->known_ids, drain->evlist, &drain->scratch);
+	drain->covered_from = EP_MAX(drain->covered_from, ep_record_time(drain->evlist, &oldest));
 }
 
 static void take_rings(struct ep_drain *drain, bool backward, size_t backlog,
@@ -132,7 +155,7 @@ static void take_rings(struct ep_drain *drain, bool backward, size_t backlog,
 {
 	ep_vec_for(shared, &drain->rings->all)
 		if (shared->ring.backward == backward)
-			ep_ring_begin(&shared->ring);
+			begin_ring(drain, &shared->ring);
 	ep_brief_tasks_preview(&drain->brief_tasks, drain->rings);
 	for (size_t i = 0; i < drain->rings->all.count; i++)
 		if (drain->rings->all.items[i].ring.backward == backward)
@@ -147,8 +170,11 @@ void ep_drain_pass(struct ep_drain *drain, size_t backlog, bool snapshot, struct
 		take_rings(drain, true, backlog, batch);
 
 	ep_buffer tail = { 0 };
+	ep_task_times_settle(&drain->task_times, &tail);
 	if (has_room_for_others(drain, backlog))
 		ep_losses_announce(&drain->losses, &tail);
+	else
+		ep_buffer_free(&tail);
 	batch->is_partial = drain->rings->overwrites && !snapshot;
 	ep_batch_add(batch, &tail);
 }

@@ -4,12 +4,14 @@
 #include "record/source/perf/brief_tasks.h"
 #include "record/source/perf/losses.h"
 #include "record/source/perf/rings.h"
+#include "record/source/perf/task_times.h"
 
 struct ep_drain {
 	struct ep_rings *rings;
 	const struct ep_evlist *evlist;
 	struct ep_losses losses;
 	struct ep_brief_tasks brief_tasks;
+	struct ep_task_times task_times;
 	/* Samples are dropped past this backlog, and other records past one and a half times it. */
 	size_t backlog_limit;
 	/* A thread that began while events were being opened may have inherited them as well as got
@@ -17,6 +19,10 @@ struct ep_drain {
 	bool may_get_duplicates;
 	struct ep_map chosen_ids; /* By thread, ring and event: the ID that counts. */
 	bool throttled;
+	/* Each ring that overwrites reaches back to another time, and shares are right only for the
+	 * time that all of them cover. This is its start; 0 if nothing was ever overwritten. */
+	uint64_t covered_from;
+	ep_buffer scratch;
 };
 
 /* Borrows the rings and the evlist. */

@@ -82,6 +82,15 @@ bool ep_ring_next(struct ep_ring *ring, struct ep_record *record)
 	return ep_record_next(&c, record);
 }
 
+bool ep_ring_was_overwritten(struct ep_ring *ring, struct ep_record *oldest)
+{
+	size_t count = ring->spans.count;
+	bool was = ring->backward && ring->read - ring->head > ring->size &&
+		   ep_ring_next(ring, oldest);
+	ring->spans.count = count;
+	return was;
+}
+
 struct ep_ring ep_ring_look_ahead(const struct ep_ring *ring)
 {
 	struct ep_ring ahead = {

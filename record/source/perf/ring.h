@@ -30,6 +30,9 @@ void ep_ring_begin(struct ep_ring *ring);
 /* The record's bytes last until the next call. */
 bool ep_ring_next(struct ep_ring *ring, struct ep_record *record);
 void ep_ring_end(struct ep_ring *ring);
+/* Right after beginning: whether the kernel has overwritten records that were never read, and then
+ * the oldest that is left, which stays to be read. */
+bool ep_ring_was_overwritten(struct ep_ring *ring, struct ep_record *oldest);
 
 /* A second reader of all that a forward ring holds now. Free its `joined`, and do not end it. */
 struct ep_ring ep_ring_look_ahead(const struct ep_ring *ring);

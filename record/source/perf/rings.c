@@ -40,7 +40,8 @@ static int join_ring(struct ep_shared_ring *shared, const struct ep_descriptor *
 		return ep_fail(err, EP_ERR_SYSTEM, errno, "record it by itself",
 			       "event '%s' cannot share a ring with the others",
 			       descriptor->evsel->name);
-	ep_vec_push(&shared->writers, descriptor->fd);
+	if (!descriptor->is_replacement) /* That may be closed before the ring is. */
+		ep_vec_push(&shared->writers, descriptor->fd);
 	return 0;
 }
 
@@ -51,12 +52,14 @@ static uint64_t ring_key(const struct ep_descriptor *descriptor)
 			  2u * any_cpu + descriptor->evsel->attr.write_backward);
 }
 
-int ep_rings_map(struct ep_rings *rings, const ep_descriptor_vec *descriptors,
+int ep_rings_map(struct ep_rings *rings, const ep_descriptor_vec *descriptors, size_t first,
 		 struct ep_ring_sizes sizes, struct ep_error *err)
 {
-	EP_CLEANUP(ep_map_free) struct ep_map numbers = { 0 }; /* From 1. */
-	ep_vec_for(descriptor, descriptors) {
-		uint64_t *number = ep_map_at(&numbers, ring_key(descriptor));
+	for (size_t i = first; i < descriptors->count; i++) {
+		const struct ep_descriptor *descriptor = &descriptors->items[i];
+		if (descriptor->known_id)
+			*ep_map_at(&rings->known_ids, descriptor->id) = descriptor->known_id;
+		uint64_t *number = ep_map_at(&rings->numbers, ring_key(descriptor));
 		if ((*number ? join_ring(&rings->all.items[*number - 1], descriptor, err)
 			     : add_ring(rings, descriptor, sizes, err)) < 0)
 			return -1;
@@ -64,6 +67,11 @@ int ep_rings_map(struct ep_rings *rings, const ep_descriptor_vec *descriptors,
 			*number = rings->all.count;
 	}
 	return 0;
+}
+
+size_t ep_rings_find(const struct ep_rings *rings, const struct ep_descriptor *descriptor)
+{
+	return ep_map_get(&rings->numbers, ring_key(descriptor)) - 1;
 }
 
 void ep_rings_unmap(struct ep_rings *rings)
@@ -74,6 +82,8 @@ void ep_rings_unmap(struct ep_rings *rings)
 	}
 	ep_vec_free(&rings->all);
 	ep_vec_free(&rings->polled);
+	ep_map_free(&rings->numbers);
+	ep_map_free(&rings->known_ids);
 	rings->overwrites = false;
 }
 

@@ -9,7 +9,7 @@ enum ep_message_kind {
 	EP_MESSAGE_FAILED, /* A struct ep_error. */
 	EP_MESSAGE_RECORDS,
 	EP_MESSAGE_NOTE,    /* Text, with its NUL. */
-	EP_MESSAGE_LOST,    /* The number of samples, in 64 bits. */
+	EP_MESSAGE_LOST,    /* An event's index and its number of samples, in 64 bits each. */
 	EP_MESSAGE_FINISHED /* The last, unless it is killed. A bool: whether it stays a while. */
 };
 

@@ -68,6 +68,13 @@ static int listen_for_stops(void)
 	return signalfd(-1, &child, SFD_NONBLOCK);
 }
 
+static void put_lost(struct ep_channel *channel, const struct ep_evsel *evsel, uint64_t count)
+{
+	if (count)
+		ep_channel_put(channel, EP_MESSAGE_LOST, (uint64_t[]){ evsel->index, count },
+			       2 * sizeof(count));
+}
+
 static void send_news(struct loop *loop)
 {
 	struct ep_emitter *emitter = &loop->emitter;
@@ -76,13 +83,13 @@ static void send_news(struct loop *loop)
 	if (emitter->records.count)
 		ep_channel_put(channel, EP_MESSAGE_RECORDS, emitter->records.items,
 			       emitter->records.count);
-	if (emitter->lost)
-		ep_channel_put(channel, EP_MESSAGE_LOST, &emitter->lost, sizeof(emitter->lost));
+	put_lost(channel, emitter->options.clock, emitter->lost_ticks);
+	put_lost(channel, emitter->options.switches, emitter->lost_stacks);
 	for (; notes->printed < notes->lines.count; notes->printed++) {
 		const char *line = notes->lines.items[notes->printed];
 		ep_channel_put(channel, EP_MESSAGE_NOTE, line, strlen(line) + 1);
 	}
-	emitter->records.count = emitter->lost = 0;
+	emitter->records.count = emitter->lost_ticks = emitter->lost_stacks = 0;
 	loop->unsent = ep_channel_write(channel);
 	emitter->is_behind = loop->unsent > MOST_UNSENT;
 	loop->sent_ns = ep_now_ns();
@@ -140,7 +147,7 @@ static uint64_t time_to_send(const struct loop *loop)
 		return 0;
 	if (loop->unsent)
 		return loop->sent_ns + EP_NS_PER_MS;
-	bool has_news = emitter->records.count || emitter->lost ||
+	bool has_news = emitter->records.count || emitter->lost_ticks || emitter->lost_stacks ||
 			loop->notes.printed < loop->notes.lines.count;
 	return has_news ? loop->sent_ns + SEND_NS : EP_NEVER;
 }

@@ -8,6 +8,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/event/build.h"
 #include "record/source/ptrace/channel.h"
 #include "record/source/ptrace/loop.h"
 #include "record/source/ptrace/support.h"
@@ -24,10 +25,26 @@ struct ptrace_source {
 	int control_fd;
 	struct ep_channel channel; /* Its fd is -1 once the tracer has said all. */
 	ep_buffer records;
-	uint64_t lost;
+	ep_u64_vec lost; /* By event, since the last batch that took them. */
 	bool is_attached, has_finished, tracer_stays, is_behind;
 	struct ep_error failure;
 };
+
+/* The record tells a reader of the file before its end is written. */
+static void take_loss(struct ptrace_source *p, uint64_t index, uint64_t count)
+{
+	const struct ep_evsel *evsel = ep_events_evlist(p->source.events)->evsels.items[index];
+	struct ep_record_builder builder = { &p->records,
+					     &evsel->attr,
+					     { .id = evsel->ids.items[0] } };
+	size_t start = ep_build_begin(&builder, PERF_RECORD_LOST_SAMPLES, 0);
+	ep_buffer_u64(&p->records, count);
+	ep_build_end(&builder, start);
+	*ep_vec_at(&p->lost, index) += count;
+	ep_note(p->source.options.notes,
+		"samples were dropped because storing them fell behind; "
+		"lower the rate with -F or -c, or write to a faster place");
+}
 
 static void take_message(struct ptrace_source *p, const struct ep_message *message)
 {
@@ -46,10 +63,7 @@ static void take_message(struct ptrace_source *p, const struct ep_message *messa
 		ep_note(p->source.options.notes, "%s", (const char *)body.data);
 		break;
 	case EP_MESSAGE_LOST:
-		p->lost += ep_load(body.data, sizeof(p->lost));
-		ep_note(p->source.options.notes, "samples were dropped because storing them fell "
-						 "behind; lower the rate with "
-						 "-F or -c, or write to a faster place");
+		take_loss(p, ep_load(body.data, 8), ep_load(body.data + 8, 8));
 		break;
 	case EP_MESSAGE_FINISHED:
 		p->has_finished = true;
@@ -192,10 +206,10 @@ static void drain(struct ep_source *source, size_t backlog, bool snapshot, struc
 	if (!p->is_behind)
 		receive(p, 0);
 	ep_batch_add(batch, &p->records);
-	if (batch->action && p->lost) {
-		ep_vec_resize(&batch->lost, ep_events_evlist(source->events)->evsels.count);
-		batch->lost.items[0] = p->lost;
-		p->lost = 0;
+	if (batch->action && p->lost.count) {
+		ep_vec_resize(&p->lost, ep_events_evlist(source->events)->evsels.count);
+		batch->lost = p->lost;
+		p->lost = (ep_u64_vec){ 0 };
 	}
 }
 
@@ -216,6 +230,7 @@ static void detach(struct ep_source *source)
 	p->tracer = 0;
 	p->is_attached = false;
 	ep_buffer_free(&p->records);
+	ep_vec_free(&p->lost);
 }
 
 static const struct ep_source_ops ptrace_ops = {

@@ -20,6 +20,7 @@ struct ep_store_context {
 	const struct ep_evlist *evlist;
 	struct ep_off_cpu_events off_cpu;
 	unsigned abilities;	      /* The sources': enum ep_source_ability. */
+	bool wants_kernel;	      /* The user did not leave it out of the first event. */
 	const char *cause_of_gaps;    /* The sampler's. */
 	ep_runtime_set runtimes;      /* Those of --runtime. */
 	ep_runtime_set made_to_write; /* Those that write files only because of it. */

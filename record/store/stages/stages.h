@@ -21,8 +21,13 @@ struct ep_stage *ep_resolve_stage_new(const struct ep_store_context *context,
 				      struct ep_resolver *resolver);
 /* In place of that, for raw files: begins each file with the processes and mappings that exist. */
 struct ep_stage *ep_process_stage_new(const struct ep_store_context *context);
-/* Compares the time that a run's samples stand for with the CPU time that its command used. */
-struct ep_stage *ep_coverage_stage_new(const struct ep_store_context *context);
+/* Compares the time that a run's samples stand for with the CPU time that its command used, and
+ * adds a sample for what is missing. */
+struct ep_stage *ep_coverage_stage_new(const struct ep_store_context *context,
+				       struct ep_catalog *catalog);
+/* Gives the samples of time that was not sampled their stack. */
+struct ep_stage *ep_unsampled_stage_new(const struct ep_store_context *context,
+					struct ep_catalog *catalog);
 /* Follows which processes hold a language runtime, and removes the files that --runtime made them
  * write. At the end, *missed is the runtimes that took much of the time and got no names. */
 struct ep_stage *ep_runtime_stage_new(const struct ep_store_context *context,

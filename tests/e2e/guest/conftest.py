@@ -16,6 +16,7 @@ WORKLOADS = {
     "blocked-O0": ("blocked.c", "-O0"),
     "syscalls": SOURCES,
     "lifecycle": ("lifecycle.c",),
+    "brief_threads": ("brief_threads.c",),
     "counted": ("counted.c",),
     "faults": ("faults.c",),
     "stacks": ("stacks.c",),

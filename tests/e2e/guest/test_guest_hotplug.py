@@ -32,3 +32,14 @@ def test_a_cpu_that_is_new_is_said_to_be_unsampled(two_cpus):
     done = two_cpus.evprof("record", *EACH_FAULT, f"named; {ON}; taskset 2 named")
     assert "CPU 1 came online" in done.stderr
     assert samples_by("symbol", two_cpus.fetch())["hot"] == 50
+
+
+@pytest.mark.parametrize("events", ["page-faults/period=1/u", "{page-faults/period=1/,cs}:uS"])
+@pytest.mark.parametrize("start", [ON, OFF], ids=["comes back", "is new"])
+def test_whole_cpus_are_sampled_whenever_they_are_online(two_cpus, start, events):
+    two_cpus.ask(start)
+    on_the_second = f"{ON}; sleep 0.3; taskset 2 named"
+    script = f"{OFF}; {on_the_second}; {OFF}; {on_the_second}"
+    done = two_cpus.evprof("record", "-a", "-e", events, "--no-lines", "sh", "-c", script)
+    assert "came online" not in done.stderr
+    assert samples_by("symbol", two_cpus.fetch(), "--cpu", 1)["hot"] == 100

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from harness import info, samples_by, share, stacks
+from harness import info, report, samples_by, share, stacks
 
 NOBODY = {"user": "nobody"}
 
@@ -85,3 +85,11 @@ def test_doctor_agrees(guest, level):
         assert (check in ok) == (level <= needed), shown
     assert json.loads(shown)["sampler"] == ("ptrace" if level > 2 else "perf")
     assert "PMU" in ok or level > 2
+
+
+def test_brief_threads_get_their_cycles_without_privilege(guest):
+    """The counter runs at one cycle a nanosecond, and the threads for 0.3 s in all."""
+    guest.set_paranoid(2)
+    path = guest.record("--no-lines", "--", "brief_threads", 600, "spin", **NOBODY)
+    rows = {row["symbol"]: row["period"] for row in report(path, "--sort", "symbol")[0]["rows"]}
+    assert 0.15e9 < rows["brief"] < 0.35e9 and rows["[unsampled]"] > 0.02e9

@@ -95,7 +95,7 @@ static void record_time(struct ep_emitter *emitter, const struct ep_emitter_thre
 			const struct ep_stack_copy *stack, uint64_t cpu_ns)
 {
 	if (emitter->is_behind)
-		emitter->lost++;
+		emitter->lost_ticks++;
 	else
 		ep_sample_record(emitter, thread, emitter->options.clock, stack, cpu_ns, 0);
 }
@@ -188,7 +188,7 @@ static bool block(struct ep_listener *listener, struct ep_thread_id id,
 		ep_sample_record(emitter, thread, switches, &emitter->stack, 1,
 				 thread->switch_time);
 	}
-	emitter->lost += sleep->regs && emitter->is_behind;
+	emitter->lost_stacks += sleep->regs && emitter->is_behind;
 	record_switch(emitter, thread, PERF_RECORD_MISC_SWITCH_OUT);
 	return true;
 }

@@ -41,8 +41,8 @@ struct ep_emitter {
 
 	/* For the owner, who takes the records and the count: */
 	ep_buffer records;
-	uint64_t lost;
-	bool is_behind; /* Samples are dropped, and counted. */
+	uint64_t lost_ticks, lost_stacks; /* The second are of waits. */
+	bool is_behind;			  /* Samples are dropped, and counted. */
 };
 
 void ep_emitter_init(struct ep_emitter *emitter, const struct ep_emitter_options *options,

@@ -138,7 +138,7 @@ EP_TEST(time_that_was_not_sampled_is_noted_with_the_sampler_s_cause)
 	struct ep_stage_rig *rig = ep_stage_rig_new();
 	rig->context.cause_of_gaps = "the moon was full";
 	ep_stage_rig_add(rig, ep_resolve_stage_new(&rig->context, rig->resolver));
-	ep_stage_rig_add(rig, ep_coverage_stage_new(&rig->context));
+	ep_stage_rig_add(rig, ep_coverage_stage_new(&rig->context, &rig->catalog));
 	for (uint64_t time = 1; time <= 250; time++)
 		ep_stage_rig_sample(rig, CLOCK_ID, 1, time, CODE);
 	task(rig, PERF_RECORD_FORK, PERF_RECORD_MISC_FORK_EXEC,
@@ -183,7 +183,7 @@ EP_TEST(stages_that_have_no_job_are_left_out)
 	rig->context.off_cpu.result = NULL;
 	rig->target.is_command = false;
 	ck_assert_ptr_null(ep_off_cpu_stage_new(&rig->context));
-	ck_assert_ptr_null(ep_coverage_stage_new(&rig->context));
+	ck_assert_ptr_null(ep_coverage_stage_new(&rig->context, &rig->catalog));
 	ck_assert_ptr_null(ep_embed_stage_new(&rig->context, &rig->catalog, rig->resolver));
 	ep_stage_rig_free(rig);
 }
