@@ -1,6 +1,7 @@
 /* Descriptors and small files. These fail as system calls do: -1 or NULL, with errno set. */
 #pragma once
 #include <sys/stat.h>
+#include <sys/types.h>
 
 #include "lib/base/vec.h"
 

@@ -64,6 +64,11 @@ def test_and_under_compare(send):
     assert Path("count").read_text() == "1"
 
 
+def test_timeout_signals_evprof_and_then_the_group_and_that_is_once():
+    need("timeout")
+    assert signals_heard(("timeout", 600, *under("record")), os.kill) == 1
+
+
 def test_a_command_in_a_group_of_its_own_still_hears():
     assert signals_heard(under("record"), os.killpg, argv=["setsid"]) == 1
 
@@ -114,9 +119,8 @@ def test_every_run_gets_the_same_input(tool):
     assert run(*under(tool), "cksum", input=text).stdout == expected
 
 
+@pytest.mark.skipif("sanitize" in str(EVPROF), reason="a sanitizer adds memory")
 def test_the_recorders_own_growth_hides_no_runs_peak_memory():
-    if "libasan" in run("ldd", EVPROF).stdout:
-        pytest.skip("the sanitizer makes even a new recorder large")
     path = record("--repeat", 3, "--", "sh", "-c", "seq 3000000 | md5sum")
     peaks = [each["peak_memory_bytes"] for each in info(path)["runs"]]
     assert len(peaks) == 3 and all(peaks) and max(peaks) < 1.5 * min(peaks)

@@ -147,10 +147,9 @@ def test_what_the_command_is_given_is_not_replaced(tool):
     assert os.listdir() == ["job"] and Path("job").read_text() == "#!/bin/sh\n"
 
 
+@pytest.mark.skipif("sanitize" in str(EVPROF), reason="a sanitizer needs /proc")
 def test_an_output_needs_no_proc(three_to_one):
     bare = in_own_mounts("mount -t tmpfs none /proc")
-    if "libasan" in run("ldd", EVPROF).stdout:
-        pytest.skip("the sanitizer needs /proc")
     run(*bare, EVPROF.parent / "report", "-o", "out", three_to_one)
     assert "work" in Path("out").read_text()
 

@@ -1,6 +1,7 @@
 """evprof top, and report --follow."""
 
 import json
+import os
 import re
 import signal
 from pathlib import Path
@@ -76,3 +77,15 @@ def test_the_browser_keeps_its_place_pauses_saves_and_restores(terminal, build):
     assert state("top.evp") == "complete" and sum(samples_by("comm", "top.evp").values()) == paused
     terminal.press("q", "^done")
     terminal.assert_restored(0)
+
+
+def test_the_browser_fails_with_its_recorder_and_shows_all_the_output(terminal):  # noqa: F811
+    script = "seq 5000; echo $PPID >pid.new; mv pid.new pid; until test -e end; do sleep 0.1; done"
+    terminal.start("sh", "-c", '"$@" 2>errors', "sh", EVPROF, "top", "--", "sh", "-c", script)
+    terminal.expect("LIVE")
+    until(Path("pid").exists)
+    os.kill(int(Path("pid").read_text()), signal.SIGKILL)
+    terminal.expect("^done")
+    Path("end").touch()
+    terminal.assert_restored(125)
+    assert re.search(r"^1\n2\n.*\n5000\n.*recorder died", Path("errors").read_text(), re.M | re.S)

@@ -80,7 +80,9 @@ int ep_destination_renew(struct ep_destination *destination, struct ep_error *er
 int ep_destination_open(struct ep_destination *destination, const char *path, char *const *command,
 			struct ep_error *err)
 {
-	*destination = (struct ep_destination){ .path = path, .fd = -1, .lock_fd = -1 };
+	*destination = (struct ep_destination){
+		.path = path, .fd = -1, .lock_fd = -1, .rotation.path = path
+	};
 	if (open_output(destination, command, err) < 0)
 		return -1;
 	destination->is_stream = !destination->temporary;
@@ -115,7 +117,7 @@ int ep_destination_place(struct ep_destination *destination, struct ep_error *er
 int ep_destination_place_first(struct ep_destination *destination, bool rotates, uint64_t max_files,
 			       struct ep_error *err)
 {
-	destination->rotation = (struct ep_rotation){ destination->path, max_files };
+	destination->rotation.max_files = max_files;
 	int resumed = rotates ? ep_rotation_resume(&destination->rotation, err) : 0;
 	return ep_destination_place(destination, err) < 0 ? -1 : resumed;
 }
