@@ -136,6 +136,7 @@ static bool take_turn(struct loop *loop, int control_fd, uint64_t deadline_ns)
 		loop->may_have_stops = take_stop(loop, 0);
 	if (loop->may_have_stops)
 		take_each_stop(loop);
+	ep_linux_resume_neighbour(&loop->host);
 	ep_tracer_take_time(loop->tracer);
 	return fds[1].revents;
 }

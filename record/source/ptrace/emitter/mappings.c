@@ -19,7 +19,6 @@
 /* Generated code that is only ever a caller gives no other sign, so the maps are read after any
  * page fault too, while that takes under 1% of the time. Quiet times save up for bursts. */
 #define READ_COST_RATIO 100
-#define FIRST_CREDIT_NS (50 * EP_NS_PER_MS)
 #define MOST_CREDIT_NS (500 * EP_NS_PER_MS)
 
 struct ep_region *ep_region_find(const ep_region_vec *regions, uint64_t address)
@@ -94,7 +93,7 @@ static void add_code(struct ep_emitter *emitter, const struct ep_emitter_thread 
 static void charge_for_read(struct ep_emitter_process *process, uint64_t cost_ns)
 {
 	uint64_t now = ep_now_ns(), due = process->next_read_ns;
-	uint64_t credit = due ? EP_MIN(now - EP_MIN(due, now), MOST_CREDIT_NS) : FIRST_CREDIT_NS;
+	uint64_t credit = due ? EP_MIN(now - EP_MIN(due, now), MOST_CREDIT_NS) : 0;
 	process->next_read_ns = now - credit + READ_COST_RATIO * cost_ns;
 }
 

@@ -36,6 +36,7 @@ struct ep_stop {
 	} kind;
 	int signal;
 	pid_t other; /* The new thread of a clone; the ID that a thread had before its exec. */
+	bool is_vfork;
 };
 
 enum ep_resumption {
@@ -90,6 +91,8 @@ struct ep_kernel {
 	uint64_t tick_ns;
 	bool has_accounts; /* Otherwise cpu_ns is coarse, and the rest is 0. */
 	/* A CPU timer's signal is sent only as its thread returns to the program. */
+	bool hides_privilege; /* A setuid program on PATH is unreadable, so must be seen before its
+				 exec. */
 	bool defers_timers;
 
 	uint64_t (*now)(struct ep_kernel *);

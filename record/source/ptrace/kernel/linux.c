@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/auxv.h>
@@ -91,6 +92,7 @@ bool ep_linux_next_stop(const struct ep_linux *host, pid_t tid, struct ep_stop *
 		break;
 	default:
 		stop->kind = EP_AT_CLONE;
+		stop->is_vfork = code >> 8 == PTRACE_EVENT_VFORK;
 		stop->other = event_message(stop->tid);
 	}
 	return true;
@@ -103,10 +105,25 @@ static void resume(struct ep_kernel *kernel, pid_t tid, enum ep_resumption how, 
 					[EP_RESUME_SKIPPING] = SYSEMU,
 					[EP_RESUME_LISTEN] = PTRACE_LISTEN,
 					[EP_RESUME_DETACH] = PTRACE_DETACH };
-	if (how == EP_RESUME_LATER)
+	struct ep_linux *host = host_of(kernel);
+	bool is_neighbour = tid == host->neighbour;
+	host->neighbour = is_neighbour ? 0 : host->neighbour;
+	if (how == EP_RESUME_LATER) {
 		consume(tid);
-	else
+	} else if (is_neighbour && !host->put_off.tid && !signal && how != EP_RESUME_DETACH) {
+		waitid(P_PID, (id_t)tid, &(siginfo_t){ 0 }, WSTOPPED | WNOHANG | __WALL);
+		host->put_off.tid = tid;
+		host->put_off.request = requests[how];
+	} else {
 		ptrace(requests[how], tid, 0, signal);
+	}
+}
+
+void ep_linux_resume_neighbour(struct ep_linux *host)
+{
+	if (host->put_off.tid)
+		ptrace(host->put_off.request, host->put_off.tid, 0, 0);
+	host->put_off.tid = 0;
 }
 
 static void interrupt(struct ep_kernel *kernel, pid_t tid)
@@ -199,8 +216,12 @@ static uint64_t vdso_end(struct ep_kernel *kernel, struct ep_thread_id id)
 static bool read_stat(struct ep_kernel *kernel, struct ep_thread_id id, struct ep_thread_stat *stat)
 {
 	char text[1024];
-	return ep_proc_read(&host_of(kernel)->files, id, EP_PROC_STAT, text, sizeof(text)) &&
-	       ep_parse_thread_stat(text, stat);
+	if (!ep_proc_read(&host_of(kernel)->files, id, EP_PROC_STAT, text, sizeof(text)) ||
+	    !ep_parse_thread_stat(text, stat))
+		return false;
+	if (kernel->has_accounts && stat->state == 't' && stat->cpu == (uint32_t)sched_getcpu())
+		host_of(kernel)->neighbour = id.tid;
+	return true;
 }
 
 static bool read_schedstat(struct ep_kernel *kernel, struct ep_thread_id id,
@@ -365,6 +386,7 @@ void ep_linux_init(struct ep_linux *host)
 	*host = (struct ep_linux){
 		.kernel = { .tick_ns = (uint64_t)tick.tv_nsec,
 			    .defers_timers = defers_timers(),
+			    .hides_privilege = ep_path_has_unreadable_setuid(),
 			    .now = now,
 			    .resume = resume,
 			    .interrupt = interrupt,

@@ -1,6 +1,8 @@
 #include "record/source/ptrace/kernel/programs.h"
 
+#include <dirent.h>
 #include <elf.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/capability.h>
 #include <sys/statvfs.h>
@@ -63,6 +65,31 @@ static bool lacks_privilege_of(pid_t tid, const char *program, const struct stat
 	       ((sets_user && effective_id(status, "Uid") != file->st_uid) ||
 		(sets_group && effective_id(status, "Gid") != file->st_gid) ||
 		(has_capabilities && !flags_of(status, "CapPrm")));
+}
+
+static bool has_unreadable_setuid(const char *path)
+{
+	DIR *folder = opendir(path);
+	bool has = false;
+	struct stat file;
+	for (struct dirent *entry; folder && !has && (entry = readdir(folder));)
+		has = entry->d_type != DT_LNK &&
+		      fstatat(dirfd(folder), entry->d_name, &file, 0) == 0 &&
+		      S_ISREG(file.st_mode) && file.st_mode & (S_ISUID | S_ISGID) &&
+		      faccessat(dirfd(folder), entry->d_name, R_OK, 0) < 0 &&
+		      faccessat(dirfd(folder), entry->d_name, X_OK, 0) == 0;
+	if (folder)
+		closedir(folder);
+	return has;
+}
+
+bool ep_path_has_unreadable_setuid(void)
+{
+	EP_AUTO_FREE char *folders = ep_strdup(geteuid() ? getenv("PATH") ?: "" : "");
+	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));)
+		if (has_unreadable_setuid(folder))
+			return true;
+	return false;
 }
 
 /* The tracer's path to the file that the thread names at this address; NULL if it is unreadable. */

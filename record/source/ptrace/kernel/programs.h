@@ -18,3 +18,5 @@ bool ep_library_uses_ptrace(struct ep_programs *programs, struct ep_thread_id id
 
 /* An entry of the process's auxiliary vector; 0 if it has none. */
 uint64_t ep_auxv_entry(pid_t tid, uint64_t type);
+/* Such as Fedora's sudo. */
+bool ep_path_has_unreadable_setuid(void);

@@ -58,9 +58,14 @@ uint64_t ep_aim_target(const struct ep_aim *aim)
 	return target_ns;
 }
 
+uint64_t ep_aim_earliness(const struct ep_aim *aim, uint64_t period_ns)
+{
+	return EP_MIN(tolerance(aim), period_ns / TOLERATED_PART);
+}
+
 uint64_t ep_aim_hit(struct ep_aim *aim, uint64_t period_ns, uint64_t *seed)
 {
-	uint64_t late_ns = tolerance(aim), early_ns = EP_MIN(late_ns, period_ns / TOLERATED_PART);
+	uint64_t late_ns = tolerance(aim), early_ns = ep_aim_earliness(aim, period_ns);
 	/* In a stretch of several periods, no place is favoured by coming late. */
 	bool is_long = aim->offset_ns > 2 * period_ns;
 	uint64_t count = is_long ? aim->given_up : 0;

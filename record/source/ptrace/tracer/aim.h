@@ -27,3 +27,5 @@ uint64_t ep_aim_target(const struct ep_aim *aim);
 uint64_t ep_aim_hit(struct ep_aim *aim, uint64_t period_ns, uint64_t *seed);
 /* The thread enters a call. Returns the samples of a stretch that is too short to aim at. */
 uint64_t ep_aim_end_stretch(struct ep_aim *aim);
+/* How early an interrupt may come and still count. */
+uint64_t ep_aim_earliness(const struct ep_aim *aim, uint64_t period_ns);

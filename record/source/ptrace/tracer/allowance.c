@@ -7,8 +7,8 @@
 /* Watching a call costs 20 to 100 microseconds. */
 #define MOST_CALLS 128.0
 #define NS_PER_CALL 5e6
-#define POOL_CALLS 1000.0
-#define POOL_NS_PER_CALL 2.5e6
+#define POOL_CALLS 768.0
+#define POOL_NS_PER_CALL 4e6
 #define FIRST_PAUSE_NS (125 * EP_NS_PER_MS)
 #define LONGEST_PAUSE_NS (4 * EP_NS_PER_SECOND)
 
@@ -20,6 +20,7 @@ struct ep_call_pool ep_call_pool_new(double scale, uint64_t now)
 static void draw(struct ep_allowance *allowance, struct ep_call_pool *pool, double wanted,
 		 uint64_t now)
 {
+	now = EP_MAX(now, pool->filled_ns); /* A child's birth is timed after its parent's stop. */
 	double earned = (double)(now - pool->filled_ns) / POOL_NS_PER_CALL * pool->scale;
 	pool->calls = fmin(pool->calls + earned, POOL_CALLS * pool->scale);
 	pool->filled_ns = now;

@@ -22,6 +22,8 @@ void ep_course_choose_timer(struct ep_visit *visit)
 {
 	struct ep_tracer *tracer = visit->tracer;
 	struct ep_tracee *tracee = visit->tracee;
+	if (tracee->process->is_spawning)
+		return;
 	if (!should_be_watched(tracee, visit->now) ||
 	    (tracee->sampling.needs_timer && visit->now >= tracee->watched_until_ns))
 		ep_timer_order(tracer, tracee, visit->now);
@@ -33,6 +35,11 @@ void ep_course_choose_timer(struct ep_visit *visit)
 enum ep_tracee_state ep_course_choose(struct ep_visit *visit, bool may_detour)
 {
 	struct ep_tracee *tracee = visit->tracee;
+	if (tracee->process->is_spawning && !should_be_watched(tracee, visit->now) &&
+	    !tracee->call.again && !tracee->process->is_leaving) {
+		tracee->process->interrupted_ns = visit->now; /* It gets time to exec. */
+		return EP_UNWATCHED;
+	}
 	ep_course_choose_timer(visit);
 	if (may_detour && ep_errand_begin(visit))
 		return EP_BEFORE_OWN_CALL;

@@ -5,8 +5,10 @@
 #include "record/source/ptrace/tracer/timers.h"
 #include "record/source/ptrace/tracer/waits.h"
 
-/* Enough to see most children reach their exec, or ask to be traced. */
-#define LEAST_CALLS_AFTER_FORK 24
+/* Enough to see most children reach their exec, their first wait, or ask to be traced. */
+#define LEAST_CALLS_AFTER_FORK 64
+/* Enough for a shell's. posix_spawn makes over a hundred calls, with every signal blocked. */
+#define CALLS_AFTER_VFORK 4
 /* And to see a new thread set its signal mask. */
 #define LEAST_CALLS_OF_THREAD 8
 
@@ -48,6 +50,14 @@ struct ep_tracee *ep_family_adopt(struct ep_tracer *tracer, pid_t tid, struct ep
 				parent ? parent->id
 				       : (struct ep_thread_id){ parent_pid, parent_pid });
 	return child;
+}
+
+void ep_family_see_vfork(struct ep_tracer *tracer, struct ep_tracee *child)
+{
+	if (child->process->has_execed || tracer->kernel->hides_privilege)
+		return;
+	child->process->is_spawning = true;
+	child->allowance.calls = EP_MIN(child->allowance.calls, CALLS_AFTER_VFORK);
 }
 
 struct ep_tracee *ep_family_follow_exec(struct ep_tracer *tracer, const struct ep_stop *stop)

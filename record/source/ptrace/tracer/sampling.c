@@ -4,13 +4,13 @@
 
 #define SHORTEST_RUN_NS (10 * EP_NS_PER_US)
 #define COARSE_STEP_NS (10 * EP_NS_PER_MS)
-#define MOST_DUE_COARSELY \
-	16 /* Then the stretches are too short, and their calls get the samples. */
+/* With more due, the stretches are too short to hit, and their calls get the samples. */
+#define MOST_DUE_COARSELY 16
 #define LEAD_STEP_NS (2 * (int64_t)EP_NS_PER_US)
 #define LONGEST_LEAD_NS (100 * (int64_t)EP_NS_PER_US)
 #define SHORTEST_DELAY_NS (30 * EP_NS_PER_US)
-#define DELAY_PART \
-	16 /* Of the time that a thread has waited for a CPU, until it is checked again. */
+/* A thread that waits for a CPU is checked again after this part of its wait so far. */
+#define DELAY_PART 16
 #define CALLS_PER_CALIBRATION 16
 #define LIKELY_STOP_NS (10 * EP_NS_PER_US)
 #define SMOOTHING 8
@@ -238,7 +238,9 @@ static uint64_t time_still_to_run(struct ep_tracer *tracer, const struct ep_trac
 	uint64_t queued_ns = account.queued_ns - tracee->account.queued_ns;
 	uint64_t ran_ns = elapsed_ns - EP_MIN(queued_ns, elapsed_ns);
 	uint64_t left_ns = wanted_ns - EP_MIN(ran_ns, wanted_ns);
-	return left_ns > EP_MAX(SHORTEST_DELAY_NS, wanted_ns / DELAY_PART / 2) ? left_ns : 0;
+	uint64_t slack_ns = ep_aim_earliness(&tracee->sampling.program, tracer->options.period_ns);
+	slack_ns = EP_MAX(slack_ns * 3 / 4, wanted_ns / DELAY_PART / 2);
+	return left_ns > EP_MAX(SHORTEST_DELAY_NS, slack_ns) ? left_ns : 0;
 }
 
 void ep_sampling_interrupt_due(struct ep_tracer *tracer, uint64_t now)

@@ -73,6 +73,7 @@ static bool on_signal_path(struct ep_visit *visit, const struct ep_stop *stop, i
 	if (tracee->state == EP_UNBORN)
 		on_birth(visit);
 	if (tracee->state == EP_UNWATCHED) {
+		tracee->process->is_spawning = false;
 		ep_looks_account_for_delay(tracer, tracee, &visit->account);
 		ep_allowance_renew(&tracee->allowance, &tracer->pool, visit->now);
 	}
@@ -113,18 +114,20 @@ static void join_call(struct ep_visit *visit, long number)
 {
 	struct ep_tracee *tracee = visit->tracee;
 	ep_wait_at_stop(visit, tracee->state == EP_IN_CALL && number != SYS_execve);
-	if (tracee->state == EP_IN_CALL)
+	if (tracee->state == EP_IN_CALL || tracee->process->is_spawning)
 		ep_sampling_defer(visit);
 	tracee->call = (struct ep_seen_call){ { number }, visit->regs, visit->now };
 	tracee->state = EP_IN_CALL;
 }
 
-static void on_clone(struct ep_visit *visit, pid_t tid)
+static void on_clone(struct ep_visit *visit, pid_t tid, bool is_vfork)
 {
 	struct ep_tracer *tracer = visit->tracer;
 	struct ep_tracee *tracee = visit->tracee, *child = ep_tracee_find(tracer, tid);
 	if (!child && tid)
 		child = ep_family_adopt(tracer, tid, tracee);
+	if (child && is_vfork)
+		ep_family_see_vfork(tracer, child);
 	join_call(visit, SYS_clone);
 	/* A SIGCHLD is to come. */
 	if ((!child || child->process != tracee->process) &&
@@ -139,6 +142,8 @@ static void on_exec(struct ep_visit *visit, bool has_regs)
 	struct ep_tracee *tracee = visit->tracee;
 	struct ep_traced_process *process = tracee->process;
 	join_call(visit, SYS_execve);
+	process->has_execed = true;
+	process->is_spawning = false;
 	tracer->kernel->open_process(tracer->kernel, tracee->id);
 	ep_timers_forget(tracee);
 	tracee->detour = (struct ep_detour){ 0 };
@@ -164,7 +169,7 @@ static void on_exit_stop(struct ep_visit *visit)
 	ep_wait_at_stop(visit, tracee->state == EP_IN_CALL);
 	ep_looks_account_for_delay(tracer, tracee, &visit->account);
 	ep_timer_check(visit);
-	if (tracee->state == EP_IN_CALL)
+	if (tracee->state == EP_IN_CALL || tracee->process->is_spawning)
 		ep_sampling_defer(visit);
 	else if (tracee->state != EP_UNWATCHED)
 		ep_sampling_at_entry(visit);
@@ -196,7 +201,7 @@ void ep_stop_visit(struct ep_tracer *tracer, struct ep_tracee *tracee, const str
 	if (stop->kind == EP_AT_SYSCALL)
 		may_detour = on_syscall(&visit);
 	else if (stop->kind == EP_AT_CLONE)
-		on_clone(&visit, stop->other);
+		on_clone(&visit, stop->other, stop->is_vfork);
 	else if (stop->kind == EP_AT_EXIT)
 		on_exit_stop(&visit);
 	else if (stop->kind != EP_AT_EXEC)

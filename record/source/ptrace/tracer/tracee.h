@@ -94,6 +94,8 @@ struct ep_traced_process {
 	uint64_t status_ns, interrupted_ns;	     /* When a look last did each. */
 	ep_u32_vec timers_to_make, timers_to_delete; /* Threads' IDs; timers' IDs. */
 	uint32_t coming_filters; /* Calls under way that give a seccomp filter to every thread. */
+	bool has_execed;
+	bool is_spawning; /* It is the child of a vfork, and so about to exec. */
 	uint64_t scanned_code_size;
 	bool library_uses_ptrace, missed_privilege;
 	uint64_t name; /* Of a program that missed its privilege: see struct ep_program_traits. */

@@ -7,6 +7,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/cursor.h"
 #include "record/source/ptrace/tracer/aim.h"
+#include "record/source/ptrace/tracer/allowance.h"
 #include "tests/support/scripted_kernel.h"
 #include "tests/support/unit.h"
 
@@ -391,6 +392,38 @@ EP_TEST(a_child_may_stop_before_its_parent_does_or_even_end)
 	ep_script_stop(k, (struct ep_stop){ MAIN, EP_AT_CLONE, .other = OTHER });
 	assert_log(k, "watch:100 begin:101<100 watch:101 end:101 later:101 watch:100");
 	ck_assert_uint_eq(ep_tracer_threads(k->tracer), 1);
+}
+END_TEST
+
+EP_TEST(a_child_of_vfork_runs_to_its_exec_unwatched_and_keeps_its_time)
+{
+	struct ep_scripted_kernel *k = command();
+	struct ep_scripted_thread *child = ep_script_thread(k, OTHER);
+	child->status.pid = OTHER;
+	child->status.blocked = UINT64_MAX;
+	ep_script_enter(k, MAIN, (struct ep_syscall){ SYS_clone });
+	ep_script_stop(k, (struct ep_stop){ MAIN, EP_AT_CLONE, .other = OTHER, .is_vfork = true });
+	stop_at(k, OTHER, EP_AT_INTERRUPT, 0);
+	make_calls(k, OTHER, 4);
+	ck_assert_int_eq(child->resumed, EP_RESUME_FREE);
+	ep_script_run(k, OTHER, 40 * MS);
+	assert_not_logged(k, "interrupt");
+	ep_script_stop(k, (struct ep_stop){ OTHER, EP_AT_EXEC, .other = OTHER });
+	ep_script_exit(k, OTHER, 0);
+	ck_assert_uint_eq(k->sampled_ns, 40 * MS);
+}
+END_TEST
+
+EP_TEST(a_crowd_of_children_shares_one_allowance)
+{
+	struct ep_call_pool pool = ep_call_pool_new(1, 1000 * MS);
+	double calls = 0;
+	for (uint64_t i = 0; i < 100; i++) { /* Their times need not come in order. */
+		struct ep_allowance allowance = { 0 };
+		ep_allowance_fill(&allowance, &pool, 0, 1000 * MS + i % 2);
+		calls += allowance.calls;
+	}
+	ck_assert_double_lt(calls, 1000);
 }
 END_TEST
 
