@@ -26,7 +26,6 @@ CUT_BY_FIRST_SIGNAL = {
     "close_lingering",
     "connect_tcp_timed",
     "getdents",
-    "io_uring_submit_and_wait",
     "nanosleep",
     "read_tcp_below_low_water",
     "read_terminal_half_done",

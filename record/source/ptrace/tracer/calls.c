@@ -14,6 +14,7 @@
 #define CALL_CLONE3 435
 #define CALL_EPOLL_PWAIT2 441
 #define CALL_FUTEX_WAITV 449
+#define URING_WAITS 1
 #define URING_EXTENDED_ARGUMENT 8
 #define URING_ABSOLUTE_TIMEOUT 32
 #define URING_REGISTERED_ARGUMENT 64
@@ -132,6 +133,12 @@ struct ep_call_kind ep_call_kind(const struct ep_syscall *call)
 bool ep_call_was_interrupted(long result)
 {
 	return result == -EINTR || (result <= -FIRST_RESTART && result >= -LAST_RESTART);
+}
+
+bool ep_call_awaits_one_completion(const struct ep_syscall *call)
+{
+	return call->number == CALL_IO_URING_ENTER && (uint32_t)call->args[2] == 1 &&
+	       (call->args[3] & (URING_WAITS | URING_EXTENDED_ARGUMENT)) == URING_WAITS;
 }
 
 bool ep_call_installs_filter(const struct ep_syscall *call)

@@ -38,6 +38,8 @@ struct ep_call_kind {
 struct ep_call_kind ep_call_kind(const struct ep_syscall *call);
 /* Whether the result says that a signal ended the call, which the kernel may yet restart. */
 bool ep_call_was_interrupted(long result);
+/* An io_uring_enter with no timeout, whose wait can be made again without changing its outcome. */
+bool ep_call_awaits_one_completion(const struct ep_syscall *call);
 bool ep_call_installs_filter(const struct ep_syscall *call);
 /* The thread that the call would put under another tracer; 0 for none. */
 pid_t ep_call_traces(const struct ep_syscall *call, pid_t caller);

@@ -94,7 +94,9 @@ static bool on_signal_path(struct ep_visit *visit, const struct ep_stop *stop, i
 			ep_timer_check(visit);
 		ep_watch_continue_call(visit, was_unwatched);
 	} else if (ep_timer_take_signal(visit, stop->signal)) {
-		ep_watch_continue_call(visit, was_piece);
+		/* io_uring runs a thread's deferred work before it waits, and so its timers. */
+		struct ep_syscall call = ep_regs_call(&visit->regs);
+		ep_watch_continue_call(visit, was_piece || ep_call_awaits_one_completion(&call));
 		tracee->call.follows_suspension = false;
 	} else if (ep_watch_signal(visit, stop->signal, was_unwatched)) {
 		*signal = stop->signal;

@@ -5,6 +5,8 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "record/source/ptrace/tracer/calls.h"
+
 #define LARGEST_TRANSFER 0x7ffff000 /* The kernel's MAX_RW_COUNT. */
 /* Where a message's one piece lies in the data, after its struct msghdr. */
 #define PIECE_WORD (sizeof(struct msghdr) / sizeof(uint64_t))
@@ -87,6 +89,11 @@ static struct piece find_piece(const struct ep_detour_site *site, const struct t
 uint64_t ep_transfer_next_piece(const struct ep_detour_site *site, const struct ep_syscall *call,
 				uint64_t done, struct ep_own_call *own)
 {
+	if (ep_call_awaits_one_completion(call) && done == (uint32_t)call->args[1]) {
+		*own = (struct ep_own_call){ *call };
+		own->call.args[1] = 0; /* All has been submitted. */
+		return 1;
+	}
 	const struct transfer *transfer = transfers;
 	while (transfer->number != call->number)
 		if (++transfer == transfers + EP_ARRAY_LEN(transfers))

@@ -364,6 +364,21 @@ EP_TEST(a_write_that_an_ignored_signal_cut_short_is_finished)
 }
 END_TEST
 
+EP_TEST(a_ring_wait_that_a_tick_ended_is_made_again_without_its_submissions)
+{
+	const long io_uring_enter = 426;
+	struct ep_scripted_kernel *k = unwatched_command();
+	ep_script_place(k, MAIN, (struct ep_syscall){ io_uring_enter, { 3, 2, 1, 1 } });
+	ep_regs_set_result(&ep_script_thread(k, MAIN)->regs, 2);
+	tick(k, MAIN, 1);
+	ck_assert_int_eq(ep_script_reenter(k, MAIN), io_uring_enter);
+	ck_assert_uint_eq(ep_regs_call(regs_of(k, MAIN)).args[1], 0);
+	ep_script_exit(k, MAIN, 0);
+	ck_assert_uint_eq(ep_regs_pc(regs_of(k, MAIN)), EP_SCRIPT_CALL_PC);
+	ck_assert_int_eq(ep_regs_result(regs_of(k, MAIN)), 2);
+}
+END_TEST
+
 EP_TEST(job_control_ends_a_wait_as_it_does_without_a_tracer)
 {
 	struct ep_scripted_kernel *k = command();
