@@ -204,9 +204,10 @@ static void add_in_buckets(struct loading *loading, struct ep_sort_input *input)
 	uint64_t origin = recording->start_time, quantum = loading->profile->time_quantum_ns;
 	/* Buckets of the time of day begin on the local minute or hour, and so before the origin.
 	 */
-	uint64_t instant = ep_instant_of(ep_run_header(recording, sample->run), origin);
-	uint64_t lead = loading->by_time_of_day ? (instant + loading->zone_ns) % quantum : 0;
 	uint64_t start = ep_sample_start(sample), left = sample->time - start;
+	uint64_t instant =
+		ep_instant_of(ep_run_header(recording, sample->run), start) - (start - origin);
+	uint64_t lead = loading->by_time_of_day ? (instant + loading->zone_ns) % quantum : 0;
 	bool is_split = start < sample->time && left / quantum < MOST_BUCKETS_OF_A_WAIT;
 	if (start < sample->time && !is_split)
 		ep_note(&loading->inputs->notes, "waits of over 10,000 buckets count in their "

@@ -205,6 +205,7 @@ def read_header(payload: bytes) -> Json:
         **fields.numbers(memory=9, max_stack=10, big_endian=11, start=12, clock_start=13),
         **fields.numbers(only_counts=14, interval=15),
         "cpus": [[signed(c.delta()) for _ in range(5)] for c in map(Cursor, fields.all[64])],
+        "clock_steps": [[signed(c.delta()) for _ in range(2)] for c in map(Cursor, fields.all[65])],
     }
 
 

@@ -68,7 +68,10 @@ static int add_header(struct merging *m, const char *name, struct ep_error *err)
 static int end_run(struct merging *m, size_t number, struct ep_error *err)
 {
 	struct ep_run run = m->recording->runs.items[number];
-	struct ep_header origin = *ep_run_header(m->recording, number);
+	EP_CLEANUP(ep_header_free) struct ep_header origin = { 0 };
+	ep_header_copy(&origin, ep_run_header(m->recording, number));
+	ep_vec_for(step, &origin.clock_steps)
+		step->time += m->time_shift;
 	origin.started_clock_ns += origin.started_clock_ns ? m->time_shift : 0;
 	run.origin = &origin;
 	run.events = (ep_u32_vec){ 0 };

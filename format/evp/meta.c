@@ -83,7 +83,8 @@ static const struct field ending_fields[] = { { U32, offsetof(struct ep_ending, 
 
 /* Fields with a layout of their own. */
 enum {
-	TAG_CPU = 64,	/* In the header. */
+	TAG_CPU = 64, /* In the header. */
+	TAG_CLOCK_STEP = 65,
 	TAG_EVENT = 64, /* In the event table and the end block. */
 	TAG_ATTR = 64,	/* In an event. */
 	TAG_IDS = 65,
@@ -203,6 +204,18 @@ void ep_put_header(ep_buffer *out, const struct ep_header *header)
 			put_signed(&value, place[i]);
 		put_built(out, TAG_CPU, &value);
 	}
+	ep_vec_for(step, &header->clock_steps) {
+		ep_buffer_delta(&value, step->time - header->started_clock_ns);
+		ep_buffer_delta(&value, (uint64_t)step->offset_ns);
+		put_built(out, TAG_CLOCK_STEP, &value);
+	}
+}
+
+static bool parse_clock_step(struct ep_cursor value, struct ep_header *header)
+{
+	uint64_t time = ep_cursor_delta(&value);
+	ep_vec_push(&header->clock_steps, { time, (int64_t)ep_cursor_delta(&value) });
+	return !value.overrun && header->clock_steps.count <= EP_MAX_CLOCK_STEPS;
 }
 
 bool ep_parse_header(struct ep_cursor c, struct ep_header *header)
@@ -210,6 +223,8 @@ bool ep_parse_header(struct ep_cursor c, struct ep_header *header)
 	uint64_t tag;
 	for (struct ep_cursor value;
 	     next_other_field(&c, TABLE(header_fields), header, &tag, &value);) {
+		if (tag == TAG_CLOCK_STEP && !parse_clock_step(value, header))
+			return false;
 		if (tag != TAG_CPU)
 			continue;
 		int32_t place[5];
@@ -219,6 +234,8 @@ bool ep_parse_header(struct ep_cursor c, struct ep_header *header)
 			return false;
 		ep_vec_push(&header->cpus, { place[0], place[1], place[2], place[3], place[4] });
 	}
+	ep_vec_for(step, &header->clock_steps)
+		step->time += header->started_clock_ns;
 	return !c.overrun && header->labels.count <= EP_MAX_LABELS;
 }
 

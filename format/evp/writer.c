@@ -30,12 +30,15 @@ int ep_writer_update_events(struct ep_writer *writer, struct ep_error *err)
 	return write_scratch(writer, EP_BLOCK_EVENTS, err);
 }
 
-static int describe(struct ep_writer *writer, struct ep_error *err)
+int ep_writer_update_header(struct ep_writer *writer, struct ep_error *err)
 {
 	ep_put_header(&writer->scratch.bytes, writer->options.header);
-	return write_scratch(writer, EP_BLOCK_HEADER, err) < 0
-		       ? -1
-		       : ep_writer_update_events(writer, err);
+	return write_scratch(writer, EP_BLOCK_HEADER, err);
+}
+
+static int describe(struct ep_writer *writer, struct ep_error *err)
+{
+	return ep_writer_update_header(writer, err) < 0 ? -1 : ep_writer_update_events(writer, err);
 }
 
 struct ep_writer *ep_writer_open(const struct ep_writer_options *options, struct ep_error *err)

@@ -44,6 +44,8 @@ int ep_writer_add_counts(struct ep_writer *writer, const struct ep_counts *count
 int ep_writer_flush(struct ep_writer *writer, struct ep_error *err);
 /* Writes the event table again. Call it after IDs were added, before their samples. */
 int ep_writer_update_events(struct ep_writer *writer, struct ep_error *err);
+/* Writes the header again, for a change that a reader needs before the file's end. */
+int ep_writer_update_header(struct ep_writer *writer, struct ep_error *err);
 /* Writes the lines and late names of the frames used so far, and the attachments, and forgets the
  * catalog's numbers. Call it before the catalog is started afresh. */
 int ep_writer_restart_tables(struct ep_writer *writer, struct ep_error *err);

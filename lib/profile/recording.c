@@ -17,7 +17,17 @@ void ep_header_free(struct ep_header *header)
 	ep_string_vec_free(&header->notes);
 	ep_string_vec_free(&header->labels);
 	ep_vec_free(&header->cpus);
+	ep_vec_free(&header->clock_steps);
 	*header = (struct ep_header){ 0 };
+}
+
+uint64_t ep_instant_of(const struct ep_header *header, uint64_t time)
+{
+	size_t step = header->clock_steps.count;
+	while (step && header->clock_steps.items[step - 1].time > time)
+		step--;
+	return time - header->started_clock_ns + header->started_wall_ns +
+	       (step ? (uint64_t)header->clock_steps.items[step - 1].offset_ns : 0);
 }
 
 const char *ep_file_state_name(enum ep_file_state state)

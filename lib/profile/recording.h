@@ -6,6 +6,15 @@ struct ep_cpu {
 	int32_t cpu, core, die, socket, node; /* -1 if unknown. */
 };
 
+#define EP_MAX_CLOCK_STEPS 1024
+
+/* From this time on, the time of day is so much later than the header's start implies: the clock
+ * was set, or the machine was suspended. */
+struct ep_clock_step {
+	uint64_t time;
+	int64_t offset_ns;
+};
+
 /* Owns its strings, which are NULL if unknown. Numbers are 0 if unknown. */
 struct ep_header {
 	char *recorder;			/* "evprof 0.1.0", "perf 6.1.187" */
@@ -20,6 +29,7 @@ struct ep_header {
 	uint64_t started_wall_ns;  /* Since the epoch, */
 	uint64_t started_clock_ns; /* and the same moment by the samples' clock, which the attrs
 				      name. */
+	EP_VEC(struct ep_clock_step) clock_steps; /* In order. */
 	uint64_t series; /* With --switch-output: a number that only this recording's files have. */
 	uint64_t counts_only;	    /* 1 if `stat` made it. */
 	uint64_t interval_ns;	    /* stat -I */
@@ -37,10 +47,7 @@ static inline bool ep_has_time_of_day(const struct ep_header *header)
 }
 
 /* From the samples' clock to nanoseconds since the Unix epoch. */
-static inline uint64_t ep_instant_of(const struct ep_header *header, uint64_t time)
-{
-	return time - header->started_clock_ns + header->started_wall_ns;
-}
+uint64_t ep_instant_of(const struct ep_header *header, uint64_t time);
 
 /* Where the numbers came from: "perf", "ptrace", or for counts "accounting". */
 static inline const char *ep_header_sampler(const struct ep_header *header)

@@ -186,18 +186,20 @@ int ep_fail_time_of_day(const char *name, struct ep_error *err)
 		       "%s does not tie its samples to the time of day", name);
 }
 
-/* Runs that share a clock: all of a recording, or in a merged one those from one file. */
+/* Runs that share a clock: all of a recording, or in a merged one those from one file. Where
+ * the time of day stepped, each part between two steps is a stretch. */
 struct stretch {
 	struct ep_recording *recording;
 	const struct ep_header *header;
-	uint32_t first_run, last_run;
-	uint64_t first, last; /* Instants. */
+	struct ep_window part;	  /* By the samples' clock. */
+	uint64_t first, last;	  /* Instants. */
+	uint64_t started_wall_ns; /* The header's, as it holds in this part. */
 };
 
-static uint64_t clock_at(const struct ep_header *header, uint64_t instant)
+static uint64_t clock_at(const struct stretch *stretch, uint64_t instant)
 {
-	uint64_t sum = ep_add_saturating(instant, header->started_clock_ns);
-	return sum == UINT64_MAX ? sum : sum - EP_MIN(sum, header->started_wall_ns);
+	uint64_t sum = ep_add_saturating(instant, stretch->header->started_clock_ns);
+	return sum == UINT64_MAX ? sum : sum - EP_MIN(sum, stretch->started_wall_ns);
 }
 
 /* The first time that it comes during the stretch, or else the nearest. */
@@ -231,7 +233,7 @@ static uint64_t time_of(const struct ep_moment *moment, const struct stretch *st
 		return first + (uint64_t)((long double)(recording->last_time - first) *
 					  moment->percent / 100);
 	case EP_MOMENT_OF_DAY:
-		return clock_at(stretch->header, nearest(&moment->of_day, stretch));
+		return clock_at(stretch, nearest(&moment->of_day, stretch));
 	default:
 		return if_open;
 	}
@@ -242,9 +244,12 @@ static void add_window(const struct stretch *stretch, const struct ep_time_range
 {
 	/* Ranges that follow one another share no sample. */
 	bool stops_before = range->to.kind > EP_MOMENT_ABSOLUTE && end && end != UINT64_MAX;
-	ep_vec_push(&stretch->recording->windows,
-		    { first, end - stops_before, stretch->first_run, stretch->last_run,
-		      has_kind_from(range, EP_MOMENT_OF_DAY) });
+	const struct ep_window *part = &stretch->part;
+	struct ep_window window = { EP_MAX(first, part->first),
+				    EP_MIN(end - stops_before, part->last), part->first_run,
+				    part->last_run, has_kind_from(range, EP_MOMENT_OF_DAY) };
+	if (window.first <= window.last || !stretch->header->clock_steps.count)
+		ep_vec_push(&stretch->recording->windows, window);
 }
 
 /* A range between two times of day counts each time that it comes. */
@@ -267,33 +272,55 @@ static int add_windows(const struct stretch *stretch, const struct ep_time_range
 		if ((end = ep_time_of_day_next(&range->to.of_day, start)) == EP_NEVER)
 			break;
 		if (end > stretch->first)
-			add_window(stretch, range, clock_at(stretch->header, start),
-				   clock_at(stretch->header, end));
+			add_window(stretch, range, clock_at(stretch, start),
+				   clock_at(stretch, end));
 	}
 	return 0;
 }
 
-static struct stretch stretch_from(struct ep_recording *recording, uint32_t run)
+static struct stretch stretch_from(struct ep_recording *recording, uint32_t run,
+				   struct ep_window *span)
 {
 	const struct ep_header *header = ep_run_header(recording, run);
-	struct stretch stretch = { recording, header, run, run };
-	while (stretch.last_run + 1 < recording->runs.count &&
-	       ep_run_header(recording, stretch.last_run + 1)->started_clock_ns ==
+	struct stretch stretch = { recording, header, { 0, UINT64_MAX, run, run } };
+	while (stretch.part.last_run + 1 < recording->runs.count &&
+	       ep_run_header(recording, stretch.part.last_run + 1)->started_clock_ns ==
 		       header->started_clock_ns)
-		stretch.last_run++;
+		stretch.part.last_run++;
 	uint64_t first = run ? header->started_clock_ns : recording->start_time,
 		 last = recording->end_time;
-	if (stretch.last_run + 1 <
+	if (stretch.part.last_run + 1 <
 	    recording->runs.count) { /* The next file's runs begin where these end. */
-		const struct ep_run *next = &recording->runs.items[stretch.last_run + 1];
+		const struct ep_run *next = &recording->runs.items[stretch.part.last_run + 1];
 		if (next->wall_ns && next->origin && next->origin->started_clock_ns)
 			last = EP_MIN(last, ep_add_saturating(next->origin->started_clock_ns,
 							      ep_add_saturating(next->wall_ns,
 										EP_NS_PER_SECOND)));
 	}
-	stretch.first = ep_instant_of(header, first);
-	stretch.last = EP_MAX(stretch.first, ep_instant_of(header, last));
+	*span = (struct ep_window){ first, last };
 	return stretch;
+}
+
+static int add_windows_of_parts(struct stretch stretch, struct ep_window span,
+				const struct ep_time_range *range, struct ep_error *err)
+{
+	const struct ep_header *header = stretch.header;
+	for (size_t i = 0; i <= header->clock_steps.count; i++) {
+		struct ep_window *part = &stretch.part;
+		part->first = i ? header->clock_steps.items[i - 1].time : 0;
+		part->last = i < header->clock_steps.count ? header->clock_steps.items[i].time - 1
+							   : UINT64_MAX;
+		uint64_t first = EP_MAX(span.first, part->first),
+			 last = EP_MIN(span.last, part->last);
+		if (header->clock_steps.count && first > last)
+			continue;
+		stretch.first = ep_instant_of(header, first);
+		stretch.last = EP_MAX(stretch.first, ep_instant_of(header, last));
+		stretch.started_wall_ns = stretch.first - (first - header->started_clock_ns);
+		if (add_windows(&stretch, range, err) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 int ep_time_ranges_apply(const ep_time_ranges *ranges, struct ep_recording *recording,
@@ -301,17 +328,19 @@ int ep_time_ranges_apply(const ep_time_ranges *ranges, struct ep_recording *reco
 {
 	ep_vec_for(range, ranges) {
 		bool by_run = has_kind_from(range, EP_MOMENT_OF_DAY);
-		if (!by_run &&
-		    add_windows(&(struct stretch){ recording, &recording->header, 0, UINT32_MAX },
-				range, err) < 0)
+		if (!by_run && add_windows(&(struct stretch){ recording,
+							      &recording->header,
+							      { 0, UINT64_MAX, 0, UINT32_MAX } },
+					   range, err) < 0)
 			return -1;
 		for (uint32_t run = 0; by_run && run < recording->runs.count;) {
-			struct stretch stretch = stretch_from(recording, run);
+			struct ep_window span;
+			struct stretch stretch = stretch_from(recording, run, &span);
 			if (!ep_has_time_of_day(stretch.header))
 				return ep_fail_time_of_day(name, err);
-			if (add_windows(&stretch, range, err) < 0)
+			if (add_windows_of_parts(stretch, span, range, err) < 0)
 				return -1;
-			run = stretch.last_run + 1;
+			run = stretch.part.last_run + 1;
 		}
 	}
 	if (ranges->count && !recording->windows.count) /* No window would mean all the time. */

@@ -93,6 +93,14 @@ static json_t *processes_json(const struct ep_processes *processes)
 	return list;
 }
 
+/* The page has one time of day to count from. */
+static bool has_steady_clock(const struct ep_recording *recording)
+{
+	const struct ep_header *header = &recording->header;
+	return !header->clock_steps.count ||
+	       ep_vec_last(&header->clock_steps)->time <= recording->start_time;
+}
+
 /* Several recordings are laid over each other, and so have no one time of day. */
 static void add_axis(json_t *facts, struct ep_flame *flame, const struct ep_profile *profile)
 {
@@ -105,7 +113,7 @@ static void add_axis(json_t *facts, struct ep_flame *flame, const struct ep_prof
 	flame->axis_first = axis.first - recording->start_time;
 	flame->axis_last = axis.last - recording->start_time;
 	if (profile->files.count == 1 && !recording->runs.items[0].origin &&
-	    ep_has_time_of_day(&recording->header))
+	    ep_has_time_of_day(&recording->header) && has_steady_clock(recording))
 		json_object_set_new(
 			facts, "startUnixMs",
 			json_real((double)ep_instant_of(&recording->header, recording->start_time) /

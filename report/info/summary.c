@@ -121,7 +121,8 @@ void ep_summary_host(ep_buffer *out, const struct ep_header *header)
 	}
 	char date[32];
 	struct tm utc;
-	time_t seconds = (time_t)(header->started_wall_ns / EP_NS_PER_SECOND);
+	time_t seconds =
+		(time_t)(ep_instant_of(header, header->started_clock_ns) / EP_NS_PER_SECOND);
 	if (seconds && gmtime_r(&seconds, &utc) &&
 	    strftime(date, sizeof(date), "%F %T UTC", &utc)) {
 		separate(out, start);

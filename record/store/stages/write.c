@@ -1,5 +1,8 @@
+#include "lib/base/clock.h"
 #include "record/store/output/host.h"
 #include "record/store/stages/stages.h"
+
+#define LEAST_CLOCK_STEP_NS (50 * EP_NS_PER_MS)
 
 struct writing {
 	struct ep_stage stage;
@@ -7,6 +10,7 @@ struct writing {
 	struct ep_error *err;
 	uint64_t last_time; /* Of a sample. */
 	uint64_t runs;
+	uint64_t clock_checked_at;
 	bool must_end_round;
 };
 
@@ -27,9 +31,33 @@ static int write_verbatim(struct writing *w, const void *records, size_t size)
 	return ep_writer_add_verbatim(w->files->writer, (struct ep_bytes){ records, size }, w->err);
 }
 
+/* The samples' clock neither runs while the machine is suspended, nor jumps when the time is set.
+ */
+static int follow_time_of_day(struct writing *w)
+{
+	const struct perf_event_attr *attr = &w->files->evlist->evsels.items[0]->attr;
+	clockid_t clock = attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC;
+	struct ep_header *header = w->files->header;
+	uint64_t before = ep_kernel_clock_ns(clock), instant = ep_clock_ns(CLOCK_REALTIME),
+		 after = ep_kernel_clock_ns(clock), last = w->clock_checked_at;
+	if (after - before > LEAST_CLOCK_STEP_NS / 10) /* This thread was preempted. */
+		return 0;
+	w->clock_checked_at = after;
+	if ((uint64_t)llabs((int64_t)(instant - ep_instant_of(header, after))) <
+		    LEAST_CLOCK_STEP_NS ||
+	    header->clock_steps.count == EP_MAX_CLOCK_STEPS)
+		return 0;
+	ep_vec_push(&header->clock_steps,
+		    { last ?: after, (int64_t)(instant - header->started_wall_ns -
+					       (after - header->started_clock_ns)) });
+	return ep_writer_update_header(w->files->writer, w->err);
+}
+
 /* Its parts are empty unless no stage has ordered them. */
 static int write_batch(struct writing *w, const struct ep_batch *batch)
 {
+	if (follow_time_of_day(w) < 0)
+		return -1;
 	ep_files_add_losses(w->files, &batch->lost);
 	ep_vec_for(part, &batch->parts)
 		if (part->count && write_verbatim(w, part->items, part->count) < 0)
