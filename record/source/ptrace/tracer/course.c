@@ -101,7 +101,10 @@ static void resume(struct ep_tracer *tracer, struct ep_tracee *tracee, int signa
 		return;
 	}
 	tracee->sampling.is_metered = needs_meter(tracee);
-	tracee->call.is_outdated |= tracee->state == EP_UNWATCHED;
+	if (tracee->state == EP_UNWATCHED) {
+		tracee->call.is_outdated = true;
+		tracee->timer.density = (struct ep_density){ 0 };
+	}
 	enum ep_resumption how = resumption_of(tracee);
 	tracee->skips_calls = how == EP_RESUME_SKIPPING;
 	tracee->stopped_ns = kernel->now(kernel);

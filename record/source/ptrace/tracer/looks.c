@@ -187,7 +187,7 @@ static bool needs_stop(const struct ep_tracer *tracer, const struct ep_tracee *t
 	if (tracer->is_leaving || is_unsampled(tracee))
 		return now - process->interrupted_ns >= TURN_NS;
 	return tracee->timer.is_armed && tracee->state != EP_IN_CALL &&
-	       ep_ticks_missed(&tracee->timer.ticks, &tracee->look.account);
+	       ep_ticks_are_missing(&tracee->timer.ticks, &tracee->look.account);
 }
 
 /* Returns whether the thread has run since the last look. */

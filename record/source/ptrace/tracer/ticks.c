@@ -18,12 +18,17 @@
 #define LONGEST_CYCLE 25 /* That of any whole number of milliseconds up to 25, or of 100 ms. */
 #define LEAST_EDGES 8
 #define MOST_AWAKE_PERCENT 85
-#define PACE_MEMORY 16	    /* In wake-ups. */
-#define LEAST_AGREEMENT 0.6 /* Random phases come to about 0.2. */
+#define PACE_MEMORY 16	       /* In wake-ups. */
+#define LEAST_AGREEMENT 0.6    /* Random phases come to about 0.2. */
+#define LONGEST_LENIENT_GAP 64 /* In intervals. */
+#define DENSITY_CALLS 64
+#define DENSE_NS_PER_CALL (150 * EP_NS_PER_US)
 
-struct ep_ticks ep_ticks_new(uint64_t interval_ns, const struct ep_account *account)
+struct ep_ticks ep_ticks_new(uint64_t interval_ns, bool is_lenient,
+			     const struct ep_account *account)
 {
-	return (struct ep_ticks){ interval_ns, account->cpu_ns };
+	return (struct ep_ticks){ interval_ns, account->cpu_ns, .is_lenient = is_lenient,
+				  .last_cpu_ns = account->cpu_ns };
 }
 
 /* On a shared CPU a thread gets more or fewer ticks than its time is worth. To weigh a sample by
@@ -32,10 +37,12 @@ struct ep_ticks ep_ticks_new(uint64_t interval_ns, const struct ep_account *acco
 uint64_t ep_ticks_weigh(struct ep_ticks *ticks, uint64_t expiries, const struct ep_account *account)
 {
 	int64_t interval_ns = (int64_t)ticks->interval_ns, step_ns = interval_ns / WEIGHT_STEPS;
-	int64_t amends_ns =
-		++ticks->count > SMOOTHING ? ticks->owed_ns / SMOOTHING / step_ns * step_ns : 0;
-	int64_t weight = (int64_t)expiries * interval_ns +
-			 EP_MAX(EP_MIN(amends_ns, interval_ns / 2), -interval_ns / 2);
+	int64_t amends_ns = ++ticks->count > SMOOTHING || ticks->is_lenient
+				    ? ticks->owed_ns / SMOOTHING / step_ns * step_ns
+				    : 0;
+	if (!ticks->is_lenient)
+		amends_ns = EP_MAX(EP_MIN(amends_ns, interval_ns / 2), -interval_ns / 2);
+	int64_t weight = EP_MAX((int64_t)expiries * interval_ns + amends_ns, step_ns);
 	if (ticks->count > 1)
 		ticks->owed_ns += (int64_t)(account->cpu_ns - ticks->last_cpu_ns) - weight;
 	ticks->last_cpu_ns = account->cpu_ns;
@@ -54,10 +61,18 @@ static bool is_far_above(const struct ep_ticks *ticks, uint64_t more_ns, uint64_
 	return excess * excess > VARIANCES * more && excess > more / NOTABLE_PART;
 }
 
-uint64_t ep_ticks_missed(const struct ep_ticks *ticks, const struct ep_account *account)
+bool ep_ticks_are_missing(const struct ep_ticks *ticks, const struct ep_account *account)
 {
-	uint64_t used = used_ns(ticks, account);
-	return is_far_above(ticks, used, ticks->sampled_ns) ? used - ticks->sampled_ns : 0;
+	if (ticks->is_lenient)
+		return account->cpu_ns >
+		       ticks->last_cpu_ns + LONGEST_LENIENT_GAP * ticks->interval_ns;
+	return is_far_above(ticks, used_ns(ticks, account), ticks->sampled_ns);
+}
+
+uint64_t ep_ticks_unweighed(const struct ep_ticks *ticks, const struct ep_account *account)
+{
+	return (uint64_t)EP_MAX((int64_t)(account->cpu_ns - ticks->last_cpu_ns) + ticks->owed_ns,
+				0);
 }
 
 /* The sums can agree by chance while the ticks always fall at the same places in the work. */
@@ -90,21 +105,23 @@ static bool keeps_step(struct ep_ticks *ticks, const struct ep_account *account,
 	return in_step;
 }
 
-bool ep_ticks_add(struct ep_ticks *ticks, uint64_t expiries, bool was_blocked,
-		  const struct ep_account *account, uint64_t now)
+enum ep_tick_verdict ep_ticks_add(struct ep_ticks *ticks, uint64_t expiries, bool was_blocked,
+				  const struct ep_account *account, uint64_t now)
 {
 	uint64_t used = used_ns(ticks, account);
 	ticks->sampled_ns += expiries * ticks->interval_ns;
 	ticks->late = was_blocked ? ticks->late + expiries * LATE_WEIGHT
 				  : ticks->late - EP_MIN(ticks->late, 1);
-	if (ticks->late > MOST_LATE || keeps_step(ticks, account, now) ||
-	    ep_ticks_missed(ticks, account) || is_far_above(ticks, ticks->sampled_ns, used))
-		return false;
+	if (ticks->late > MOST_LATE || keeps_step(ticks, account, now))
+		return EP_TICKS_BIASED;
+	if (!ticks->is_lenient &&
+	    (ep_ticks_are_missing(ticks, account) || is_far_above(ticks, ticks->sampled_ns, used)))
+		return EP_TICKS_UNEVEN;
 	if (used > WINDOW_TICKS * ticks->interval_ns) { /* So that old fairness hides no change. */
 		ticks->from_cpu_ns += used;
 		ticks->sampled_ns = 0;
 	}
-	return true;
+	return EP_TICKS_FAIR;
 }
 
 bool ep_pace_add(struct ep_pace *pace, uint64_t woken_ns)
@@ -116,4 +133,15 @@ bool ep_pace_add(struct ep_pace *pace, uint64_t woken_ns)
 		agreement = fmax(agreement, cabs(pace->phases[i]));
 	}
 	return agreement > LEAST_AGREEMENT;
+}
+
+bool ep_density_add(struct ep_density *density, uint64_t cpu_ns, bool *is_dense)
+{
+	if (!density->calls)
+		density->from_cpu_ns = cpu_ns;
+	if (density->calls++ < DENSITY_CALLS)
+		return false;
+	*is_dense = cpu_ns - density->from_cpu_ns < DENSITY_CALLS * DENSE_NS_PER_CALL;
+	density->calls = 0;
+	return true;
 }

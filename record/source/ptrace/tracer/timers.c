@@ -147,7 +147,7 @@ static void hand_over(struct ep_visit *visit, bool is_started)
 	}
 	owner->timer.is_armed = true;
 	owner->timer.id = errand->timer;
-	owner->timer.ticks = ep_ticks_new(interval_of(tracer), &account);
+	owner->timer.ticks = ep_ticks_new(interval_of(tracer), owner->timer.is_lenient, &account);
 }
 
 void ep_errand_end(struct ep_visit *visit)
@@ -165,25 +165,44 @@ void ep_errand_end(struct ep_visit *visit)
 	errand->kind = EP_ERRAND_NONE;
 }
 
-static void distrust(struct ep_visit *visit)
+static void distrust(struct ep_visit *visit, enum ep_tick_verdict verdict)
 {
 	struct ep_tracee *tracee = visit->tracee;
 	struct ep_timer *timer = &tracee->timer;
 	ep_sampling_record(visit->tracer, tracee, NULL,
-			   ep_ticks_missed(&timer->ticks, &visit->account), false);
+			   ep_ticks_unweighed(&timer->ticks, &visit->account), false);
 	timer->distrust_ns = EP_MAX(2 * timer->distrust_ns, FIRST_DISTRUST_NS);
 	tracee->watched_until_ns = visit->now + timer->distrust_ns;
+	if (verdict == EP_TICKS_BIASED)
+		timer->biased_until_ns = tracee->watched_until_ns;
 	ep_timer_retire(tracee);
+}
+
+/* A server on a shared CPU gets its turns at ticks, so its own ticks are uneven and its wake-ups
+ * seem paced. But each turn holds many requests, and watching them would slow it several times. */
+static void judge_density(struct ep_visit *visit)
+{
+	struct ep_tracee *tracee = visit->tracee;
+	struct ep_timer *timer = &tracee->timer;
+	bool is_dense;
+	if (!ep_density_add(&timer->density, visit->account.cpu_ns, &is_dense))
+		return;
+	timer->is_lenient = is_dense && visit->now >= timer->biased_until_ns &&
+			    (timer->is_lenient || visit->now < tracee->watched_until_ns);
+	timer->ticks.is_lenient = timer->is_lenient;
+	if (timer->is_lenient)
+		tracee->watched_until_ns = timer->distrust_ns = 0;
 }
 
 void ep_timer_see_call(struct ep_visit *visit)
 {
+	judge_density(visit);
 	struct ep_tracee *tracee = visit->tracee;
 	const struct ep_account *before = &tracee->account, *after = &visit->account;
 	uint64_t queued_ns = after->queued_ns - before->queued_ns;
 	uint64_t awake_ns = after->cpu_ns - before->cpu_ns + queued_ns;
 	if (visit->now - tracee->stopped_ns < awake_ns + SHORTEST_SLEEP_NS ||
-	    !ep_pace_add(&tracee->timer.pace, visit->now - queued_ns))
+	    !ep_pace_add(&tracee->timer.pace, visit->now - queued_ns) || tracee->timer.is_lenient)
 		return;
 	tracee->watched_until_ns = EP_MAX(tracee->watched_until_ns, visit->now + PACED_NS);
 	if (tracee->allows_own_calls)
@@ -193,8 +212,8 @@ void ep_timer_see_call(struct ep_visit *visit)
 void ep_timer_check(struct ep_visit *visit)
 {
 	const struct ep_timer *timer = &visit->tracee->timer;
-	if (timer->is_armed && ep_ticks_missed(&timer->ticks, &visit->account))
-		distrust(visit);
+	if (timer->is_armed && ep_ticks_are_missing(&timer->ticks, &visit->account))
+		distrust(visit, EP_TICKS_UNEVEN);
 }
 
 static void take_tick(struct ep_visit *visit, uint64_t expiries)
@@ -217,8 +236,10 @@ static void take_tick(struct ep_visit *visit, uint64_t expiries)
 				"tick, %d Hz; each sample weighs the CPU time that it stands for",
 				(int)(EP_NS_PER_SECOND / ticks->interval_ns));
 	}
-	if (!ep_ticks_add(ticks, expiries, was_blocked, &visit->account, visit->now))
-		distrust(visit);
+	enum ep_tick_verdict verdict =
+		ep_ticks_add(ticks, expiries, was_blocked, &visit->account, visit->now);
+	if (verdict != EP_TICKS_FAIR)
+		distrust(visit, verdict);
 }
 
 bool ep_timer_take_signal(struct ep_visit *visit, int signal)

@@ -54,7 +54,9 @@ struct ep_timer {
 	int id;
 	struct ep_ticks ticks;
 	struct ep_pace pace;
-	uint64_t next_try_ns, distrust_ns;
+	struct ep_density density;
+	bool is_lenient; /* Watching would distort the thread more than uneven ticks do. */
+	uint64_t next_try_ns, distrust_ns, biased_until_ns;
 };
 
 /* A call that a thread is to make for the tracer. */

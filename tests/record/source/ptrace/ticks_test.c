@@ -12,7 +12,7 @@
 static uint64_t judge(uint64_t period_ns, uint64_t busy_ns, uint64_t jitter_ns)
 {
 	struct ep_account account = { 0 };
-	struct ep_ticks ticks = ep_ticks_new(TICK_NS, &account);
+	struct ep_ticks ticks = ep_ticks_new(TICK_NS, false, &account);
 	uint64_t seed = 1, began_ns = 0, next_ns = 0;
 	for (uint64_t now = 0; now < 20 * EP_NS_PER_SECOND; now += STEP_NS) {
 		if (now >= next_ns) {
@@ -23,9 +23,9 @@ static uint64_t judge(uint64_t period_ns, uint64_t busy_ns, uint64_t jitter_ns)
 		bool runs = now - began_ns < busy_ns;
 		account.cpu_ns += runs ? STEP_NS : 0;
 		if (now % TICK_NS == 6 * STEP_NS && runs &&
-		    !ep_ticks_add(&ticks, 1, false, &account, now))
+		    ep_ticks_add(&ticks, 1, false, &account, now) != EP_TICKS_FAIR)
 			return now;
-		if (ep_ticks_missed(&ticks, &account))
+		if (ep_ticks_are_missing(&ticks, &account))
 			return now;
 	}
 	return 0;
@@ -55,11 +55,12 @@ END_TEST
 EP_TEST(signals_that_wait_behind_a_mask_are_unfair)
 {
 	struct ep_account account = { 0 };
-	struct ep_ticks ticks = ep_ticks_new(TICK_NS, &account);
+	struct ep_ticks ticks = ep_ticks_new(TICK_NS, false, &account);
 	int count = 0;
 	do
 		account.cpu_ns += TICK_NS;
-	while (++count < 1000 && ep_ticks_add(&ticks, 1, count % 3 == 0, &account, account.cpu_ns));
+	while (++count < 1000 &&
+	       ep_ticks_add(&ticks, 1, count % 3 == 0, &account, account.cpu_ns) == EP_TICKS_FAIR);
 	ck_assert_int_lt(count, 30);
 }
 END_TEST
@@ -67,13 +68,28 @@ END_TEST
 EP_TEST(weights_add_up_to_the_cpu_time)
 {
 	struct ep_account account = { 0 };
-	struct ep_ticks ticks = ep_ticks_new(TICK_NS, &account);
+	struct ep_ticks ticks = ep_ticks_new(TICK_NS, false, &account);
 	uint64_t sum = 0;
 	for (int i = 0; i < 1000; i++) {
 		account.cpu_ns += TICK_NS * 9 / 10;
 		sum += ep_ticks_weigh(&ticks, 1, &account);
 	}
 	ck_assert_double_eq_tol(ep_percent(sum, account.cpu_ns), 100, 0.5);
+}
+END_TEST
+
+EP_TEST(lenient_weights_make_up_for_few_ticks)
+{
+	struct ep_account account = { 0 };
+	struct ep_ticks ticks = ep_ticks_new(TICK_NS, true, &account);
+	uint64_t sum = 0;
+	for (uint64_t i = 0; i < 1000; i++) {
+		account.cpu_ns += 5 * TICK_NS;
+		sum += ep_ticks_weigh(&ticks, 1, &account);
+		ck_assert_int_eq(ep_ticks_add(&ticks, 1, false, &account, account.cpu_ns),
+				 EP_TICKS_FAIR);
+	}
+	ck_assert_double_eq_tol(ep_percent(sum, account.cpu_ns), 100, 1);
 }
 END_TEST
 

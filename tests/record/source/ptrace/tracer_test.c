@@ -225,8 +225,13 @@ EP_TEST(a_timer_that_misses_its_thread_is_given_up_and_the_gap_is_shown)
 	ep_script_errands(k, MAIN);
 	assert_logged(k, "delete");
 	ck_assert_uint_eq(k->unknown_ns, 200 * MS);
-	make_calls(k, MAIN, 500);
+	for (int i = 0; i < 500; i++) {
+		ep_script_thread(k, MAIN)->account.cpu_ns += MS / 2;
+		make_calls(k, MAIN, 1);
+	}
 	ck_assert_int_eq(ep_script_thread(k, MAIN)->resumed, EP_RESUME_WATCHED);
+	make_calls(k, MAIN, 500); /* Calls this dense are not worth their stops. */
+	ck_assert_int_eq(ep_script_thread(k, MAIN)->resumed, EP_RESUME_FREE);
 }
 END_TEST
 
