@@ -152,6 +152,8 @@ static const char *why_watched(const struct ep_visit *visit)
 	const struct ep_tracee *tracee = visit->tracee;
 	if (!visit->tracer->kernel->defers_timers)
 		return "this kernel's timers can fire inside a call";
+	if (tracee->process->watched_until_ns == EP_NEVER || tracee->process->library_uses_ptrace)
+		return "it may use ptrace itself";
 	if (visit->now < tracee->process->watched_until_ns)
 		return "it gets signals that it ignores";
 	if (!tracee->allows_own_calls)

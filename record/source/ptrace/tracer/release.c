@@ -35,10 +35,6 @@ void ep_release_check_program(struct ep_visit *visit, bool has_regs)
 		ep_tracee_note(tracer, tracee, "may not be read, so it was let go" NOT_SAMPLED);
 	else if (!has_regs)
 		ep_tracee_note(tracer, tracee, "is a 32-bit program, so it was let go" NOT_SAMPLED);
-	else if (traits.uses_ptrace)
-		ep_tracee_note(tracer, tracee,
-			       "may use ptrace itself, so its system calls are watched, which "
-			       "slows them");
 }
 
 /* The program has not run an instruction yet, so its stack is as the kernel made it. */
