@@ -34,6 +34,7 @@ struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const struct ep_file_
 {
 	const struct ep_filter_options *filter = &inputs->filter;
 	options.symbol_paths = &inputs->symbols;
+	options.keeps_stored_names = inputs->keeps_stored_names;
 	options.labels = &inputs->labels;
 	options.times = &filter->times;
 	options.notes = &inputs->notes;

@@ -11,6 +11,7 @@ struct ep_inputs {
 	ep_string_vec labels; /* To give every run. */
 	bool keeps_all;	      /* Also read what is otherwise left to --event. */
 	struct ep_symbol_paths symbols;
+	bool keeps_stored_names; /* As in struct ep_reader_options. */
 	struct ep_notes notes;
 	struct ep_progress progress;
 	bool is_last;	     /* The recording that is open. */

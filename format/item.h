@@ -33,6 +33,7 @@ struct ep_reader_options {
 	bool folds_interpreters;     /* See lib/profile/fold.h. */
 	const ep_string_vec *labels; /* To give every run. */
 	const struct ep_symbol_paths *symbol_paths;
+	bool keeps_stored_names; /* And adds none to them from those paths. */
 	struct ep_notes *notes;
 	struct ep_progress *progress;
 };

@@ -10,6 +10,7 @@
 #include "lib/profile/sample_labels.h"
 #include "lib/profile/sightings.h"
 #include "lib/resolve/resolver.h"
+#include "lib/resolve/symbolize.h"
 
 #define SNIFF_SIZE 16
 
@@ -159,6 +160,27 @@ static int choose_windows(struct ep_reader *reader, struct ep_error *err)
 	return ep_time_ranges_apply(options->times, reader->recording, reader->input.name, err);
 }
 
+/* A recording has its names, so binaries are sought only where the user points to some. */
+static void add_missing_names(struct ep_reader *reader)
+{
+	const struct ep_reader_options *options = &reader->options;
+	const struct ep_symbol_paths *paths = options->symbol_paths;
+	const struct ep_header *header = &reader->recording->header;
+	if (!paths || options->keeps_stored_names || reader->recording->files ||
+	    !(paths->debug_dirs.count || paths->symfs || paths->kallsyms))
+		return;
+	ep_catalog_symbolize(reader->context.catalog,
+			     &(struct ep_symbolize_options){
+				     .paths = paths,
+				     .recorded_at_ns = header->started_wall_ns,
+				     .hostname = header->hostname,
+				     .kernel_release = header->kernel_release,
+				     .keeps_misses_quiet = true,
+				     .notes = options->notes,
+				     .progress = options->progress,
+			     });
+}
+
 static int begin(struct ep_reader *reader, struct ep_error *err)
 {
 	const struct ep_reader_options *options = &reader->options;
@@ -178,6 +200,7 @@ static int begin(struct ep_reader *reader, struct ep_error *err)
 	    (reader->format->start && reader->format->start(reader->state, err) < 0) ||
 	    (!options->unresolved && find_sightings(reader, err) < 0))
 		return -1;
+	add_missing_names(reader);
 	ep_catalog_identify(reader->context.catalog);
 	reader->folding.catalog = reader->context.catalog;
 	if (options->folds_interpreters && !recording->files) /* A series folds file by file. */

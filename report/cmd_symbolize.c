@@ -136,7 +136,8 @@ static int symbolize(struct settings *settings, char **arguments, struct ep_erro
 
 int main(int argc, char **argv)
 {
-	struct settings settings = { .conversion.inputs.symbols.debuginfod = true };
+	struct settings settings = { .conversion.inputs = { .symbols.debuginfod = true,
+							    .keeps_stored_names = true } };
 	int first = ep_command_parse(&command, argc, argv, &settings);
 	struct ep_error err;
 	int status = symbolize(&settings, argv + first, &err);

@@ -270,6 +270,9 @@ class Function(NamedTuple):
     start: int
     size: int
     parameters: int
+    linkage_name: int
+    unit: int
+    folded: int
 
 
 class Frame(NamedTuple):
@@ -285,6 +288,7 @@ class Location(NamedTuple):
     file: int
     line: int
     parameters: int
+    function_line: int
 
 
 class Tables:
@@ -307,7 +311,7 @@ class Tables:
 
     def load_section(self, cursor: Cursor) -> None:
         kind, first, count, width = (cursor.varint() for _ in range(4))
-        columns = [Cursor(cursor.blob()) for _ in range(width)] + [Cursor()] * 5
+        columns = [Cursor(cursor.blob()) for _ in range(width)] + [Cursor()] * 8
         for number in range(first, first + count) if 1 <= kind <= 10 else ():
             previous = self.functions.get(number - 1) if number > first else None
             self.load_entry(kind, number, previous.start if previous else 0, columns)
@@ -330,11 +334,12 @@ class Tables:
                     "problem": self.string(a.varint()),
                 }
             case 3:
-                entry = Function(a.varint(), b.reference(), c.delta(start), d.varint(), parameters)
-                self.functions[number] = entry
+                own = a.varint(), b.reference(), c.delta(start), d.varint()
+                f, g, h = (column.reference() if column else 0 for column in columns[5:8])
+                self.functions[number] = Function(*own, parameters, f, g, h)
             case 4:
                 function, offset, is_return = a.reference(), b.varint(), c.varint()
-                owner, _, base, _, _ = self.functions.get(function, (0, 0, 0, 0, 0))
+                owner, _, base = self.functions.get(function, (0, 0, 0))[:3]
                 self.frames[number] = Frame(function, (base + offset) & WORD, is_return, owner)
             case 5:
                 parent = a.link(number)
@@ -342,9 +347,10 @@ class Tables:
                     raise Malformed("a node comes before its parent")
                 self.nodes[number] = (parent, b.reference())
             case 6:
-                location = Location(
-                    a.link(number), b.reference(), c.reference(), d.varint(), parameters
-                )
+                caller, name, file, line = a.link(number), b.reference(), c.reference(), d.varint()
+                code = columns[5].varint() if columns[5] else 0
+                function_line = (line - (code - 1)) % 2**32 if code else 0
+                location = Location(caller, name, file, line, parameters, function_line)
                 if location.caller >= number:
                     raise Malformed("a location comes before its caller")
                 self.locations[number] = location
@@ -382,6 +388,8 @@ class Tables:
             lines.append({"inlined": name or None, "file": file, "line": location.line})
             if location.parameters:
                 lines[-1]["parameters"] = self.string(location.parameters)
+            if location.function_line:
+                lines[-1]["function_line"] = location.function_line
             location = self.locations.get(location.caller)
         symbol = self.string(function.name) or unnamed
         described = {
@@ -390,8 +398,9 @@ class Tables:
             "address": frame.address,
             "lines": lines,
         }
-        if function.parameters:
-            described["parameters"] = self.string(function.parameters)
+        for detail in ("parameters", "linkage_name", "unit", "folded"):
+            if getattr(function, detail):
+                described[detail] = self.string(getattr(function, detail))
         return described
 
     def stack(self, node: int) -> tuple[list[int], str]:

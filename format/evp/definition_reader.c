@@ -101,18 +101,25 @@ static uint32_t take_parent(struct section *s, size_t column, enum ep_section ta
 					 (code ? code : s->number) - 1);
 }
 
-static uint32_t take_parameters(struct section *s)
+static uint32_t take_optional_string(struct section *s, enum ep_optional_column column)
 {
-	return s->columns[EP_PARAMETERS_COLUMN].left
-		       ? take_reference(s, EP_PARAMETERS_COLUMN, EP_SECTION_STRINGS)
-		       : 0;
+	return s->columns[column].left ? take_reference(s, column, EP_SECTION_STRINGS) : 0;
+}
+
+static uint32_t take_function_line(struct section *s, uint32_t line)
+{
+	struct ep_cursor *c = &s->columns[EP_FUNCTION_LINE_COLUMN];
+	uint64_t code = c->left ? ep_cursor_varint(c) : 0;
+	return code ? line - (uint32_t)(code - 1) : 0;
 }
 
 /* Whether every value of the entry at hand was there. */
 static bool is_whole(const struct section *s)
 {
-	return !(s->columns[0].overrun | s->columns[1].overrun | s->columns[2].overrun |
-		 s->columns[3].overrun | s->columns[4].overrun);
+	bool overrun = false;
+	for (size_t i = 0; i < EP_MAX_SECTION_COLUMNS; i++)
+		overrun |= s->columns[i].overrun;
+	return !overrun;
 }
 
 static bool load_string(struct section *s)
@@ -156,12 +163,15 @@ static bool load_function(struct section *s)
 	uint32_t name = take_reference(s, 1, EP_SECTION_STRINGS);
 	uint64_t start = s->state[2] += ep_cursor_delta(&s->columns[2]);
 	uint64_t size = ep_cursor_varint(&s->columns[3]);
-	uint32_t parameters = take_parameters(s);
 	if (!is_whole(s))
 		return false;
 	uint32_t number = ep_catalog_add_function(s->catalog, object, name, start, size);
-	s->catalog->functions.items[number].parameters = parameters;
-	return define(s, EP_SECTION_FUNCTIONS, number);
+	struct ep_function *function = &s->catalog->functions.items[number];
+	function->parameters = take_optional_string(s, EP_PARAMETERS_COLUMN);
+	function->linkage_name = take_optional_string(s, EP_LINKAGE_NAME_COLUMN);
+	function->unit = take_optional_string(s, EP_UNIT_COLUMN);
+	function->folded = take_optional_string(s, EP_FOLDED_COLUMN);
+	return is_whole(s) && define(s, EP_SECTION_FUNCTIONS, number);
 }
 
 static bool load_frame(struct section *s)
@@ -242,7 +252,8 @@ static bool load_location(struct section *s)
 	location.function = take_reference(s, 1, EP_SECTION_STRINGS);
 	location.file = take_reference(s, 2, EP_SECTION_STRINGS);
 	location.line = (uint32_t)ep_cursor_varint(&s->columns[3]);
-	location.parameters = take_parameters(s);
+	location.parameters = take_optional_string(s, EP_PARAMETERS_COLUMN);
+	location.function_line = take_function_line(s, location.line);
 	/* Without its caller, an inlined line would pass for one of the frame's own function. */
 	if (location.function && !location.caller)
 		location = (struct ep_location){ 0 };

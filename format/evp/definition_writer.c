@@ -163,6 +163,9 @@ static void put_function(struct section *s, uint32_t entry)
 	put_difference(s, 2, function->start);
 	ep_buffer_varint(&s->columns[3], function->size);
 	put_reference(s, EP_PARAMETERS_COLUMN, EP_SECTION_STRINGS, function->parameters);
+	put_reference(s, EP_LINKAGE_NAME_COLUMN, EP_SECTION_STRINGS, function->linkage_name);
+	put_reference(s, EP_UNIT_COLUMN, EP_SECTION_STRINGS, function->unit);
+	put_reference(s, EP_FOLDED_COLUMN, EP_SECTION_STRINGS, function->folded);
 }
 
 static void put_frame(struct section *s, uint32_t entry)
@@ -189,6 +192,11 @@ static void put_location(struct section *s, uint32_t entry)
 	put_reference(s, 2, EP_SECTION_STRINGS, location->file);
 	ep_buffer_varint(&s->columns[3], location->line);
 	put_reference(s, EP_PARAMETERS_COLUMN, EP_SECTION_STRINGS, location->parameters);
+	uint64_t code = location->function_line
+				? UINT64_C(1) + (uint32_t)(location->line - location->function_line)
+				: 0;
+	ep_buffer_varint(&s->columns[EP_FUNCTION_LINE_COLUMN], code);
+	s->state[EP_FUNCTION_LINE_COLUMN] |= code;
 }
 
 static void put_line(struct section *s, uint32_t entry)
@@ -267,7 +275,9 @@ static int put_sections(struct ep_definition_writer *writer, struct ep_payload *
 		ep_buffer_varint(&payload->bytes, kind);
 		ep_buffer_varint(&payload->bytes, ep_first_number(kind) + from);
 		ep_buffer_varint(&payload->bytes, to - from);
-		size_t columns = layouts[kind].columns + (s.state[EP_PARAMETERS_COLUMN] != 0);
+		size_t columns = layouts[kind].columns;
+		for (size_t i = EP_PARAMETERS_COLUMN; i < EP_MAX_SECTION_COLUMNS; i++)
+			columns = s.state[i] ? i + 1 : columns;
 		ep_buffer_varint(&payload->bytes, columns);
 		for (size_t i = 0; i < EP_MAX_SECTION_COLUMNS; i++) {
 			if (i < columns)
@@ -283,7 +293,7 @@ static int put_sections(struct ep_definition_writer *writer, struct ep_payload *
 }
 
 /* Numbered last, so that names follow one another, and like strings lie together. */
-static void use_parameters(struct ep_definition_writer *writer)
+static void use_details(struct ep_definition_writer *writer)
 {
 	const struct ep_defined_table *functions = &writer->tables[EP_SECTION_FUNCTIONS],
 				      *locations = &writer->tables[EP_SECTION_LOCATIONS];
@@ -294,12 +304,19 @@ static void use_parameters(struct ep_definition_writer *writer)
 	for (size_t i = locations->written; i < locations->entries.count; i++)
 		use_string(writer,
 			   catalog->locations.items[locations->entries.items[i]].parameters);
+	for (size_t i = functions->written; i < functions->entries.count; i++) {
+		const struct ep_function *function =
+			&catalog->functions.items[functions->entries.items[i]];
+		use_string(writer, function->linkage_name);
+		use_string(writer, function->unit);
+		use_string(writer, function->folded);
+	}
 }
 
 static int put_tables(struct ep_definition_writer *writer, struct ep_payload *payload,
 		      struct ep_error *err)
 {
-	use_parameters(writer);
+	use_details(writer);
 	for (enum ep_section kind = EP_SECTION_STRINGS; kind < EP_TABLES; kind++) {
 		struct ep_defined_table *table = &writer->tables[kind];
 		if (put_sections(writer, payload, kind, &table->entries, table->written, err) < 0)

@@ -6,9 +6,16 @@
 
 #define EP_MAX_STRING_SIZE (64 * EP_KIB) /* Longer ones are cut. */
 #define EP_MAX_NODE_DEPTH 32768
-#define EP_MAX_SECTION_COLUMNS 5
-/* Of functions and locations. It is left out where no entry has parameters. */
-#define EP_PARAMETERS_COLUMN 4
+#define EP_MAX_SECTION_COLUMNS 8
+
+/* Of functions and locations. Those at the end that would hold only zeros are left out. */
+enum ep_optional_column {
+	EP_PARAMETERS_COLUMN = 4,
+	EP_LINKAGE_NAME_COLUMN,
+	EP_UNIT_COLUMN,
+	EP_FOLDED_COLUMN,
+	EP_FUNCTION_LINE_COLUMN = 5,
+};
 
 /* Stored in files: never renumber. The first six define the entries of a table. */
 enum ep_section {

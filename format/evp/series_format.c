@@ -89,6 +89,8 @@ static bool open_next_part(void *opaque, size_t slot)
 				 .unresolved = s->context.recording->verbatim,
 				 .folds_interpreters = wanted->folds_interpreters,
 				 .windows = &s->context.recording->windows,
+				 .symbol_paths = wanted->symbol_paths,
+				 .keeps_stored_names = wanted->keeps_stored_names,
 			 });
 }
 

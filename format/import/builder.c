@@ -117,7 +117,7 @@ uint32_t ep_builder_location(struct ep_builder *builder, struct ep_location loca
 {
 	struct ep_catalog *catalog = builder->context.catalog;
 	uint32_t *known = entry(builder, LOCATIONS, ep_map_key(location.caller, location.function),
-				location.file, location.line);
+				location.file, ep_map_key(location.function_line, location.line));
 	if (!*known) {
 		*known = (uint32_t)catalog->locations.count;
 		ep_vec_push(&catalog->locations, location);

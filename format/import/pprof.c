@@ -163,7 +163,8 @@ static uint32_t add_frame(struct import *in, const Pprof__Location *location)
 		frame.location = ep_builder_location(
 			in->builder,
 			(struct ep_location){ frame.location, depth ? string_of(in, from->name) : 0,
-					      string_of(in, from->file), (uint32_t)line->number });
+					      string_of(in, from->file), (uint32_t)line->number,
+					      .function_line = (uint32_t)from->start_line });
 	}
 	frame.function = ep_builder_function(in->builder, function);
 	frame.address = EP_MAX(frame.address, function.start);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "lib/profile/stem.h"
+#include "lib/symbol/stem.h"
 
 #define DAMAGED_LABEL "[damaged]"
 
@@ -167,11 +167,12 @@ void ep_catalog_expand_frame(const struct ep_catalog *catalog, uint32_t frame, b
 	const struct ep_location *at = &catalog->locations.items[held->location];
 	for (; at->caller; at = &catalog->locations.items[at->caller])
 		if (with_inlined)
-			ep_vec_push(entries, { frame, at->label ?: at->function, at->file, at->line,
-					       true, at->function, at->parameters });
+			ep_vec_push(entries,
+				    { frame, at->label ?: at->function, at->file, at->line, true,
+				      at->function, at->parameters, at->function_line });
 	const struct ep_function *own = ep_frame_function(catalog, held);
-	ep_vec_push(entries,
-		    { frame, own->label, at->file, at->line, false, own->name, own->parameters });
+	ep_vec_push(entries, { frame, own->label, at->file, at->line, false, own->name,
+			       own->parameters, at->function_line });
 }
 
 void ep_catalog_expand_stack(const struct ep_catalog *catalog, uint32_t node, bool with_inlined,

@@ -24,23 +24,26 @@ struct ep_function {
 	/* What to show: the name, and what tells it from a namesake; see identity.h. Without a
 	 * name, "libz.so+0x1a40" or "[unknown]". */
 	uint32_t label;
-	uint32_t parameters; /* A string: "(int) const" in C++; otherwise 0. */
+	uint32_t parameters; /* A string: "(int) const" in C++, "#2" in Ada; otherwise 0. */
 	uint64_t start;	     /* If not even the range is known, the frame's own address, */
 	uint64_t size;	     /* and 0. */
+	uint32_t linkage_name, unit, folded; /* Strings; see struct ep_symbol. */
 	/* These are not stored: */
 	uint32_t file;	     /* A string: its source file; 0 if unknown. */
 	uint32_t identity;   /* Its number in an ep_identities, or 0. */
 	uint32_t long_label; /* With its object, if another has a namesake; otherwise 0. */
+	bool is_programs;    /* It is in a program, so that its command tells it from a namesake. */
 };
 
 /* A source line, and the calls that were inlined to get there. */
 struct ep_location {
 	uint32_t caller; /* The location that this was inlined at; 0 in the frame's own function. */
-	uint32_t function;   /* A string: the inlined function. 0 in the frame's own function. */
-	uint32_t file;	     /* A string; 0 if unknown. */
-	uint32_t line;	     /* 0 if unknown. */
-	uint32_t parameters; /* A string: those of the inlined function. */
-	uint32_t label;	     /* What to show for that function, if not its name; otherwise 0. */
+	uint32_t function;	/* A string: the inlined function. 0 in the frame's own function. */
+	uint32_t file;		/* A string; 0 if unknown. */
+	uint32_t line;		/* 0 if unknown. */
+	uint32_t parameters;	/* A string: those of the inlined function. */
+	uint32_t function_line; /* Where the function that it lies in begins; 0 if unknown. */
+	uint32_t label;		/* What to show for that function, if not its name; otherwise 0. */
 };
 
 struct ep_frame {
@@ -173,6 +176,7 @@ struct ep_stack_entry {
 	uint32_t file, line;
 	bool inlined;
 	uint32_t name, parameters; /* Strings: what the label was made of. */
+	uint32_t function_line;
 };
 
 /* Two entries are the same function if their labels and their objects' labels are equal. So a
@@ -188,7 +192,8 @@ static inline uint64_t ep_function_identity(const struct ep_catalog *catalog,
 /* For an output that names no objects: "get (billing/views.py)" where "get" would be ambiguous. */
 static inline uint32_t ep_function_long_label(const struct ep_function *function)
 {
-	return function->long_label ?: function->label;
+	return function->long_label && !function->is_programs ? function->long_label
+							      : function->label;
 }
 
 static inline uint32_t ep_entry_long_label(const struct ep_catalog *catalog,
@@ -196,7 +201,8 @@ static inline uint32_t ep_entry_long_label(const struct ep_catalog *catalog,
 {
 	const struct ep_function *own =
 		ep_frame_function(catalog, &catalog->frames.items[entry->frame]);
-	return !entry->inlined && own->long_label ? own->long_label : entry->label;
+	return entry->inlined || !own->long_label || own->is_programs ? entry->label
+								      : own->long_label;
 }
 
 /* For an output about machine code, which tells a compiler's copies of a function apart. */

@@ -106,7 +106,9 @@ static unsigned test_frame(struct ep_filter *filter, uint32_t number)
 	ep_catalog_expand_frame(catalog, number, true, &filter->entries);
 	ep_vec_for(entry, &filter->entries) {
 		uint32_t names[] = { entry->label, entry->name,
-				     ep_entry_long_label(catalog, entry) };
+				     entry->inlined
+					     ? 0
+					     : ep_frame_function(catalog, frame)->long_label };
 		for (size_t i = 0; i < EP_ARRAY_LEN(names); i++) {
 			const char *name = ep_catalog_string(catalog, names[i]);
 			if (!i || (names[i] && names[i] != names[0]))

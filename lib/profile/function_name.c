@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "lib/base/text.h"
-#include "lib/profile/stem.h"
+#include "lib/symbol/stem.h"
 
 #define ELLIPSIS "\u2026"
 #define OPERATOR "operator"
@@ -99,9 +99,28 @@ static bool is_bare(const char *name, const char *typed)
 	return strcmp(text, typed) == 0 || (after_type && strcmp(after_type + 1, typed) == 0);
 }
 
+static bool is_whole(const char *name, const char *typed)
+{
+	return is_shown_as(name, typed) || is_without_parameters(name, typed) ||
+	       is_bare(name, typed);
+}
+
+/* Folded functions answer to both of the names that are shown. */
+static bool is_either(const char *label, const char *typed)
+{
+	const char *mark = strstr(label, EP_FOLDED_WITH);
+	if (!mark || !ep_ends_with(mark, "]"))
+		return false;
+	const char *other = mark + strlen(EP_FOLDED_WITH);
+	const char *end = strstr(other, " and ") ?: other + strlen(other) - 1;
+	EP_AUTO_FREE char *first = ep_strndup(label, (size_t)(mark - label));
+	EP_AUTO_FREE char *second = ep_strndup(other, (size_t)(end - other));
+	return is_whole(first, typed) || is_whole(second, typed);
+}
+
 enum ep_name_match ep_function_match(const char *name, const char *typed)
 {
-	if (is_shown_as(name, typed) || is_without_parameters(name, typed) || is_bare(name, typed))
+	if (is_whole(name, typed) || is_either(name, typed))
 		return EP_MATCH_WHOLE;
 	size_t stem = ep_function_stem_length(name);
 	if (stem == strlen(typed) && strncmp(name, typed, stem) == 0)
@@ -138,7 +157,9 @@ static size_t keep_end(ep_buffer *out, const char *safe, const char *separator, 
 size_t ep_function_shorten(ep_buffer *out, const char *safe, size_t width)
 {
 	EP_AUTO_BUFFER ep_buffer shorter = { 0 };
-	const char *text = safe;
+	const char *mark = ep_text_width(safe) > width ? strstr(safe, EP_FOLDED_WITH) : NULL;
+	EP_AUTO_FREE char *own = mark ? ep_format("%.*s [folded]", (int)(mark - safe), safe) : NULL;
+	const char *text = safe = own ?: safe;
 	for (unsigned levels = MOST_LEVELS_KEPT + 1; levels-- && ep_text_width(text) > width;) {
 		shorter.count = 0;
 		collapse(&shorter, safe, levels, ELLIPSIS);

@@ -2,6 +2,9 @@
 #pragma once
 #include "lib/profile/catalog.h"
 
+/* The label of a function that shares its code with others: "a [folded with b and 3 more]". */
+#define EP_FOLDED_WITH " [folded with "
+
 /* How well a typed name fits a function's. A later one is better. */
 enum ep_name_match {
 	EP_MATCH_NONE,

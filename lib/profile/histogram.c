@@ -29,8 +29,8 @@ static void learn_frame(struct builder *b, uint32_t frame)
 		uint64_t values[EP_MAX_SORT_KEYS] = { 0 };
 		for (size_t i = 0; i < b->key_count; i++)
 			if (profile->sort.keys[i]->of_entry)
-				values[i] =
-					profile->sort.keys[i]->of_entry(&profile->catalog, entry);
+				values[i] = ep_sort_entry_value(&profile->sort, i,
+								&profile->catalog, entry);
 		ep_vec_push(&histogram->frame_values,
 			    ep_pool_add(&histogram->entry_values, values,
 					profile->sort.count * sizeof(*values)));

@@ -4,9 +4,10 @@
 
 #include "lib/base/text.h"
 #include "lib/profile/alignment.h"
+#include "lib/profile/function_name.h"
 #include "lib/profile/name_parts.h"
 #include "lib/profile/source_files.h"
-#include "lib/profile/stem.h"
+#include "lib/symbol/stem.h"
 
 /* What may tell a linked function from its namesakes. */
 enum detail {
@@ -32,6 +33,7 @@ struct identity {
 	uint64_t position;
 	uint32_t ordinal; /* Among the namesakes in its file, from 1. */
 	bool shares_line; /* With one of those. */
+	uint32_t folded;  /* The functions that share its code in some build. */
 };
 
 struct ep_identities {
@@ -343,8 +345,11 @@ static void add_placed(struct adding *a, const struct sighting *first, const str
 	}
 	ep_placed_vec *known = ep_vec_at(&identities->placed, first->parts.details[SOURCE_FILE]);
 	uint64_t *build = ep_map_at(&identities->builds, first->parts.details[SOURCE_FILE]);
-	uint32_t own_build = a->builds.items[a->catalog->functions.items[first->function].object];
-	ep_align(known, &seen, first->parts.form == EP_NAME_COUNTED && *build == own_build);
+	uint32_t object = a->catalog->functions.items[first->function].object;
+	uint32_t own_build = a->builds.items[object];
+	bool is_compiled = first->parts.form == EP_NAME_COUNTED ||
+			   a->catalog->objects.items[object].kind == EP_OBJECT_FILE;
+	ep_align(known, &seen, is_compiled && *build == own_build);
 	*build = own_build;
 	ep_vec_sort(&seen, compare_places);
 	ep_vec_for(place, &seen) {
@@ -375,6 +380,15 @@ static void add_batch(struct adding *a, struct sighting *first, struct sighting 
 	}
 }
 
+static void note_folded(struct adding *a)
+{
+	ep_vec_for(function, &a->catalog->functions)
+		if (function->folded && function->identity)
+			a->identities->all.items[function->identity].folded =
+				ep_pool_add_string(&a->identities->strings,
+						   ep_catalog_string(a->catalog, function->folded));
+}
+
 void ep_identities_add(struct ep_identities *identities, struct ep_catalog *catalog)
 {
 	struct adding a = { identities, catalog };
@@ -388,6 +402,7 @@ void ep_identities_add(struct ep_identities *identities, struct ep_catalog *cata
 			end++;
 		add_batch(&a, all + first, all + end);
 	}
+	note_folded(&a);
 	ep_vec_free(&a.sightings);
 	ep_vec_free(&a.frames);
 	ep_vec_free(&a.builds);
@@ -475,6 +490,9 @@ void ep_identity_put_label(ep_buffer *out, struct ep_identities *identities, uin
 	case EP_NAME_TRAMPOLINE:
 		break;
 	}
+	if (parts->folded)
+		ep_buffer_printf(out, EP_FOLDED_WITH "%s]",
+				 ep_pool_string(&identities->strings, parts->folded));
 }
 
 /* Only if the function that was inlined has namesakes does its label differ from its name. */
@@ -495,7 +513,6 @@ static void label_inlined(struct translator *t, struct ep_location *at, ep_buffe
 	at->label = ep_pool_add(&catalog->strings, text->items, text->count);
 }
 
-/* A program's own functions keep their short names: its command tells them from another's. */
 static void make_long_labels(struct ep_catalog *catalog, ep_buffer *text)
 {
 	const uint32_t several = UINT32_MAX;
@@ -509,8 +526,9 @@ static void make_long_labels(struct ep_catalog *catalog, ep_buffer *text)
 	ep_vec_for(function, &catalog->functions) {
 		const struct ep_object *object = &catalog->objects.items[function->object];
 		function->long_label = 0;
+		function->is_programs = ep_object_is_program(catalog, object);
 		if (!function->name || holders[function->label] != several ||
-		    object->kind == EP_OBJECT_UNKNOWN || ep_object_is_program(catalog, object) ||
+		    object->kind == EP_OBJECT_UNKNOWN ||
 		    ep_every_binary_has(ep_catalog_string(catalog, function->label)))
 			continue;
 		text->count = 0;

@@ -71,6 +71,9 @@ static void add_functions(struct translation *t)
 		f.name = string(t, f.name);
 		f.label = string(t, f.label);
 		f.parameters = string(t, f.parameters);
+		f.linkage_name = string(t, f.linkage_name);
+		f.unit = string(t, f.unit);
+		f.folded = string(t, f.folded);
 		f.file = string(t, f.file);
 		f.long_label = string(t, f.long_label);
 		uint64_t key[] = { ep_map_key(f.object, f.identity),
@@ -84,8 +87,12 @@ static void add_locations(struct translation *t)
 	ep_vec_push(&t->locations, 0); /* "None", and not an entry of zeros. */
 	for (size_t i = 1, count = t->from->locations.count; i < count; i++) {
 		struct ep_location at = t->from->locations.items[i];
-		at = (struct ep_location){ t->locations.items[at.caller], string(t, at.function),
-					   string(t, at.file), at.line, string(t, at.parameters) };
+		at = (struct ep_location){ t->locations.items[at.caller],
+					   string(t, at.function),
+					   string(t, at.file),
+					   at.line,
+					   string(t, at.parameters),
+					   at.function_line };
 		ADD(t, locations, at, at);
 	}
 }

@@ -3,8 +3,8 @@
 #include <ctype.h>
 
 #include "lib/base/text.h"
-#include "lib/profile/stem.h"
 #include "lib/runtime/runtime.h"
+#include "lib/symbol/stem.h"
 
 #define DIGITS "0123456789"
 #define ANONYMOUS "[anonymous at "
@@ -115,8 +115,14 @@ static bool is_counter(const char *name, const char *at)
 	return at > name && at[-1] == '$' && !at[strspn(at, DIGITS)] && strstr(name, ".lambda$");
 }
 
-/* The first counter is the position's line, and any others make its column. The stem is also the
- * scope in which they count. */
+/* The stem is also the scope in which a compiler counts. */
+static void take_stem_as_file(struct ep_name_parts *parts)
+{
+	ep_vec_for(c, &parts->stem)
+		ep_buffer_u8(&parts->file, *c == '/' ? '\\' : *c);
+}
+
+/* The first counter is the position's line, and any others make its column. */
 static bool split_counted(struct ep_name_parts *parts, const char *name, const char *parameters)
 {
 	uint64_t line = 0, column = 0;
@@ -142,9 +148,19 @@ static bool split_counted(struct ep_name_parts *parts, const char *name, const c
 	parts->form = EP_NAME_COUNTED;
 	ep_buffer_put(&parts->stem, copied, (size_t)(end - copied));
 	ep_buffer_text(&parts->stem, parameters);
-	ep_vec_for(c, &parts->stem)
-		ep_buffer_u8(&parts->file, *c == '/' ? '\\' : *c);
+	take_stem_as_file(parts);
 	parts->position = position_of(line, column);
+	return true;
+}
+
+static bool split_numbered(struct ep_name_parts *parts, const char *name, const char *parameters)
+{
+	if (*parameters != '#')
+		return false;
+	parts->form = EP_NAME_HIDDEN;
+	ep_buffer_put(&parts->stem, name, ep_function_stem_length(name));
+	take_stem_as_file(parts);
+	parts->position = position_of(strtoull(parameters + 1, NULL, 10), 0);
 	return true;
 }
 
@@ -171,7 +187,7 @@ void ep_name_split(struct ep_name_parts *parts, enum ep_object_kind kind, const 
 	    (split_nameless(parts, name, parameters) || split_placed(parts, name, parameters) ||
 	     split_lambda_class(parts, name) || split_trampoline(parts, name)))
 		return;
-	if (split_counted(parts, name, parameters))
+	if (split_numbered(parts, name, parameters) || split_counted(parts, name, parameters))
 		return;
 	parts->form = EP_NAME_LINKED;
 	ep_buffer_put(&parts->stem, name, ep_function_stem_length(name));
@@ -190,7 +206,8 @@ void ep_function_split(struct ep_name_parts *parts, const struct ep_catalog *cat
 		parts->file.count = 0;
 		ep_buffer_text(&parts->file, ep_catalog_string(catalog, object->path));
 	} else if (parts->form == EP_NAME_LINKED) {
-		ep_buffer_text(&parts->file, ep_catalog_string(catalog, function->file));
+		ep_buffer_text(&parts->file,
+			       ep_catalog_string(catalog, function->file ?: function->unit));
 	}
 }
 

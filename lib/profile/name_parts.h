@@ -10,7 +10,9 @@ enum ep_name_form {
 	EP_NAME_TOP_LEVEL,  /* [top level of app.js] */
 	EP_NAME_COUNTED,    /* A closure with its compiler's number: main.run.func2 */
 	EP_NAME_TRAMPOLINE, /* py::f:/a.py */
-	EP_NAME_HIDDEN, /* Of a class that a process made for a lambda: a.B$$Lambda/0x7f01.run */
+	/* Its number is not shown: Java's a.B$$Lambda/0x7f01.run, or one with the parameters "#7"
+	 */
+	EP_NAME_HIDDEN,
 };
 
 /* Zero is empty. */

@@ -63,6 +63,17 @@ int ep_sort_parse(struct ep_sort *sort, const char *text, struct ep_error *err)
 	return sort->count ? 0 : ep_sort_fail_unknown(text, err);
 }
 
+uint64_t ep_sort_entry_value(const struct ep_sort *sort, size_t key,
+			     const struct ep_catalog *catalog, const struct ep_stack_entry *entry)
+{
+	const struct ep_function *own =
+		ep_frame_function(catalog, &catalog->frames.items[entry->frame]);
+	uint64_t value = sort->keys[key]->of_entry(catalog, entry);
+	bool is_ambiguous = own->long_label && sort->keys[key]->kind == EP_VALUE_FUNCTION &&
+			    value == own->label && ep_sort_find(sort, "dso") < 0;
+	return is_ambiguous ? own->long_label : value;
+}
+
 uint64_t ep_sort_fields(const struct ep_sort *sort)
 {
 	uint64_t fields = 0;

@@ -70,6 +70,11 @@ void ep_sort_replace(struct ep_sort *sort, const char *name, const char *other);
 /* Fills *err for a name that is neither a key nor a field, and returns -1. */
 int ep_sort_fail_unknown(const char *name, struct ep_error *err);
 
+/* The value of a key with `of_entry`. Where no key shows the object, a function has its object in
+ * its name if it has a namesake in another. */
+uint64_t ep_sort_entry_value(const struct ep_sort *sort, size_t key,
+			     const struct ep_catalog *catalog, const struct ep_stack_entry *entry);
+
 uint64_t ep_sort_fields(const struct ep_sort *sort);
 bool ep_sort_needs_lines(const struct ep_sort *sort);
 

@@ -1,6 +1,7 @@
 #include "lib/resolve/namer.h"
 
 #include "lib/base/text.h"
+#include "lib/symbol/demangle.h"
 
 static uint32_t add_function(struct ep_namer *namer, uint32_t object, struct ep_symbol symbol)
 {
@@ -11,8 +12,11 @@ static uint32_t add_function(struct ep_namer *namer, uint32_t object, struct ep_
 		ep_vec_at(&namer->functions, ep_pool_add(&namer->function_keys, key, sizeof(key)));
 	if (!*known) {
 		*known = ep_catalog_add_function(catalog, object, name, symbol.start, symbol.size);
-		ep_vec_last(&catalog->functions)->parameters =
-			ep_pool_add_string(&catalog->strings, symbol.parameters);
+		struct ep_function *added = ep_vec_last(&catalog->functions);
+		added->parameters = ep_pool_add_string(&catalog->strings, symbol.parameters);
+		added->linkage_name = ep_pool_add_string(&catalog->strings, symbol.linkage_name);
+		added->unit = ep_pool_add_string(&catalog->strings, symbol.unit);
+		added->folded = ep_pool_add_string(&catalog->strings, symbol.folded);
 	}
 	return *known;
 }
@@ -55,7 +59,9 @@ static uint32_t add_location(struct ep_namer *namer, uint32_t caller,
 			     const struct ep_srcline *place)
 {
 	struct ep_catalog *catalog = namer->catalog;
-	struct ep_location location = { .caller = caller, .line = place->line };
+	struct ep_location location = { .caller = caller,
+					.line = place->line,
+					.function_line = place->function_line };
 	const char *inlined = place->function && *place->function ? place->function : "[unknown]";
 	location.function = caller ? ep_pool_add_string(&catalog->strings, inlined) : 0;
 	location.parameters = caller ? ep_pool_add_string(&catalog->strings, place->parameters) : 0;
@@ -120,6 +126,7 @@ struct batch {
 	struct ep_namer *namer;
 	ep_u64_vec addresses;
 	ep_u32_vec locations;
+	struct ep_map closures; /* By index: the name of a Rust closure, with its number. */
 	struct ep_progress *progress;
 	uint64_t done;
 };
@@ -135,6 +142,9 @@ static void take_places(void *context, size_t index, const struct ep_srcline *pl
 		location = add_location(batch->namer, location, &place);
 	}
 	batch->locations.items[index] = location;
+	if (depth && places->function && strstr(places->function, "::{closure#"))
+		*ep_map_at(&batch->closures, index) =
+			ep_pool_add_string(&batch->namer->catalog->strings, places->function);
 	ep_progress_set(batch->progress, ++batch->done);
 }
 
@@ -153,6 +163,20 @@ static void take_files_from_names(struct batch *batch, struct ep_dso *dso)
 									   &namer->clean.file) });
 }
 
+/* A symbol may lack the number of a closure, which the debug information has. */
+static void number_closure(struct ep_namer *namer, struct ep_frame *frame, uint32_t name)
+{
+	const struct ep_catalog *catalog = namer->catalog;
+	const struct ep_function *old = ep_frame_function(catalog, frame);
+	if (ep_ends_with(ep_catalog_string(catalog, old->name), EP_RUST_CLOSURE))
+		frame->function = add_function(
+			namer, old->object,
+			(struct ep_symbol){ old->start, old->size, ep_catalog_string(catalog, name),
+					    .linkage_name =
+						    ep_catalog_string(catalog, old->linkage_name),
+					    .folded = ep_catalog_string(catalog, old->folded) });
+}
+
 static void look_up(struct batch *batch, struct ep_dso *dso, const struct wanted_frame *wanted,
 		    size_t count)
 {
@@ -167,10 +191,14 @@ static void look_up(struct batch *batch, struct ep_dso *dso, const struct wanted
 
 	for (size_t i = 0, index = 0; i < count; i++) {
 		index += i && wanted[i].address != wanted[i - 1].address;
+		struct ep_frame *frame = &batch->namer->catalog->frames.items[wanted[i].frame];
 		if (batch->locations.items[index])
-			batch->namer->catalog->frames.items[wanted[i].frame].location =
-				batch->locations.items[index];
+			frame->location = batch->locations.items[index];
+		uint32_t closure = (uint32_t)ep_map_get(&batch->closures, index);
+		if (closure)
+			number_closure(batch->namer, frame, closure);
 	}
+	ep_map_free(&batch->closures);
 }
 
 void ep_namer_add_lines(struct ep_namer *namer, const ep_u32_vec *frames,

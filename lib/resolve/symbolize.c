@@ -134,7 +134,8 @@ void ep_catalog_symbolize(struct ep_catalog *catalog, const struct ep_symbolize_
 	for (uint32_t i = 0; i < catalog->objects.count; i++) {
 		if (objects[i].dso)
 			update_object(catalog, i, &objects[i]);
-		note_unnamed(catalog, i, &objects[i], options->notes);
+		if (!options->keeps_misses_quiet)
+			note_unnamed(catalog, i, &objects[i], options->notes);
 	}
 	ep_vec_free(&without_lines);
 	ep_namer_free(&namer);

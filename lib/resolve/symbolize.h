@@ -11,6 +11,7 @@ struct ep_symbolize_options {
 	const char *hostname;
 	const char *kernel_release; /* The recording's. */
 	bool no_lines;
+	bool keeps_misses_quiet; /* No note lists the objects that still lack names. */
 	struct ep_notes *notes;
 	struct ep_progress *progress;
 };

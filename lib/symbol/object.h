@@ -27,6 +27,8 @@ enum ep_object_flag {
 	EP_OBJECT_FILE_OFFSETS = 1 << 0,
 	/* Names came from a file at the right path that could not be proved to be the right one. */
 	EP_OBJECT_UNCHECKED = 1 << 1,
+	/* It was linked with --emit-relocs, so that a tool such as BOLT can rewrite it. */
+	EP_OBJECT_KEEPS_RELOCATIONS = 1 << 2,
 };
 
 struct ep_object_id {

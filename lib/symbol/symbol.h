@@ -4,18 +4,23 @@
 
 struct ep_symbol {
 	uint64_t start, size;
-	/* Both last until the next call. */
+	/* The strings last until the next call. */
 	const char *name;	/* NULL if only the range is known. */
-	const char *parameters; /* Of a demangled C++ function; otherwise empty or NULL. */
+	const char *parameters; /* See ep_demangle_parameters(). Empty or NULL if it has none. */
 	bool may_be_mangled;
 	bool is_stub; /* It jumps to the function of this name. */
+	/* Set by demangling, and empty or NULL where they do not apply: */
+	const char *linkage_name; /* The linker's name, if it is not `name`. */
+	const char *unit;   /* The file that it was compiled from, if another has a namesake. */
+	const char *folded; /* The other functions that share its code: "b", "b and 3 more". */
 };
 
 /* One level of an address's inline chain. */
 struct ep_srcline {
-	const char *function;	/* Demangled. Not used for the outermost level. */
+	const char *function;	/* Demangled. The outermost level may lack it. */
 	const char *file;	/* NULL if unknown. */
 	uint32_t line;		/* 0 if unknown. An outer level has the line of its call. */
+	uint32_t function_line; /* Where the function begins; 0 if unknown. */
 	const char *parameters; /* As in struct ep_symbol. */
 };
 

@@ -60,18 +60,23 @@ static void sort_by_start(struct ep_symtab *symtab)
 }
 
 /* Takes the entries that share the next one's start, and returns the one that stands for them. */
-static struct ep_symtab_entry join_aliases(const struct ep_symtab *symtab, size_t *next)
+static struct ep_symtab_entry join_aliases(struct ep_symtab *symtab, size_t *next)
 {
 	const struct ep_symtab_entry *entries = symtab->entries.items;
 	struct ep_symtab_entry best = entries[*next];
 	uint64_t sized_end = 0;
-	for (size_t first = *next;
-	     *next < symtab->entries.count && entries[*next].start == best.start; ++*next) {
+	const size_t first = *next;
+	for (; *next < symtab->entries.count && entries[*next].start == best.start; ++*next) {
 		const struct ep_symtab_entry *alias = &entries[*next];
 		if (*next != first && ep_compare_aliases(alias, &best) < 0)
 			best = *alias;
 		sized_end = alias->unsized ? sized_end : EP_MAX(sized_end, alias->end);
 	}
+	for (const struct ep_symtab_entry *alias = entries + first; alias < entries + *next;
+	     alias++)
+		if (!alias->unsized && alias->name && alias->name != best.name &&
+		    strcmp(alias->name, best.name) != 0)
+			ep_vec_push(&symtab->aliases, *alias);
 	best.end = EP_MAX(best.end, sized_end);
 	return best;
 }
@@ -118,5 +123,8 @@ const struct ep_symtab_entry *ep_symtab_find(const struct ep_symtab *symtab, uin
 void ep_symtab_free(struct ep_symtab *symtab)
 {
 	ep_vec_free(&symtab->entries);
+	ep_vec_free(&symtab->aliases);
+	ep_vec_free(&symtab->units);
+	ep_map_free(&symtab->namesakes);
 	ep_arena_free(&symtab->names);
 }

@@ -31,7 +31,11 @@ static void add_resolving_stages(struct ep_pipeline *p)
 	const struct ep_store_context *context = &p->context;
 	ep_catalog_init(&p->catalog);
 	p->files.catalog = &p->catalog;
-	p->dsos = ep_dsos_new(&(struct ep_dsos_options){ .live = true, .notes = context->notes });
+	const struct perf_event_attr *attr = &context->evlist->evsels.items[0]->attr;
+	p->dsos = ep_dsos_new(&(struct ep_dsos_options){
+		.live = true,
+		.clock = attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC,
+		.notes = context->notes });
 	p->resolver = ep_resolver_new(&(struct ep_resolver_options){
 		.evlist = context->evlist,
 		.catalog = &p->catalog,

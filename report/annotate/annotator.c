@@ -180,7 +180,8 @@ static void note_missing_code(struct ep_annotation *annotation, const struct ep_
 		     path);
 }
 
-static void add_instructions(struct ep_annotator *annotator, struct ep_row_maker *maker,
+/* Returns whether the binary is at hand. */
+static bool add_instructions(struct ep_annotator *annotator, struct ep_row_maker *maker,
 			     const struct ep_function *function)
 {
 	struct ep_annotation *annotation = maker->annotation;
@@ -207,8 +208,7 @@ static void add_instructions(struct ep_annotator *annotator, struct ep_row_maker
 	ep_disassembler_free(disassembler);
 
 	ep_instructions_add_costs(maker);
-	if (has_binary)
-		ep_instructions_add_lines(maker);
+	return has_binary;
 }
 
 /* No binary can confirm that these paths are source files. They are trusted if they are named like
@@ -267,8 +267,8 @@ static void note_sources(struct ep_row_maker *maker, int64_t built)
 				 "--debug-dir");
 }
 
-void ep_annotate(struct ep_annotator *annotator, uint32_t event, uint32_t function,
-		 struct ep_annotation *annotation)
+static struct ep_row_maker begin_rows(struct ep_annotator *annotator, uint32_t event,
+				      uint32_t function, struct ep_annotation *annotation)
 {
 	const struct ep_catalog *catalog = &annotator->profile->catalog;
 	const struct ep_function *held = &catalog->functions.items[function];
@@ -288,8 +288,38 @@ void ep_annotate(struct ep_annotator *annotator, uint32_t event, uint32_t functi
 		&maker, ep_catalog_string(catalog, ep_function_code_label(catalog, held)));
 	annotation->object = ep_rows_keep(
 		&maker, ep_catalog_string(catalog, catalog->objects.items[held->object].label));
+	return maker;
+}
 
-	add_instructions(annotator, &maker, held);
+static void end_rows(struct ep_row_maker *maker)
+{
+	ep_vec_free(&maker->instructions);
+	ep_map_free(&maker->trusted_files);
+	ep_buffer_free(&maker->scratch);
+}
+
+void ep_annotator_expect(struct ep_annotator *annotator, uint32_t event,
+			 const ep_function_costs *functions)
+{
+	const struct ep_catalog *catalog = &annotator->profile->catalog;
+	ep_vec_for(each, functions) {
+		EP_CLEANUP(ep_annotation_free) struct ep_annotation annotation;
+		struct ep_row_maker maker =
+			begin_rows(annotator, event, each->function, &annotation);
+		if (add_instructions(annotator, &maker, &catalog->functions.items[each->function]))
+			ep_instructions_want_lines(&maker);
+		end_rows(&maker);
+	}
+}
+
+void ep_annotate(struct ep_annotator *annotator, uint32_t event, uint32_t function,
+		 struct ep_annotation *annotation)
+{
+	const struct ep_catalog *catalog = &annotator->profile->catalog;
+	const struct ep_function *held = &catalog->functions.items[function];
+	struct ep_row_maker maker = begin_rows(annotator, event, function, annotation);
+	if (add_instructions(annotator, &maker, held))
+		ep_instructions_add_lines(&maker);
 	enum ep_object_kind kind = catalog->objects.items[held->object].kind;
 	if (kind == EP_OBJECT_INTERPRETED || kind == EP_OBJECT_JIT)
 		trust_interpreted_files(annotator, &maker);
@@ -301,7 +331,5 @@ void ep_annotate(struct ep_annotator *annotator, uint32_t event, uint32_t functi
 	    catalog->objects.items[held->object].flags & EP_OBJECT_UNCHECKED)
 		note(annotation,
 		     "the recording has no build ID to prove that this is the code that ran");
-	ep_vec_free(&maker.instructions);
-	ep_map_free(&maker.trusted_files);
-	ep_buffer_free(&maker.scratch);
+	end_rows(&maker);
 }

@@ -35,6 +35,10 @@ void ep_annotator_free(struct ep_annotator *annotator); /* Accepts NULL. */
  * called, or if there are none, those that it was inlined into. */
 void ep_annotator_find(struct ep_annotator *annotator, uint32_t event, const char *name,
 		       ep_function_costs *found);
+/* Says which functions are about to be annotated. That is optional, but reads debug information
+ * once for all of them. */
+void ep_annotator_expect(struct ep_annotator *annotator, uint32_t event,
+			 const ep_function_costs *functions);
 /* event is a place in profile->events, and function a number in its catalog. It cannot fail: what
  * is not at hand is left out, and noted. */
 void ep_annotate(struct ep_annotator *annotator, uint32_t event, uint32_t function,

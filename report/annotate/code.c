@@ -10,18 +10,16 @@ struct ep_slot {
 	uint64_t address;
 };
 
-void ep_object_code_init(struct ep_object_code *code, const struct ep_catalog *catalog,
-			 uint32_t object, struct ep_dsos *dsos)
-{
-	struct ep_dso_info info = ep_catalog_object_info(catalog, object);
-	*code = (struct ep_object_code){ catalog, object, ep_dsos_for_stored(dsos, &info) };
-}
-
 void ep_object_code_free(struct ep_object_code *code)
 {
 	ep_map_free(&code->sampled_functions);
 	ep_map_free(&code->slots);
 	ep_vec_free(&code->slot_targets);
+	ep_map_free(&code->attachments);
+	ep_vec_free(&code->wanted);
+	ep_map_free(&code->line_numbers);
+	ep_vec_free(&code->lines);
+	ep_pool_free(&code->strings);
 }
 
 static bool is_this_object(const struct ep_object_code *code, uint32_t number)
@@ -33,6 +31,18 @@ static bool is_this_object(const struct ep_object_code *code, uint32_t number)
 		memcmp(ours->id.bytes, other->id.bytes, ours->id.size) == 0);
 }
 
+void ep_object_code_init(struct ep_object_code *code, const struct ep_catalog *catalog,
+			 uint32_t object, struct ep_dsos *dsos)
+{
+	struct ep_dso_info info = ep_catalog_object_info(catalog, object);
+	*code = (struct ep_object_code){ catalog, object, ep_dsos_for_stored(dsos, &info) };
+	ep_vec_for(attachment, &catalog->attachments)
+		if (attachment->kind == EP_ATTACHED_CODE &&
+		    is_this_object(code, attachment->object))
+			*ep_map_at(&code->attachments, attachment->address) =
+				(uint64_t)(attachment - catalog->attachments.items) + 1;
+}
+
 bool ep_object_code_read(struct ep_object_code *code, const struct ep_function *function,
 			 ep_buffer *bytes)
 {
@@ -40,13 +50,47 @@ bool ep_object_code_read(struct ep_object_code *code, const struct ep_function *
 	if (!(code->catalog->objects.items[code->object].flags & EP_OBJECT_FILE_OFFSETS))
 		found = ep_dso_code(code->dso, function->start, function->size);
 	bool has_binary = found.size;
-	ep_vec_for(attachment, &code->catalog->attachments)
-		if (attachment->kind == EP_ATTACHED_CODE &&
-		    attachment->address == function->start &&
-		    is_this_object(code, attachment->object))
-			found = attachment->bytes;
+	uint64_t attached = ep_map_get(&code->attachments, function->start);
+	if (attached)
+		found = code->catalog->attachments.items[attached - 1].bytes;
 	ep_buffer_put(bytes, found.data, EP_MIN(found.size, function->size));
 	return has_binary;
+}
+
+void ep_object_code_want_line(struct ep_object_code *code, uint64_t address)
+{
+	uint64_t *number = ep_map_at(&code->line_numbers, address);
+	if (*number)
+		return;
+	ep_vec_push(&code->wanted, address);
+	ep_vec_push(&code->lines, { 0 });
+	*number = code->lines.count;
+}
+
+static void take_places(void *context, size_t index, const struct ep_srcline *places, size_t depth)
+{
+	struct ep_object_code *code = context;
+	if (!depth)
+		return;
+	const struct ep_srcline *inner = &places[depth - 1];
+	code->lines.items[ep_map_get(&code->line_numbers, code->wanted.items[index]) - 1] =
+		(struct ep_code_line){ ep_pool_add_string(&code->strings, inner->file), inner->line,
+				       ep_pool_add_string(&code->strings,
+							  depth > 1 ? inner->function : NULL) };
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+	return EP_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+struct ep_code_line ep_object_code_line(struct ep_object_code *code, uint64_t address)
+{
+	ep_object_code_want_line(code, address);
+	ep_vec_sort(&code->wanted, compare_addresses);
+	ep_dso_lines(code->dso, code->wanted.items, code->wanted.count, take_places, code);
+	code->wanted.count = 0;
+	return code->lines.items[ep_map_get(&code->line_numbers, address) - 1];
 }
 
 const char *ep_object_code_machine(struct ep_object_code *code)

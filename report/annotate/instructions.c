@@ -85,24 +85,26 @@ void ep_instructions_add_costs(struct ep_row_maker *maker)
 	ep_vec_sort(&maker->instructions, compare_instructions);
 }
 
-static void take_places(void *context, size_t index, const struct ep_srcline *places, size_t depth)
+void ep_instructions_want_lines(struct ep_row_maker *maker)
 {
-	struct ep_row_maker *maker = context;
-	if (!depth || !places[depth - 1].file)
-		return;
-	const struct ep_srcline *inner = &places[depth - 1];
-	struct ep_file_line place = { keep_raw(maker, inner->file), inner->line,
-				      depth > 1 ? keep_raw(maker, inner->function) : 0 };
-	*ep_map_at(&maker->trusted_files, place.file) = true;
-	if (!maker->instructions.items[index].place.file)
-		maker->instructions.items[index].place = place;
+	ep_vec_for(listed, &maker->instructions)
+		ep_object_code_want_line(maker->code, listed->row.address);
 }
 
 void ep_instructions_add_lines(struct ep_row_maker *maker)
 {
-	ep_u64_vec addresses = { 0 };
-	ep_vec_for(listed, &maker->instructions)
-		ep_vec_push(&addresses, listed->row.address);
-	ep_dso_lines(maker->code->dso, addresses.items, addresses.count, take_places, maker);
-	ep_vec_free(&addresses);
+	const struct ep_pool *strings = &maker->code->strings;
+	ep_instructions_want_lines(maker);
+	ep_vec_for(listed, &maker->instructions) {
+		struct ep_code_line line = ep_object_code_line(maker->code, listed->row.address);
+		if (!line.file)
+			continue;
+		struct ep_file_line place = {
+			keep_raw(maker, ep_pool_string(strings, line.file)), line.line,
+			keep_raw(maker, ep_pool_string(strings, line.inlined))
+		};
+		*ep_map_at(&maker->trusted_files, place.file) = true;
+		if (!listed->place.file)
+			listed->place = place;
+	}
 }

@@ -32,6 +32,7 @@ struct ep_row_maker {
 void ep_instructions_decode(struct ep_row_maker *maker, struct ep_disassembler *disassembler,
 			    struct ep_bytes code);
 void ep_instructions_add_costs(struct ep_row_maker *maker);
+void ep_instructions_want_lines(struct ep_row_maker *maker); /* Optional. */
 void ep_instructions_add_lines(struct ep_row_maker *maker);
 void ep_rows_add_source(struct ep_row_maker *maker);
 void ep_rows_add_code(struct ep_row_maker *maker);

@@ -32,6 +32,7 @@ static void choose(const struct ep_profile *profile, struct ep_annotator *annota
 		    ep_weight_reaches(each->cost.self, whole, request->percent_limit))
 			chosen->items[kept++] = *each;
 	chosen->count = EP_MIN(kept, top);
+	ep_annotator_expect(annotator, event, chosen);
 }
 
 static void suggest(ep_buffer *remedy, const struct ep_catalog *catalog,

@@ -44,16 +44,32 @@ static bool load(struct ep_srcfile *file, enum ep_srcfile_origin origin, const c
 	return true;
 }
 
-static bool load_embedded(struct ep_srcfile *file, const struct ep_catalog *catalog,
-			  const char *path)
+static void index_attachments(struct ep_srcfiles *sources)
 {
+	const struct ep_catalog *catalog = sources->catalog;
+	ep_vec_resize(&sources->pieces, 1);
+	for (uint32_t i = 0; i < catalog->attachments.count; i++) {
+		const struct ep_attachment *piece = &catalog->attachments.items[i];
+		if (piece->kind != EP_ATTACHED_SOURCE)
+			continue;
+		const char *path = ep_catalog_string(catalog, piece->path);
+		ep_u32_vec *pieces =
+			ep_vec_at(&sources->pieces, ep_pool_add_string(&sources->paths, path));
+		ep_vec_push(pieces, i);
+	}
+}
+
+static bool load_embedded(struct ep_srcfile *file, struct ep_srcfiles *sources, const char *path)
+{
+	if (!sources->pieces.count)
+		index_attachments(sources);
+	const ep_u32_vec *pieces =
+		ep_vec_at(&sources->pieces, ep_pool_add_string(&sources->paths, path));
 	ep_buffer text = { 0 };
 	uint64_t lines_before = 0;
 	bool found = false;
-	ep_vec_for(piece, &catalog->attachments) {
-		if (piece->kind != EP_ATTACHED_SOURCE ||
-		    strcmp(ep_catalog_string(catalog, piece->path), path) != 0)
-			continue;
+	ep_vec_for(number, pieces) {
+		const struct ep_attachment *piece = &sources->catalog->attachments.items[*number];
 		if (found ? piece->address <= lines_before : piece->address != 0)
 			break;
 		ep_buffer_put(&text, piece->bytes.data, piece->bytes.size);
@@ -90,7 +106,7 @@ const struct ep_srcfile *ep_srcfiles_find(struct ep_srcfiles *sources, const cha
 		ep_vec_at(&sources->files, ep_pool_add_string(&sources->paths, path));
 	if (!*known) {
 		*known = ep_new(struct ep_srcfile);
-		if (*path && !load_embedded(*known, sources->catalog, path))
+		if (*path && !load_embedded(*known, sources, path))
 			load_from_directories(*known, sources->directories, path);
 	}
 	struct ep_srcfile *file = *known;
@@ -111,6 +127,9 @@ void ep_srcfiles_free(struct ep_srcfiles *sources)
 		free(*file);
 	}
 	ep_vec_free(&sources->files);
+	ep_vec_for(pieces, &sources->pieces)
+		ep_vec_free(pieces);
+	ep_vec_free(&sources->pieces);
 	ep_pool_free(&sources->paths);
 }
 

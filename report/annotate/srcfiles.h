@@ -21,6 +21,7 @@ struct ep_srcfiles {
 	const ep_string_vec *directories;
 	struct ep_pool paths;
 	EP_VEC(struct ep_srcfile *) files; /* By path. */
+	EP_VEC(ep_u32_vec) pieces;	   /* By path: its attachments. */
 };
 
 /* Looks in the recording, then in the directories. A recording can name any file on this machine,

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/base/text.h"
-#include "lib/profile/stem.h"
+#include "lib/symbol/stem.h"
 
 #define UNKNOWN "[unknown]"
 

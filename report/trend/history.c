@@ -1,8 +1,8 @@
 #include "report/trend/history.h"
 
 #include "lib/profile/labels.h"
-#include "lib/profile/stem.h"
 #include "lib/stat/totals.h"
+#include "lib/symbol/stem.h"
 
 #define NOT_USED UINT32_MAX
 

@@ -175,7 +175,9 @@ int main(int argc, char **) { ADDED; auto a = LAMBDA; auto b = LAMBDA; argc > 1 
 
 
 def test_a_side_without_lines_is_compared_by_name():
-    base = record(*FAULTS, "--no-lines", "--", build_namesakes("base", 100, 0), output="base.evp")
+    program = build_namesakes("base", 100, 0)
+    run("strip", "--strip-debug", program)  # That takes the names of its files too.
+    base = record(*FAULTS, "--", program, output="base.evp")
     new = record(*FAULTS, "--", build_namesakes("new", 100, 0), output="new.evp")
     row = compared("diff", base, new)["app", "touch"]
     assert (row["base"], row["new"]) == (400, 400)

@@ -8,7 +8,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import evprof, need_namespaces, need_root
+from harness import evprof, need_namespaces, need_root, stacks
 from naming import EACH_FAULT, FILE, assert_faults, await_open, record_faults
 from recording import finish, hear, recorder, until
 
@@ -216,3 +216,14 @@ def test_the_advice_is_for_the_runtime(build, compiles, library, advice):
     shutil.copy(build("named.c", "-shared", "-fPIC"), library)
     warnings = record_faults("env", f"LD_PRELOAD=./{library}", compiles, "first").stderr
     assert advice in warnings and "node" not in warnings
+
+
+@pytest.mark.parametrize("options", [[], ["--raw"]], ids=["packed", "raw"])
+@pytest.mark.parametrize("pause", ["", "sleep"], ids=["at-once", "slowly"])
+def test_a_perf_map_never_gives_an_address_the_name_of_other_code(compiles, map_of, pause, options):
+    steps = f"map old {pause} first {pause} map new {pause} second".split()
+    map_of(record_faults(compiles, *steps, options=options).stdout)
+    callers = {stack[-1]: stack[-2] for stack in stacks(FILE) if stack[-1] in ("first", "second")}
+    assert callers["first"] in ("old", "[unnamed JIT code]")
+    assert callers["second"] in ("new", "[unnamed JIT code]")
+    assert options or not pause or callers == {"first": "old", "second": "new"}

@@ -49,11 +49,14 @@ def symbols_of(binary):
 
 def is_called(name, symbol):
     """An overload is shown with its parameters, and a compiler's copy without its suffix."""
+    name = re.sub(r"\{closure#\d+\}$|\{\{closure\}\}#\d+$", "{{closure}}", name)
+    symbol = re.sub(r"\{closure#\d+\}$", "{{closure}}", symbol)
     name, symbol = bare(name), bare(re.sub(r" \[clone \..*|\.llvm\.\d+$", "", symbol))
     return name == symbol or bool(symbol) and name.startswith(symbol + "(")
 
 
 def compare_function(address, name, their_name, symbols):
+    name = name.partition(" [folded with ")[0]
     if is_called(name, their_name):
         return "same"
     if not their_name and re.fullmatch(r".+\+0x[0-9a-f]+", name):

@@ -127,9 +127,11 @@ def test_go(go_build):
     assert_line("named.go")
 
 
-def test_stripped_go(go_build):
-    record_faults(go_build("named.go", "-ldflags=-s -w"))
-    assert_faults(r"runtime\.main;main\.main;main\.hot", root=r"runtime\.goexit")
+@pytest.mark.parametrize("flags", ["-s -w", "-w"])
+def test_stripped_go(go_build, flags):
+    record_faults(go_build("named.go", f"-ldflags={flags}"))
+    assert_faults(r"runtime\.main;main\.main;main\.hot;main\.inner", root=r"runtime\.goexit[^;]*")
+    assert_line("named.go")
 
 
 def test_sort_keys_and_no_lines(build):

@@ -23,7 +23,15 @@ static void check_lookup(const struct ep_jit_table *table, uint64_t address, uin
 		if (address >= code->start && address - code->start < code->size &&
 		    code->time <= time)
 			last = code;
-	ep_fuzz_require(last ? found == last : !found || address - found->start < found->size);
+	if (last && last->known_by <= time) {
+		ep_fuzz_require(found == last);
+		return;
+	}
+	/* Without a sure time, it has a name only if no later code has another. */
+	ep_fuzz_require(!found || address - found->start < found->size);
+	ep_vec_for(code, &table->codes)
+		if (found && code > found && address - code->start < code->size)
+			ep_fuzz_require(code->name == found->name);
 }
 
 void ep_fuzz_jit_parser(ep_jit_parser *parse, const uint8_t *data, size_t size)

@@ -3,7 +3,9 @@ its input is."""
 
 import gzip
 import struct
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -215,3 +217,40 @@ def line_table(recordings):
             header = w.pack("I", len(opcodes + files)) + opcodes + files
             unit = w.pack("H", version) + b"\x08\0" * (version == 5) + header + program
             yield bytes([big_endian]) + w.pack("I", len(unit)) + unit
+
+
+def demangle(recordings):
+    yield from (b"_ZNH5Wheel4spinERS_", b"_Z3sumITkSt8integraliET_S0_", b"__parts_MOD_hot")
+    yield from (b"_ZN2ns3sumIiQsr3stdE8integralIT_EEES1_S1_", b"_QMpartsFouterPhot")
+    yield from (b"camlList__$2b_48", b"_ZN1a28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE")
+
+
+def go_sections():
+    """Assembly for Go's table of one function with an inlined call, and for its moduledata."""
+    return """
+        .section .gopclntab, "a"
+        t: .long 0xfffffff1; .byte 0, 0, 1, 8; .quad 1, 1, 4096, n - t, u - t, f - t, p - t, i - t
+        n: .asciz "main.f"; .asciz "main.g"; u: .long 0; f: .asciz "a.go"
+        p: .byte 0, 2, 32, 0,  0, 8, 2, 24, 0
+        i: .long 0, 12, 32,  0, 0, 0, 0, 1, 1, 1, 3, 0, 7
+        .byte 0, 0, 0, 4; .long 0, 0, 4, 0, 0, 0, 0
+        d: .long 0, 7, 2, 9
+        .section .go.module, "a"
+        .quad 0x8000; .fill 19, 8; .quad 4096, 4128, 4096; .fill 17, 8; .quad 0x8000 + d - t
+    """
+
+
+def elf(recordings):
+    source = "int g(void); static int s(void) { return g(); } int f(void) { return s(); }"
+    link = ["gcc", "-shared", "-nostdlib", "-Wl,-z,noseparate-code,-z,max-page-size=16", "-o"]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "seed")
+        for language, text, flag in (
+            ("c", source, "--hash-style=gnu"),
+            ("c", source, "--hash-style=sysv"),
+            ("assembler", go_sections(), "--section-start=.gopclntab=0x8000"),
+        ):
+            command = [*link, str(path), f"-Wl,{flag}", "-x", language, "-"]
+            subprocess.run(command, input=text.encode(), check=True)
+            data = path.read_bytes()
+            yield from (data, data[:0x28] + bytes(8) + data[0x30:0x3C] + bytes(4) + data[0x40:])

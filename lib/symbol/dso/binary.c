@@ -144,6 +144,11 @@ static bool binary_function(struct ep_dso *dso, uint64_t address, struct ep_symb
 	       nameless_function(dso, address, symbol);
 }
 
+static struct ep_symtab *binary_symtab(struct ep_dso *dso)
+{
+	return &((struct ep_binary *)dso)->symbols;
+}
+
 static void note_lines(const struct ep_binary *binary, const char *cause)
 {
 	ep_note(binary->dso.set->options.notes, "lines are missing for %s: %s",
@@ -197,6 +202,9 @@ static void binary_lines(struct ep_dso *dso, const uint64_t *addresses, size_t c
 	if (dwarf &&
 	    !ep_dwarf_lines(binary->debug_info, &split, addresses, count, callback, context))
 		note_lines(binary, UNREADABLE);
+	const struct ep_elf *file = dwarf ? NULL : ep_binary_file(binary);
+	if (file)
+		ep_go_lines(file->elf, addresses, count, callback, context);
 	if (split.missing)
 		ep_note(dso->set->options.notes,
 			"inlined calls are missing for %s: neither %s nor a .dwp file was found; "
@@ -321,6 +329,7 @@ static void binary_destroy(struct ep_dso *dso)
 const struct ep_dso_ops ep_binary_ops = {
 	.address = binary_address,
 	.function = binary_function,
+	.symtab = binary_symtab,
 	.lines = binary_lines,
 	.code = binary_code,
 	.elf = binary_elf,

@@ -323,6 +323,8 @@ void ep_binary_load(struct ep_binary *binary)
 	struct ep_elf *file = ep_binary_file(binary);
 	if (file && (file->build_id.size || !info->id.size))
 		info->id = ep_elf_id(file);
+	if (file && file->header.e_type != ET_REL && ep_elf_section(file, ".rela.text", NULL))
+		info->flags |= EP_OBJECT_KEEPS_RELOCATIONS;
 	if (!file)
 		file = ep_binary_debug_file(binary);
 	if (file)

@@ -1,4 +1,3 @@
-#include "lib/symbol/demangle.h"
 #include "lib/symbol/dso/dso_private.h"
 
 const struct ep_dso_info *ep_dso_info(const struct ep_dso *dso)
@@ -124,13 +123,7 @@ bool ep_symbol_of_entry(const struct ep_symtab_entry *entry, struct ep_symbol *s
 
 void ep_dso_demangle(struct ep_dso *dso, struct ep_symbol *symbol)
 {
-	if (!symbol->may_be_mangled)
-		return;
-	ep_buffer *name = &dso->set->name, *parameters = &dso->set->parameters;
-	name->count = parameters->count = 0;
-	ep_demangle(name, symbol->name);
-	ep_buffer_text(name, symbol->is_stub ? "@plt" : "");
-	ep_demangle_parameters(parameters, symbol->name, ep_buffer_string(name));
-	*symbol = (struct ep_symbol){ symbol->start, symbol->size, ep_buffer_string(name),
-				      ep_buffer_string(parameters) };
+	if (symbol->may_be_mangled)
+		ep_symbol_describe(symbol, dso->ops->symtab ? dso->ops->symtab(dso) : NULL,
+				   &dso->set->texts);
 }

@@ -14,7 +14,8 @@ struct ep_dso_ops {
 	typeof(ep_dso_elf) *elf;
 	typeof(ep_dso_fde) *fde;
 	typeof(ep_dso_debug_fde) *debug_fde;
-	void (*release)(struct ep_dso *dso); /* Closes its descriptors. */
+	struct ep_symtab *(*symtab)(struct ep_dso *dso); /* That ep_dso_function() has read. */
+	void (*release)(struct ep_dso *dso);		 /* Closes its descriptors. */
 	/* Whether its files change or cannot be found again, so that it should be released last. */
 	bool (*needs_descriptors)(const struct ep_dso *dso);
 	void (*unmapped)(struct ep_dso *dso); /* Its last reference has gone. */

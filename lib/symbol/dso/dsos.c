@@ -58,8 +58,7 @@ void ep_dsos_free(struct ep_dsos *dsos)
 	ep_map_free(&dsos->supplied);
 	ep_vec_free(&dsos->all);
 	ep_vec_free(&dsos->by_key);
-	ep_buffer_free(&dsos->name);
-	ep_buffer_free(&dsos->parameters);
+	ep_symbol_texts_free(&dsos->texts);
 	ep_buffer_free(&dsos->code);
 	free(dsos);
 }

@@ -1,6 +1,9 @@
 /* The code that a process makes as it runs. One address holds different code at different times, so
  * an address inside this object is the sampled one with a version number above it. */
 #include "lib/symbol/dso/jit.h"
+
+#include <sys/uio.h>
+
 #include "lib/base/file.h"
 #include "lib/symbol/demangle.h"
 #include "lib/symbol/dso/jit_file.h"
@@ -83,7 +86,10 @@ static void open_again(struct jit *jit)
 
 static void read_on(struct jit *jit)
 {
-	ep_jit_file_read_on(&jit->map);
+	if (jit->dso.set->options.live)
+		ep_jit_file_follow_map(&jit->map, jit->dso.set->options.clock);
+	else
+		ep_jit_file_read_on(&jit->map);
 	ep_vec_for(dump, &jit->dumps)
 		ep_jit_file_read_on(dump);
 }
@@ -188,7 +194,9 @@ static uint64_t jit_address(struct ep_dso *dso, uint64_t address, uint64_t offse
 	bool lagging = is_lagging(jit, time);
 	if (lagging)
 		advance_span(jit, time);
-	struct ep_jit_code code = lagging ? (struct ep_jit_code){ 0 } : find(jit, address, time);
+	/* A line that is still in the runtime's buffer may give the address to other code. */
+	bool waits = lagging || (jit->map.is_buffered && !jit->dumps.count && !jit->ended);
+	struct ep_jit_code code = waits ? (struct ep_jit_code){ 0 } : find(jit, address, time);
 
 	uint64_t *latest = ep_map_at(&jit->latest, address);
 	struct version *version = version_at(jit, *latest);
@@ -277,6 +285,20 @@ static bool jit_fde(struct ep_dso *dso, uint64_t inner_address, struct ep_fde *f
 		.section = { { table->eh_frame, table->size }, loaded_at, sizeof(uint64_t) }
 	};
 	return ep_frame_table_find(&frames, inner_address, fde);
+}
+
+/* As it is now, which may not be what was sampled. */
+static struct ep_bytes jit_code(struct ep_dso *dso, uint64_t inner_address, size_t size)
+{
+	const struct jit *jit = (struct jit *)dso;
+	if (!dso->set->options.live || jit->ended)
+		return (struct ep_bytes){ 0 };
+	ep_buffer *code = &dso->set->code;
+	ep_vec_reserve(code, size);
+	struct iovec local = { code->items, size };
+	struct iovec remote = { (void *)(uintptr_t)ep_jit_sampled_address(inner_address), size };
+	ssize_t got = process_vm_readv((pid_t)jit->pid, &local, 1, &remote, 1, 0);
+	return (struct ep_bytes){ code->items, got > 0 ? (size_t)got : 0 };
 }
 
 static bool jit_refresh(struct ep_dso *dso)
@@ -368,6 +390,7 @@ static struct jit *new_jit(struct ep_dsos *set, uint32_t pid)
 		.address = jit_address,
 		.function = jit_function,
 		.lines = jit_lines,
+		.code = jit_code,
 		.refresh = jit_refresh,
 		.fde = jit_fde,
 		.release = jit_release,

@@ -13,6 +13,7 @@
 #define START_TIME_FIELD 22 /* Of /proc/PID/stat. */
 /* File times are coarse, and the wall clock may be adjusted. */
 #define CLOCK_SLACK_NS (2 * EP_NS_PER_SECOND)
+#define FILE_TIME_STEP_NS (10 * EP_NS_PER_MS) /* The longest tick. */
 
 /* The last number on a line of /proc/PID/status. For NSpid that is the innermost namespace's, and
  * for Uid the one that owns new files. */
@@ -183,6 +184,34 @@ void ep_jit_file_read_on(struct ep_jit_file *file)
 {
 	while (file->fd >= 0 && !file->log.stopped && read_piece(file))
 		continue;
+}
+
+/* A line has no time, but it came after the last read, and no later than the file's last change.
+ * The last line came just then. That dates its code only if the runtime writes each line at once.
+ */
+void ep_jit_file_follow_map(struct ep_jit_file *file, clockid_t clock)
+{
+	struct ep_jit_table *table = &file->log.table;
+	size_t known = table->codes.count;
+	uint64_t earliest = file->read_at;
+	file->read_at = ep_kernel_clock_ns(clock);
+	ep_jit_file_read_on(file);
+	if (table->codes.count == known)
+		return;
+	file->is_buffered |= file->unread.count != 0;
+	uint64_t now = ep_kernel_clock_ns(clock), changed = 0;
+	struct stat status;
+	if (fstat(file->fd, &status) == 0 && (uint64_t)status.st_size == file->offset)
+		changed = ep_modified_ns(&status) + now - ep_clock_ns(CLOCK_REALTIME);
+	if (file->is_buffered) {
+		ep_jit_table_date(table, known, 0, UINT64_MAX);
+	} else if (changed + FILE_TIME_STEP_NS < earliest || changed > now) {
+		ep_jit_table_date(table, known, earliest, now);
+	} else {
+		uint64_t latest = EP_MIN(changed + FILE_TIME_STEP_NS, now);
+		ep_jit_table_date(table, known, earliest, latest);
+		ep_jit_table_date(table, table->codes.count - 1, changed, latest);
+	}
 }
 
 void ep_jit_file_free(struct ep_jit_file *file)

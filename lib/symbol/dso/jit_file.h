@@ -24,6 +24,8 @@ struct ep_jit_file {
 	int fd;			       /* -1 while it is not open. */
 	struct ep_mmap_record mapping; /* A jitdump's, to open it again. */
 	bool stale;	  /* It was closed and then lost, so newer code may have its addresses. */
+	uint64_t read_at; /* By the samples' clock: when it was last seen to have no more. */
+	bool is_buffered; /* It has been seen to end inside a line. */
 	uint64_t offset;  /* Of the end of `unread`. */
 	ep_buffer unread; /* The start of a line or record. */
 	ep_buffer last_read; /* The bytes before `offset`, which change if the file is written anew.
@@ -37,6 +39,8 @@ const char *ep_jit_file_open_dump(struct ep_jit_file *file, const struct ep_mmap
 				  const struct ep_dsos *set);
 /* Parses what has been added. Does nothing if it is not open. */
 void ep_jit_file_read_on(struct ep_jit_file *file);
+/* The same for a perf map that is being written, which also notes when its new lines came. */
+void ep_jit_file_follow_map(struct ep_jit_file *file, clockid_t clock);
 void ep_jit_file_free(struct ep_jit_file *file);
 
 /* For both kinds of JIT object: the symbol of named code that holds the address. */

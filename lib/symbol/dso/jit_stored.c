@@ -13,7 +13,7 @@ struct stored_jit {
 	struct ep_jit_file file;
 };
 
-/* A frame has no time, so an address that held several pieces of a jitdump's code has no name. */
+/* A frame has no time, so an address that held several pieces of code has no name. */
 static const struct ep_jit_code *code_at(const struct ep_dso *dso, uint64_t inner_address)
 {
 	return ep_jit_table_find(&((const struct stored_jit *)dso)->file.log.table,

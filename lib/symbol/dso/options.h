@@ -1,10 +1,13 @@
 /* What the objects of a recording need to know about it. */
 #pragma once
+#include <time.h>
+
 #include "lib/symbol/search/paths.h"
 
 struct ep_dsos_options {
 	const struct ep_symbol_paths *paths; /* Borrowed; may be NULL. */
 	bool live;	      /* The processes are running here and now, so /proc speaks of them. */
+	clockid_t clock;      /* When live: that of the samples. */
 	bool reads_jit_files; /* For the JIT objects of a finished recording. */
 	bool keeps_problems_quiet; /* An object's `problem` is not noted. */
 	/* When not live, these decide whether a file or kernel without a build ID can be trusted:

@@ -1,6 +1,7 @@
 /* The state that all objects of a recording share. Private to this directory. */
 #pragma once
 #include "lib/base/buffer.h"
+#include "lib/symbol/describe.h"
 #include "lib/symbol/dso/options.h"
 #include "lib/symbol/search/search.h"
 #include "lib/symbol/symtab.h"
@@ -39,7 +40,8 @@ struct ep_dsos {
 
 	struct ep_dso *kernel; /* The latest. */
 	struct ep_kallsyms *running_kallsyms;
-	ep_buffer name, parameters, code; /* What ep_dso_demangle() and ep_dso_code() last gave. */
+	struct ep_symbol_texts texts; /* What ep_dso_demangle() last gave, */
+	ep_buffer code;		      /* and ep_dso_code(). */
 };
 
 /* The number of a path in `paths`. */

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "lib/base/pool.h"
+#include "lib/base/text.h"
 #include "lib/symbol/demangle.h"
 #include "lib/symbol/dwarf/line_table.h"
 
@@ -15,6 +16,7 @@ struct scope {
 	bool described;
 	const char *name, *parameters;
 	struct ep_srcline call;
+	uint32_t line; /* Where its function begins. */
 };
 
 /* What is known of one address. */
@@ -50,6 +52,8 @@ struct lookup {
 	size_t unclaimed;      /* How many of them are in no function yet. */
 	EP_VEC(struct scope) scopes;
 	struct ep_line_table table;
+	struct ep_map
+		entries; /* By address: the number of a function that names no line for itself. */
 	size_t next_row_index; /* Where the last row's search ended. */
 };
 
@@ -182,6 +186,36 @@ static const char *keep_text(struct lookup *lookup)
 	return ep_pool_string(&lookup->strings, number);
 }
 
+/* Removes each "./", and each "../" with the directory before it: a build's may be gone. */
+static void simplify(ep_buffer *path)
+{
+	char *text = ep_buffer_string(path);
+	size_t size = 0, fixed = 0;
+	for (const char *part = text, *next; *part; part = next) {
+		size_t length = strcspn(part, "/");
+		next = part + length + (part[length] != '\0');
+		bool goes_up = ep_starts_with(part, "../");
+		if (goes_up && size > fixed) {
+			const char *slash = memrchr(text, '/', size - 1);
+			size = slash ? (size_t)(slash + 1 - text) : 0;
+		} else if (length && !ep_starts_with(part, "./")) {
+			memmove(text + size, part, (size_t)(next - part));
+			size += (size_t)(next - part);
+			fixed = goes_up ? size : fixed;
+		}
+	}
+	path->count = size;
+}
+
+/* A relative directory comes of a prefix map. That also rewrites the absolute paths of the sources,
+ * which then begin as the directory does, and are not inside it. */
+static bool is_inside(const char *directory, const char *path)
+{
+	size_t root = strcspn(directory, "/");
+	return path[0] != '/' &&
+	       (!root || strncmp(path, directory, root) != 0 || (path[root] && path[root] != '/'));
+}
+
 static const char *full_path(struct lookup *lookup, uint64_t number)
 {
 	if (number >= lookup->table.files.count)
@@ -189,16 +223,16 @@ static const char *full_path(struct lookup *lookup, uint64_t number)
 	struct ep_line_file file = lookup->table.files.items[number];
 	if (!file.name || file.name[0] == '/')
 		return file.name;
-	if ((!file.directory || file.directory[0] != '/') && lookup->directory &&
-	    lookup->directory[0] == '/') {
-		ep_buffer_text(&lookup->text, lookup->directory);
-		ep_buffer_u8(&lookup->text, '/');
-	}
-	if (file.directory) {
-		ep_buffer_text(&lookup->text, file.directory);
-		ep_buffer_u8(&lookup->text, '/');
-	}
+	const char *base = lookup->directory ?: "";
+	bool is_rooted = *base && *base != '/' && !is_inside(base, file.name) &&
+			 (!file.directory || strcmp(file.directory, base) == 0);
+	if (*base && !is_rooted && is_inside(base, file.directory ?: file.name))
+		ep_buffer_printf(&lookup->text, "%s/", base);
+	if (file.directory && *file.directory && !is_rooted)
+		ep_buffer_printf(&lookup->text, "%s/", file.directory);
 	ep_buffer_text(&lookup->text, file.name);
+	if (ep_buffer_string(&lookup->text)[0] != '/')
+		simplify(&lookup->text);
 	return keep_text(lookup);
 }
 
@@ -214,6 +248,27 @@ static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *value)
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), value) == 0;
 }
 
+/* The name is in lookup->text. The entry's own is "{closure#1}" or "{async_fn#0}". */
+static void number_closure(struct lookup *lookup, const char *plain)
+{
+	const char *number = plain && *plain == '{' ? strchr(plain, '#') : NULL;
+	if (!number || !ep_ends_with(ep_buffer_string(&lookup->text), EP_RUST_CLOSURE))
+		return;
+	lookup->text.count -= strlen(EP_RUST_CLOSURE);
+	ep_buffer_printf(&lookup->text, "{closure#%lu}", strtoul(number + 1, NULL, 10));
+}
+
+static bool name_in_ada(struct lookup *lookup, struct scope *scope, const char *encoded)
+{
+	int language = dwarf_srclang(&lookup->unit);
+	EP_AUTO_BUFFER ep_buffer number = { 0 };
+	if ((language != DW_LANG_Ada83 && language != DW_LANG_Ada95) || !encoded ||
+	    !ep_demangle_ada(&lookup->text, &number, encoded))
+		return false;
+	scope->name = keep_text(lookup);
+	return true;
+}
+
 static void name_scope(struct lookup *lookup, struct scope *scope)
 {
 	Dwarf_Die *die = &scope->die;
@@ -221,6 +276,8 @@ static void name_scope(struct lookup *lookup, struct scope *scope)
 	if (!mangled)
 		mangled = string_of(die, DW_AT_MIPS_linkage_name);
 	const char *plain = string_of(die, DW_AT_name);
+	if (name_in_ada(lookup, scope, plain))
+		return;
 	/* In C a linkage name is an assembler alias, such as glibc's __GI_memcpy. */
 	if (!mangled || (plain && !ep_is_mangled(mangled))) {
 		scope->name = plain ? ep_pool_string(&lookup->strings,
@@ -229,9 +286,11 @@ static void name_scope(struct lookup *lookup, struct scope *scope)
 		return;
 	}
 	ep_demangle(&lookup->text, mangled);
+	number_closure(lookup, plain);
 	scope->name = keep_text(lookup);
 	ep_demangle_parameters(&lookup->text, mangled, scope->name);
-	scope->parameters = keep_text(lookup);
+	const char *parameters = keep_text(lookup);
+	scope->parameters = *parameters == '(' ? parameters : NULL;
 }
 
 static void describe(struct lookup *lookup, struct scope *scope)
@@ -247,9 +306,29 @@ static void describe(struct lookup *lookup, struct scope *scope)
 		scope->call.file = full_path(lookup, file);
 }
 
+/* Older Go does not say where a function begins, but its first instruction has that line. */
+static void find_function_lines(struct lookup *lookup)
+{
+	ep_map_free(&lookup->entries);
+	ep_vec_for(scope, &lookup->scopes) {
+		Dwarf_Attribute attribute;
+		Dwarf_Word line;
+		Dwarf_Addr entry;
+		if (!dwarf_formudata(dwarf_attr_integrate(&scope->die, DW_AT_decl_line, &attribute),
+				     &line))
+			scope->line = (uint32_t)line;
+		else if (!scope->parent && dwarf_lowpc(&scope->die, &entry) == 0)
+			*ep_map_at(&lookup->entries, entry) =
+				(uint64_t)(scope - lookup->scopes.items) + 1;
+	}
+}
+
 static void take_row(void *context, const struct ep_line_span *row)
 {
 	struct lookup *lookup = context;
+	uint64_t function = lookup->entries.used ? ep_map_get(&lookup->entries, row->start) : 0;
+	if (function)
+		lookup->scopes.items[function - 1].line = row->line;
 	const uint64_t *addresses = lookup->addresses;
 	size_t index = lookup->next_row_index; /* Most rows go on where the last one ended. */
 	if ((index && addresses[index - 1] >= row->start) ||
@@ -293,6 +372,7 @@ static void answer(struct lookup *lookup, size_t index)
 		describe(lookup, scope);
 		place.function = scope->name;
 		place.parameters = scope->parameters;
+		place.function_line = scope->line;
 		lookup->places.items[--level] = place;
 		place = scope->call;
 		number = scope->parent;
@@ -326,6 +406,7 @@ static void look_in_unit(struct lookup *lookup, bool is_skeleton)
 	walk(lookup, &root, 0, false, 0);
 	walk(lookup, &root, 0, true, 0);
 
+	find_function_lines(lookup);
 	read_rows(lookup);
 	ep_vec_for(index, &lookup->held)
 		answer(lookup, *index);
@@ -394,6 +475,7 @@ bool ep_dwarf_lines(const struct ep_debug_info *info, struct ep_split_dwarf *spl
 	visit_units(&lookup);
 	free(lookup.findings);
 	ep_map_free(&lookup.visited);
+	ep_map_free(&lookup.entries);
 	ep_line_table_free(&lookup.table);
 	ep_pool_free(&lookup.strings);
 	ep_buffer_free(&lookup.text);

@@ -10,6 +10,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/symbol/build_id.h"
+#include "lib/symbol/elf/sectionless.h"
 
 #define MAX_NOTES_SIZE (64 * EP_KIB)
 #define HASH_CHUNK_SIZE (256 * EP_KIB)
@@ -38,6 +39,21 @@ static struct ep_object_id read_build_id(const struct ep_elf *file)
 	return id;
 }
 
+static void restore_sections(struct ep_elf *file)
+{
+	ep_buffer *image = &file->restored;
+	Elf *restored =
+		ep_elf_restore_sections(file->elf, file->fd, (uint64_t)file->status.st_size, image)
+			? elf_memory((char *)image->items, image->count)
+			: NULL;
+	if (!restored) {
+		ep_buffer_free(image);
+		return;
+	}
+	elf_end(file->elf);
+	file->elf = restored;
+}
+
 static struct ep_elf *adopt(int fd, const char *path)
 {
 	if (fd < 0)
@@ -54,6 +70,7 @@ static struct ep_elf *adopt(int fd, const char *path)
 		errno = ENOEXEC;
 		return NULL;
 	}
+	restore_sections(file);
 	file->build_id = read_build_id(file);
 	return file;
 }
@@ -90,6 +107,7 @@ void ep_elf_free(struct ep_elf *file)
 		return;
 	elf_end(file->elf);
 	ep_close(&file->fd);
+	ep_buffer_free(&file->restored);
 	free(file->path);
 	free(file);
 }
@@ -116,7 +134,7 @@ bool ep_elf_is_at_its_path(const struct ep_elf *file)
 
 bool ep_elf_is_damaged(const struct ep_elf *file)
 {
-	uint64_t size = (uint64_t)file->status.st_size;
+	uint64_t size = file->restored.count ?: (uint64_t)file->status.st_size;
 	size_t count, names;
 	if (elf_getshdrnum(file->elf, &count) < 0 || (file->header.e_shoff && !count))
 		return true;

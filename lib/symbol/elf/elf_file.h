@@ -4,6 +4,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include "lib/base/buffer.h"
 #include "lib/base/clock.h"
 #include "lib/base/vec.h"
 #include "lib/symbol/object.h"
@@ -16,6 +17,7 @@ struct ep_elf {
 	char *path;
 	struct stat status; /* When it was opened. */
 	GElf_Ehdr header;
+	ep_buffer restored; /* What `elf` reads, if the file has no section headers of its own. */
 	struct ep_object_id build_id; /* Of kind EP_ID_NONE if it has none. */
 };
 

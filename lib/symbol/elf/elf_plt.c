@@ -9,6 +9,7 @@
 #endif
 
 #define MAX_STUB_SIZE 24
+#define USUAL_STUB_SIZE 16
 
 /* The slot that a stub at this address jumps through, or 0 if no stub starts here. */
 typedef uint64_t stub_decoder(struct ep_cursor code, uint64_t address);
@@ -101,25 +102,27 @@ static void add_stubs(struct plt_reader *reader, const char *section)
 	const struct architecture *architecture = reader->architecture;
 	GElf_Shdr header;
 	struct ep_bytes code = ep_elf_section_bytes(reader->file, section, &header);
+	size_t size = reader->file->restored.count ? USUAL_STUB_SIZE : MAX_STUB_SIZE;
 	for (size_t at = 0; at < code.size;) {
 		uint64_t address = header.sh_addr + at;
 		uint64_t slot = architecture->decode(ep_cursor_over(code.data + at, code.size - at),
 						     address);
 		const char *name = ep_map_get_pointer(&reader->targets, slot);
+		if (!name && reader->file->restored.count)
+			slot = 0; /* Among all the code, it may be a tail call. */
 		/* A stub without a name still ends the one before it. */
 		if (slot)
-			ep_symtab_add(
-				reader->stubs,
-				(struct ep_symtab_entry){
-					.start = address,
-					.end = address + EP_MIN(MAX_STUB_SIZE, code.size - at),
-					.name = name ? ep_arena_copy(&reader->stubs->names, name,
-								     strlen(name))
-						     : NULL,
-					.binding = EP_BINDING_GLOBAL,
-					.unsized = true,
-					.plt = true,
-				});
+			ep_symtab_add(reader->stubs,
+				      (struct ep_symtab_entry){
+					      .start = address,
+					      .end = address + EP_MIN(size, code.size - at),
+					      .name = name ? ep_arena_copy(&reader->stubs->names,
+									   name, strlen(name))
+							   : NULL,
+					      .binding = EP_BINDING_GLOBAL,
+					      .unsized = true,
+					      .plt = true,
+				      });
 		at += slot ? architecture->shortest_stub : architecture->alignment;
 	}
 }
@@ -142,5 +145,7 @@ void ep_elf_add_plt(const struct ep_elf *file, struct ep_symtab *stubs,
 	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 	for (size_t i = 0; i < EP_ARRAY_LEN(sections); i++)
 		add_stubs(&reader, sections[i]);
+	if (file->restored.count)
+		add_stubs(&reader, ".text");
 	ep_map_free(&reader.targets);
 }

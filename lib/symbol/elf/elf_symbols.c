@@ -3,6 +3,7 @@
 #include <lzma.h>
 
 #include "lib/base/buffer.h"
+#include "lib/base/pool.h"
 #include "lib/base/text.h"
 
 #define MAX_MINI_DEBUG_INFO_SIZE (256 * EP_MIB)
@@ -14,6 +15,9 @@ struct table {
 	const char *names;
 	size_t names_size;
 	size_t only_section; /* 0 for all. */
+	uint32_t unit;	     /* That the static symbols at hand are from. */
+	struct ep_pool unit_names;
+	ep_u32_vec unit_counts; /* By name. */
 };
 
 static enum ep_binding binding_of(const struct table *table, int index, const GElf_Sym *symbol)
@@ -45,12 +49,36 @@ static bool names_code(const GElf_Sym *symbol, const char *name)
 	return type == STT_FUNC || type == STT_GNU_IFUNC;
 }
 
-static bool add_symbol(const struct table *table, int index, const GElf_Sym *symbol,
+/* The name of a file comes before its static symbols. It has no directory, so it may repeat. */
+static void begin_unit(struct table *table, const char *name, struct ep_symtab *symtab)
+{
+	table->unit = 0;
+	if (!name[0] || name[0] == '<' || symtab->units.count == EP_MAX_UNITS)
+		return;
+	uint32_t count =
+		++*ep_vec_at(&table->unit_counts, ep_pool_add_string(&table->unit_names, name));
+	EP_AUTO_FREE char *numbered = count > 1 ? ep_format("%.255s#%u", name, count) : NULL;
+	ep_vec_push(&symtab->units,
+		    numbered ? ep_arena_copy(&symtab->names, numbered, strlen(numbered)) : name);
+	table->unit = (uint32_t)symtab->units.count;
+}
+
+/* A linker also makes hidden symbols local, and lists them under any file. */
+static bool is_static(const GElf_Sym *symbol)
+{
+	return GELF_ST_BIND(symbol->st_info) == STB_LOCAL &&
+	       GELF_ST_VISIBILITY(symbol->st_other) == STV_DEFAULT;
+}
+
+static bool add_symbol(struct table *table, int index, const GElf_Sym *symbol,
 		       struct ep_symtab *symtab)
 {
 	if (symbol->st_name >= table->names_size)
 		return false;
 	const char *name = table->names + symbol->st_name;
+	if (GELF_ST_TYPE(symbol->st_info) == STT_FILE)
+		begin_unit(table, name, symtab);
+	symtab->has_ada |= name[0] == '_' && name[1] == '_' && ep_starts_with(name, "__gnat_");
 	GElf_Shdr section;
 	if (symbol->st_shndx == SHN_UNDEF || !names_code(symbol, name) ||
 	    (table->only_section && symbol->st_shndx != table->only_section) ||
@@ -69,6 +97,7 @@ static bool add_symbol(const struct table *table, int index, const GElf_Sym *sym
 						     ? EP_MIN(start + symbol->st_size, bound)
 						     : bound,
 				      .name = name,
+				      .unit = is_static(symbol) ? table->unit : 0,
 				      .binding = binding_of(table, index, symbol),
 				      .unsized = !symbol->st_size,
 				      .indirect = GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC,
@@ -98,6 +127,8 @@ static bool add_table(const struct ep_elf *file, const char *name, const char *v
 	GElf_Sym symbol;
 	for (int i = 0; gelf_getsym(table.symbols, i, &symbol); i++)
 		whole &= add_symbol(&table, i, &symbol, symtab);
+	ep_pool_free(&table.unit_names);
+	ep_vec_free(&table.unit_counts);
 	return whole;
 }
 
@@ -130,8 +161,19 @@ static bool add_mini_debug_info(const struct ep_elf *file, struct ep_symtab *sym
 	return inner && add_table(inner, ".symtab", NULL, symtab);
 }
 
+/* All but GNU ld can, and all but that one sign their work. */
+static bool linker_folds(const struct ep_elf *file)
+{
+	struct ep_bytes comment = ep_elf_section_bytes(file, ".comment", NULL);
+	return ep_elf_section(file, ".note.gnu.gold-version", NULL) ||
+	       (comment.size && (memmem(comment.data, comment.size, "Linker: ", 8) ||
+				 memmem(comment.data, comment.size, "mold ", 5)));
+}
+
 bool ep_elf_add_symbols(const struct ep_elf *file, struct ep_symtab *symtab)
 {
+	symtab->linker_folds |= linker_folds(file);
+	symtab->is_whole |= ep_elf_section(file, ".symtab", NULL) != NULL;
 	bool whole = add_table(file, ".symtab", NULL, symtab);
 	whole &= add_table(file, ".dynsym", ".gnu.version", symtab);
 	whole &= add_mini_debug_info(file, symtab);

@@ -2,6 +2,8 @@
 
 #define SCALES 15 /* Cells of 128 bytes, 2 KiB, and so on up to half of all memory. */
 
+#define MAX_REPEATS 1024 /* Of one name at one address. */
+
 static unsigned cell_bits(unsigned scale)
 {
 	return 7 + 4 * scale;
@@ -31,6 +33,7 @@ uint32_t ep_jit_table_add(struct ep_jit_table *table, uint64_t start, uint64_t s
 	ep_vec_push(&table->codes, { start, size, EP_MAX(time, ep_jit_table_last_time(table)),
 				     ep_pool_string(&table->names, string) });
 	uint32_t number = (uint32_t)table->codes.count;
+	ep_vec_last(&table->codes)->known_by = time ? ep_jit_table_last_time(table) : UINT64_MAX;
 
 	unsigned scale = 0;
 	while (scale + 1 < SCALES && (size - 1) >> cell_bits(scale))
@@ -89,12 +92,29 @@ const struct ep_jit_code *ep_jit_table_find(const struct ep_jit_table *table, ui
 					    uint64_t time)
 {
 	uint32_t number = newest(table, address, count_until(table, time));
-	if (!number) {
-		number = newest(table, address, UINT32_MAX);
-		if (!number || newest(table, address, number - 1))
+	if (number && table->codes.items[number - 1].known_by <= time)
+		return &table->codes.items[number - 1];
+	/* All that came after the last one that was surely there must have its name. */
+	const struct ep_jit_code *found = NULL;
+	number = newest(table, address, UINT32_MAX);
+	for (size_t count = 0; number; number = newest(table, address, number - 1)) {
+		const struct ep_jit_code *code = &table->codes.items[number - 1];
+		if ((found && found->name != code->name) || count++ == MAX_REPEATS)
 			return NULL;
+		found = code;
+		if (code->known_by <= time)
+			break;
 	}
-	return &table->codes.items[number - 1];
+	return found;
+}
+
+void ep_jit_table_date(struct ep_jit_table *table, size_t count, uint64_t earliest, uint64_t latest)
+{
+	struct ep_jit_code *codes = table->codes.items;
+	for (size_t i = count; i < table->codes.count; i++) {
+		codes[i].time = EP_MAX(earliest, i ? codes[i - 1].time : 0);
+		codes[i].known_by = latest;
+	}
 }
 
 const struct ep_jit_line *ep_jit_code_line(const struct ep_jit_code *code, uint64_t address)

@@ -27,6 +27,8 @@ struct ep_jit_code {
 	const char *name; /* Lasts as long as the table. */
 	const struct ep_jit_unwind_table *unwind_table; /* The same; NULL if it came with none. */
 	const struct ep_jit_lines *lines;		/* The same again. */
+	uint64_t known_by; /* When it was surely there. It may have come at any moment since `time`.
+			    */
 };
 
 struct ep_jit_table {
@@ -43,11 +45,14 @@ struct ep_jit_table {
  * earlier than the last is raised to it. */
 uint32_t ep_jit_table_add(struct ep_jit_table *table, uint64_t start, uint64_t size, uint64_t time,
 			  struct ep_bytes name);
-/* The last code to be put at the address by that time, or NULL. A runtime may announce code after
- * it has begun to run, so later code is taken if no other was ever there. It lasts until the table
- * next grows. */
+/* The code that was at the address at that time; NULL if there was none, or if it could be either
+ * of two. A runtime may announce code after it has begun to run, so later code is taken if no other
+ * was ever there. It lasts until the table next grows. */
 const struct ep_jit_code *ep_jit_table_find(const struct ep_jit_table *table, uint64_t address,
 					    uint64_t time);
+/* Says that the codes after the first `count` came at some time between these two. */
+void ep_jit_table_date(struct ep_jit_table *table, size_t count, uint64_t earliest,
+		       uint64_t latest);
 /* NULL if the address has none. */
 const struct ep_jit_line *ep_jit_code_line(const struct ep_jit_code *code, uint64_t address);
 void ep_jit_table_free(struct ep_jit_table *table); /* Leaves it empty and usable. */

@@ -42,7 +42,7 @@ static void embed_code(struct ep_catalog *catalog, const struct ep_resolver *res
 	size_t room = MAX_EMBEDDED_TOTAL;
 	ep_vec_for(function, &catalog->functions) {
 		struct ep_dso *dso = ep_resolver_dso(resolver, function->object);
-		if (!dso || !function->size)
+		if (!dso || !function->size || ep_dso_info(dso)->kind == EP_OBJECT_JIT)
 			continue;
 		if (function->size > EP_MIN(room, MAX_EMBEDDED_FUNCTION)) {
 			add_to(&too_large, ep_catalog_string(catalog, function->label));

@@ -41,11 +41,28 @@ EP_TEST(a_bad_line_costs_only_itself)
 	ck_assert_ptr_nonnull(log.fault);
 }
 
+EP_TEST(an_address_with_two_names_has_the_right_one_or_none)
+{
+	AUTO_LOG struct ep_jit_log log = { 0 };
+	ep_perf_map_parse(&log, text("10 10 first\n30 10 same\n10 8 second\n30 10 same\n"));
+	ck_assert_str_eq(name_at(&log, 0x10, 50), "");
+	ck_assert_str_eq(name_at(&log, 0x18, 50), "first");
+	ck_assert_str_eq(name_at(&log, 0x30, 50), "same");
+
+	ep_jit_table_date(&log.table, 0, 10, 20);
+	ep_jit_table_date(&log.table, 2, 60, 70);
+	static const char *const by_ten[] = { "",      "",	"first", "first",
+					      "first", "first", "",	 "second" };
+	for (size_t i = 0; i < EP_ARRAY_LEN(by_ten); i++)
+		ck_assert_str_eq(name_at(&log, 0x10, 10 * i + 5), by_ten[i]);
+}
+
 EP_TEST(the_table_agrees_with_a_plain_search)
 {
 	AUTO_LOG struct ep_jit_log log = { 0 };
 	uint64_t seed = 1;
 	ep_jit_table_add(&log.table, 0, UINT64_MAX, 0, text("all"));
+	ep_jit_table_date(&log.table, 0, 0, 0);
 	for (uint64_t time = 1; time <= 500; time++) {
 		uint64_t start = ep_test_random(&seed) % 100000;
 		uint64_t scale = UINT64_C(1) << ep_test_random(&seed) % 14;

@@ -1,4 +1,4 @@
-#include "lib/profile/stem.h"
+#include "lib/symbol/stem.h"
 
 #include <ctype.h>
 
