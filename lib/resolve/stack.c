@@ -17,6 +17,13 @@ struct ep_recent_stack {
 	ep_u32_vec frames; /* Those of the memo, in the catalog. */
 };
 
+/* An answer that is remembered. */
+enum {
+	UNKNOWN,
+	NO,
+	YES
+};
+
 /* A recent callchain, until another with the same place in the table replaces it. */
 struct ep_known_chain {
 	uint64_t key;
@@ -149,10 +156,13 @@ static bool has_prefix_in(const char *text, const char *const *prefixes)
 	return *prefixes;
 }
 
-/* The C library keeps no frame pointers, so a complete chain ends just inside it. Code without a
- * name cannot be judged, and counts as complete. */
-static bool may_start_a_thread(const struct ep_catalog *catalog, const struct ep_function *function)
+/* The C library keeps no frame pointers, so a complete chain ends just inside it, in a function
+ * that has no name without its debug file. Code whose binary is missing cannot be judged. */
+static bool may_start_a_thread(const struct ep_stack_builder *builder,
+			       const struct ep_function *function)
 {
+	const struct ep_catalog *catalog = builder->catalog;
+	struct ep_dso *dso = ep_frames_dso(builder->frames, function->object);
 	static const char *const libraries[] = { "libc.so", "libc-2", "libpthread", "ld-", NULL };
 	static const char *const names[] = { "_start",	       "__libc_start",	 "libc_start",
 					     "start_thread",   "thread_start",	 "clone",
@@ -161,20 +171,18 @@ static bool may_start_a_thread(const struct ep_catalog *catalog, const struct ep
 	const char *name = ep_catalog_string(catalog, function->name);
 	const char *object =
 		ep_catalog_string(catalog, catalog->objects.items[function->object].name);
-	if (!function->name || strcmp(name, "main") == 0 || strcmp(name, "start") == 0)
+	bool has_binary = catalog->objects.items[function->object].kind == EP_OBJECT_JIT ||
+			  (dso && ep_dso_elf(dso));
+	if ((!function->name && !has_binary) || strcmp(name, "main") == 0 ||
+	    strcmp(name, "start") == 0)
 		return true;
-	return has_prefix_in(name, names) ||
-	       (has_prefix_in(object, libraries) && ep_starts_with(name, "_dl_"));
+	return has_prefix_in(name, names) || (has_prefix_in(object, libraries) &&
+					      (!function->name || ep_starts_with(name, "_dl_")));
 }
 
 /* Neither frame pointers nor branch records say where a stack ends: judge by where they got to. */
 static bool reaches_the_start(struct ep_stack_builder *builder, size_t first_user_frame)
 {
-	enum {
-		UNKNOWN,
-		NO,
-		YES
-	};
 	const struct ep_catalog *catalog = builder->catalog;
 	ep_u32_vec *list = &builder->list;
 	/* Past the last frame pointer, the kernel's walk reads one or two words that are no code.
@@ -189,8 +197,37 @@ static bool reaches_the_start(struct ep_stack_builder *builder, size_t first_use
 	uint8_t *known = ep_vec_at(&builder->starts_threads, function);
 	if (*known == UNKNOWN)
 		*known =
-			may_start_a_thread(catalog, &catalog->functions.items[function]) ? YES : NO;
+			may_start_a_thread(builder, &catalog->functions.items[function]) ? YES : NO;
 	return *known == YES;
+}
+
+/* Whether a function in the user's chain had no frame record, and so has lost its caller. A chain
+ * that was unwound and then exported has an address in no code wherever it has a gap. */
+static bool lacks_a_caller(struct ep_stack_builder *builder, const struct ep_sample *sample,
+			   size_t first_user_frame)
+{
+	bool was_unwound = sample->evsel->attr.sample_stack_user;
+	const struct ep_catalog *catalog = builder->catalog;
+	for (size_t i = first_user_frame; builder->unwinder && i + 1 < builder->list.count; i++) {
+		const struct ep_frame *frame = &catalog->frames.items[builder->list.items[i]];
+		if (was_unwound && ep_frame_object(catalog, frame)->kind != EP_OBJECT_UNKNOWN)
+			continue;
+		uint8_t *known = ep_vec_at(&builder->skips_callers, builder->list.items[i]);
+		if (*known == UNKNOWN) {
+			struct ep_code_place place = {
+				ep_frames_dso(builder->frames,
+					      ep_frame_function(catalog, frame)->object),
+				frame->address
+			};
+			*known = !place.dso || ep_unwinder_skips_caller(builder->unwinder, &place,
+									frame->is_return)
+					 ? YES
+					 : NO;
+		}
+		if (*known == YES)
+			return true;
+	}
+	return false;
 }
 
 static bool branches_are_calls(const struct ep_sample *sample)
@@ -215,7 +252,10 @@ static enum ep_stack_state push_callers(struct ep_stack_builder *builder,
 
 	bool has_dump = sample->fields & PERF_SAMPLE_STACK_USER;
 	bool has_user_state = sample->user_regs.abi != PERF_SAMPLE_REGS_ABI_NONE;
-	if (has_dump && has_user_state && builder->unwinder)
+	/* A 32-bit process is not unwound, and nothing checks its chain. */
+	bool is_narrow =
+		has_dump && sample->user_regs.abi == PERF_SAMPLE_REGS_ABI_32 && chain.user.count;
+	if (has_dump && has_user_state && builder->unwinder && !is_narrow)
 		return push_unwound(builder, sample, &chain);
 
 	bool in_user = mode_of(sample) == EP_MODE_USER;
@@ -233,8 +273,9 @@ static enum ep_stack_state push_callers(struct ep_stack_builder *builder,
 		push_part(builder, sample, EP_MODE_USER, chain.user);
 		if (chain.is_cut)
 			return EP_STACK_TRUNCATED;
-		return reaches_the_start(builder, first_user_frame) ? EP_STACK_COMPLETE
-								    : EP_STACK_BROKEN;
+		bool is_whole = reaches_the_start(builder, first_user_frame) && !is_narrow &&
+				!lacks_a_caller(builder, sample, first_user_frame);
+		return is_whole ? EP_STACK_COMPLETE : EP_STACK_BROKEN;
 	}
 	if (ep_stack_is_deferred(sample, &cookie))
 		return EP_STACK_TRUNCATED;
@@ -343,6 +384,7 @@ void ep_stack_builder_free(struct ep_stack_builder *builder)
 	ep_vec_free(&builder->merged);
 	ep_vec_free(&builder->branch_frames);
 	ep_vec_free(&builder->starts_threads);
+	ep_vec_free(&builder->skips_callers);
 	free(builder->unwound);
 	free(builder->known_chains);
 	builder->known_chains = NULL;

@@ -20,6 +20,7 @@ struct ep_stack_builder {
 	struct ep_known_chain *known_chains;
 	struct ep_recent_stack *recent_stacks;
 	EP_VEC(uint8_t) starts_threads; /* By function; 0 until known. */
+	EP_VEC(uint8_t) skips_callers;	/* By frame; likewise. */
 };
 
 /* Sets sample->stack and sample->branch_frames. deferred is the user part of the callchain, if that

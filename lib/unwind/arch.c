@@ -50,6 +50,16 @@ struct ep_rule ep_frame_pointer_rule(const struct ep_arch *arch)
 	return rule;
 }
 
+struct ep_rule ep_entry_rule(const struct ep_arch *arch)
+{
+	bool is_linked = arch->has_link_register;
+	return (struct ep_rule){
+		.cfa = ep_location(EP_IS_REGISTER, arch->sp, is_linked ? 0 : EP_WORD_SIZE),
+		.return_address = is_linked ? ep_location(EP_IS_REGISTER, arch->link, 0)
+					    : ep_at_cfa(-EP_WORD_SIZE),
+	};
+}
+
 struct ep_rule ep_signal_rule(const struct ep_arch *arch)
 {
 	struct ep_rule rule = {

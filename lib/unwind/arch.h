@@ -57,5 +57,7 @@ size_t ep_arch_bare_registers(const struct ep_arch *arch, uint64_t mask, uint64_
 
 /* For a frame of which nothing is known but that it has a frame record. */
 struct ep_rule ep_frame_pointer_rule(const struct ep_arch *arch);
+/* For the first instruction of a function. */
+struct ep_rule ep_entry_rule(const struct ep_arch *arch);
 /* For the signal trampoline. */
 struct ep_rule ep_signal_rule(const struct ep_arch *arch);

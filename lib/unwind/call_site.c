@@ -112,6 +112,9 @@ enum ep_call_match ep_call_match(const struct ep_arch *arch, const struct ep_cod
 	struct ep_code code = { arch, call->dso };
 	struct ep_code_place target;
 	uint64_t pc = call->address + 1;
+	/* Its calls are patched, and an interpreter may push a return address and jump. */
+	if (ep_dso_info(call->dso)->kind == EP_OBJECT_JIT)
+		return EP_MAY_CALL;
 	if (find_direct_call(&code, pc, &target))
 		return enters(arch, target, callee);
 	return ep_code_follows_call(&code, pc) || ep_code_is_sigreturn(&code, pc) ||

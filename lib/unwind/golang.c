@@ -1,21 +1,7 @@
 #include "lib/unwind/golang.h"
 
-/* How far the stack pointer is below where it was on entry, or -1. The program is a list of changes
- * to that value, each with the length of code that it holds for. */
-static int32_t frame_size(const struct ep_go_table *table, const struct ep_go_function *function,
-			  uint64_t address)
-{
-	struct ep_cursor program = function->sp_program;
-	uint64_t size = UINT64_MAX, end = function->start;
-	while (end <= address) {
-		uint64_t change = ep_cursor_delta(&program);
-		end += ep_cursor_varint(&program) * table->pc_unit;
-		if (!change || program.overrun)
-			return -1;
-		size += change;
-	}
-	return size <= INT32_MAX ? (int32_t)size : -1;
-}
+#define MAX_PARENT_DISTANCE 256 /* In functions, and in pieces of padding. */
+#define FUNCTION_ALIGNMENT 16
 
 static struct ep_rule plain_rule(const struct ep_arch *arch, int64_t size)
 {
@@ -35,17 +21,21 @@ static struct ep_rule plain_rule(const struct ep_arch *arch, int64_t size)
 	return rule;
 }
 
-/* Such a function moves to the thread's system stack. One with a frame record leads back to the
- * goroutine, unless it gives that up. The others are the first frame of that stack. */
+/* Such a function moves to the thread's system stack. mcall() gives up its goroutine, so the
+ * scheduler has no other callers. morestack() may do the same, and nothing says whether it has. */
 static struct ep_rule switching_rule(const struct ep_arch *arch,
 				     const struct ep_go_function *function, int32_t size,
 				     bool is_return)
 {
-	if (size && strcmp(function->name, "runtime.mcall") != 0 &&
-	    strcmp(function->name, "runtime.morestack") != 0)
-		return ep_frame_pointer_rule(arch);
-	/* If it was interrupted, nothing says which stack it is on. */
-	return (struct ep_rule){ .flags = is_return ? EP_RULE_OUTERMOST : 0 };
+	if (strcmp(function->name, "runtime.mcall") == 0)
+		return (struct ep_rule){ .flags = is_return ? EP_RULE_OUTERMOST : 0 };
+	if (strcmp(function->name, "runtime.morestack") == 0)
+		return (struct ep_rule){ 0 };
+	if (!size) /* If it was interrupted, nothing says which stack it is on. */
+		return (struct ep_rule){ .flags = is_return ? EP_RULE_NEW_STACK : 0 };
+	struct ep_rule rule = ep_frame_pointer_rule(arch);
+	rule.flags |= is_return ? 0 : EP_RULE_ASSUMED;
+	return rule;
 }
 
 bool ep_go_rule(const struct ep_arch *arch, const struct ep_go_table *table, uint64_t address,
@@ -54,7 +44,8 @@ bool ep_go_rule(const struct ep_arch *arch, const struct ep_go_table *table, uin
 	struct ep_go_function function;
 	if (!ep_go_table_find(table, address, &function))
 		return false;
-	int32_t size = frame_size(table, &function, address);
+	/* How far the stack pointer is below where it was on entry. */
+	int32_t size = ep_go_value_at(table, &function, function.sp_program, address);
 	if (size < 0)
 		return false;
 	if (function.flags & EP_GO_TOP_FRAME)
@@ -64,4 +55,26 @@ bool ep_go_rule(const struct ep_arch *arch, const struct ep_go_table *table, uin
 	else
 		*rule = plain_rule(arch, size);
 	return true;
+}
+
+/* The closure f.func2 is linked after f, among f's other closures. */
+uint64_t ep_go_closure_parent(struct ep_dso *dso, uint64_t address)
+{
+	struct ep_symbol function;
+	const char *suffix = ep_dso_function(dso, address, &function) && function.name
+				     ? strstr(function.name, ".func")
+				     : NULL;
+	if (!suffix || suffix[strlen(".func") + strspn(suffix + strlen(".func"), "0123456789")])
+		return 0;
+	EP_AUTO_FREE char *parent = ep_strndup(function.name, (size_t)(suffix - function.name));
+	address = function.start;
+	for (int steps = 0; steps < MAX_PARENT_DISTANCE; steps++) {
+		address -= FUNCTION_ALIGNMENT;
+		if (!ep_dso_function(dso, address, &function))
+			continue;
+		if (function.name && strcmp(function.name, parent) == 0)
+			return function.start;
+		address = function.start;
+	}
+	return 0;
 }

@@ -9,6 +9,7 @@
 struct layout {
 	int32_t sp, fp;			 /* Or UNKNOWN. */
 	int32_t saved[EP_MAX_REGISTERS]; /* Where the caller's value is; 0 if in the register. */
+	bool has_called;		 /* V8 calls a routine that builds the frame. */
 };
 
 struct pending {
@@ -51,9 +52,12 @@ static void apply(const struct ep_arch *arch, const struct ep_effect *effect, st
 		layout->saved[reg] = 0;
 	if (effect->kind != EP_EFFECT_SET)
 		address = UNKNOWN;
-	if (reg == arch->sp)
+	if (reg == arch->sp) {
 		layout->sp = address;
-	else if (reg == arch->fp) /* Anywhere but at a frame record, it is an ordinary pointer. */
+		/* It has popped its return address, and may push it anywhere. */
+		if (!arch->has_link_register && address != UNKNOWN && address > -EP_WORD_SIZE)
+			layout->saved[arch->link] = 0;
+	} else if (reg == arch->fp) /* Anywhere but at a frame record, it is an ordinary pointer. */
 		layout->fp = address == layout->saved[reg] ? address : UNKNOWN;
 }
 
@@ -62,14 +66,21 @@ static void execute(const struct ep_arch *arch, const struct ep_instruction *ins
 {
 	for (size_t i = 0; i < instruction->effect_count; i++)
 		apply(arch, &instruction->effects[i], layout);
+	layout->has_called |= instruction->flow == EP_FLOW_CALL;
 }
 
 /* Code that saves nothing may belong to a runtime that jumps to its functions, as Haskell's does.
  */
 static bool make_rule(const struct ep_arch *arch, const struct layout *layout, struct ep_rule *rule)
 {
+	struct layout on_entry = layout_on_entry(arch);
+	if (layout->sp == on_entry.sp && layout->saved[arch->link] == on_entry.saved[arch->link]) {
+		*rule = ep_frame_pointer_rule(arch);
+		rule->flags |= EP_RULE_ASSUMED | EP_RULE_PUSHED_NOTHING;
+		return !layout->has_called;
+	}
 	if (!layout->saved[arch->link] || (layout->fp == UNKNOWN && layout->sp == UNKNOWN) ||
-	    layout->sp == layout_on_entry(arch).sp)
+	    layout->sp == on_entry.sp)
 		return false;
 	*rule = (struct ep_rule){
 		.flags = EP_RULE_INFERRED,
@@ -143,7 +154,7 @@ static bool rule_from_start(struct ep_code *code, uint64_t start, uint64_t pc, s
 			return false;
 	}
 	return at.pc == pc && instruction.flow == EP_FLOW_CALL &&
-	       make_rule(code->arch, &at.layout, rule);
+	       make_rule(code->arch, &at.layout, rule) && rule->flags & EP_RULE_INFERRED;
 }
 
 static bool rule_without_symbol(struct ep_code *code, uint64_t pc, struct ep_rule *rule)

@@ -10,7 +10,8 @@ struct ep_prologues {
 	struct ep_pool rules;
 };
 
-/* False if no path from the function's start is known to lead to pc and to build a frame. */
+/* False if no path from the function's start is known to lead to pc. Where it builds no frame, the
+ * rule is the frame pointer's, with EP_RULE_PUSHED_NOTHING. */
 bool ep_prologue_rule(struct ep_prologues *prologues, struct ep_code *code, uint64_t pc,
 		      bool is_return, struct ep_rule *rule);
 /* The bytes from the stack pointer to the CFA at an address in a function. 0 if that is not known,

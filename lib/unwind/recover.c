@@ -3,7 +3,7 @@
  * enter the very functions that it leads through. */
 #include "lib/unwind/recover.h"
 
-#include "lib/unwind/call_site.h"
+#include "lib/unwind/golang.h"
 #include "lib/unwind/prologue.h"
 #include "lib/unwind/step.h"
 
@@ -54,11 +54,25 @@ static enum ep_call_match match_call(struct search *s, const struct ep_code_plac
 	return (enum ep_call_match)(*answer - 1);
 }
 
-static uint32_t *find_caller(const struct search *s, uint64_t *pc, bool is_return,
-			     struct ep_code_place *place)
+static void forget_if_full(struct ep_recovery *recovery)
 {
-	const struct ep_unwind_input *sample = s->input->sample;
-	for (const uint64_t *mask = s->arch->address_masks; *mask; mask++) {
+	if (recovery->answers.used > MAX_REMEMBERED)
+		ep_recovery_free(recovery);
+}
+
+enum ep_call_match ep_recovery_match_call(struct ep_recovery *recovery, const struct ep_arch *arch,
+					  const struct ep_code_place *call,
+					  const struct ep_code_place *callee)
+{
+	forget_if_full(recovery);
+	return match_call(&(struct search){ recovery, .arch = arch }, call, callee);
+}
+
+uint32_t *ep_find_caller(const struct ep_recovery_input *input, uint64_t *pc, bool is_return,
+			 struct ep_code_place *place)
+{
+	const struct ep_unwind_input *sample = input->sample;
+	for (const uint64_t *mask = input->context->arch->address_masks; *mask; mask++) {
 		uint32_t *rule = sample->find_code(sample->context, *pc & *mask, is_return, place);
 		if (rule) {
 			*pc &= *mask;
@@ -131,7 +145,7 @@ static struct trial try_frame(struct search *s, struct ep_frame_state frame, siz
 			return trial;
 		if (ep_frame_step(input->context, rule, &frame) != EP_FOUND)
 			break;
-		uint32_t *number = find_caller(s, &frame.pc, frame.is_return, &place);
+		uint32_t *number = ep_find_caller(input, &frame.pc, frame.is_return, &place);
 		enum ep_call_match match = !number	      ? EP_CALLS_OTHER
 					   : !frame.is_return ? EP_MAY_CALL
 							      : match_call(s, &place, &callee);
@@ -189,13 +203,10 @@ static enum ep_outcome search_frame_pointer(struct search *s, struct ep_frame_st
 	return EP_UNUSABLE;
 }
 
-/* The calls to the leaf in the function that this call entered, as addresses in its object. */
-static struct ep_bytes leaf_calls_behind(struct search *s, const struct ep_code_place *call,
-					 struct ep_code_place *function)
+/* The calls to the leaf in a function, as addresses in its object. */
+static struct ep_bytes leaf_calls_in(struct search *s, const struct ep_code_place *function)
 {
 	const struct ep_code_place *leaf = &s->input->place;
-	if (!ep_call_target(s->arch, call, leaf->dso, function))
-		return (struct ep_bytes){ 0 };
 	uint64_t *answer = answer_to(s, LEAF_CALLS, function, leaf);
 	if (!*answer) {
 		ep_u64_vec calls = { 0 };
@@ -209,6 +220,15 @@ static struct ep_bytes leaf_calls_behind(struct search *s, const struct ep_code_
 			   : (struct ep_bytes){ 0 };
 }
 
+/* The same for the function that this call entered. */
+static struct ep_bytes leaf_calls_behind(struct search *s, const struct ep_code_place *call,
+					 struct ep_code_place *function)
+{
+	return ep_call_target(s->arch, call, s->input->place.dso, function)
+		       ? leaf_calls_in(s, function)
+		       : (struct ep_bytes){ 0 };
+}
+
 /* A leaf's return address is in no memory. Its caller's is, and the call before that names the
  * caller, whose code has the call to the leaf. */
 static enum ep_outcome search_link(struct search *s, struct ep_frame_state *frame)
@@ -220,7 +240,7 @@ static enum ep_outcome search_link(struct search *s, struct ep_frame_state *fram
 				 ep_stack_dump_read(&input->context->dump, slot, &pc);
 	     slot += EP_WORD_SIZE) {
 		struct ep_code_place call, function;
-		if (!find_caller(s, &pc, true, &call))
+		if (!ep_find_caller(input, &pc, true, &call))
 			continue;
 		struct ep_bytes calls = leaf_calls_behind(s, &call, &function);
 		/* Where the caller's object is mapped: it is that of the call, or the leaf's. */
@@ -232,6 +252,8 @@ static enum ep_outcome search_link(struct search *s, struct ep_frame_state *fram
 				     bias + ep_load(calls.data + at, EP_WORD_SIZE) + 1);
 			struct trial trial = try_frame(s, candidate, MAX_TRIAL_DEPTH);
 			if (trial.is_consistent && trial.matches[1] == EP_CALLS_IT) {
+				if (calls.size > EP_WORD_SIZE)
+					s->recovery->vague_caller = bias + function.address;
 				*frame = candidate;
 				return EP_FOUND;
 			}
@@ -240,13 +262,32 @@ static enum ep_outcome search_link(struct search *s, struct ep_frame_state *fram
 	return EP_UNUSABLE;
 }
 
+uint64_t ep_recover_call(struct ep_recovery *recovery, const struct ep_recovery_input *input,
+			 const struct ep_code_place *callee, uint64_t pc)
+{
+	struct search s = { recovery, input, input->context->arch };
+	struct ep_dso *dso = input->place.dso;
+	struct ep_code_place call, function;
+	forget_if_full(recovery);
+	struct ep_bytes calls = { 0 };
+	if (ep_find_caller(input, &pc, true, &call) && call.dso == dso)
+		calls = leaf_calls_behind(&s, &call, &function);
+	if (!calls.size && callee->dso == dso) {
+		function =
+			(struct ep_code_place){ dso, ep_go_closure_parent(dso, callee->address) };
+		calls = leaf_calls_in(&s, &function);
+	}
+	return !calls.size		    ? 0
+	       : calls.size == EP_WORD_SIZE ? ep_load(calls.data, EP_WORD_SIZE)
+					    : function.address;
+}
+
 enum ep_outcome ep_recover(struct ep_recovery *recovery, const struct ep_recovery_input *input,
 			   struct ep_frame_state *frame)
 {
 	struct search s = { recovery, input, input->context->arch };
 	const struct ep_rule *rule = input->rule;
-	if (recovery->answers.used > MAX_REMEMBERED)
-		ep_recovery_free(recovery);
+	forget_if_full(recovery);
 	if (lacks(frame, rule->return_address))
 		return s.arch->has_link_register && !frame->is_return ? search_link(&s, frame)
 								      : EP_UNUSABLE;

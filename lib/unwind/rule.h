@@ -35,7 +35,14 @@ enum ep_rule_flag {
 	EP_RULE_NOT_CALLED = 1 << 4,  /* No call pushed the return address that leads here. */
 	EP_RULE_AFTER_CLONE = 1 << 5, /* Outermost in the child, whose result register is zero. */
 	EP_RULE_AFTER_CLEARED_FP = 1 << 6, /* Outermost if the frame pointer is still zero. */
-	EP_RULE_INFERRED = 1 << 7, /* From code that is only assumed to be a function's start. */
+	/* From code that is only assumed to be a function's start, or that may have changed since.
+	 */
+	EP_RULE_INFERRED = 1 << 7,
+	/* With ONLY_RECORD: the frame pointer may still be a caller's. */
+	EP_RULE_ASSUMED = 1 << 8,
+	EP_RULE_PUSHED_NOTHING = 1 << 9, /* With that: the function has not touched the stack. */
+	/* It has moved to another stack, and left the frame pointer at its caller's record. */
+	EP_RULE_NEW_STACK = 1 << 10,
 };
 
 /* Has no padding, since equal rules are found by their bytes. A register that is not listed keeps

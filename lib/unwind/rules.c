@@ -8,6 +8,8 @@
 #include "lib/unwind/scan.h"
 #include "lib/unwind/trampoline.h"
 
+#define MAX_GENERATED_REMEMBERED (1 << 16) /* Instructions. */
+
 struct ep_object_rules {
 	struct ep_dso *dso;
 	Elf *elf; /* NULL if there is none for this architecture. */
@@ -68,6 +70,20 @@ static bool starts_coroutine(struct ep_object_rules *object, struct ep_code *cod
 		!ep_scan_rule(&object->scanner, code, pc, false, &rule));
 }
 
+static struct ep_rule assumed_rule(const struct ep_arch *arch)
+{
+	struct ep_rule rule = ep_frame_pointer_rule(arch);
+	rule.flags |= EP_RULE_ASSUMED;
+	return rule;
+}
+
+/* The rule finds the caller in the record that the frame pointer points at. */
+static bool follows_fp(const struct ep_arch *arch, const struct ep_rule *rule)
+{
+	return !(rule->flags & EP_RULE_ASSUMED) && rule->cfa.base == arch->fp &&
+	       shows_record(arch, rule);
+}
+
 static struct ep_rule without_tables(struct ep_rules *rules, struct ep_object_rules *object,
 				     struct ep_code *code, uint64_t pc, bool is_return)
 {
@@ -80,10 +96,25 @@ static struct ep_rule without_tables(struct ep_rules *rules, struct ep_object_ru
 		return (struct ep_rule){ .flags = EP_RULE_OUTERMOST };
 	bool follows_cleared_fp = ep_code_follows_cleared_fp(code, pc);
 	if (!ep_prologue_rule(&object->prologues, code, pc, is_return, &rule))
-		rule = ep_frame_pointer_rule(rules->arch);
+		rule = assumed_rule(rules->arch);
 	if (follows_cleared_fp)
 		rule.flags |= EP_RULE_AFTER_CLEARED_FP;
 	return rule;
+}
+
+/* Go's table only says that a function may write the stack pointer. Its code says whether it has.
+ */
+static struct ep_rule refine_go_rule(struct ep_object_rules *object, struct ep_code *code,
+				     uint64_t pc, bool is_return, struct ep_rule rule)
+{
+	struct ep_rule read;
+	bool is_vague = rule.flags & EP_RULE_ASSUMED ||
+			(rule.cfa.kind == EP_LOST && !(rule.flags & EP_RULE_OUTERMOST));
+	if (!is_vague || !ep_prologue_rule(&object->prologues, code, pc, is_return, &read))
+		return rule;
+	if (read.flags & EP_RULE_PUSHED_NOTHING)
+		return ep_entry_rule(code->arch);
+	return follows_fp(code->arch, &read) ? ep_frame_pointer_rule(code->arch) : rule;
 }
 
 static struct ep_rule derive_in_file(struct ep_rules *rules, struct ep_object_rules *object,
@@ -101,7 +132,7 @@ static struct ep_rule derive_in_file(struct ep_rules *rules, struct ep_object_ru
 		return rule;
 	}
 	if (ep_go_rule(arch, &object->go, address, is_return, &rule))
-		return rule;
+		return refine_go_rule(object, &code, pc, is_return, rule);
 	if (ep_code_is_sigreturn(&code, pc))
 		return ep_signal_rule(arch);
 	/* A sample in a PLT is no reason to find and unpack a debug file. */
@@ -111,6 +142,33 @@ static struct ep_rule derive_in_file(struct ep_rules *rules, struct ep_object_ru
 	if (!is_return && ep_code_follows_clone(&code, pc))
 		rule.flags |= EP_RULE_AFTER_CLONE;
 	return rule;
+}
+
+/* A function's start is the surer evidence, but its name may not have been written yet. And one
+ * that has replaced a running function, as in .NET, only shows its whole frame when it returns. */
+static struct ep_rule read_generated_code(struct ep_object_rules *object, struct ep_code *code,
+					  uint64_t address, bool is_return)
+{
+	const struct ep_arch *arch = code->arch;
+	uint64_t pc = address + is_return;
+	struct ep_symbol function;
+	struct ep_rule forwards = assumed_rule(arch), backwards;
+	bool is_named = ep_dso_function(code->dso, address, &function) && function.name;
+	if (is_named && pc == function.start)
+		forwards.flags |= EP_RULE_PUSHED_NOTHING;
+	if (!ep_code_decode(code, pc, &(struct ep_instruction){ 0 }))
+		return forwards;
+	if (object->scanner.results.used >
+	    MAX_GENERATED_REMEMBERED) /* The code may have changed. */
+		ep_scanner_free(&object->scanner);
+	if (is_named)
+		ep_prologue_rule(&object->prologues, code, pc, is_return, &forwards);
+	if (follows_fp(arch, &forwards))
+		return ep_frame_pointer_rule(arch);
+	if (!ep_scan_rule(&object->scanner, code, pc, is_return, &backwards))
+		return forwards.flags & EP_RULE_ASSUMED ? forwards : assumed_rule(arch);
+	backwards.flags |= EP_RULE_INFERRED;
+	return follows_fp(arch, &backwards) ? ep_frame_pointer_rule(arch) : backwards;
 }
 
 static struct ep_rule derive_in_jit(struct ep_rules *rules, struct ep_object_rules *object,
@@ -123,7 +181,14 @@ static struct ep_rule derive_in_jit(struct ep_rules *rules, struct ep_object_rul
 	if (ep_trampoline_rule(arch, &object->trampolines, place, is_return, callee, &rule) ||
 	    rule_from(rules, ep_dso_fde, place->dso, place->address, &rule, &row_end))
 		return rule;
-	return ep_frame_pointer_rule(arch);
+	rule = read_generated_code(object, &(struct ep_code){ arch, place->dso }, place->address,
+				   is_return);
+	/* Code that pushes the frame pointer first of all may well make a record of it. */
+	const struct ep_value_rule *fp = ep_rule_find(&rule, arch->fp);
+	if (fp && fp->kind == EP_AT_CFA &&
+	    fp->operand + EP_WORD_SIZE == rule.return_address.operand)
+		rule.flags |= EP_RULE_HAS_RECORD;
+	return rule;
 }
 
 uint32_t ep_rules_derive(struct ep_rules *rules, const struct ep_code_place *place, bool is_return,
@@ -137,7 +202,7 @@ uint32_t ep_rules_derive(struct ep_rules *rules, const struct ep_code_place *pla
 	struct ep_rule rule = object->elf ? derive_in_file(rules, object, place->address, is_return)
 			      : info->kind == EP_OBJECT_JIT
 				      ? derive_in_jit(rules, object, place, is_return, callee)
-				      : ep_frame_pointer_rule(rules->arch);
+				      : assumed_rule(rules->arch);
 	if (shows_record(rules->arch, &rule))
 		rule.flags |= EP_RULE_HAS_RECORD;
 	return ep_rule_store(&rules->distinct, &rule);
@@ -159,10 +224,7 @@ bool ep_rules_has_record(struct ep_rules *rules, const struct ep_code_place *pla
 		struct ep_rule rule;
 		bool found = ep_prologue_rule(&object->prologues, &code, place->address + 1, true,
 					      &rule);
-		*known = found && rule.cfa.base == rules->arch->fp &&
-					 shows_record(rules->arch, &rule)
-				 ? YES
-				 : NO;
+		*known = found && follows_fp(rules->arch, &rule) ? YES : NO;
 	}
 	return *known == YES;
 }

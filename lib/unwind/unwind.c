@@ -1,13 +1,14 @@
 #include "lib/unwind/unwind.h"
 
+#include "lib/unwind/guess.h"
 #include "lib/unwind/memo.h"
-#include "lib/unwind/recover.h"
 #include "lib/unwind/rules.h"
 #include "lib/unwind/step.h"
 
 struct ep_unwinder {
 	struct ep_rules rules;
 	struct ep_recovery recovery;
+	struct ep_conventions conventions;
 	EP_VEC(struct ep_memo_frame) new_frames; /* For the memo, innermost first. */
 };
 
@@ -22,6 +23,8 @@ struct walk {
 	struct ep_code_place place; /* The frame's code, */
 	const struct ep_rule *rule; /* and its rule. */
 	struct ep_code_place callee;
+	bool follows_record; /* The last step was by the frame pointer alone. */
+	bool has_gap;
 	struct ep_unwound_frame *frames;
 	size_t count;
 };
@@ -39,6 +42,7 @@ void ep_unwinder_free(struct ep_unwinder *unwinder)
 		return;
 	ep_rules_free(&unwinder->rules);
 	ep_recovery_free(&unwinder->recovery);
+	ep_map_free(&unwinder->conventions.seen);
 	ep_vec_free(&unwinder->new_frames);
 	free(unwinder);
 }
@@ -103,27 +107,70 @@ static size_t index_in_chain(const struct walk *walk, uint64_t record)
 	return 0;
 }
 
+/* Stands for callers that are missing between two frames. */
+static void add_gap(struct walk *walk)
+{
+	walk->has_gap = true;
+	if (walk->count + 1 >= EP_MAX_STACK_DEPTH)
+		return;
+	walk->frames[walk->count] =
+		(struct ep_unwound_frame){ .sp = walk->frames[walk->count - 1].sp };
+	walk->count++;
+}
+
 /* Past the dump there is still the kernel's chain. Its next entry is the true caller only as long
  * as each function keeps a frame record: one that does not would have its caller left out. */
-static enum ep_stack_state follow_chain(struct walk *walk, enum ep_stack_state otherwise)
+static enum ep_stack_state follow_chain_from(struct walk *walk, size_t index,
+					     enum ep_stack_state otherwise)
 {
 	struct ep_words chain = walk->input->chain;
-	uint64_t record;
-	size_t index = find_record(walk, &record) ? index_in_chain(walk, record) : 0;
-	if (!index)
-		return otherwise;
+	bool is_sure = true;
 	for (; index < chain.count && walk->count < EP_MAX_STACK_DEPTH; index++) {
+		is_sure &= !(walk->rule->flags & (EP_RULE_ASSUMED | EP_RULE_INFERRED));
 		if (!enter(walk, ep_word(chain, index), true))
 			return otherwise;
 		/* GHC's return addresses, on a stack in its heap, all look like this. */
 		if (walk->rule->flags == EP_RULE_COROUTINE_START)
 			break;
 		if (walk->rule->flags & EP_RULE_OUTERMOST)
-			return EP_STACK_COMPLETE;
+			return is_sure ? EP_STACK_COMPLETE : EP_STACK_TRUNCATED;
 		if (!ep_rules_has_record(walk->rules, &walk->place, walk->rule->flags))
 			break;
 	}
 	return EP_STACK_TRUNCATED;
+}
+
+static enum ep_stack_state follow_chain(struct walk *walk, enum ep_stack_state otherwise)
+{
+	uint64_t record;
+	size_t index = find_record(walk, &record) ? index_in_chain(walk, record) : 0;
+	return index ? follow_chain_from(walk, index, otherwise) : otherwise;
+}
+
+/* Finding other rules may move the frame's own, so *rule gets a copy. */
+static struct ep_recovery_input describe_frame(struct walk *walk, struct ep_rule *rule)
+{
+	ep_rule_copy(rule, walk->rule);
+	return (struct ep_recovery_input){ walk->rules, walk->input, &walk->context, walk->place,
+					   rule };
+}
+
+/* The chain goes on with the caller's caller, whose call may name the caller. */
+static enum ep_stack_state leave_stack(struct walk *walk)
+{
+	uint64_t record;
+	size_t index = ep_frame_register(&walk->frame, walk->context.arch->fp, &record)
+			       ? index_in_chain(walk, record)
+			       : 0;
+	if (!index)
+		return EP_STACK_TRUNCATED;
+	struct ep_rule rule;
+	struct ep_recovery_input input = describe_frame(walk, &rule);
+	uint64_t call = ep_recover_call(&walk->unwinder->recovery, &input, &walk->callee,
+					ep_word(walk->input->chain, index));
+	if (!call || !enter(walk, walk->frame.pc + (call - walk->place.address), true))
+		add_gap(walk);
+	return follow_chain_from(walk, index, EP_STACK_TRUNCATED);
 }
 
 /* A frame pointer far from the stack is some other value, so the stack is broken and not truncated.
@@ -193,17 +240,47 @@ static void update_memo(struct walk *walk, struct ep_unwind_memo *memo, bool is_
 		ep_vec_push(&memo->frames, added->items[i]);
 }
 
+static uint32_t use_rule(struct walk *walk, const struct ep_rule *rule)
+{
+	uint32_t number = ep_rule_store(&walk->rules->distinct, rule);
+	walk->rule = ep_rule_at(&walk->rules->distinct, number);
+	return number;
+}
+
 static enum ep_outcome step_with_recovery(struct walk *walk)
 {
-	struct ep_rule rule; /* Finding other rules may move this one. */
-	ep_rule_copy(&rule, walk->rule);
-	struct ep_recovery_input input = { walk->rules, walk->input, &walk->context, walk->place,
-					   &rule };
+	struct ep_rule rule;
+	struct ep_recovery_input input = describe_frame(walk, &rule);
 	enum ep_outcome outcome = ep_recover(&walk->unwinder->recovery, &input, &walk->frame);
-	walk->rule =
-		ep_rule_at(&walk->rules->distinct, ep_rule_store(&walk->rules->distinct, &rule));
+	use_rule(walk, &rule);
 	return outcome == EP_FOUND ? ep_frame_step(&walk->context, walk->rule, &walk->frame)
 				   : outcome;
+}
+
+/* Chooses the rule to step by. Returns whether that may skip the caller. */
+static bool check_guess(struct walk *walk)
+{
+	struct ep_rule rule;
+	struct ep_recovery_input input = describe_frame(walk, &rule);
+	enum ep_verdict verdict =
+		ep_check_guess(&walk->unwinder->conventions, &walk->unwinder->recovery, &input,
+			       &walk->frame, walk->follows_record);
+	if (verdict == EP_OWN_RECORD) {
+		rule.flags &= ~(uint32_t)(EP_RULE_ASSUMED | EP_RULE_PUSHED_NOTHING);
+		uint64_t pc = walk->frame.pc;
+		struct ep_code_place place;
+		uint32_t *kept = ep_find_caller(&input, &pc, walk->frame.is_return, &place);
+		*kept = use_rule(walk, &rule);
+	} else if (verdict == EP_NO_FRAME) {
+		rule = ep_entry_rule(walk->context.arch);
+		rule.flags |= EP_RULE_INFERRED;
+		use_rule(walk, &rule);
+	} else if (verdict != EP_KEEP_RULE) {
+		rule = ep_frame_pointer_rule(walk->context.arch);
+		rule.flags |= EP_RULE_ASSUMED;
+		use_rule(walk, &rule);
+	}
+	return verdict == EP_SKIPS_CALLER;
 }
 
 static enum ep_stack_state walk_callers(struct walk *walk)
@@ -212,7 +289,13 @@ static enum ep_stack_state walk_callers(struct walk *walk)
 	while (!is_outermost(walk)) {
 		if (walk->count == EP_MAX_STACK_DEPTH)
 			return EP_STACK_TRUNCATED;
+		walk->unwinder->recovery.vague_caller = 0;
+		if (walk->rule->flags & EP_RULE_NEW_STACK)
+			return leave_stack(walk);
+		bool skips_caller = walk->rule->flags & (EP_RULE_ASSUMED | EP_RULE_INFERRED) &&
+				    check_guess(walk);
 		bool is_exact = !(walk->rule->flags & (EP_RULE_ONLY_RECORD | EP_RULE_INFERRED));
+		walk->follows_record = walk->rule->flags & EP_RULE_ONLY_RECORD;
 		enum ep_outcome outcome = ep_frame_step(&walk->context, walk->rule, frame);
 		if (outcome == EP_UNUSABLE && walk->has_only_sp)
 			outcome = step_with_recovery(walk);
@@ -226,13 +309,21 @@ static enum ep_stack_state walk_callers(struct walk *walk)
 			return EP_STACK_COMPLETE;
 		if (is_exact && take_from_memo(walk))
 			return EP_STACK_COMPLETE;
-		if (!enter(walk, frame->pc, frame->is_return))
+		size_t known = walk->count;
+		if (skips_caller)
+			add_gap(walk);
+		if (!enter(walk, frame->pc, frame->is_return)) {
+			walk->count = known;
 			return EP_STACK_BROKEN;
-		if (walk->input->memo)
+		}
+		if (walk->unwinder->recovery.vague_caller) /* Another call's line would mislead. */
+			walk->frames[walk->count - 1].address =
+				walk->unwinder->recovery.vague_caller + 1;
+		else if (walk->input->memo)
 			note_frame(walk);
 		/* A wrong guess reads some function pointer, which looks just like this. */
 		if (!is_exact && walk->rule->flags == EP_RULE_COROUTINE_START) {
-			walk->count--;
+			walk->count = known;
 			return EP_STACK_BROKEN;
 		}
 	}
@@ -309,5 +400,15 @@ enum ep_stack_state ep_unwind(struct ep_unwinder *unwinder, const struct ep_unwi
 	if (input->memo)
 		update_memo(&walk, input->memo, state == EP_STACK_COMPLETE);
 	*count = walk.count;
-	return state;
+	return walk.has_gap && state == EP_STACK_COMPLETE ? EP_STACK_BROKEN : state;
+}
+
+bool ep_unwinder_skips_caller(struct ep_unwinder *unwinder, const struct ep_code_place *place,
+			      bool is_return)
+{
+	struct ep_rules *rules = &unwinder->rules;
+	uint32_t number = ep_rules_derive(rules, place, is_return, &(struct ep_code_place){ 0 });
+	uint32_t flags = ep_rule_at(&rules->distinct, number)->flags;
+	return flags & EP_RULE_PUSHED_NOTHING ||
+	       !(flags & EP_RULE_OUTERMOST || ep_rules_has_record(rules, place, flags));
 }

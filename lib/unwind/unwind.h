@@ -13,3 +13,8 @@ void ep_unwinder_free(struct ep_unwinder *unwinder); /* Accepts NULL. Free it be
 /* Fills frames, innermost first, with at most EP_MAX_STACK_DEPTH. */
 enum ep_stack_state ep_unwind(struct ep_unwinder *unwinder, const struct ep_unwind_input *input,
 			      struct ep_unwound_frame *frames, size_t *count);
+
+/* Whether the code there is known to have no frame record, so that the kernel's walk along the
+ * frame pointers leaves out its caller. */
+bool ep_unwinder_skips_caller(struct ep_unwinder *unwinder, const struct ep_code_place *place,
+			      bool is_return);

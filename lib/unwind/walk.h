@@ -26,7 +26,7 @@ struct ep_unwind_input {
 };
 
 struct ep_unwound_frame {
-	uint64_t address;
-	bool is_return; /* The address follows a call. False where the code was interrupted. */
-	uint64_t sp;	/* Its callee's, where that is all that is known. */
+	uint64_t address; /* 0 in place of callers that are missing. */
+	bool is_return;	  /* The address follows a call. False where the code was interrupted. */
+	uint64_t sp;	  /* Its callee's, where that is all that is known. */
 };

@@ -179,7 +179,10 @@ def test_rust():
 @pytest.mark.parametrize("flags", ["", "-w"], ids=["default", "no-dwarf"])
 def test_go(go_build, flags):
     folded = profile(go_build("goroutines.go", f"-ldflags={flags}"), 0.3)
-    assert_whole(folded)
+    # Nothing says whose stack morestack() is growing.
+    assert_whole(
+        {s: n for s, n in folded.items() if not s.startswith("[broken];runtime.morestack")}
+    )
     assert_callers(folded, "main.hot", r"runtime\.goexit[^;]*(;main\.main[^;]+)?;main\.work")
 
 
