@@ -5,6 +5,15 @@
 #include "format/reader.h"
 #include "lib/profile/profile.h"
 
+#define EP_CALLCHAIN_CHOICES "auto|yes|no"
+
+/* Whether perf.data gets them. */
+enum ep_callchains {
+	EP_CALLCHAINS_AUTO,
+	EP_CALLCHAINS_YES,
+	EP_CALLCHAINS_NO,
+};
+
 /* All borrowed. The caller commits the output. */
 struct ep_export {
 	/* A format that sums samples gets a profile. One that lists them gets the other two. */
@@ -15,6 +24,8 @@ struct ep_export {
 	const char *out_name;
 	const bool *events; /* By index: whether the event was asked for. NULL for all. */
 	enum ep_weighing weighing;
+	bool chose_objects; /* With --dso. */
+	enum ep_callchains callchains;
 	int level; /* Of compression; 0 for the format's default. */
 	struct ep_notes *notes;
 };

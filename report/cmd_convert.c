@@ -20,6 +20,9 @@ static const struct ep_option options[] = {
 	{ 0, "weight", EP_WEIGHINGS, ep_set_choice, AT(weighing),
 	  "what a sample weighs: 1, or its period (default: its period, but folded and firefox "
 	  "count the samples of clocks and of fixed periods)" },
+	{ 0, "callchains", EP_CALLCHAIN_CHOICES, ep_set_choice, AT(callchains),
+	  "whether perf.data has stacks, which perf2bolt cannot read (default: yes, unless the "
+	  "program was linked for BOLT, with --emit-relocs)" },
 	{ 0, "label", "KEY=VALUE", ep_set_label, AT(inputs.labels),
 	  "give every run this label; repeat it for more" },
 	{ 'z', "compression-level", "N", ep_set_positive, AT(level),
@@ -31,8 +34,7 @@ static const struct ep_option_group groups[] = {
 	{ "Options", ep_input_option_table, AT(inputs) },
 	{ NULL, options },
 	{ "Filters", ep_filter_option_table, AT(inputs.filter) },
-	{ "Names, for perf.data and --raw recordings", ep_symbol_path_option_table,
-	  AT(inputs.symbols) },
+	{ "Names", ep_symbol_path_option_table, AT(inputs.symbols) },
 	{ 0 },
 };
 
@@ -48,7 +50,8 @@ static const struct ep_command command = {
 		"(perf), "
 		".pb.gz (pprof), .folded, .speedscope.json, .json (Firefox Profiler), .csv or "
 		".jsonl (a row per sample), .stacks.jsonl (a row per run and stack, for DuckDB or "
-		"Spark). Add .gz to compress a text format.\n"
+		"Spark), .order (for lld's --symbol-ordering-file). Add .gz to compress a text "
+		"format.\n"
 		"What can be recovered from a truncated or damaged recording is written as a sound "
 		"file, with exit status 3.",
 	.examples = "evprof convert perf.data -o run.evp\n"

@@ -9,6 +9,7 @@
 #include "format/export/rows.h"
 #include "format/export/speedscope.h"
 #include "format/export/stacks.h"
+#include "format/export/symbol_order.h"
 #include "format/perfdata/export.h"
 #include "lib/base/text.h"
 
@@ -44,6 +45,7 @@ static const struct ep_export_format formats[] = {
 	  EP_EXPORT_LINES,
 	  ep_export_stacks,
 	  EP_STACKS_SORT },
+	{ "symbol-order", { ".order", ".symbol-order" }, 0, ep_export_symbol_order, "comm" },
 	{ "csv", { ".csv" }, EP_EXPORT_LINES, ep_export_csv },
 	{ "jsonl", { ".jsonl", ".ndjson" }, EP_EXPORT_LINES, ep_export_json_lines },
 };

@@ -2,7 +2,8 @@
 #pragma once
 #include "format/export.h"
 
-#define EP_EXPORT_FORMAT_NAMES "evp|perf|pprof|folded|speedscope|firefox|csv|jsonl|stacks"
+#define EP_EXPORT_FORMAT_NAMES \
+	"evp|perf|pprof|folded|speedscope|firefox|csv|jsonl|stacks|symbol-order"
 
 enum ep_export_trait {
 	EP_EXPORT_RECORDING = 1 << 0, /* evprof reads it back. It is as private as its source. */

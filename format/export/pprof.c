@@ -124,9 +124,11 @@ static uint32_t put_frame(struct writer *w, uint32_t number)
 		const struct ep_stack_entry *entry = &w->entries.items[i];
 		int64_t name = catalog_text(w, ep_entry_long_label(w->catalog, entry));
 		int64_t file = catalog_text(w, entry->file);
-		lines[i] = (Pprof__Line){ MESSAGE(line),
-					  .function = function_id(w, name, file, start_line),
-					  .number = entry->line };
+		lines[i] =
+			(Pprof__Line){ MESSAGE(line),
+				       .function = function_id(w, name, file,
+							       entry->function_line ?: start_line),
+				       .number = entry->line };
 	}
 	Pprof__Location location = { MESSAGE(location), .mapping = map_frame(w, frame),
 				     .address = ep_frame_address(w->catalog, frame),

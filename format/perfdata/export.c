@@ -351,14 +351,46 @@ static bool can_seek_back(FILE *out)
 	       !(fcntl(fileno(out), F_GETFL) & O_APPEND);
 }
 
+/* The program in which the most addresses were sampled; NULL if none is known yet. */
+static const struct ep_object *main_program(const struct ep_catalog *catalog)
+{
+	EP_AUTO_FREE uint32_t *frames = ep_alloc_zeroed(catalog->objects.count, sizeof(*frames));
+	ep_vec_for(frame, &catalog->frames)
+		frames[ep_frame_function(catalog, frame)->object] += !frame->is_return;
+	const struct ep_object *objects = catalog->objects.items, *best = NULL;
+	ep_vec_for(object, &catalog->objects)
+		if (ep_object_is_program(catalog, object) &&
+		    (!best || frames[object - objects] > frames[best - objects]))
+			best = object;
+	return best;
+}
+
+/* perf2bolt reads the text of `perf script`, and gives up at the first callchain in it. No file can
+ * make perf print those for other readers and not for that one. */
+static bool keeps_callchains(const struct ep_export *job)
+{
+	if (job->callchains != EP_CALLCHAINS_AUTO)
+		return job->callchains == EP_CALLCHAINS_YES;
+	const struct ep_object *program = main_program(job->catalog);
+	if (!program || !(program->flags & EP_OBJECT_KEEPS_RELOCATIONS))
+		return true;
+	ep_note(job->notes,
+		"%s was linked for BOLT, which cannot read stacks, so they are left out; "
+		"--callchains yes keeps them",
+		ep_catalog_string(job->catalog, program->name));
+	return false;
+}
+
 static void choose_events(struct writer *w)
 {
+	uint64_t dropped = keeps_callchains(w->job) ? 0 : PERF_SAMPLE_CALLCHAIN;
 	const struct ep_evlist *original = &w->recording->evlist;
 	ep_vec_resize(&w->exported, original->evsels.count);
 	for (uint32_t i = 0; i < original->evsels.count; i++) {
 		if (!ep_export_wants(w->job, i))
 			continue;
 		struct ep_evsel *evsel = ep_perf_export_event(original, i, &w->evlist);
+		evsel->attr.sample_type &= ~dropped;
 		if (evsel->has_measure)
 			ep_note(w->job->notes, "perf.data keeps the periods of imported stacks, "
 					       "but not their units or their numbers of samples");

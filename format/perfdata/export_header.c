@@ -40,7 +40,9 @@ static void set_layout(struct perf_event_attr *attr, const struct ep_evsel *samp
 	attr->branch_sample_type = fields & PERF_SAMPLE_BRANCH_STACK ? from->branch_sample_type : 0;
 	attr->sample_regs_user = fields & PERF_SAMPLE_REGS_USER ? from->sample_regs_user : 0;
 	attr->sample_regs_intr = from->sample_regs_intr;
-	attr->sample_stack_user = 0;
+	/* Without its bit this means nothing to perf. To evprof, it says that chains were unwound.
+	 */
+	attr->sample_stack_user = from->sample_stack_user;
 	attr->exclude_callchain_user = 0;
 	attr->read_format = PERF_FORMAT_ID | EP_FORMAT_LOST;
 	attr->sample_id_all = 1;

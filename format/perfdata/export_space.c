@@ -37,6 +37,8 @@ static struct ep_perf_extent *extent_of(struct ep_perf_space *space, const char 
 void ep_perf_space_note_mapping(struct ep_perf_space *space, const struct ep_mmap_record *mapping)
 {
 	uint64_t end = ep_add_saturating(mapping->offset, mapping->length);
+	*ep_vec_at(&space->biases, ep_pool_add_string(&space->paths, mapping->path)) =
+		mapping->start - mapping->offset;
 	if (end <= RANGE_SIZE)
 		extend(extent_of(space, mapping->path),
 		       (struct ep_perf_extent){ mapping->offset, end });
@@ -88,11 +90,18 @@ static uint64_t place_jit_code(struct ep_perf_space *space, const struct ep_obje
 	return address;
 }
 
+/* A program that is not position-independent stays where it was linked: readers count on that. */
+static uint64_t choose_range(struct ep_perf_space *space, const struct ep_object *object,
+			     const char *path)
+{
+	uint64_t bias = *ep_vec_at(&space->biases, ep_pool_add_string(&space->paths, path));
+	bool is_fixed = bias && bias == object->base && bias < FIRST_RANGE - RANGE_SIZE;
+	return is_fixed ? bias : FIRST_RANGE + RANGE_SIZE * space->ranges_used++;
+}
+
 static void cover(struct ep_perf_space *space, struct ep_perf_placement *placement,
 		  const char *path, uint64_t offset)
 {
-	if (!placement->range)
-		placement->range = FIRST_RANGE + RANGE_SIZE * space->ranges_used++;
 	struct ep_perf_extent code = *extent_of(space, path);
 	if (offset < code.start || offset >= code.end)
 		code = (struct ep_perf_extent){ 0, (offset | (PAGE_SIZE - 1)) * 2 + 2 };
@@ -110,6 +119,8 @@ static uint64_t place_file_code(struct ep_perf_space *space, uint32_t number, ui
 	uint64_t offset = address - object->base;
 	if (offset >= RANGE_SIZE)
 		return 0;
+	if (!placement->range)
+		placement->range = choose_range(space, object, path);
 	if (offset < extent->start || offset >= extent->end)
 		cover(space, placement, path, offset);
 	uint64_t *mapped = mapped_version(space, number);
@@ -177,4 +188,5 @@ void ep_perf_space_free(struct ep_perf_space *space)
 	ep_vec_free(&space->placements);
 	ep_pool_free(&space->paths);
 	ep_vec_free(&space->extents);
+	ep_vec_free(&space->biases);
 }

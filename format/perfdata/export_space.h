@@ -1,6 +1,7 @@
 /* Gives exported frames addresses. A frame is only an object and an address inside it, so each file
  * gets a range of its own, the same in every process, and a process maps it just before its first
- * sample there. Kernel, JIT and unknown code keep the addresses at which they were sampled. */
+ * sample there. Other code, and a program with a fixed address, keep the addresses at which they
+ * were sampled. */
 #pragma once
 #include "lib/event/build.h"
 #include "lib/profile/catalog.h"
@@ -14,7 +15,8 @@ struct ep_perf_space {
 	EP_VEC(struct ep_perf_placement) placements; /* By object. */
 	struct ep_pool paths;
 	EP_VEC(struct ep_perf_extent) extents; /* By path. */
-	struct ep_map processes;	       /* By pid: a map of what it has mapped. */
+	ep_u64_vec biases;	 /* By path: where its last mapping put file offset 0. */
+	struct ep_map processes; /* By pid: a map of what it has mapped. */
 	uint64_t ranges_used;
 };
 

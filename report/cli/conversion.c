@@ -8,6 +8,7 @@
 #include "format/evp/merge.h"
 #include "format/evp/writer.h"
 #include "format/export/gzip.h"
+#include "format/perfdata/export.h"
 #include "lib/base/file.h"
 #include "lib/base/output.h"
 #include "lib/base/text.h"
@@ -44,6 +45,9 @@ static int choose_output(struct ep_conversion *c, struct ep_error *err)
 		return ep_fail(err, EP_ERR_USAGE, 0, "leave it out",
 			       "%s keeps each sample with its period, so it takes no --weight",
 			       c->format->name);
+	if (c->callchains && c->format->write != ep_export_perfdata)
+		return ep_fail(err, EP_ERR_USAGE, 0, "leave it out",
+			       "--callchains applies only to perf.data");
 	return check_level(c, err);
 }
 
@@ -140,6 +144,8 @@ static int convert_recording(struct ep_conversion *c, const struct ep_recording 
 	job.out_name = c->output;
 	job.events = events;
 	job.weighing = c->weighing;
+	job.chose_objects = c->inputs.filter.dsos.count;
+	job.callchains = c->callchains;
 	job.level = (int)c->level;
 	job.notes = &c->inputs.notes;
 	return events ? write_output(c, job, err) : -1;

@@ -8,6 +8,7 @@ struct ep_conversion {
 	const char *output;		       /* NULL or "-" for stdout. */
 	const struct ep_export_format *format; /* NULL to go by the output's name. */
 	enum ep_weighing weighing;
+	enum ep_callchains callchains;
 	uint64_t level; /* Of compression; 0 for the default. */
 	/* If set, this is called in place of the format's own. */
 	int (*write)(void *context, struct ep_export *job, struct ep_error *err);

@@ -43,6 +43,7 @@ RECIPES = {
     "What is a running JVM doing?": r"% +Shapes\.work\(int\)",
     "How do I record inside a container?": r"ptrace",
     "How do I read it on another machine?": r"words.c:\d+ .*strcmp",
+    "Can the compiler or the linker use it?": r" t find\n",
 }
 
 
@@ -56,6 +57,8 @@ def test_recipe(checkout, question):
     script = "".join(re.findall(r"^```sh\n(.*?)^```", recipes()[question], re.S | re.M))
     if "java" in script:
         need("javac", "jcmd")
+    if "lld" in script:
+        need("ld.lld")
     if "ptrace" in script or "python" in script:
         need_ptrace()
     assert re.search(RECIPES[question], run("sh", "-ec", script, env=WITH_EVPROF).stdout)
