@@ -200,7 +200,8 @@ void ep_mask_words(ep_string_vec *words)
 		const char *before = i && is_option(words->items[i - 1]) ? words->items[i - 1] : "";
 		bool is_secret = suggests_secret(before, strlen(before)) &&
 				 !ep_starts_with(word, "--") && !is_reference(word, strlen(word));
-		bool is_script = ep_ends_with(before, "c") && before[1] != '-'; /* As of sh -ec. */
+		/* As after sh -ec. */
+		bool is_script = ep_ends_with(before, "c") && before[1] != '-' && *word != '-';
 		words->items[i] = is_secret ? ep_strdup(EP_MASK) : mask_text(word, !is_script);
 		free(word);
 	}

@@ -29,6 +29,7 @@ if sys.argv[2:]:
 signal.pthread_sigmask(signal.SIG_BLOCK, [number])
 open("ready", "w")
 count = bool(signal.sigtimedwait([number], 60))
+open("heard", "w")
 while signal.sigtimedwait([number], 0.4):
     count += 1
 open("count", "w").write(str(int(count)))
@@ -43,7 +44,15 @@ def signals_heard(words, send, number=signal.SIGTERM, argv=()):
     return int(Path("count").read_text())
 
 
-@pytest.mark.parametrize("send", [os.killpg, os.kill])
+def to_group(pid, number):
+    """evprof is held back, so that a second signal could not merge with the first."""
+    os.kill(pid, signal.SIGSTOP)
+    os.killpg(pid, number)
+    until(Path("heard").exists)
+    os.kill(pid, signal.SIGCONT)
+
+
+@pytest.mark.parametrize("send", [to_group, os.kill])
 @pytest.mark.parametrize("tool", TOOLS)
 def test_a_signal_reaches_the_command_once(tool, send):
     assert signals_heard(under(tool), send) == 1
@@ -51,10 +60,10 @@ def test_a_signal_reaches_the_command_once(tool, send):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP, signal.SIGQUIT])
 def test_so_does_each_signal_that_asks_for_an_end(number):
-    assert signals_heard(under("record"), os.killpg, number) == 1
+    assert signals_heard(under("record"), to_group, number) == 1
 
 
-@pytest.mark.parametrize("send", [os.killpg, os.kill])
+@pytest.mark.parametrize("send", [to_group, os.kill])
 def test_and_under_compare(send):
     Path("count.py").write_text(COUNT_SIGNALS)
     with running(EVPROF, "compare", *2 * [f"{sys.executable} count.py 15"]) as process:
@@ -97,11 +106,11 @@ def test_as_process_1_it_reaps_orphans(tool):
         assert process.wait(30) == 7
 
 
-@pytest.mark.parametrize("to_group", [False, True])
-def test_as_process_1_it_passes_a_signal_on_once(to_group):
+@pytest.mark.parametrize("whole_group", [False, True])
+def test_as_process_1_it_passes_a_signal_on_once(whole_group):
     def send(pid, number):
         first = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
-        (os.killpg if to_group else os.kill)(first, number)
+        (to_group if whole_group else os.kill)(first, number)
 
     need_namespaces()
     need("setsid")

@@ -80,11 +80,11 @@ def test_the_browser_keeps_its_place_pauses_saves_and_restores(terminal, build):
 
 
 def test_the_browser_fails_with_its_recorder_and_shows_all_the_output(terminal):  # noqa: F811
-    script = "seq 5000; echo $PPID >pid.new; mv pid.new pid; until test -e end; do sleep 0.1; done"
+    script = "seq 5000; echo $PPID >new; mv new parent; until test -e end; do sleep 0.1; done"
     terminal.start("sh", "-c", '"$@" 2>errors', "sh", EVPROF, "top", "--", "sh", "-c", script)
     terminal.expect("LIVE")
-    until(Path("pid").exists)
-    os.kill(int(Path("pid").read_text()), signal.SIGKILL)
+    until(Path("parent").exists)
+    os.kill(int(Path("parent").read_text()), signal.SIGKILL)
     terminal.expect("^done")
     Path("end").touch()
     terminal.assert_restored(125)

@@ -20,6 +20,7 @@ EP_TEST(secrets_are_masked_however_they_are_passed)
 {
 	static const char *const cases[][2] = {
 		{ "app|--password=two words|in", "app|--password=***|in" },
+		{ "app|-c|--token=a b", "app|-c|--token=***" },
 		{ "app|--api-key|-abc|in", "app|--api-key|***|in" },
 		{ "env|AWS_SECRET_ACCESS_KEY=a/b|PGPASSWORD=c",
 		  "env|AWS_SECRET_ACCESS_KEY=***|PGPASSWORD=***" },
