@@ -188,6 +188,7 @@ void ep_events_close_from(struct ep_events *events, size_t count)
 void ep_events_close(struct ep_events *events)
 {
 	ep_events_close_from(events, 0);
+	ep_events_close_uninherited(events);
 	events->threads_opened = 0;
 	events->is_open = false;
 }

@@ -165,6 +165,7 @@ void ep_events_enable_use(struct ep_events *events, enum ep_descriptor_use use, 
 uint64_t ep_evsel_tick_ns(const struct ep_evsel *evsel);
 /* The same for its fast copy; 0 if it is too fast to have one. */
 uint64_t ep_events_fast_tick_ns(const struct ep_events *events, const struct ep_evsel *evsel);
+void ep_events_use_fast_copies(struct ep_events *events, bool use);
 /* False if the user left the kernel out, and true even if sampling it was refused. */
 bool ep_events_want_kernel(const struct ep_events *events, const struct ep_evsel *evsel);
 

@@ -81,6 +81,7 @@ struct ep_events {
 	uint32_t switch_tracker;
 
 	ep_descriptor_vec descriptors;
+	EP_VEC(int) uninherited; /* See ep_events_use_fast_copies(). */
 	bool is_open;
 	size_t threads_opened;
 };
@@ -122,6 +123,7 @@ int ep_descriptor_enable(struct ep_events *events, struct ep_descriptor *descrip
  * whether there are. */
 bool ep_events_open_cpu_copies(struct ep_events *events, const struct ep_target *target);
 void ep_events_open_task_copies(struct ep_events *events, const struct ep_target *target);
+void ep_events_close_uninherited(struct ep_events *events);
 /* What both kinds have in common: */
 bool ep_events_may_have_copies(const struct ep_events *events, const struct ep_target *target);
 bool ep_selector_may_have_copies(const struct ep_events *events,

@@ -57,3 +57,33 @@ void ep_events_open_task_copies(struct ep_events *events, const struct ep_target
 	for (size_t i = originals; i < all->count; i++)
 		ep_evlist_add_id(&events->evlist, all->items[i].evsel, all->items[i].id);
 }
+
+void ep_events_close_uninherited(struct ep_events *events)
+{
+	ep_vec_for(fd, &events->uninherited)
+		ep_close(fd);
+	ep_vec_free(&events->uninherited);
+}
+
+/* To switch faster, the kernel lets a parent and a child trade their events, and the child's end
+ * then takes the progress of the parent's timer. An event that is not inherited prevents the trade,
+ * for the children that start while it is open. */
+void ep_events_use_fast_copies(struct ep_events *events, bool use)
+{
+	const struct ep_system *system = events->system;
+	const struct perf_event_attr dummy = { .size = sizeof(dummy),
+					       .type = PERF_TYPE_SOFTWARE,
+					       .config = PERF_COUNT_SW_DUMMY,
+					       .disabled = 1,
+					       .exclude_kernel = 1 };
+	ep_events_enable_use(events, EP_DESCRIPTOR_FAST_COPY, use);
+	ep_events_close_uninherited(events);
+	pid_t last = 0;
+	ep_vec_for(descriptor, &events->descriptors) {
+		if (!use || descriptor->use != EP_DESCRIPTOR_FAST_COPY || descriptor->tid == last)
+			continue;
+		last = descriptor->tid;
+		ep_vec_push(&events->uninherited, system->open(system->context, &dummy, last, -1,
+							       -1, PERF_FLAG_FD_CLOEXEC));
+	}
+}

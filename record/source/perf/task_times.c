@@ -250,7 +250,7 @@ static void set_fast(struct ep_task_times *times, bool fast)
 	const struct perf_event_attr *attr =
 		&ep_events_evlist(times->events)->evsels.items[0]->attr;
 	uint64_t now = ep_kernel_clock_ns(attr->use_clockid ? attr->clockid : CLOCK_MONOTONIC);
-	ep_events_enable_use(times->events, EP_DESCRIPTOR_FAST_COPY, fast);
+	ep_events_use_fast_copies(times->events, fast);
 	times->fast_from = fast ? now : times->fast_from;
 	times->fast_until = fast ? STILL_FAST : now;
 }
