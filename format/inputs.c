@@ -42,6 +42,10 @@ struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const struct ep_file_
 	options.folds_interpreters = !filter->interpreter_frames;
 	options.all_events = inputs->keeps_all || filter->events.count;
 	options.bundles &= !ep_filter_is_set(filter);
+	struct ep_filter_options within_runs = *filter;
+	within_runs.labels.count = 0;
+	options.keeps_heap_log &=
+		!ep_filter_is_set(&within_runs); /* A part of it would be wrong. */
 	options.unused_fields &= ~ep_filter_fields(filter);
 	ep_inputs_close(inputs);
 	inputs->name = ep_input_name(series->paths.items[0]);

@@ -29,7 +29,10 @@ struct ep_reader_options {
 	bool bundles;
 	/* Yield verbatim input as it stands in the file: unordered, and samples as records. */
 	bool unresolved;
-	bool all_events;	     /* Also the first of two counts in folded stacks. */
+	bool all_events; /* Also the first of two counts in folded stacks. */
+	/* For a copy: yield the heap as it is stored, and not its peak and its live blocks. */
+	bool keeps_heap_log;
+	bool heap_changes;	     /* See ep_heap_replay_new(). */
 	bool folds_interpreters;     /* See lib/profile/fold.h. */
 	const ep_string_vec *labels; /* To give every run. */
 	const struct ep_symbol_paths *symbol_paths;

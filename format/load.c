@@ -7,6 +7,7 @@
 #include "lib/profile/identity.h"
 #include "lib/profile/labels.h"
 #include "lib/profile/merge.h"
+#include "lib/profile/own.h"
 #include "lib/profile/same_events.h"
 #include "lib/profile/sample_labels.h"
 
@@ -31,11 +32,13 @@ struct loading {
 	bool fields_found[EP_MAX_SORT_KEYS];
 	struct ep_waits waits; /* These go to the sum once no other thread fills them. */
 	struct ep_processes processes;
+	struct ep_heap heap;
 
 	/* Of the file at hand: */
 	struct ep_profile *profile;
 	struct ep_profile_file *file;
-	uint64_t zone_ns; /* East of UTC; it wraps. */
+	uint32_t changes_event; /* 0 if there is none. */
+	uint64_t zone_ns;	/* East of UTC; it wraps. */
 	struct ep_cell_index index;
 	struct ep_map cgroups; /* Their paths as strings, by ID. */
 	EP_VEC(struct traced_event) traced;
@@ -157,7 +160,8 @@ static uint32_t context_of(struct loading *loading, struct ep_sort_input *input)
 	const struct ep_sample *sample = input->sample;
 	const struct ep_sort *sort = &loading->profile->sort;
 	struct ep_context context;
-	context.event = loading->file->events.items[sample->evsel->index];
+	context.event = sample->change ? loading->changes_event
+				       : loading->file->events.items[sample->evsel->index];
 	for (size_t i = 0; i < sort->count; i++) {
 		const struct ep_sort_key *key = sort->keys[i];
 		if (key == &ep_tracepoint_field_key)
@@ -231,6 +235,14 @@ static void add_sample(struct loading *loading, const struct ep_sample *sample)
 {
 	struct ep_profile *profile = loading->profile;
 	const struct ep_profile_options *options = loading->options;
+	if (options->heap && ep_evsel_has_blocks(sample->evsel))
+		ep_heap_add_sample(&loading->heap, &profile->catalog, sample);
+	if (sample->change) {
+		if (loading->changes_event)
+			add_in_buckets(loading,
+				       &(struct ep_sort_input){ sample, &profile->catalog });
+		return;
+	}
 	if (options->span) {
 		if (!profile->first_time || ep_sample_start(sample) < profile->first_time)
 			profile->first_time = ep_sample_start(sample);
@@ -267,6 +279,9 @@ static void add_record(struct loading *loading, const struct ep_item *item)
 	if (item->record.type == PERF_RECORD_CGROUP && ep_parse_cgroup(&item->record, &cgroup))
 		*ep_map_at(&loading->cgroups, cgroup.id) =
 			ep_pool_add_string(&loading->profile->catalog.strings, cgroup.path);
+	if (options->heap)
+		ep_heap_add_record(&loading->heap, &loading->file->recording->evlist,
+				   &item->record);
 	if (options->waits)
 		ep_waits_add_record(&loading->waits, &item->record, run);
 	if (options->processes)
@@ -314,6 +329,24 @@ static void end_file(struct loading *loading)
 	ep_buffer_free(&loading->text);
 }
 
+static int begin_heap(struct loading *loading, struct ep_error *err)
+{
+	const struct ep_recording *recording = loading->file->recording;
+	const struct ep_evsel *live = ep_evlist_find_blocks(&recording->evlist, EP_BLOCKS_LIVE);
+	if (!loading->options->heap || !live)
+		return 0;
+	if (ep_reader_find_span(loading->inputs->reader, err) < 0)
+		return -1;
+	bool is_alone = loading->inputs->recordings.count == 1 &&
+			ep_filter_wants_event(&loading->inputs->filter, live);
+	ep_heap_begin_file(&loading->heap, recording, is_alone);
+	if (is_alone && loading->options->heap_changes) {
+		loading->changes_event = (uint32_t)loading->profile->events.count;
+		ep_vec_push(&loading->profile->events, { live, .has_changes = true });
+	}
+	return 0;
+}
+
 static int load_file(struct loading *loading, const struct ep_file_series *series,
 		     struct ep_profile *profile, struct ep_error *err)
 {
@@ -331,6 +364,7 @@ static int load_file(struct loading *loading, const struct ep_file_series *serie
 		.lines = options->lines || ep_sort_needs_lines(&profile->sort),
 		.unused_fields = options->all_fields ? 0 : ~fields,
 		.bundles = !options->processes,
+		.heap_changes = options->heap,
 	};
 	if (!ep_inputs_open(inputs, series, &profile->catalog, reading, err))
 		return -1;
@@ -348,7 +382,9 @@ static int load_file(struct loading *loading, const struct ep_file_series *serie
 		ep_waits_begin_file(&loading->waits, recording);
 	bool needs_axis = loading->fields & PERF_SAMPLE_TIME || (options->waits && options->span) ||
 			  options->time_of_day;
-	int status = needs_axis && prepare_times(loading, err) < 0 ? -1 : read_items(loading, err);
+	int status = (needs_axis && prepare_times(loading, err) < 0) || begin_heap(loading, err) < 0
+			     ? -1
+			     : read_items(loading, err);
 	end_file(loading);
 	loading->runs += (uint32_t)recording->runs.count;
 	ep_inputs_note_omissions(inputs);
@@ -443,6 +479,8 @@ int ep_profile_load(struct ep_profile *profile, struct ep_inputs *inputs,
 		status = add_later_files(&loading, profile, err);
 	ep_waits_finish(&loading.waits);
 	profile->waits = loading.waits;
+	ep_heap_finish(&loading.heap);
+	profile->heap = loading.heap;
 	profile->processes = loading.processes;
 	if (loading.identities)
 		ep_identities_label(loading.identities, &profile->catalog);

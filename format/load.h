@@ -17,7 +17,8 @@ struct ep_profile_options {
 	/* For the sort key `time`. 0 takes the shortest round one that gives few enough buckets. */
 	uint64_t time_quantum_ns;
 	uint64_t most_buckets;
-	bool waits, processes; /* Fill in those parts of the profile. */
+	bool waits, processes, heap; /* Fill in those parts of the profile. */
+	bool heap_changes; /* With `heap`, for one recording: add an event that has changes. */
 	/* Optional. Sees each file's profile before it is merged, and may change it. */
 	void (*each_file)(void *context, struct ep_profile *file);
 	void *context;

@@ -4,6 +4,7 @@
 
 #include "format/input_format.h"
 #include "lib/profile/fold.h"
+#include "lib/profile/heap_replay.h"
 #include "lib/profile/identity.h"
 #include "lib/profile/intervals.h"
 #include "lib/profile/labels.h"
@@ -37,6 +38,12 @@ struct ep_reader {
 	bool (*keep)(void *, const struct ep_item *);
 	void *keep_context;
 	struct ep_wait_cutter cutter;
+	struct ep_heap_replay *heap; /* NULL if there is none to replay. */
+	bool heap_has_ended;
+	uint64_t checked_offset; /* Damage before it has been told, */
+	ep_buffer loss;		 /* by this record, */
+	struct ep_item deferred; /* which comes before this item. */
+	bool has_deferred;
 	bool has_span;
 	uint64_t earliest; /* The time of a task record, or the start of an interval. */
 	struct ep_frame_folding folding;
@@ -205,6 +212,8 @@ static int begin(struct ep_reader *reader, struct ep_error *err)
 	reader->folding.catalog = reader->context.catalog;
 	if (options->folds_interpreters && !recording->files) /* A series folds file by file. */
 		ep_frame_folding_fold_all(&reader->folding);
+	if (!options->keeps_heap_log && !options->unresolved)
+		reader->heap = ep_heap_replay_new(recording, options->heap_changes);
 	ep_progress_begin(options->progress, "Reading", recording->size);
 	return 0;
 }
@@ -350,6 +359,8 @@ static void finish(struct ep_reader *reader)
 	reader->ended = true;
 	ep_progress_end(reader->options.progress);
 	count_losses(reader);
+	if (reader->heap)
+		ep_heap_replay_correct_totals(reader->heap, reader->recording);
 	reader->recording->skipped_records += reader->unknown_records;
 	if (reader->recording->files && !reader->resolver)
 		ep_catalog_identify(reader->context.catalog);
@@ -476,20 +487,89 @@ static void fold(struct ep_reader *reader, struct ep_item *item)
 	}
 }
 
+/* A damaged block may have held frees. A series has heard of that from its files' readers. */
+static bool follows_lost_frees(struct ep_reader *reader, const struct ep_item *item)
+{
+	const struct ep_recording *recording = reader->recording;
+	if (recording->state != EP_FILE_DAMAGED || recording->files || recording->verbatim ||
+	    reader->options.unresolved || item->offset == reader->checked_offset ||
+	    !ep_evlist_any(&recording->evlist, ep_evsel_has_blocks))
+		return false;
+	bool follows = false;
+	ep_vec_for(damage, &recording->damage)
+		follows |= damage->holds_samples && damage->offset >= reader->checked_offset &&
+			   damage->offset <= item->offset;
+	reader->checked_offset = item->offset;
+	return follows;
+}
+
+static struct ep_record loss_record(struct ep_reader *reader)
+{
+	const struct perf_event_attr *attr = &reader->recording->evlist.evsels.items[0]->attr;
+	reader->loss.count = 0;
+	ep_build_heap(&(struct ep_record_builder){ &reader->loss, attr },
+		      &(struct ep_heap_record){ EP_HEAP_RECORD_LOSS });
+	return (struct ep_record){ EP_RECORD_HEAP, 0, (uint32_t)reader->loss.count,
+				   reader->loss.items };
+}
+
+static int next_or_loss(struct ep_reader *reader, struct ep_item *item, struct ep_error *err)
+{
+	if (reader->has_deferred) {
+		reader->has_deferred = false;
+		*item = reader->deferred;
+		return 1;
+	}
+	int got = next_of_any_kind(reader, item, err);
+	if (got <= 0 || !follows_lost_frees(reader, item))
+		return got;
+	reader->deferred = *item;
+	reader->has_deferred = true;
+	item->kind = EP_ITEM_RECORD;
+	item->record = loss_record(reader);
+	return 1;
+}
+
+/* A caller that takes the changes takes these records too, and shows them in its own way. */
+static void replay_record(struct ep_reader *reader, const struct ep_item *item)
+{
+	struct ep_heap_record news;
+	if (item->record.type != EP_RECORD_HEAP || !ep_parse_heap(&item->record, &news))
+		return;
+	ep_heap_replay_record(reader->heap, &news, item->run,
+			      ep_record_time(&reader->recording->evlist, &item->record));
+	if (!reader->options.heap_changes &&
+	    (news.kind == EP_HEAP_RECORD_UNSEEN || news.kind == EP_HEAP_RECORD_LOSS))
+		ep_note(reader->options.notes, "%s", *news.text ? news.text : EP_LOST_FREES);
+}
+
+/* The next of the samples that the last item gave rise to, or NULL. */
+static const struct ep_sample *next_made(struct ep_reader *reader)
+{
+	return ep_wait_cutter_next(&reader->cutter)
+		       ?: reader->heap ? ep_heap_replay_next(reader->heap)
+				       : NULL;
+}
+
 int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_error *err)
 {
 	while (!reader->ended) {
-		const struct ep_sample *piece = ep_wait_cutter_next(&reader->cutter);
+		const struct ep_sample *piece = next_made(reader);
 		if (piece) {
 			*item = (struct ep_item){ EP_ITEM_SAMPLE, piece->run, .sample = piece };
-			if (reader->keep(reader->keep_context, item))
+			if (!reader->keep || reader->keep(reader->keep_context, item))
 				return 1;
 			continue;
 		}
-		int got = next_of_any_kind(reader, item, err);
+		int got = next_or_loss(reader, item, err);
 		if (got < 0) {
 			ep_progress_end(reader->options.progress);
 			return -1;
+		}
+		if (got == 0 && reader->heap && !reader->heap_has_ended) {
+			reader->heap_has_ended = true;
+			ep_heap_replay_end(reader->heap);
+			continue;
 		}
 		if (got == 0) {
 			finish(reader);
@@ -508,8 +588,15 @@ int ep_reader_next(struct ep_reader *reader, struct ep_item *item, struct ep_err
 						  ep_sample_start(item->sample) ?: UINT64_MAX);
 			item->sample = ep_wait_cutter_take(&reader->cutter, item->sample);
 		}
-		bool wanted = item->kind != EP_ITEM_RECORD || reader->options.records ||
-			      reader->options.unresolved;
+		if (reader->heap && item->kind == EP_ITEM_RECORD)
+			replay_record(reader, item);
+		if (reader->heap && item->kind == EP_ITEM_SAMPLE &&
+		    !(item->sample = ep_heap_replay_sample(reader->heap, item->sample)))
+			continue;
+		bool wanted =
+			item->kind != EP_ITEM_RECORD ||
+			(reader->options.heap_changes && item->record.type == EP_RECORD_HEAP) ||
+			reader->options.records || reader->options.unresolved;
 		if (wanted && (!reader->keep || reader->keep(reader->keep_context, item)))
 			return 1;
 	}
@@ -615,6 +702,8 @@ void ep_reader_free(struct ep_reader *reader)
 	if (reader->owns_input)
 		ep_input_close(&reader->input);
 	ep_wait_cutter_free(&reader->cutter);
+	ep_heap_replay_free(reader->heap);
+	ep_buffer_free(&reader->loss);
 	ep_frame_folding_free(&reader->folding);
 	ep_vec_free(&reader->folded_bundle.samples);
 	free(reader->own_kallsyms);

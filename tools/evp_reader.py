@@ -26,6 +26,7 @@ MAX_PAYLOAD, MAX_STORED = 16 << 20, 17 << 20
 WORD = (1 << 64) - 1
 DAMAGED = "[damaged]"
 STATES = ["complete", "truncated", "damaged"]
+HEAP_RECORD, AT_PEAK, LIVE = 0x4502, 2, 3
 
 
 class Refused(Exception):
@@ -227,7 +228,9 @@ def read_event(value: bytes) -> Json:
 
 
 def read_measure(value: bytes) -> Json:
-    return Fields(value).numbers(unit=1, kind=2, precision=3, activity=4, losses_unknown=5)
+    return Fields(value).numbers(
+        unit=1, kind=2, precision=3, activity=4, losses_unknown=5, blocks=6
+    )
 
 
 def event_of(events: list[Json], identifier: int) -> int:
@@ -648,6 +651,52 @@ def read(data: bytes) -> Json:
     result["objects"] = [o for tables in generations.values() for o in tables.objects.values()]
     result["attachments"] = [a for tables in generations.values() for a in tables.attachments]
     return result
+
+
+def height_of(blocks: dict[int, Json]) -> float:
+    variance = sum(b["period"] * (b["period"] - b["weight"]) for b in blocks.values())
+    return float(sum(b["period"] for b in blocks.values()) - 2 * variance**0.5)
+
+
+def shown_samples(result: Json) -> list[Json]:
+    """The samples of a sound file, with the heap's log replaced by its peak and its live blocks."""
+    roles = [event.get("measure", {}).get("blocks", 0) for event in result["events"]]
+    shown: list[Json] = []
+    live: dict[tuple[int, int], dict[int, Json]] = defaultdict(dict)  # By run and process.
+    peaks: dict[tuple[int, int], dict[int, Json]] = {}
+
+    def end(process: tuple[int, int]) -> None:
+        for role, blocks in (AT_PEAK, peaks.pop(process, {})), (LIVE, live.pop(process, {})):
+            shown.extend(block | {"event": roles.index(role)} for block in blocks.values())
+
+    for record in result["records"]:
+        if record["type"] == HEAP_RECORD:
+            body = Cursor(bytes.fromhex(record["body"]))
+            kind, process = body.fixed(4), (record["run"], body.fixed(4))
+            if kind == 0:
+                end(process)
+            for each in [process] if kind == 1 else live if kind in (2, 3) else []:
+                live[each] = {}
+        if "event" not in record:
+            continue
+        role = roles[record["event"]] if "addr" in record else 0
+        if role != LIVE:
+            shown.append(record)
+        if not role:
+            continue
+        process, number = (record["run"], record["pid"]), record["addr"]
+        blocks = live[process]
+        if number in blocks:
+            blocks[number] = blocks[number] | {key: record[key] for key in ("period", "weight")}
+        elif record["stack_state"] != "damaged":
+            blocks[number] = record
+        if role == LIVE and not record["weight"]:
+            blocks.pop(number, None)
+        if blocks and (process not in peaks or height_of(blocks) > height_of(peaks[process])):
+            peaks[process] = dict(blocks)
+    for process in list(live):
+        end(process)
+    return shown
 
 
 def main() -> int:

@@ -272,6 +272,10 @@ static void *open_source(const struct ep_format_context *context, struct ep_erro
 	/* A wait means little without its time and its thread. */
 	if (ep_evlist_any(&source->recording->evlist, ep_evsel_has_intervals))
 		source->unpacker.unused_fields = source->unpacker.may_bundle = false;
+	/* What is live at any time follows from all that came before. */
+	if (ep_evlist_any(&source->recording->evlist, ep_evsel_has_blocks))
+		source->unpacker.unused_fields = source->unpacker.may_bundle = source->may_skip =
+			false;
 	if (ep_evlist_any(&source->recording->evlist, ep_evsel_has_labels))
 		source->unpacker.unused_fields &= ~(uint64_t)PERF_SAMPLE_RAW;
 	source->recording->blocks = source->blocks.count;

@@ -194,8 +194,9 @@ static int add_through_copy(struct merging *m, struct ep_export job, struct ep_e
 		return -1;
 	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
 	ep_catalog_init(&catalog);
-	struct ep_reader *reader =
-		ep_reader_open(path, &catalog, &(struct ep_reader_options){ .records = true }, err);
+	struct ep_reader *reader = ep_reader_open(
+		path, &catalog,
+		&(struct ep_reader_options){ .records = true, .keeps_heap_log = true }, err);
 	int status = reader ? add_packed(m, reader, &catalog, name, err) : -1;
 	ep_reader_free(reader);
 	return status;
@@ -205,7 +206,9 @@ static int add_input(struct merging *m, const struct ep_file_series *series, str
 {
 	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
 	ep_catalog_init(&catalog);
-	struct ep_reader_options options = { .records = true, .lines = true };
+	struct ep_reader_options options = { .records = true,
+					     .lines = true,
+					     .keeps_heap_log = true };
 	struct ep_reader *reader = ep_inputs_open(m->inputs, series, &catalog, options, err);
 	if (!reader)
 		return -1;

@@ -77,6 +77,7 @@ static const struct field measure_fields[] = {
 	MEASURE(U32, precision),
 	MEASURE(U32, activity),
 	MEASURE(FLAG, losses_unknown),
+	MEASURE(U32, blocks),
 };
 
 static const struct field ending_fields[] = { { U32, offsetof(struct ep_ending, source_state) } };
@@ -272,7 +273,7 @@ static bool parse_measure(struct ep_cursor c, struct ep_evsel *evsel)
 	evsel->has_measure = true;
 	return parse_fields(c, TABLE(measure_fields), measure) && measure->unit <= EP_UNIT_BYTES &&
 	       measure->kind <= EP_MEASURE_CHANGE && measure->precision <= EP_PRECISION_UNKNOWN &&
-	       measure->activity <= EP_ACTIVITY_WAKING;
+	       measure->activity <= EP_ACTIVITY_WAKING && measure->blocks <= EP_BLOCKS_LIVE;
 }
 
 static bool parse_event(struct ep_cursor c, struct ep_evlist *evlist, size_t *id_count)

@@ -133,11 +133,13 @@ static void put_optional(struct ep_packer *packer, struct ep_lane *lane,
 	packer->variable_bytes += out->count - before;
 }
 
-/* Once a block has one summed sample, all its samples are stored as sums. */
+/* Once a block has one summed sample, all its samples are stored as sums. So are blocks of memory,
+ * which the first releases would misread. */
 static void put_count(struct ep_packer *packer, const struct ep_sample *sample)
 {
 	ep_buffer *counts = &packer->columns[EP_COLUMN_COUNT];
-	if (!counts->count && ep_sample_count(sample) == 1 && sample->period >= 0)
+	if (!counts->count && ep_sample_count(sample) == 1 && sample->period >= 0 &&
+	    !ep_evsel_has_blocks(sample->evsel))
 		return;
 	while (counts->count < packer->samples)
 		ep_buffer_varint(counts, 1);

@@ -82,6 +82,7 @@ static bool open_next_part(void *opaque, size_t slot)
 	       open_part(s, part,
 			 (struct ep_reader_options){
 				 .records = true,
+				 .keeps_heap_log = true,
 				 .records_within_times =
 					 !wanted->records || wanted->records_within_times,
 				 .unused_fields = wanted->unused_fields,
@@ -284,9 +285,11 @@ static bool take_item(struct state *s, const struct ep_item *item, struct ep_pie
 	s->sample = *item->sample;
 	translate(s, &s->sample);
 	piece->item.sample = &s->sample;
-	if (s->has_intervals)
-		ep_joiner_add(&s->joiner, &s->sample, s->cut);
-	return !s->has_intervals;
+	/* Blocks must keep their places among the records. */
+	if (!s->has_intervals || ep_evsel_has_blocks(s->sample.evsel))
+		return true;
+	ep_joiner_add(&s->joiner, &s->sample, s->cut);
+	return false;
 }
 
 static int next_piece(void *opaque, struct ep_piece *piece, struct ep_error *err)

@@ -89,8 +89,9 @@ int ep_writer_add_sample(struct ep_writer *writer, const struct ep_sample *sampl
 {
 	struct ep_event_totals *totals = ep_vec_at(&writer->ending.totals, sample->evsel->index);
 	ep_totals_add(totals, sample);
-	writer->stats.samples++;
-	writer->stats.stacks[writer->options.catalog->nodes.items[sample->stack].state]++;
+	writer->stats.samples += ep_sample_count(sample) != 0;
+	writer->stats.stacks[writer->options.catalog->nodes.items[sample->stack].state] +=
+		ep_sample_count(sample) != 0;
 	ep_packer_add_sample(&writer->packer, sample);
 	return flush_if_full(writer, err);
 }

@@ -47,6 +47,15 @@ static inline bool ep_starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* What follows the first of the prefixes that the text has, or NULL. The last prefix is NULL. */
+static inline const char *ep_after_any_prefix(const char *text, const char *const *prefixes)
+{
+	for (; *prefixes; prefixes++)
+		if (ep_starts_with(text, *prefixes))
+			return text + strlen(*prefixes);
+	return NULL;
+}
+
 static inline bool ep_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), tail = strlen(suffix);

@@ -21,12 +21,13 @@
 /* evprof's own. They have trailers, as the kernel's do. */
 #define EP_RECORD_ARGV 0x4500
 #define EP_RECORD_THREAD_TIME 0x4501
+#define EP_RECORD_HEAP 0x4502
 
 /* Those of other tools have no trailer, and no place in time. */
 static inline bool ep_record_type_is_foreign(uint32_t type)
 {
-	return type >= EP_RECORD_FIRST_TOOL_TYPE && type != EP_RECORD_ARGV &&
-	       type != EP_RECORD_THREAD_TIME;
+	return type >= EP_RECORD_FIRST_TOOL_TYPE &&
+	       (type < EP_RECORD_ARGV || type > EP_RECORD_HEAP);
 }
 
 #define EP_RECORD_HEADER_SIZE 8

@@ -152,6 +152,17 @@ void ep_build_thread_time(const struct ep_record_builder *b,
 	ep_build_end(b, start);
 }
 
+void ep_build_heap(const struct ep_record_builder *b, const struct ep_heap_record *heap)
+{
+	size_t start = ep_build_begin(b, EP_RECORD_HEAP, 0);
+	ep_buffer_u64(b->out, pair(heap->kind, heap->pid));
+	ep_buffer_u64(b->out, heap->first);
+	ep_buffer_u64(b->out, heap->second);
+	if (heap->text)
+		ep_buffer_put(b->out, heap->text, strlen(heap->text) + 1);
+	ep_build_end(b, start);
+}
+
 void ep_build_round(ep_buffer *out)
 {
 	put_header(out, EP_RECORD_FINISHED_ROUND, 0);

@@ -27,6 +27,7 @@ bool ep_build_cgroup(const struct ep_record_builder *b, const struct ep_cgroup_r
 bool ep_build_argv(const struct ep_record_builder *b, const struct ep_argv_record *argv);
 void ep_build_thread_time(const struct ep_record_builder *b,
 			  const struct ep_thread_time_record *time);
+void ep_build_heap(const struct ep_record_builder *b, const struct ep_heap_record *heap);
 void ep_build_round(ep_buffer *out);
 
 /* The inverse of ep_sample_parse(). The sample's arrays must fit the attr's masks and formats. */

@@ -133,6 +133,26 @@ static inline bool ep_evsel_has_intervals(const struct ep_evsel *evsel)
 	return ep_measure(evsel).kind == EP_MEASURE_INTERVAL;
 }
 
+static inline enum ep_blocks ep_evsel_blocks(const struct ep_evsel *evsel)
+{
+	return evsel->measure.blocks; /* No attr implies any. */
+}
+
+static inline bool ep_evsel_has_blocks(const struct ep_evsel *evsel)
+{
+	return ep_evsel_blocks(evsel) != EP_BLOCKS_NONE;
+}
+
+/* The first such event, or NULL. */
+static inline const struct ep_evsel *ep_evlist_find_blocks(const struct ep_evlist *evlist,
+							   enum ep_blocks blocks)
+{
+	ep_vec_for(evsel, &evlist->evsels)
+		if (ep_evsel_blocks(*evsel) == blocks)
+			return *evsel;
+	return NULL;
+}
+
 static inline bool ep_evlist_any(const struct ep_evlist *evlist,
 				 bool (*test)(const struct ep_evsel *))
 {

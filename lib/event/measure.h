@@ -29,12 +29,22 @@ enum ep_activity {
 	EP_ACTIVITY_WAKING,
 };
 
+/* Which of a heap's blocks the samples are. Each has the block's size as its `weight` field, and as
+ * its value the bytes that it stands for. */
+enum ep_blocks {
+	EP_BLOCKS_NONE,
+	EP_BLOCKS_ALLOCATED,
+	EP_BLOCKS_AT_PEAK,
+	EP_BLOCKS_LIVE,
+};
+
 struct ep_measure {
 	enum ep_unit unit;
 	enum ep_measure_kind kind;
 	enum ep_precision precision;
 	enum ep_activity activity;
 	bool losses_unknown; /* Its source does not tell of lost samples or cut stacks. */
+	enum ep_blocks blocks;
 };
 
 /* Their names in JSON. */

@@ -211,6 +211,17 @@ bool ep_parse_argv(const struct ep_record *record, struct ep_argv_record *out)
 	return !c.overrun;
 }
 
+bool ep_parse_heap(const struct ep_record *record, struct ep_heap_record *out)
+{
+	struct ep_cursor c = ep_record_body(record);
+	out->kind = ep_cursor_u32(&c);
+	out->pid = ep_cursor_u32(&c);
+	out->first = ep_cursor_u64(&c);
+	out->second = ep_cursor_u64(&c);
+	out->text = out->kind == EP_HEAP_RECORD_UNSEEN ? ep_cursor_string(&c) : "";
+	return !c.overrun;
+}
+
 bool ep_parse_thread_time(const struct ep_record *record, struct ep_thread_time_record *out)
 {
 	struct ep_cursor c = ep_record_body(record);

@@ -135,6 +135,34 @@ struct ep_thread_time_record {
 	uint64_t running_ns, runnable_ns;
 };
 
+/* The kinds up to EP_HEAP_RECORD_UNSEEN are stored in files: never renumber. */
+enum ep_heap_record_kind {
+	EP_HEAP_RECORD_EXIT,	 /* The process has ended. */
+	EP_HEAP_RECORD_EXEC,	 /* Its blocks have gone with its program. */
+	EP_HEAP_RECORD_LOSS,	 /* Frees are missing, so no block is known to be live. */
+	EP_HEAP_RECORD_RESTATE,	 /* All live blocks are about to be told again. */
+	EP_HEAP_RECORD_RESIDENT, /* The process's resident bytes, and the anonymous ones of those.
+				  */
+	EP_HEAP_RECORD_UNSEEN,	 /* The text tells of memory that is not seen. */
+	/* From the source to the store: */
+	EP_HEAP_RECORD_HELLO =
+		64,	      /* The library has loaded; whether malloc is the program's own. */
+	EP_HEAP_RECORD_FREE,  /* An address. */
+	EP_HEAP_RECORD_UNMAP, /* An address and a size. */
+	EP_HEAP_RECORD_MOVE,  /* From one address to another. */
+};
+
+/* In the address of a block, on its way from the source to the store. */
+#define EP_HEAP_IS_MAPPING UINT64_C(1)
+
+struct ep_heap_record {
+	enum ep_heap_record_kind kind;
+	uint32_t pid;
+	uint64_t first, second;
+	const char *text; /* May be NULL, to build one. */
+};
+
+bool ep_parse_heap(const struct ep_record *record, struct ep_heap_record *out);
 bool ep_parse_argv(const struct ep_record *record, struct ep_argv_record *out);
 bool ep_parse_thread_time(const struct ep_record *record, struct ep_thread_time_record *out);
 bool ep_parse_mmap(const struct ep_record *record, struct ep_mmap_record *out);

@@ -17,6 +17,12 @@ struct ep_waker {
 	uint32_t tid, comm, stack;
 };
 
+/* A block that comes or goes. */
+struct ep_block_change {
+	bool is_free; /* By the program, which then had it for this long: */
+	uint64_t lifetime;
+};
+
 /* A field that was not recorded is zero or empty. The arrays belong to whoever made the sample. */
 struct ep_sample {
 	const struct ep_evsel *evsel;
@@ -32,11 +38,12 @@ struct ep_sample {
 	uint64_t count;
 
 	/* Set by the resolver; numbers in its catalog: */
-	uint32_t stack;		       /* The node of the innermost frame. */
-	uint32_t comm;		       /* A string. */
-	const uint32_t *branch_frames; /* From and to, for each branch. */
-	uint32_t run;		       /* Set by the reader; from 0. */
-	const struct ep_waker *waker;  /* The same, for a wait; NULL if it is not known. */
+	uint32_t stack;			      /* The node of the innermost frame. */
+	uint32_t comm;			      /* A string. */
+	const uint32_t *branch_frames;	      /* From and to, for each branch. */
+	uint32_t run;			      /* Set by the reader; from 0. */
+	const struct ep_waker *waker;	      /* The same, for a wait; NULL if it is not known. */
+	const struct ep_block_change *change; /* Only for a reader that asked for changes. */
 
 	uint64_t addr, weight, data_src, transaction, phys_addr, cgroup;
 	uint64_t data_page_size, code_page_size, branch_hw_index;
@@ -62,6 +69,19 @@ bool ep_sample_parse_head(const struct ep_evsel *evsel, const struct ep_record *
 static inline uint64_t ep_sample_count(const struct ep_sample *sample)
 {
 	return sample->is_sum ? sample->count : 1;
+}
+
+/* A block of `size` bytes that was sampled with probability p stands for size / p bytes and for
+ * 1 / p blocks. It adds (1 - p) bytes^2 to the variance of any sum that it is in. */
+static inline double ep_block_count(int64_t bytes, uint64_t size)
+{
+	return size ? (double)bytes / (double)size : 1;
+}
+
+static inline double ep_block_variance(int64_t bytes, uint64_t size)
+{
+	uint64_t all = ep_magnitude(bytes);
+	return (double)all * (double)(all - EP_MIN(all, size));
 }
 
 /* An interval is booked at its end, and began this much earlier. Any other sample is a moment. */

@@ -113,7 +113,8 @@ void ep_cell_index_finish(struct ep_cell_index *index)
 	ep_vec_for(event, &profile->events) {
 		struct ep_quality whole = event->quality;
 		*event = (struct ep_profile_event){ event->evsel,
-						    .filtered_out = event->filtered_out };
+						    .filtered_out = event->filtered_out,
+						    .has_changes = event->has_changes };
 		ep_quality_add_losses(&event->quality, &whole);
 	}
 	ep_vec_for(cell, &profile->cells) {
@@ -125,9 +126,8 @@ void ep_cell_index_finish(struct ep_cell_index *index)
 			(int64_t)EP_MIN(ep_magnitude(cell->weight.period),
 					(uint64_t)(INT64_MAX - event->whole.period))
 		};
-		cell->weight =
-			(struct ep_weight){ size.samples,
-					    cell->weight.period < 0 ? -size.period : size.period };
+		cell->weight.samples = size.samples;
+		cell->weight.period = cell->weight.period < 0 ? -size.period : size.period;
 		ep_weight_add(&event->weight, cell->weight);
 		ep_weight_add(&event->whole, size);
 		event->quality.stacks[catalog->nodes.items[cell->node].state] +=

@@ -171,8 +171,8 @@ bool ep_filter_keeps_sample(struct ep_filter *filter, const struct ep_sample *sa
 				   : 0) |
 			  test_stack(filter, sample->stack);
 	filter->ever_passed |= passed;
-	filter->seen++;
-	filter->kept += passed == ALL_TESTS;
+	filter->seen += !sample->change;
+	filter->kept += passed == ALL_TESTS && !sample->change;
 	return passed == ALL_TESTS;
 }
 
@@ -200,6 +200,8 @@ bool ep_filter_keeps_record(const struct ep_filter *filter, const struct ep_reco
 		return !ep_parse_task(record, &task) || is_among(&options->pids, task.pid);
 	case EP_RECORD_ARGV:
 		return is_among(&options->pids, at.pid);
+	case EP_RECORD_HEAP:
+		return !at.pid || is_among(&options->pids, at.pid);
 	case EP_RECORD_THREAD_TIME:
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:

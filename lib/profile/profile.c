@@ -21,6 +21,7 @@ void ep_profile_free(struct ep_profile *profile)
 	}
 	ep_vec_free(&profile->files);
 	ep_profile_part_free(profile);
+	ep_heap_free(&profile->heap);
 	ep_waits_free(&profile->waits);
 	ep_processes_free(&profile->processes);
 	ep_catalog_free(&profile->catalog);
@@ -47,6 +48,7 @@ void ep_profile_weigh_samples(struct ep_profile *profile)
 		struct ep_evsel *counted = ep_profile_copy_evsel(profile, event);
 		ep_evsel_set_measure(counted, ep_measure(counted));
 		counted->measure.unit = EP_UNIT_COUNT;
+		counted->measure.blocks = EP_BLOCKS_NONE;
 		counted->scale = 1;
 		free(counted->unit);
 		counted->unit = NULL;

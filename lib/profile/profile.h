@@ -3,6 +3,7 @@
  * After loading, nothing costs more for there having been more samples. */
 #pragma once
 #include "lib/event/counts.h"
+#include "lib/profile/heap.h"
 #include "lib/profile/processes.h"
 #include "lib/profile/recording.h"
 #include "lib/profile/sort.h"
@@ -37,6 +38,7 @@ struct ep_profile_event {
 		whole; /* What shares are of: the same, but negative cells add to it too. */
 	struct ep_quality quality;
 	bool filtered_out; /* By --event. */
+	bool has_changes;  /* It has the changes of the live blocks, and no samples. */
 };
 
 struct ep_profile_file {
@@ -61,6 +63,7 @@ struct ep_profile {
 	/* What sums cannot hold. Empty unless they were asked for. */
 	struct ep_waits waits;
 	struct ep_processes processes;
+	struct ep_heap heap;
 };
 
 void ep_profile_free(struct ep_profile *profile); /* Accepts a zeroed one. */

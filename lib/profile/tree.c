@@ -105,9 +105,11 @@ static void sum_cells(struct ep_tree *tree, uint32_t count)
 		if (!cell)
 			continue;
 		struct ep_weight weight = cells[cell - 1].weight;
-		sum[1] = (struct ep_weight){ sum->samples + weight.samples,
-					     (int64_t)((uint64_t)sum->period +
-						       (uint64_t)weight.period) };
+		sum[1] = (struct ep_weight){
+			sum->samples + weight.samples,
+			(int64_t)((uint64_t)sum->period + (uint64_t)weight.period),
+			sum->blocks + weight.blocks, sum->variance + weight.variance
+		};
 		sum++;
 	}
 }

@@ -28,7 +28,8 @@ static inline struct ep_weight ep_tree_weigh(const struct ep_tree *tree, uint32_
 	struct ep_weight before = tree->sums[tree->nodes[from].cells_before],
 			 after = tree->sums[tree->nodes[to].cells_before];
 	return (struct ep_weight){ after.samples - before.samples,
-				   (int64_t)((uint64_t)after.period - (uint64_t)before.period) };
+				   (int64_t)((uint64_t)after.period - (uint64_t)before.period),
+				   after.blocks - before.blocks, after.variance - before.variance };
 }
 
 static inline bool ep_tree_has_self(const struct ep_tree *tree, uint32_t node)

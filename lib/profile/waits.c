@@ -1,6 +1,7 @@
 #include "lib/profile/waits.h"
 
 #include "lib/profile/blocking.h"
+#include "lib/profile/own.h"
 
 #define POOL_THREADS 4
 

@@ -5,6 +5,7 @@
 struct ep_weight {
 	uint64_t samples;
 	int64_t period;
+	double blocks, variance; /* Only of an event that has blocks. */
 };
 
 /* The order is that of --weight's choices. */
@@ -20,11 +21,38 @@ static inline void ep_weight_add(struct ep_weight *sum, struct ep_weight more)
 {
 	sum->samples = ep_add_saturating(sum->samples, more.samples);
 	sum->period = ep_add_signed(sum->period, more.period);
+	sum->blocks += more.blocks;
+	sum->variance += more.variance;
 }
 
 static inline struct ep_weight ep_sample_weight(const struct ep_sample *sample)
 {
-	return (struct ep_weight){ ep_sample_count(sample), sample->period };
+	struct ep_weight weight = { ep_sample_count(sample), sample->period };
+	if (ep_evsel_has_blocks(sample->evsel) && !sample->change) {
+		weight.blocks = ep_block_count(sample->period, sample->weight);
+		weight.variance = ep_block_variance(sample->period, sample->weight);
+	}
+	return weight;
+}
+
+static inline uint64_t ep_weight_blocks(struct ep_weight weight)
+{
+	return (uint64_t)EP_MIN(EP_MAX(weight.blocks, 0) + 0.5, 9e18);
+}
+
+/* Half the width of the 95% interval around the period of an event that has blocks. */
+static inline uint64_t ep_weight_error(struct ep_weight weight)
+{
+	return (uint64_t)EP_MIN(1.96 * __builtin_sqrt(EP_MAX(weight.variance, 0)) + 0.5, 9e18);
+}
+
+/* The number of samples of equal weight that would give the same error. */
+static inline double ep_effective_samples(const struct ep_evsel *evsel, struct ep_weight weight)
+{
+	double bytes = __builtin_fabs((double)weight.period);
+	if (!ep_evsel_has_blocks(evsel))
+		return (double)weight.samples;
+	return weight.variance > bytes ? bytes * bytes / weight.variance : bytes;
 }
 
 /* The rest of an interval that began earlier has a period but no sample. */

@@ -19,6 +19,7 @@ const struct ep_runtime ep_dotnet = {
 	.title = ".NET",
 	.files = (const char *const[]){ "libcoreclr.so", NULL },
 	.map_advice = "set DOTNET_PerfMapEnabled=3",
+	.heap_advice = "use dotnet-gcdump",
 	.compiler =
 		&(const struct ep_compiler){
 			.settings =

@@ -27,6 +27,7 @@ const struct ep_runtime ep_java = {
 	.files = (const char *const[]){ "libjvm.so", NULL },
 	.map_advice = "run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
 		      "-XX:+DumpPerfMapAtExit",
+	.heap_advice = "use Flight Recorder (-XX:StartFlightRecording) or jcmd GC.class_histogram",
 	.compiler =
 		&(const struct ep_compiler){
 			.settings =

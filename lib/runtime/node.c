@@ -76,6 +76,7 @@ const struct ep_runtime ep_node = {
 	.files = (const char *const[]){ "node", "nodejs", "libnode.so*", NULL },
 	.sources = (const char *const[]){ "*.js", "*.[cm]js", "*.ts", NULL },
 	.map_advice = "run node with --perf-basic-prof",
+	.heap_advice = "run node with --heap-prof",
 	.compiler =
 		&(const struct ep_compiler){
 			.settings =

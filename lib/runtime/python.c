@@ -1,9 +1,6 @@
 /* Reads a thread's frames from CPython. Other threads run meanwhile, and this one may have been
  * stopped halfway through a call, so every object is checked for its type before it is believed.
  * Only code objects are read: their names, files and lines. */
-#include <limits.h>
-#include <wchar.h>
-
 #include "lib/base/text.h"
 #include "lib/runtime/python_layout.h"
 #include "lib/runtime/python_lines.h"
@@ -17,6 +14,7 @@
 #define REFERENCE_TAGS UINT64_C(3)
 /* pthread_self() is the thread pointer on x86-64, and lies a little below it on aarch64. */
 #define LARGEST_PTHREAD 4096
+#define PACKAGES "-packages/"
 #define GIL_SIZE 224 /* With the largest mutexes. */
 
 enum type {
@@ -58,17 +56,6 @@ static void read_raw(struct walk *w, uint64_t address, size_t size)
 	ep_memory_read(w->memory, address, w->raw.items, w->raw.count = size);
 }
 
-/* Python keeps a byte of a file's name that is no UTF-8 as a lone surrogate. */
-static void put_character(ep_buffer *out, uint32_t character)
-{
-	char bytes[MB_LEN_MAX];
-	size_t size = wcrtomb(bytes, (wchar_t)character, &(mbstate_t){ 0 });
-	if (size == (size_t)-1)
-		ep_buffer_u8(out, (uint8_t)character);
-	else
-		ep_buffer_put(out, bytes, size);
-}
-
 static bool read_text(struct walk *w, uint64_t text, ep_buffer *out)
 {
 	const struct ep_python_layout *at = w->at;
@@ -84,8 +71,8 @@ static bool read_text(struct walk *w, uint64_t text, ep_buffer *out)
 	out->count = 0;
 	if (is_ascii)
 		ep_buffer_put(out, w->raw.items, length);
-	for (size_t i = 0; !is_ascii && i < length; i++)
-		put_character(out, (uint32_t)ep_load(w->raw.items + i * width, width));
+	else
+		ep_python_text(out, (struct ep_bytes){ w->raw.items, length * width }, width);
 	return !ep_load(w->raw.items + length * width, width) &&
 	       strlen(ep_buffer_string(out)) == out->count;
 }
@@ -130,8 +117,7 @@ static bool add_frame(struct walk *w, uint64_t frame)
 		return false;
 	struct ep_interp_frame found = { .name = ep_buffer_string(&w->name),
 					 .file = ep_buffer_string(&w->file) };
-	/* The interpreter's own frame, between a class's caller and its __init__. */
-	if (at->minor >= 13 && strcmp(found.file, "__init__") == 0)
+	if (ep_python_is_shim(at->minor, found.file))
 		return true;
 	found.first_line = (uint32_t)ep_memory_number(w->memory, code + at->code_first_line, 4);
 	found.line = line_of(w, frame, code, found.first_line);
@@ -256,7 +242,7 @@ static bool owns_function(const char *name)
 static bool is_standard_source(const char *path)
 {
 	if (strstr(path, "/lib/python3"))
-		return !strstr(path, "-packages/");
+		return !strstr(path, PACKAGES);
 	return ep_starts_with(path, "<frozen ") || strcmp(path, "[python]") == 0;
 }
 
@@ -274,5 +260,5 @@ const struct ep_runtime ep_python = {
 	.sources = (const char *const[]){ "*.py", NULL },
 	.interpreter = &(const struct ep_interpreter){ "_PyEval_EvalFrameDefault", owns_function,
 						       ep_python_inspect, read_thread,
-						       is_standard_source, &trampoline },
+						       is_standard_source, &trampoline, PACKAGES },
 };

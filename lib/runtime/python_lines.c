@@ -1,5 +1,10 @@
 #include "lib/runtime/python_lines.h"
 
+#include <limits.h>
+#include <wchar.h>
+
+#include "lib/base/cursor.h"
+
 #define INSTRUCTION_SIZE 2
 #define NO_LINE_3_10 (-128)
 #define STARTS_ENTRY 0x80
@@ -71,4 +76,21 @@ uint32_t ep_python_line(uint32_t minor, struct ep_bytes table, uint32_t first_li
 			: minor == 10 ? line_in_3_10(table, first_line, offset)
 				      : line_in_3_11(table, first_line, offset);
 	return line <= INT32_MAX ? line : 0;
+}
+
+/* Python keeps a byte of a file's name that is no UTF-8 as a lone surrogate. */
+static void put_character(ep_buffer *out, uint32_t character)
+{
+	char bytes[MB_LEN_MAX];
+	size_t size = wcrtomb(bytes, (wchar_t)character, &(mbstate_t){ 0 });
+	if (size == (size_t)-1)
+		ep_buffer_u8(out, (uint8_t)character);
+	else
+		ep_buffer_put(out, bytes, size);
+}
+
+void ep_python_text(ep_buffer *out, struct ep_bytes characters, size_t width)
+{
+	for (size_t at = 0; at + width <= characters.size; at += width)
+		put_character(out, (uint32_t)ep_load(characters.data + at, width));
 }

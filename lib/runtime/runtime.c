@@ -11,9 +11,12 @@ const struct ep_runtime *const ep_runtimes[] = { EP_EACH_RUNTIME(ADDRESS) };
 
 /* Of these, only the advice is known. */
 static const struct ep_runtime others[] = {
-	{ FILES("libjulia*"), .map_advice = "set ENABLE_JITPROFILING=1" },
-	{ FILES("beam.smp*"), .map_advice = "run erl with +JPperf true" },
-	{ FILES("libruby*"), .map_advice = "run ruby with --yjit-perf" },
+	{ FILES("libjulia*"), .map_advice = "set ENABLE_JITPROFILING=1",
+	  .heap_advice = "use Profile.Allocs" },
+	{ FILES("beam.smp*"), .map_advice = "run erl with +JPperf true",
+	  .heap_advice = "use erlang:memory or recon_alloc" },
+	{ FILES("libruby*"), .map_advice = "run ruby with --yjit-perf",
+	  .heap_advice = "use ObjectSpace.trace_object_allocations" },
 	{ FILES("luajit*"),
 	  .map_advice = "LuaJIT writes one if it is built with LUAJIT_USE_PERFTOOLS" },
 };
@@ -34,13 +37,24 @@ int ep_runtime_of_file(const char *path)
 	return -1;
 }
 
-const char *ep_runtime_map_advice(const char *path)
+static const struct ep_runtime *any_runtime_of_file(const char *path)
 {
+	static const struct ep_runtime none;
 	for (size_t i = 0; i < EP_ARRAY_LEN(others); i++)
 		if (matches_any(others[i].files, path))
-			return others[i].map_advice;
+			return &others[i];
 	int runtime = ep_runtime_of_file(path);
-	return runtime < 0 ? NULL : ep_runtimes[runtime]->map_advice;
+	return runtime < 0 ? &none : ep_runtimes[runtime];
+}
+
+const char *ep_runtime_map_advice(const char *path)
+{
+	return any_runtime_of_file(path)->map_advice;
+}
+
+const char *ep_runtime_heap_advice(const char *path)
+{
+	return any_runtime_of_file(path)->heap_advice;
 }
 
 bool ep_runtime_has_source(const char *path)
@@ -56,6 +70,15 @@ bool ep_runtime_is_standard_source(const char *path)
 	for (int i = 0; i < EP_RUNTIME_COUNT; i++)
 		if (ep_runtimes[i]->interpreter &&
 		    ep_runtimes[i]->interpreter->is_standard_source(path))
+			return true;
+	return false;
+}
+
+bool ep_runtime_is_package_source(const char *path)
+{
+	for (int i = 0; i < EP_RUNTIME_COUNT; i++)
+		if (ep_runtimes[i]->interpreter &&
+		    strstr(path, ep_runtimes[i]->interpreter->packages))
 			return true;
 	return false;
 }

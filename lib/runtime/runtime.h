@@ -40,6 +40,7 @@ struct ep_interpreter {
 	/* Whether a source file is part of the runtime or of its standard library. */
 	bool (*is_standard_source)(const char *path);
 	const struct ep_trampoline *trampoline; /* May be NULL. */
+	const char *packages;			/* Is in the path of every installed package. */
 };
 
 /* What a compiler's name for some code says. */
@@ -86,6 +87,8 @@ struct ep_runtime {
 	const char *const *sources; /* The same for its source files; may be NULL. */
 	const char
 		*map_advice; /* How to have it write a perf map without --runtime; may be NULL. */
+	/* What shows its objects, if it keeps them in a heap that --heap cannot see; else NULL. */
+	const char *heap_advice;
 	/* It has one of these, if --runtime takes it: */
 	const struct ep_interpreter *interpreter;
 	const struct ep_compiler *compiler;
@@ -111,8 +114,10 @@ typedef uint32_t ep_runtime_set; /* A bit for each index. */
 int ep_runtime_of_file(const char *path);
 /* How to make the runtime whose binary has this path name its code; NULL if there is no way. */
 const char *ep_runtime_map_advice(const char *path);
+const char *ep_runtime_heap_advice(const char *path); /* Likewise. */
 bool ep_runtime_has_source(const char *path);
 bool ep_runtime_is_standard_source(const char *path);
+bool ep_runtime_is_package_source(const char *path);
 /* The trampoline that code of this name is a copy of, or NULL. */
 const struct ep_trampoline *ep_trampoline_named(const char *name);
 /* The trampoline that would call the function of this name, or NULL. */

@@ -50,6 +50,11 @@ struct ep_sampling_options {
 	bool start_disabled;	    /* -D: no enable_on_exec, but for a tracking event. */
 	bool off_cpu;		    /* Adds what ep_events_off_cpu() describes. */
 	bool wakers, argv;
+	struct ep_heap_choice {
+		bool is_wanted, takes_all;
+		uint32_t interval;  /* The mean bytes between samples; 0 to adapt. */
+		uint64_t registers; /* Those that its samples have. */
+	} heap;			    /* Adds the events that have blocks. */
 	bool no_buffering;
 	bool cpu_copies; /* See enum ep_descriptor_use. */
 	/* The rest is set by ep_sampling_option_table. */

@@ -262,7 +262,7 @@ static enum outcome handle_no_cpus(const struct opener *o, struct ep_selector *l
 
 static enum outcome open_group(const struct opener *o, struct ep_selector *leader)
 {
-	if (leader->evsel->flags & WITHOUT_DESCRIPTOR) {
+	if (leader->evsel->flags & WITHOUT_DESCRIPTOR || ep_evsel_has_blocks(leader->evsel)) {
 		if (ep_group_size(o->events, leader) > 1)
 			split_group(o->events, leader, 1);
 		return OPENED;

@@ -9,6 +9,7 @@
 
 /* The kernel counts its IDs up from 1. This one is still exact as a JSON number. */
 #define OFF_CPU_ID (UINT64_C(1) << 52)
+#define HEAP_ID (OFF_CPU_ID + 8)
 
 /* Two sets of registers, 64 branches, the chain's markers and every field of one word. */
 #define OTHER_FIELDS_SIZE (4 * EP_KIB)
@@ -216,6 +217,22 @@ static void set_group_reads(const struct ep_events *events, const struct ep_sele
 		attr->freq = attr->sample_period = 0;
 }
 
+/* The heap's samples are made by a library in the program, whatever the options say. */
+static void configure_heap(const struct ep_events *events, struct ep_selector *selector)
+{
+	struct perf_event_attr *attr = &selector->evsel->attr;
+	attr->sample_type = (IDENTITY_FIELDS & ~(uint64_t)PERF_SAMPLE_CPU) | PERF_SAMPLE_IP |
+			    PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_WEIGHT;
+	attr->sample_period = events->sampling.heap.interval ?: 1;
+	attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = 1;
+	set_ring(&events->sampling, selector, attr);
+	if (selector->role != EP_ROLE_HEAP_ALLOCATED)
+		return;
+	attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = events->sampling.heap.registers;
+	attr->sample_stack_user = EP_MAX_DUMP_SIZE;
+}
+
 static void configure(const struct ep_events *events, struct ep_selector *selector)
 {
 	const struct ep_sampling_options *options = &events->sampling;
@@ -223,6 +240,10 @@ static void configure(const struct ep_events *events, struct ep_selector *select
 	const struct ep_selector *leader = ep_selector_leader(events, selector);
 	const struct ep_selector *sampler = leader->reads_in_samples ? leader : selector;
 
+	if (ep_evsel_has_blocks(selector->evsel)) {
+		configure_heap(events, selector);
+		return;
+	}
 	attr->sample_type = IDENTITY_FIELDS | PERF_SAMPLE_IP;
 	attr->read_format = PERF_FORMAT_ID | EP_FORMAT_LOST;
 	attr->branch_sample_type = attr->sample_regs_user = attr->sample_stack_user = 0;
@@ -389,6 +410,20 @@ static int add_off_cpu_events(struct ep_events *events, struct ep_error *err)
 	return 0;
 }
 
+static void add_heap_event(struct ep_events *events, enum ep_selector_role role, const char *name,
+			   enum ep_blocks blocks)
+{
+	uint32_t flags = blocks == EP_BLOCKS_ALLOCATED ? EP_EVSEL_INTERP_FRAMES : 0;
+	struct ep_evsel *evsel =
+		add_own_event(events, role, name, PERF_COUNT_SW_BPF_OUTPUT, flags)->evsel;
+	ep_evlist_add_id(&events->evlist, evsel, HEAP_ID + blocks);
+	ep_evsel_set_measure(evsel, (struct ep_measure){ EP_UNIT_BYTES, EP_MEASURE_CHANGE,
+							 events->sampling.heap.takes_all
+								 ? EP_PRECISION_EXACT
+								 : EP_PRECISION_SAMPLED,
+							 .blocks = blocks });
+}
+
 static int add_own_events(struct ep_events *events, const struct ep_target *target,
 			  struct ep_error *err)
 {
@@ -403,6 +438,12 @@ static int add_own_events(struct ep_events *events, const struct ep_target *targ
 	 * trade. */
 	if (events->sampling.thread_counts && target->inherit)
 		add_dummy(events, EP_ROLE_UNINHERITED)->terms.inherit = EP_OFF;
+	if (events->sampling.heap.is_wanted) {
+		add_heap_event(events, EP_ROLE_HEAP_PEAK, "heap-peak", EP_BLOCKS_AT_PEAK);
+		add_heap_event(events, EP_ROLE_HEAP_LIVE, "heap-live", EP_BLOCKS_LIVE);
+		add_heap_event(events, EP_ROLE_HEAP_ALLOCATED, "heap-allocated",
+			       EP_BLOCKS_ALLOCATED);
+	}
 	return events->sampling.off_cpu ? add_off_cpu_events(events, err) : 0;
 }
 

@@ -14,6 +14,7 @@
 #include "record/session/summary.h"
 #include "record/session/watch.h"
 #include "record/source/execs.h"
+#include "record/source/heap/source.h"
 #include "record/store/output/host.h"
 
 #define DRAIN_PRIORITY_STEPS 20
@@ -337,7 +338,12 @@ static int add_sources(struct session *s, struct ep_error *err)
 	ep_sources_add(&s->sources, sampler);
 	if (settings->sampling.argv && !(s->sources.abilities & EP_SOURCE_READS_COMMAND_LINES))
 		ep_sources_add(&s->sources, ep_exec_source_new(sampler));
-	return 0;
+	if (!settings->sampling.heap.is_wanted)
+		return 0;
+	struct ep_source *heap = ep_heap_source_new(sampler, &s->environment.variables, err);
+	if (heap)
+		ep_sources_add(&s->sources, heap);
+	return heap ? 0 : -1;
 }
 
 int ep_record(const struct ep_record_settings *settings, const struct ep_inherited_state *inherited,

@@ -11,8 +11,10 @@
 #include "lib/base/shell.h"
 #include "lib/base/text.h"
 #include "lib/profile/labels.h"
+#include "record/source/heap/ring.h"
 
 #define MAX_RING_SIZE (1024 * EP_MIB)
+#define LARGEST_HEAP_INTERVAL (256 * EP_MIB)
 #define MIN_SWITCH_NS (10 * EP_NS_PER_MS)
 
 #define SETTER(name)                                                                   \
@@ -121,6 +123,22 @@ SETTER(set_runtimes)
 	return 0;
 }
 
+SETTER(set_heap)
+{
+	struct ep_heap_choice *heap = field;
+	uint64_t interval = 0;
+	*heap = (struct ep_heap_choice){ true, text && strcasecmp(text, "all") == 0,
+					 .registers = EP_HEAP_REGISTER_MASK };
+	if (!text || heap->takes_all)
+		return 0;
+	if (ep_parse_size(text, &interval, err) < 0 || !interval ||
+	    interval > LARGEST_HEAP_INTERVAL)
+		return ep_fail(err, EP_ERR_USAGE, 0, NULL,
+			       "'%s' is neither 'all' nor a size from 1 to 256M", text);
+	heap->interval = (uint32_t)interval;
+	return 0;
+}
+
 #define REFUSAL(name, remedy, cause)                                 \
 	SETTER(name)                                                 \
 	{                                                            \
@@ -171,6 +189,9 @@ const struct ep_option ep_record_control_option_table[] = {
 	{ 0, "duration", "SECONDS", set_duration, FIELD(duration_ns), "stop after this long" },
 	{ 0, "repeat", "N", ep_set_positive, FIELD(repeat),
 	  "run the command N times, and store each run" },
+	{ 0, "heap", "[BYTES|all]", set_heap, FIELD(sampling.heap),
+	  "add what allocates, holds the peak and leaks, from a sample in every BYTES or from all "
+	  "blocks (default: an interval that follows the heap)" },
 	{ 0, "off-cpu", NULL, ep_set_true, FIELD(sampling.off_cpu),
 	  "add the time that threads spend blocked" },
 	{ 0, "wakers", NULL, ep_set_true, FIELD(sampling.wakers),
@@ -238,6 +259,11 @@ static const char *conflict_in(const struct ep_record_settings *settings)
 	if (store->raw && settings->sampling.off_cpu)
 		return "--raw stores only what the kernel wrote, so use --switch-events for "
 		       "--off-cpu";
+	if (settings->sampling.heap.is_wanted && !settings->command)
+		return "--heap needs a command, as its library must be there when a program starts";
+	if (settings->sampling.heap.is_wanted && (store->raw || settings->sampling.overwrite))
+		return "--heap follows each block to its free, so it cannot go with --raw or "
+		       "--overwrite";
 	if (store->no_lines && store->embed_source)
 		return "--embed-source needs the lines that --no-lines leaves out";
 	if (store->files.max_files && !store->files.switches)

@@ -30,6 +30,7 @@ enum ep_source_ability {
 	EP_SOURCE_READS_INTERPRETERS = 1 << 1,	/* They can hold an interpreter's frames. */
 	EP_SOURCE_READS_COMMAND_LINES = 1 << 2, /* It makes the records of --argv. */
 	EP_SOURCE_TIMES_THREADS = 1 << 3,	/* It makes the records of threads' times. */
+	EP_SOURCE_SEES_ALL_MAPPINGS = 1 << 4, /* And not only those of the code that it samples. */
 };
 
 /* For each run, in this order: open, enable, wait and drain in turns, disable, drain, close. A
@@ -40,6 +41,8 @@ struct ep_source_ops {
 	/* Why CPU time may go unsampled. NULL if that depends on the kernel and the events. */
 	const char *cause_of_gaps;
 	uint64_t longest_wait_ns; /* If it must be drained more often than usual. */
+	uint64_t
+		longest_delay_ns; /* If its records can be drained only a while after their time. */
 	/* Adds the threads that begin meanwhile to the target. Close it after a failure too. A
 	 * command is sampled from its exec on, unless sampling starts disabled. */
 	int (*open)(struct ep_source *source, struct ep_target *target, struct ep_error *err);

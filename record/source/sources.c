@@ -1,5 +1,6 @@
 #include "record/source/sources.h"
 
+#include "lib/base/clock.h"
 #include "lib/event/build.h"
 
 void ep_sources_add(struct ep_sources *sources, struct ep_source *source)
@@ -43,6 +44,18 @@ bool ep_sources_wait(struct ep_sources *sources, int other_fd, uint64_t timeout_
 	return sampler->ops->wait(sampler, other_fd, timeout_ns);
 }
 
+/* A round must last until a late source has caught up with the others. */
+static bool may_end_round(struct ep_sources *sources, bool is_urgent)
+{
+	uint64_t now = ep_now_ns();
+	ep_vec_for(source, &sources->all)
+		if (!is_urgent && sources->all.count > 1 &&
+		    now - sources->round_ended_ns < (*source)->ops->longest_delay_ns)
+			return false;
+	sources->round_ended_ns = now;
+	return true;
+}
+
 void ep_sources_drain(struct ep_sources *sources, size_t backlog, bool snapshot,
 		      struct ep_batch *batch)
 {
@@ -52,6 +65,12 @@ void ep_sources_drain(struct ep_sources *sources, size_t backlog, bool snapshot,
 
 	/* The orderer holds a round's records until the next round ends, even an empty one. */
 	bool is_round = !batch->is_partial && (batch->bytes || snapshot);
+	if (!may_end_round(sources, snapshot || batch->action)) {
+		sources->has_open_round |= is_round;
+		return;
+	}
+	is_round |= sources->has_open_round;
+	sources->has_open_round = false;
 	ep_buffer round = { 0 };
 	if (is_round || sources->must_end_round)
 		ep_build_round(&round);

@@ -7,7 +7,8 @@ struct ep_sources {
 	EP_VEC(struct ep_source *)
 	all;		    /* The sampler first. Each sees what earlier ones drained. */
 	unsigned abilities; /* Of them all. */
-	bool must_end_round;
+	bool must_end_round, has_open_round;
+	uint64_t round_ended_ns;
 };
 
 /* Takes the source over. */

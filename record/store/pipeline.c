@@ -50,6 +50,8 @@ static void add_resolving_stages(struct ep_pipeline *p)
 	add_stage(p, ep_recheck_stage_new(context, p->resolver));
 	add_stage(p, ep_off_cpu_stage_new(context));
 	add_stage(p, ep_resolve_stage_new(context, p->resolver));
+	add_stage(p, ep_unseen_heap_stage_new(context));
+	add_stage(p, ep_heap_stage_new(context, &p->catalog));
 	add_stage(p, ep_coverage_stage_new(context, &p->catalog));
 	add_stage(p, ep_unsampled_stage_new(context, &p->catalog));
 	add_stage(p, ep_runtime_stage_new(context, &p->catalog, &p->missed_runtimes));
@@ -166,6 +168,11 @@ static void act(struct ep_pipeline *p, struct ep_batch *batch)
 		control(p, EP_STAGE_CUT_RUN, batch);
 		end_file(p, batch, false);
 		control(p, EP_STAGE_BEGIN_FILE, batch);
+		control(p, EP_STAGE_FILE_BEGUN, batch);
+		if (p->context.sampling->heap.is_wanted) { /* Or its live blocks could fill it. */
+			control(p, EP_STAGE_FLUSH, batch);
+			ep_files_discount_start(&p->files);
+		}
 		break;
 	case EP_ACTION_END_RUN:
 		send(p, (struct ep_stage_message){ EP_STAGE_END_RUN, .time = batch->time,

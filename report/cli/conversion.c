@@ -189,6 +189,7 @@ static int convert_samples(struct ep_conversion *c, struct ep_error *err)
 	EP_CLEANUP(ep_catalog_free) struct ep_catalog catalog;
 	ep_catalog_init(&catalog);
 	struct ep_reader_options options = { .records = true,
+					     .keeps_heap_log = strcmp(c->format->name, "evp") == 0,
 					     .lines = c->format->traits & EP_EXPORT_LINES };
 	struct ep_reader *reader =
 		ep_inputs_open(&c->inputs, c->inputs.recordings.items, &catalog, options, err);

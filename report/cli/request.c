@@ -30,6 +30,8 @@ enum trait {
 	NEEDS_WAITS = 1 << 3,
 	NEEDS_PROCESSES = 1 << 4,
 	NEEDS_TIMES = 1 << 5,
+	NEEDS_HEAP = 1 << 6,
+	NEEDS_HEAP_CHANGES = 1 << 7,
 };
 
 /* The first that fits the request is taken. */
@@ -41,13 +43,14 @@ static const struct view {
 	const char *sort; /* If the view decides it. */
 	uint64_t most_buckets;
 } views[] = {
-	{ "", ep_view_text, EP_REPORT_TEXT, OWN_COLUMNS | NEEDS_WAITS },
+	{ "", ep_view_text, EP_REPORT_TEXT, OWN_COLUMNS | NEEDS_WAITS | NEEDS_HEAP },
 	{ "", ep_view_text, EP_REPORT_TEXT, DRAWS_GRAPHS },
-	{ "", ep_view_json, EP_REPORT_JSON, DRAWS_GRAPHS },
+	{ "", ep_view_json, EP_REPORT_JSON, DRAWS_GRAPHS | NEEDS_HEAP },
 	{ "", ep_view_csv, EP_REPORT_CSV },
 	{ "", ep_view_markdown, EP_REPORT_MARKDOWN },
 	{ "", view_folded, EP_REPORT_FOLDED, HAS_STACKS },
-	{ "", ep_view_html, EP_REPORT_HTML, HAS_STACKS | NEEDS_PROCESSES, EP_HTML_SORT,
+	{ "", ep_view_html, EP_REPORT_HTML,
+	  HAS_STACKS | NEEDS_PROCESSES | NEEDS_HEAP | NEEDS_HEAP_CHANGES, EP_HTML_SORT,
 	  EP_HTML_BUCKETS },
 	{ "", ep_view_svg, EP_REPORT_SVG, HAS_STACKS, EP_SVG_SORT },
 	{ "waits", ep_view_waits, EP_REPORT_TEXT, OWN_COLUMNS | NEEDS_WAITS | NEEDS_TIMES },
@@ -111,7 +114,8 @@ const struct ep_option ep_request_row_option_table[] = {
 	  "mem, dso_from, dso_to, symbol_from, symbol_to, mispredict, or a tracepoint's field "
 	  "(default: " USUAL_SORT ")" },
 	{ 'F', "fields", "COLUMNS", set_shape, AT(fields),
-	  "show these columns: overhead, overhead_children, sample, period, or a sort key" },
+	  "show these columns: overhead, overhead_children, sample, period, heap_bytes, "
+	  "heap_error, heap_blocks, or a sort key" },
 	{ 'n', "show-nr-samples", NULL, ep_set_true, AT(show_samples),
 	  "show the number of samples" },
 	{ 0, "show-total-period", NULL, set_shape, AT(show_period), "show the sum of the periods" },
@@ -231,6 +235,9 @@ static int choose_columns(struct ep_request *request, const struct view *view, s
 		[EP_SHOW_TOTAL] = !request->fields && !request->no_children && has_totals,
 		[EP_SHOW_SAMPLES] = request->show_samples,
 		[EP_SHOW_PERIOD] = request->show_period,
+		[EP_SHOW_BYTES] = !request->fields && !request->show_period,
+		[EP_SHOW_ERROR] = !request->fields,
+		[EP_SHOW_BLOCKS] = !request->fields,
 	};
 	for (enum ep_column_kind kind = 0; kind < EP_SHOW_KEY; kind++)
 		if (wanted[kind])
@@ -280,6 +287,8 @@ int ep_request_complete(struct ep_request *request, struct ep_error *err)
 	request->loading.most_buckets = view->most_buckets;
 	request->loading.waits = view->traits & NEEDS_WAITS;
 	request->loading.processes = view->traits & NEEDS_PROCESSES;
+	request->loading.heap = view->traits & NEEDS_HEAP;
+	request->loading.heap_changes = view->traits & NEEDS_HEAP_CHANGES;
 	request->loading.span |= view->traits & NEEDS_TIMES;
 	return choose_graph(request, view, err) < 0 ? -1 : choose_columns(request, view, err);
 }

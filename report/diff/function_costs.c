@@ -2,6 +2,7 @@
 
 #include "lib/profile/blocking.h"
 #include "lib/profile/inlines.h"
+#include "lib/profile/own.h"
 #include "lib/profile/same_events.h"
 #include "lib/profile/tree.h"
 

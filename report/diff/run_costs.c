@@ -61,7 +61,9 @@ static void add_events(struct file_costs *f)
 /* The samples whose number gives a cost's error. */
 static double samples_of(const struct ep_evsel *evsel, struct ep_weight weight)
 {
-	return ep_measure(evsel).precision == EP_PRECISION_SAMPLED ? (double)weight.samples : 0;
+	return ep_measure(evsel).precision == EP_PRECISION_SAMPLED
+		       ? ep_effective_samples(evsel, weight)
+		       : 0;
 }
 
 static void add_totals(struct file_costs *f)

@@ -156,7 +156,10 @@ static void put_slice(struct columns *columns, const struct ep_flame_cell *cells
 	uint64_t lightest = unit;
 	for (size_t i = 0; i < count; i++)
 		lightest = EP_MIN(lightest, ep_magnitude(cells[i].weight.period));
-	int64_t step = columns->may_round ? (int64_t)EP_MAX(lightest / STEPS_PER_SAMPLE, 1) : 1;
+	/* Changes, which have no samples, must cancel exactly. */
+	int64_t step = columns->may_round && cells->weight.samples
+			       ? (int64_t)EP_MAX(lightest / STEPS_PER_SAMPLE, 1)
+			       : 1;
 
 	const uint64_t head[] = { cells->event, cells->side, cells->thread, cells->time,
 				  count,	unit,	     (uint64_t)step };

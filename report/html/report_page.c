@@ -4,6 +4,7 @@
 #include "report/annotate/srcfiles.h"
 #include "report/html/html.h"
 #include "report/info/summary.h"
+#include "report/views/heap.h"
 
 #define LONGEST_SOURCE_LINE 200
 #define LONGEST_COMMAND_LINE 400
@@ -15,13 +16,22 @@ static uint32_t *add_events(json_t *facts, const struct ep_profile *profile)
 	json_t *events = json_object_get(facts, "events");
 	for (size_t i = 0; i < profile->events.count; i++) {
 		const struct ep_profile_event *event = &profile->events.items[i];
-		numbers[i] = event->weight.samples ? (uint32_t)json_array_size(events)
-						   : EP_FLAME_NO_EVENT;
+		if (event->has_changes) { /* It comes last, and is not listed. */
+			numbers[i] = (uint32_t)json_array_size(events);
+			json_object_set_new(json_array_get(events, numbers[event->evsel->index]),
+					    "changes", json_integer(numbers[i]));
+			continue;
+		}
+		/* What is live at the end may be nothing, and at another time much. */
+		bool is_listed =
+			event->weight.samples || (ep_evsel_blocks(event->evsel) == EP_BLOCKS_LIVE &&
+						  profile->heap.steps.count);
+		numbers[i] = is_listed ? (uint32_t)json_array_size(events) : EP_FLAME_NO_EVENT;
 		EP_AUTO_BUFFER ep_buffer summary = { 0 };
 		ep_summary_event(&summary, profile, event);
 		ep_buffer_text(&summary, "; ");
 		ep_summary_quality(&summary, &event->quality, event->weight.samples);
-		if (event->weight.samples)
+		if (is_listed)
 			json_array_append_new(events,
 					      json_pack("{s:o, s:s, s:o, s:b, s:[f]}", "name",
 							ep_json_text(event->evsel->name), "summary",
@@ -120,6 +130,18 @@ static void add_axis(json_t *facts, struct ep_flame *flame, const struct ep_prof
 				  EP_NS_PER_MS));
 }
 
+static void add_heap(json_t *facts, const struct ep_heap *heap)
+{
+	if (!heap->has_event)
+		return;
+	json_t *history = ep_heap_history_json(heap),
+	       *warnings = json_object_get(facts, "warnings");
+	json_array_extend(warnings, json_object_get(history, "unseen"));
+	if (heap->has_lost_frees)
+		json_array_append_new(warnings, json_string(EP_LOST_FREES));
+	json_object_set_new(facts, "heap", history);
+}
+
 void ep_view_html(const struct ep_profile *profile, const struct ep_view_options *options,
 		  FILE *out)
 {
@@ -131,6 +153,7 @@ void ep_view_html(const struct ep_profile *profile, const struct ep_view_options
 	EP_AUTO_FREE uint32_t *events = add_events(facts, profile);
 	ep_page_add_quality(facts, "", profile);
 	json_object_set_new(facts, "processes", processes_json(&profile->processes));
+	add_heap(facts, &profile->heap);
 	json_object_set_new(facts, "filters", ep_json_text(options->filters));
 
 	EP_CLEANUP(ep_flame_free) struct ep_flame flame = { 0 };

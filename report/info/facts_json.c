@@ -31,6 +31,10 @@ json_t *ep_event_json(const struct ep_profile_event *event)
 	set(object, "name", ep_json_text(event->evsel->name));
 	set(object, "samples", ep_json_count(event->weight.samples));
 	set(object, "period", json_integer(event->weight.period));
+	if (ep_evsel_has_blocks(event->evsel)) {
+		set(object, "blocks", ep_json_count(ep_weight_blocks(event->weight)));
+		set(object, "error", ep_json_count(ep_weight_error(event->weight)));
+	}
 	set(object, "unit", ep_json_text(ep_unit_name(event->evsel)));
 	if (ep_value_scale(event->evsel) != 1)
 		set(object, "scale", json_real(event->evsel->scale));

@@ -130,9 +130,38 @@ void ep_summary_host(ep_buffer *out, const struct ep_header *header)
 	}
 }
 
+struct ep_shown ep_show_error(struct ep_weight weight)
+{
+	struct ep_shown shown = { "" };
+	double percent = ep_percent(ep_weight_error(weight), ep_magnitude(weight.period));
+	if (weight.period)
+		snprintf(shown.text, sizeof(shown.text), "±%.*f%%", percent < 9.95, percent);
+	return shown;
+}
+
+static void summarize_blocks(ep_buffer *out, const struct ep_evsel *evsel, struct ep_weight weight)
+{
+	uint64_t blocks = ep_weight_blocks(weight);
+	bool is_sampled = ep_measure(evsel).precision != EP_PRECISION_EXACT;
+	if (!weight.samples) {
+		ep_buffer_text(out, "no blocks seen");
+		return;
+	}
+	ep_buffer_printf(out, "%s%s%s in %s block%s", ep_show_value(evsel, weight.period).text,
+			 is_sampled ? " " : "", is_sampled ? ep_show_error(weight).text : "",
+			 ep_show_count(blocks).text, blocks == 1 ? "" : "s");
+	if (is_sampled)
+		ep_buffer_printf(out, ", from %s sample%s", ep_show_count(weight.samples).text,
+				 weight.samples == 1 ? "" : "s");
+}
+
 void ep_summary_weight(ep_buffer *out, const struct ep_evsel *evsel, struct ep_weight weight)
 {
 	struct ep_shown value = ep_show_value(evsel, weight.period);
+	if (ep_evsel_has_blocks(evsel)) {
+		summarize_blocks(out, evsel, weight);
+		return;
+	}
 	if (ep_measure(evsel).precision == EP_PRECISION_UNKNOWN) { /* Its samples are only sums. */
 		ep_text_escape(out, value.text, "");
 		return;

@@ -24,3 +24,5 @@ void ep_summary_event(ep_buffer *out, const struct ep_profile *profile,
 void ep_summary_quality(ep_buffer *out, const struct ep_quality *quality, uint64_t samples);
 /* Appends nothing for a sound file. */
 void ep_summary_state(ep_buffer *out, const struct ep_recording *recording);
+/* For an event that has blocks: "±2.1%", for a 95% interval. Nothing for no weight. */
+struct ep_shown ep_show_error(struct ep_weight weight);

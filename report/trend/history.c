@@ -81,7 +81,8 @@ static void add_value(struct ep_series *series, struct ep_run_value value)
 static struct ep_run_value value_of(uint32_t run, const struct ep_evsel *evsel,
 				    struct ep_weight weight)
 {
-	return (struct ep_run_value){ run, (float)weight.samples, ep_cost_of(evsel, weight) };
+	return (struct ep_run_value){ run, (float)ep_effective_samples(evsel, weight),
+				      ep_cost_of(evsel, weight) };
 }
 
 static int compare_runs(const void *left, const void *right, void *profile)

@@ -313,8 +313,12 @@ static void handle_key(struct browser *browser, int key)
 
 static void draw(struct browser *browser)
 {
-	ep_table_draw(browser->screen, &browser->outline, &browser->options->view->columns,
-		      &browser->list);
+	ep_table_columns columns = { 0 };
+	ep_vec_for(column, &browser->options->view->columns)
+		if (ep_column_applies(column, ep_outline_event(&browser->outline)->evsel))
+			ep_vec_push(&columns, *column);
+	ep_table_draw(browser->screen, &browser->outline, &columns, &browser->list);
+	ep_vec_free(&columns);
 	const char *sides[] = { "callers", "callees" };
 	bool callees = browser->outline.shows_callees;
 	const struct ep_tui_live *live = browser->options->live;

@@ -5,6 +5,7 @@
 
 #include "lib/base/text.h"
 #include "lib/profile/function_name.h"
+#include "report/info/summary.h"
 
 #define NARROWEST_COLUMN 4
 
@@ -15,6 +16,9 @@ static const struct {
 	[EP_SHOW_TOTAL] = { "Total", "overhead_children" },
 	[EP_SHOW_SAMPLES] = { "Samples", "sample" },
 	[EP_SHOW_PERIOD] = { "Period", "period" },
+	[EP_SHOW_BYTES] = { "Bytes", "heap_bytes" },
+	[EP_SHOW_ERROR] = { "Error", "heap_error" },
+	[EP_SHOW_BLOCKS] = { "Blocks", "heap_blocks" },
 };
 
 void ep_columns_add(ep_table_columns *columns, struct ep_table_column column)
@@ -32,7 +36,8 @@ int ep_columns_parse(ep_table_columns *columns, const char *text, struct ep_sort
 	ep_text_split(&names, text, ',');
 	ep_vec_for(name, &names) {
 		enum ep_column_kind kind = 0;
-		while (kind < EP_SHOW_KEY && strcasecmp(*name, costs[kind].title) != 0 &&
+		while (kind < EP_SHOW_KEY &&
+		       (kind >= EP_SHOW_BYTES || strcasecmp(*name, costs[kind].title) != 0) &&
 		       strcasecmp(*name, costs[kind].perf_name) != 0)
 			kind++;
 		int key = kind == EP_SHOW_KEY ? ep_sort_add(sort, *name, err) : 0;
@@ -45,14 +50,16 @@ int ep_columns_parse(ep_table_columns *columns, const char *text, struct ep_sort
 }
 
 void ep_columns_spread(ep_table_columns *spread, const ep_table_columns *columns,
-		       const struct ep_listing *listing)
+		       const struct ep_profile *profile, const struct ep_listing *listing)
 {
 	spread->count = 0;
 	ep_vec_for(column, columns) {
 		if (column->kind == EP_SHOW_KEY)
 			ep_vec_push(spread, *column);
 		for (uint32_t i = 0; column->kind != EP_SHOW_KEY && i < listing->events.count; i++)
-			ep_vec_push(spread, { column->kind, i });
+			if (ep_column_applies(
+				    column, profile->events.items[listing->events.items[i]].evsel))
+				ep_vec_push(spread, { column->kind, i });
 	}
 }
 
@@ -85,7 +92,12 @@ const char *ep_column_text(ep_buffer *out, const struct ep_table_column *column,
 		ep_buffer_printf(out, "%.2f%%", ep_column_percent(column, listing, line));
 	else if (column->kind == EP_SHOW_SAMPLES)
 		ep_buffer_printf(out, "%" PRIu64, line->costs[column->index].self.samples);
-	else if (column->kind == EP_SHOW_PERIOD)
+	else if (column->kind == EP_SHOW_ERROR)
+		ep_buffer_printf(out, "%" PRIu64, ep_weight_error(line->costs[column->index].self));
+	else if (column->kind == EP_SHOW_BLOCKS)
+		ep_buffer_printf(out, "%" PRIu64,
+				 ep_weight_blocks(line->costs[column->index].self));
+	else if (column->kind == EP_SHOW_PERIOD || column->kind == EP_SHOW_BYTES)
 		ep_buffer_printf(out, "%" PRId64, line->costs[column->index].self.period);
 	else if (column->index < line->end_key)
 		ep_sort_key_show(profile->sort.keys[column->index], out, &profile->catalog,
@@ -96,7 +108,12 @@ const char *ep_column_text(ep_buffer *out, const struct ep_table_column *column,
 const char *ep_column_readable_text(ep_buffer *out, const struct ep_table_column *column,
 				    const struct ep_listing *listing, const struct ep_line *line)
 {
-	if (column->kind != EP_SHOW_PERIOD)
+	if (column->kind == EP_SHOW_ERROR) {
+		out->count = 0;
+		ep_buffer_text(out, ep_show_error(line->costs[column->index].self).text);
+		return ep_buffer_string(out);
+	}
+	if (column->kind != EP_SHOW_PERIOD && column->kind != EP_SHOW_BYTES)
 		return ep_column_text(out, column, listing, line);
 	const struct ep_evsel *evsel =
 		line->histogram->profile->events.items[listing->events.items[column->index]].evsel;

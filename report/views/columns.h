@@ -7,6 +7,10 @@ enum ep_column_kind {
 	EP_SHOW_TOTAL,
 	EP_SHOW_SAMPLES,
 	EP_SHOW_PERIOD,
+	/* Only for an event that has blocks: */
+	EP_SHOW_BYTES,
+	EP_SHOW_ERROR,
+	EP_SHOW_BLOCKS,
 	EP_SHOW_KEY,
 };
 
@@ -17,6 +21,13 @@ struct ep_table_column {
 
 typedef EP_VEC(struct ep_table_column) ep_table_columns;
 
+static inline bool ep_column_applies(const struct ep_table_column *column,
+				     const struct ep_evsel *evsel)
+{
+	return column->kind < EP_SHOW_BYTES || column->kind == EP_SHOW_KEY ||
+	       ep_evsel_has_blocks(evsel);
+}
+
 /* Appends the columns that -F names, and adds the keys among them to the sort. */
 int ep_columns_parse(ep_table_columns *columns, const char *text, struct ep_sort *sort,
 		     struct ep_error *err);
@@ -24,7 +35,7 @@ int ep_columns_parse(ep_table_columns *columns, const char *text, struct ep_sort
 void ep_columns_add(ep_table_columns *columns, struct ep_table_column column);
 /* Replaces `spread` with the columns, those of costs once for each of the listing's events. */
 void ep_columns_spread(ep_table_columns *spread, const ep_table_columns *columns,
-		       const struct ep_listing *listing);
+		       const struct ep_profile *profile, const struct ep_listing *listing);
 
 const char *ep_column_title(const struct ep_table_column *column, const struct ep_sort *sort);
 /* Whether it lines up on the right. */

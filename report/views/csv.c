@@ -4,6 +4,14 @@
 #include "lib/base/text.h"
 #include "report/views/view.h"
 
+static bool has_blocks(const struct ep_profile *profile)
+{
+	ep_vec_for(event, &profile->events)
+		if (ep_evsel_has_blocks(event->evsel))
+			return true;
+	return false;
+}
+
 static void put_line(ep_buffer *out, const struct ep_listing *listing, const struct ep_line *line)
 {
 	const struct ep_profile *profile = line->histogram->profile;
@@ -22,6 +30,12 @@ static void put_line(ep_buffer *out, const struct ep_listing *listing, const str
 			 ep_weight_percent(costs->self, event->whole), costs->self.samples,
 			 costs->self.period, ep_weight_percent(costs->total, event->whole),
 			 costs->total.samples, costs->total.period);
+	const struct ep_weight both[] = { costs->self, costs->total };
+	for (size_t i = 0; i < EP_ARRAY_LEN(both) && ep_evsel_has_blocks(event->evsel); i++)
+		ep_buffer_printf(out, ",%" PRIu64 ",%" PRIu64, ep_weight_blocks(both[i]),
+				 ep_weight_error(both[i]));
+	if (!ep_evsel_has_blocks(event->evsel) && has_blocks(profile))
+		ep_buffer_text(out, ",,,,");
 }
 
 void ep_view_csv(const struct ep_profile *profile, const struct ep_view_options *options, FILE *out)
@@ -35,8 +49,9 @@ void ep_view_csv(const struct ep_profile *profile, const struct ep_view_options 
 		ep_text_csv(&text, ep_sort_name(&profile->sort, key));
 		ep_buffer_u8(&text, ',');
 	}
-	fprintf(out, "event,%spercent,samples,period,total_percent,total_samples,total_period\n",
-		ep_buffer_string(&text));
+	fprintf(out, "event,%spercent,samples,period,total_percent,total_samples,total_period%s\n",
+		ep_buffer_string(&text),
+		has_blocks(profile) ? ",blocks,error,total_blocks,total_error" : "");
 	ep_vec_for(listing, &all.listings) {
 		ep_vec_for(line, &listing->lines) {
 			text.count = 0;

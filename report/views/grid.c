@@ -6,7 +6,6 @@
 #include "lib/base/text.h"
 
 #define GAP 2
-#define MOST_PADDED 48 /* A longer name widens only its own line. */
 
 void ep_grid_add(struct ep_grid *grid, const char *format, ...)
 {
@@ -41,7 +40,7 @@ void ep_grid_print(struct ep_grid *grid, const struct ep_terminal *terminal, FIL
 	for (size_t i = 0; i < grid->cells.count; i++)
 		widths[i % grid->columns] =
 			EP_MAX(widths[i % grid->columns],
-			       EP_MIN(ep_text_width(grid->cells.items[i]), MOST_PADDED));
+			       EP_MIN(ep_text_width(grid->cells.items[i]), EP_GRID_WIDEST));
 	EP_AUTO_BUFFER ep_buffer line = { 0 }, fitted = { 0 };
 	for (size_t i = 0; i < grid->cells.count; i++) {
 		size_t column = i % grid->columns, width = ep_text_width(grid->cells.items[i]);

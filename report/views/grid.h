@@ -3,6 +3,8 @@
 #include "lib/base/buffer.h"
 #include "lib/base/terminal.h"
 
+#define EP_GRID_WIDEST 48 /* A longer name widens only its own line. */
+
 /* Set the first two, and zero the rest. The first row has the titles. */
 struct ep_grid {
 	size_t columns, number_columns;

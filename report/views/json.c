@@ -2,12 +2,20 @@
 
 #include "report/info/facts.h"
 #include "report/views/call_graphs.h"
+#include "report/views/heap.h"
 
 static void set_weight(json_t *object, const char *samples, const char *period,
 		       struct ep_weight weight)
 {
 	json_object_set_new(object, samples, ep_json_count(weight.samples));
 	json_object_set_new(object, period, json_integer(weight.period));
+}
+
+static void set_blocks(json_t *object, const char *blocks, const char *error,
+		       struct ep_weight weight)
+{
+	json_object_set_new(object, blocks, ep_json_count(ep_weight_blocks(weight)));
+	json_object_set_new(object, error, ep_json_count(ep_weight_error(weight)));
 }
 
 static json_t *line_json(const struct ep_profile *profile, const struct ep_line *line)
@@ -27,6 +35,10 @@ static json_t *line_json(const struct ep_profile *profile, const struct ep_line 
 	}
 	set_weight(object, "samples", "period", line->costs->self);
 	set_weight(object, "total_samples", "total_period", line->costs->total);
+	if (ep_evsel_has_blocks(ep_line_event(line)->evsel)) {
+		set_blocks(object, "blocks", "error", line->costs->self);
+		set_blocks(object, "total_blocks", "total_error", line->costs->total);
+	}
 	return object;
 }
 
@@ -115,6 +127,9 @@ void ep_view_json(const struct ep_profile *profile, const struct ep_view_options
 	enum ep_file_state state = EP_FILE_COMPLETE;
 	ep_vec_for(file, &profile->files)
 		state = EP_MAX(state, file->recording->state);
-	ep_json_print(json_pack("{s:s, s:o}", "state", ep_file_state_name(state), "events", events),
-		      out);
+	json_t *report =
+		json_pack("{s:s, s:o}", "state", ep_file_state_name(state), "events", events);
+	if (profile->heap.has_event)
+		json_object_set_new(report, "heap", ep_heap_history_json(&profile->heap));
+	ep_json_print(report, out);
 }

@@ -68,7 +68,7 @@ static void put_listing(ep_buffer *out, const struct ep_profile *profile,
 	if (!listing->lines.count && !listing->left_out)
 		return;
 	ep_table_columns columns = { 0 };
-	ep_columns_spread(&columns, &options->columns, listing);
+	ep_columns_spread(&columns, &options->columns, profile, listing);
 	put_titles(out, profile, listing, &columns);
 	ep_vec_for(line, &listing->lines) {
 		ep_vec_for(column, &columns) {

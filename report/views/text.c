@@ -2,6 +2,7 @@
 #include "lib/base/number.h"
 #include "report/info/summary.h"
 #include "report/views/graph_text.h"
+#include "report/views/heap.h"
 
 #define MOST_PADDED 80 /* In a pipe names are whole, and a long one widens only its own line. */
 #define MOST_FILES 5
@@ -149,7 +150,8 @@ static size_t put_cell(struct page *page, size_t at, const struct ep_line *line)
 			ep_style(terminal, heat(ep_column_percent(column, page->listing, line))),
 			(int)width, text, ep_style(terminal, EP_STYLE_PLAIN));
 	} else if (ep_column_is_numeric(column, sort)) {
-		ep_buffer_printf(&page->line, "%*s", (int)width, text);
+		ep_buffer_printf(&page->line, "%*s%s",
+				 (int)(width - EP_MIN(width, ep_text_width(text))), "", text);
 	} else {
 		size_t used = ep_value_shorten(&page->line, sort->keys[column->index], text, width);
 		size_t padded = terminal->width == SIZE_MAX ? EP_MIN(width, MOST_PADDED) : width;
@@ -211,7 +213,7 @@ static void print_left_out(struct page *page, size_t rows)
 static void print_table(struct page *page)
 {
 	const struct ep_listing *listing = page->listing;
-	ep_columns_spread(&page->columns, &page->options->columns, listing);
+	ep_columns_spread(&page->columns, &page->options->columns, page->profile, listing);
 	page->widths = ep_realloc(page->widths, page->columns.count, sizeof(*page->widths));
 	choose_widths(page);
 	ep_call_graphs_of_lines(&page->graphs, listing);
@@ -265,8 +267,22 @@ static void print_listing(struct page *page)
 		fputc('\n', page->out);
 		print_left_out(
 			page, ep_wait_places_print(waits, page->options, first->weight, page->out));
+	} else if (page->profile->heap.has_event && ep_evsel_has_blocks(first->evsel) &&
+		   first->weight.samples) {
+		fputc('\n', page->out);
+		ep_heap_sites_print(page->profile, events->items[0], page->options, page->out);
 	} else if (page->listing->lines.count || page->listing->left_out) {
 		print_table(page);
+	}
+}
+
+static void print_listings(struct page *page, const struct ep_listings *all, bool of_heap)
+{
+	ep_vec_for(listing, &all->listings) {
+		page->listing = listing;
+		if (ep_evsel_has_blocks(
+			    page->profile->events.items[listing->events.items[0]].evsel) == of_heap)
+			print_listing(page);
 	}
 }
 
@@ -287,10 +303,10 @@ void ep_view_text(const struct ep_profile *profile, const struct ep_view_options
 	struct page page = { profile, options, out };
 	ep_call_graphs_init(&page.graphs, &all, options);
 	print_files(&page);
-	ep_vec_for(listing, &all.listings) {
-		page.listing = listing;
-		print_listing(&page);
-	}
+	ep_heap_remarks_print(profile, options, out);
+	print_listings(&page, &all, true);
+	ep_heap_history_print(profile, options, out);
+	print_listings(&page, &all, false);
 	ep_call_graphs_free(&page.graphs);
 	ep_vec_free(&page.columns);
 	free(page.widths);

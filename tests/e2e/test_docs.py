@@ -35,6 +35,7 @@ def test_the_readme(checkout):
 RECIPES = {
     "Where does the time go?": r"Callers of \S*strcmp.*\n.*% find\n(?s:.*)words.c:\d+ .*strcmp",
     "Why did it stall?": r"futex +request\n(?s:.*)ms at \+.*: request in futex",
+    "Where does the memory go?": r"heap-peak(?s:.*)load_items +catalog.c:16(?s:.*)Short-lived",
     "Why is the build slow?": r"cc1 .*stalls\.c",
     "What is this server doing now?": r"% +busy-server ",
     "Did my change help?": r"-\d\d.*faster +wall",

@@ -5,12 +5,14 @@ import json
 import re
 import struct
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import evp_writer  # noqa: F401 (skips this file if the reader's modules are missing)
 from harness import ROOT, evprof, info, record, run
+from heaps import by_site
 from naming import bare
 
 sys.path.append(str(ROOT / "tools"))
@@ -35,7 +37,7 @@ def second_reading(path):
 
 
 def samples_of(reading):
-    return [item for item in reading["records"] if item["type"] == 9]
+    return evp_reader.shown_samples(reading)
 
 
 def rows_of(path, status=0):
@@ -89,7 +91,7 @@ def test_no_file_has_changed_or_lacks_an_expected_result():
 
 def test_every_block_type_is_there():
     blocks = [b for name in READABLE for b in evp_reader.read_blocks(golden(name).read_bytes())[0]]
-    assert {block.type for block in blocks} == {*range(1, 10), 200, 65535}
+    assert {block.type for block in blocks} == {*range(1, 11), 200, 65535}
 
 
 @pytest.mark.parametrize("name", READABLE)
@@ -114,12 +116,24 @@ def test_both_readers_give_the_expected_samples(name):
     assert_same_samples(golden(name), status_of(name))
 
 
-@pytest.mark.parametrize("name", ["every-definition", "every-field", "recorded-packed", "counts"])
+@pytest.mark.parametrize(
+    "name", ["every-definition", "every-field", "recorded-packed", "recorded-heap", "counts"]
+)
 def test_converting_keeps_all_that_the_second_reader_sees(name):
     evprof("convert", golden(name), "-o", "copy.evp")
     before, after = second_reading(golden(name)), second_reading("copy.evp")
     for part in ("records", "readings", "runs", "attachments", "end"):
         assert after[part] == before[part]
+
+
+def test_both_readers_give_the_expected_heap():
+    reading = second_reading(golden("recorded-heap"))
+    for name, expected in EXPECTED["recorded-heap"]["heap"].items():
+        theirs = Counter()
+        for sample in samples_of(reading):
+            if reading["events"][sample["event"]]["name"] == name:
+                theirs[sample["stack"][0]["symbol"]] += sample["period"]
+        assert by_site(golden("recorded-heap"), name) == theirs == expected
 
 
 def test_both_readers_find_each_optional_field():

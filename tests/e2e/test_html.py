@@ -9,6 +9,7 @@ import pytest
 import browser
 import evp_writer as ew
 from harness import WORKLOADS, evprof, record, report, run, samples_by
+from heaps import history, near
 
 # Of callers.c: all, its command, _start, two frames of libc, main, and then its callees.
 CALLER_DEPTH = 6
@@ -327,3 +328,18 @@ def test_every_view_passes_the_accessibility_check(page, three_to_one, theme):
     for tab in "flame", "functions", "lines", "run":
         page.call("click", f"[value={tab}]")
         assert not page.accessibility_faults()
+
+
+def test_a_click_on_the_heap_shows_what_was_live_then(page, build):
+    path = record("--heap", "--", build("heap.c", "-g"), "pauses")
+    show(page, path, fragment="#tab=functions")
+    assert re.fullmatch(r"Heap \d.\d MiB, resident \d+.\d MiB", page.text("#memory-sizes"))
+    sizes = history(path)["over_time"]["heap"]
+    for name, size in ("load", 8e6), ("leak", 2e6):
+        steps = [step for step, level in enumerate(sizes) if level == near(size, 0.05)]
+        middle = steps[len(steps) // 2] / len(sizes)
+        page.call("mouse.click", *page.place("#memory-curves", middle, 20))
+        assert re.fullmatch(r"\d.\d MiB live at [\d.]+ s", page.text("#selected"))
+        names = {cell for row in page.rows("#functions") for cell in row}
+        assert names & {"load", "leak"} == {name}
+    assert not page.accessibility_faults()

@@ -178,6 +178,29 @@ def runtimes(recordings):
     return [*names, b"\2" + b"".join(n.to_bytes(8, "little") for n in range(512, 4096, 8))]
 
 
+def heap_ring(recordings):
+    w = perf.Writer("<")
+    maps = b"1000-9000 r-xp 00000000 08:01 7 /program\n".ljust(48)
+    code = w.pack("6IQ", 12, 1, 1, 1, 4, 2, 2) + b"f".ljust(8) + b"a\0b\0".ljust(8) + bytes(8)
+    sample = w.pack("4I8Q", 4096, 16, 1, 0, 0, 0, 0x7000, 0x2000, 0, 0, 0, 0) + bytes(16)
+    sample += w.pack("QQiI", 0x40, 0x7008, 2, 1)
+    messages = [  # Kind, address, value and body.
+        (0, 1, 1, b""),
+        (6, 0, len(maps), maps),
+        (7, 0x40, 0, code),
+        (1, 0x100, 24, sample),
+        (2, 0x10000, 0x4000, sample),
+        (5, 0x100, 0x202, b""),
+        (4, 0x11000, 0x1000, b""),
+        (3, 0x202, 0, b""),
+    ]
+    yield b"".join(
+        w.pack("BH4I4Q", n % 3, 48 + len(body), 48 + len(body), kind, 7, 7, n, 5, address, value)
+        + body
+        for n, (kind, address, value, body) in enumerate(messages)
+    )
+
+
 def jitdump(recordings):
     for w in map(perf.Writer, "<>"):
         header = w.pack("6I2Q", 0x4A695444, 1, 40, 62, 0, 7, 1, 0)

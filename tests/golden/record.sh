@@ -9,11 +9,13 @@ shift 2
 golden=$PWD
 hostname example
 mount -t tmpfs none /opt
-mount -t tracefs none /sys/kernel/tracing
+mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
 cp -r "$bin" /opt/bin
 mkdir /opt/demo
-cp "$(dirname "$0")/sieve.c" /opt/demo
+cp "$(dirname "$0")/sieve.c" "$(dirname "$0")/hoard.c" /opt/demo
 cd /opt/demo
 gcc -O1 -g -static -nostdlib -Wl,--build-id sieve.c -o sieve
-/opt/bin/evprof "$@" -o "$name" -- ./sieve || [ $? = 7 ]
+program=sieve
+case "$*" in *--heap*) program=hoard && gcc -O1 -g hoard.c -o hoard ;; esac
+/opt/bin/evprof "$@" -o "$name" -- "./$program" || [ $? = 7 ]
 install -m 644 "$name" "$golden"

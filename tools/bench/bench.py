@@ -15,6 +15,7 @@ from typing import Any
 
 from compare_rates import print_rates
 from diff_rates import print_diff_rates
+from heap import print_heap_costs
 from lines import measure_lines
 from measure import Command, Cost, compare, in_turn, measure, measure_recorder, print_row, spread
 from page import has_browser, print_page_costs
@@ -206,6 +207,9 @@ class Bench:
         heading("Python's frames among the native ones", "", "evprof", "py-spy `--native`, 100 Hz")
         print_python_costs(self.work, self.record("--runtime", "python"), self.output, self.rounds)
 
+    def heap(self) -> None:
+        print_heap_costs(self.work, self.output, self.rounds, heading)
+
     def top(self) -> None:
         heading("Watching a busy machine for 15 s, CPU time", *COMPARISON)
         print_top_costs(self.work, self.rounds)
@@ -331,6 +335,7 @@ TABLES = (
     "slowdown",
     "ptrace",
     "python",
+    "heap",
     "top",
     "sizes",
     "loss",

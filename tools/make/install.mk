@@ -37,6 +37,7 @@ library: $(LIBRARY)
 install: all man library
 	@$(call put,755,$(PREFIX)/bin,$(BUILD)/bin/evprof)
 	@$(call put,755,$(PREFIX)/libexec/evprof,$(COMMANDS:%=$(BUILD)/bin/%))
+	@$(call put,644,$(PREFIX)/libexec/evprof,$(HEAP_LIBRARY))
 	@$(call put,644,$(LIBDIR),$(LIBRARY))
 	@ln -sf $(notdir $(LIBRARY)) '$(DESTDIR)$(LIBDIR)/$(SONAME)'
 	@ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libevprof.so'

@@ -20,7 +20,7 @@ lint: lint-format lint-includes lint-c lint-python lint-shell
 lint-format:
 	$(if $(C_FILES),@clang-format --dry-run --Werror $(C_FILES))
 lint-includes:
-	@tools/check_includes.py $(shell find lib format record report tools -name '*.[ch]')
+	@tools/check_includes.py $(shell find lib format preload record report tools -name '*.[ch]')
 lint-c: all
 	$(if $(TIDY_FILES),@printf '%s\n' $(TIDY_FILES) | xargs -P $(shell nproc) -I{} \
 		clang-tidy --quiet {} -- $(EP_CPPFLAGS) -Iformat/api $(EP_CFLAGS) -fno-caret-diagnostics \

@@ -3,7 +3,7 @@
 
 PAGE := report/html/page
 PAGE_MODULES := $(patsubst %,$(PAGE)/%.js,dom names data state search weights boxes flame timeline \
-	processes filters table panels main)
+	processes memory filters table panels main)
 PAGE_SCRIPT := $(BUILD)/generated/page.js
 
 $(PAGE_SCRIPT): $(PAGE_MODULES)

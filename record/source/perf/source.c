@@ -146,7 +146,7 @@ static void close_events(struct ep_source *source)
 
 static const struct ep_source_ops perf_ops = {
 	.name = "perf",
-	.abilities = EP_SOURCE_SEES_KERNEL,
+	.abilities = EP_SOURCE_SEES_KERNEL | EP_SOURCE_SEES_ALL_MAPPINGS,
 	.open = open_events,
 	.enable = enable_events,
 	.wait = wait_for_rings,

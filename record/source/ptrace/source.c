@@ -238,6 +238,7 @@ static const struct ep_source_ops ptrace_ops = {
 	.abilities = EP_SOURCE_READS_INTERPRETERS | EP_SOURCE_READS_COMMAND_LINES |
 		     EP_SOURCE_TIMES_THREADS,
 	.cause_of_gaps = "some processes were let go, or were too brief for the rate",
+	.longest_delay_ns = 60 * EP_NS_PER_MS,
 	.open = attach,
 	.enable = enable,
 	.wait = wait_for_tracer,

@@ -82,9 +82,15 @@ static uint64_t bytes_in_file(const struct ep_files *files)
 	return files->writer ? ep_writer_stats(files->writer).bytes : 0;
 }
 
+void ep_files_discount_start(struct ep_files *files)
+{
+	files->start_bytes = bytes_in_file(files);
+}
+
 uint64_t ep_files_room_to_switch(const struct ep_files *files)
 {
-	return room(files->options.switch_size, bytes_in_file(files));
+	return room(files->options.switch_size,
+		    bytes_in_file(files) - EP_MIN(files->start_bytes, bytes_in_file(files)));
 }
 
 uint64_t ep_files_room_to_stop(const struct ep_files *files)

@@ -28,7 +28,8 @@ struct ep_files {
 
 	/* Zero at first: */
 	struct ep_writer *writer;
-	ep_u64_vec lost; /* By event, in this file. */
+	ep_u64_vec lost;      /* By event, in this file. */
+	uint64_t start_bytes; /* They do not count towards switch_size. */
 	struct ep_file_totals totals;
 	bool has_failed; /* Set by the caller, which then writes nothing more. */
 };
@@ -42,6 +43,8 @@ int ep_files_finish(struct ep_files *files, struct ep_error *err);
 int ep_files_begin_next(struct ep_files *files, uint64_t time, struct ep_error *err);
 void ep_files_free(struct ep_files *files);
 
+/* What the file has so far does not count towards the size at which it is switched. */
+void ep_files_discount_start(struct ep_files *files);
 /* Bytes left until the file should be switched, and until recording should stop. */
 uint64_t ep_files_room_to_switch(const struct ep_files *files);
 uint64_t ep_files_room_to_stop(const struct ep_files *files);

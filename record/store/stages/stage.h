@@ -1,6 +1,7 @@
 /* The store is a list of stages. Each takes a message, and hands the next stage that message,
  * others of its own, or nothing. None calls an earlier stage, and none runs another program. */
 #pragma once
+#include "lib/base/clock.h"
 #include "lib/base/progress.h"
 #include "lib/resolve/resolver.h"
 #include "record/store/stages/context.h"
@@ -25,6 +26,7 @@ enum ep_stage_message_kind {
 	EP_STAGE_RESTART_TABLES, /* The catalog is about to be emptied. */
 	EP_STAGE_END_FILE,
 	EP_STAGE_BEGIN_FILE, /* Any but the first. */
+	EP_STAGE_FILE_BEGUN, /* It has its processes and mappings. */
 	EP_STAGE_END_RECORDING,
 };
 

@@ -19,7 +19,14 @@ struct ep_stage *ep_off_cpu_stage_new(const struct ep_store_context *context);
 /* Turns sample records and intervals into samples with stacks, and keeps the tables in bounds. */
 struct ep_stage *ep_resolve_stage_new(const struct ep_store_context *context,
 				      struct ep_resolver *resolver);
-/* In place of that, for raw files: begins each file with the processes and mappings that exist. */
+/* Finds the programs whose heaps are not seen, and says why and what to use instead. */
+struct ep_stage *ep_unseen_heap_stage_new(const struct ep_store_context *context);
+/* Pairs each free with its sampled block, and gives blocks numbers in place of their addresses. It
+ * comes after resolving, as each rotated file begins with the live blocks and their stacks. */
+struct ep_stage *ep_heap_stage_new(const struct ep_store_context *context,
+				   struct ep_catalog *catalog);
+/* In place of resolving, for raw files: begins each file with the processes and mappings that
+ * exist. */
 struct ep_stage *ep_process_stage_new(const struct ep_store_context *context);
 /* Compares the time that a run's samples stand for with the CPU time that its command used, and
  * adds a sample for what is missing. */

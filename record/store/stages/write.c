@@ -19,7 +19,7 @@ struct writing {
 static void round_time(struct writing *w, struct ep_sample *sample)
 {
 	const struct ep_evsel *evsel = sample->evsel;
-	bool is_tick = ep_evsel_counts_time(evsel) ||
+	bool is_tick = ep_evsel_counts_time(evsel) || ep_evsel_has_blocks(evsel) ||
 		       (evsel->attr.freq && evsel->attr.type == PERF_TYPE_HARDWARE);
 	if (is_tick && sample->time >= w->last_time)
 		sample->time = EP_MAX(sample->time - sample->time % EP_TIME_GRAIN_NS, w->last_time);

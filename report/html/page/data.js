@@ -6,7 +6,9 @@ import { byId } from "./dom.js";
  * @typedef {"command" | "marker" | "kernel" | "user" | "inlined"} Kind
  * @typedef {{name: string, object: string, kind: Kind}} Func
  * @typedef {{name: string, summary: string, unit: string, summed?: boolean, scales: number[],
- *   steps?: number[]}} EventFacts
+ *   steps?: number[], changes?: number}} EventFacts `changes` is the event whose slices add up to
+ *   what was live at any time
+ * @typedef {{start: number, step: number, heap: number[], resident: number[]}} Sizes in ns and bytes
  * @typedef {{dso: string, symbol: string, blocked_in?: string,
  *   base: number, new: number, change: number | null,
  *   interval: [number, number | null], verdict: string}} DiffRow
@@ -29,6 +31,7 @@ import { byId } from "./dom.js";
  * @property {number} startSeconds of the first bucket
  * @property {number} [startUnixMs] the time of day at which the recording started
  * @property {Process[]} [processes] in the order of their starts
+ * @property {{over_time: Sizes}} [heap]
  * @property {string} [filters] those that the page was made with
  * @property {Comparison} [comparison]
  * @typedef {Awaited<ReturnType<typeof load>>} Data

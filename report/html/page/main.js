@@ -1,10 +1,11 @@
 // Ties the controls to the state, and the state to the views.
 
 import { calleesFirst, callersFirst } from "./boxes.js";
-import { load } from "./data.js";
+import { load, secondsAt } from "./data.js";
 import { amount, byId, count, inputById, make, percent } from "./dom.js";
 import { showFilters } from "./filters.js";
 import { FlameGraph } from "./flame.js";
+import { Memory } from "./memory.js";
 import { changesPanel, detailPanel, functionsPanel, linesPanel, runPanel } from "./panels.js";
 import { Processes } from "./processes.js";
 import { searchOf } from "./search.js";
@@ -71,6 +72,7 @@ function change(changes, keepInHistory = false) {
 const flame = new FlameGraph(data, change);
 const timeline = new Timeline(data, change);
 const processes = new Processes(data, change);
+const memory = new Memory(data, change);
 const selection = () => [state.event, state.from, state.to, state.thread, state.command, state.pid];
 const searched = cached(
   () => [state.search, state.pattern],
@@ -149,9 +151,12 @@ function render() {
   const search = searched();
   const matches = search?.functions;
   byId("matched").textContent = search ? describeMatches(search) : "";
+  memory.show(state);
+  const isMoment = memory.shown >= 0;
   byId("selected").textContent =
-    (facts.events[state.event]?.summed ? "" : `${count(weights().samples)} samples, `) +
+    (facts.events[state.event]?.summed || isMoment ? "" : `${count(weights().samples)} samples, `) +
     amount(whole, unit) +
+    (isMoment ? ` live at ${secondsAt(facts, state.to)} s` : "") +
     (state.from < 0 && state.to < 0 ? ". Drag along a track to choose a range." : "");
   if (!isDiff) timeline.show(state);
   processes.paint(state.pid);

@@ -45,12 +45,14 @@ export function linesInside({ stacks, lines, tree, functions }, { byStack }, isW
 export function weigh({ facts, tree, lines, stacks, slices, cells }, state, side) {
   const byStack = new Float64Array(stacks.node.length);
   const isChosen = facts.threads.map((_, thread) => isChosenThread(facts, state, thread));
+  const changes = state.to < 0 ? undefined : facts.events[state.event]?.changes;
+  const [event, from] = changes === undefined ? [state.event, state.from] : [changes, -1];
   let samples = 0;
   for (let slice = 0; slice < slices.end.length; slice++) {
     const bucket = slices.bucket[slice];
-    if (slices.event[slice] !== state.event || slices.side[slice] !== side) continue;
+    if (slices.event[slice] !== event || slices.side[slice] !== side) continue;
     if (!isChosen[slices.thread[slice]]) continue;
-    if (bucket < state.from || (state.to >= 0 && bucket >= state.to)) continue;
+    if (bucket < from || (state.to >= 0 && bucket >= state.to)) continue;
     for (let cell = slices.end[slice - 1] ?? 0; cell < slices.end[slice]; cell++) {
       byStack[cells.stack[cell]] += cells.weight[cell];
       samples += cells.samples[cell];

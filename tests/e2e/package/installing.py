@@ -24,3 +24,5 @@ def assert_records_and_reports(launcher, program):
         shown = run("evprof", "report", "--format", "json", "--sort", "symbol", **alone).stdout
         rows = json.loads(shown)["events"][0]["rows"]
         assert max(rows, key=lambda row: row["samples"])["symbol"] == "sixty"
+    run("evprof", "record", "--heap=all", "--", "/bin/ls", **alone)
+    assert "heap-peak: no" not in run("evprof", "report", **alone).stdout

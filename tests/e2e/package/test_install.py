@@ -18,6 +18,7 @@ from harness import (
     stacks,
     run_workflow_step,
 )
+from heaps import by_site
 from installing import assert_records_and_reports, files_under, make
 from test_manual import COMMANDS, described
 
@@ -29,10 +30,17 @@ def version():
 
 def test_installed_under_a_prefix(prefix, build):
     assert files_under(prefix / "bin") == {"evprof"}
-    assert files_under(prefix / "libexec/evprof") == set(COMMANDS)
+    assert files_under(prefix / "libexec/evprof") == {*COMMANDS, "libevprof-heap.so"}
     assert_records_and_reports(prefix / "bin/evprof", build("split.c"))
     Path("evprof").symlink_to(prefix / "bin/evprof")
     run("./evprof", "info")
+
+
+def test_a_moved_tree(prefix, build, here):
+    moved = shutil.copytree(prefix, here / "moved", symlinks=True)
+    assert_records_and_reports(moved / "bin/evprof", build("split.c"))
+    shown = run(moved / "bin/evprof", "record", "--heap", "printenv", "LD_PRELOAD").stdout
+    assert shown == f"{moved}/libexec/evprof/libevprof-heap.so\n"
 
 
 def test_uninstall_removes_all_that_was_staged_and_no_more(here):
@@ -121,3 +129,10 @@ def test_the_static_recorder_in_an_empty_root(build):
     os.remove("empty/split")
     assert share(stacks("empty/evprof.evp"), lambda s: ("work", "sixty") == s[-2:]) > 40
     assert any("split.c:" in line for line in samples_by("srcline", "empty/evprof.evp"))
+
+
+def test_the_static_recorder_brings_the_heap_library(build, here):
+    make("static")
+    recorder = shutil.copy(BUILD / "static/evprof-record", here)
+    run(recorder, "--heap=all", "--", build("heap.c"), "family", env={"TMPDIR": str(here)})
+    assert by_site("evprof.evp", "heap-live")["by_malloc"] == 1001
