@@ -57,11 +57,8 @@ def assert_sound(alone):
     assert not faulty
 
 
-def is_out_of_reach(disturbance, manner, row):
-    return disturbance.startswith("SIG") and manner == "busy" and row in CUT_BY_FIRST_SIGNAL
-
-
-def assert_same(disturbed, alone, disturbance, *manners):
+def assert_same(disturbed, alone, disturbance, *manners, cut=CUT_BY_FIRST_SIGNAL):
+    out_of_reach = cut if disturbance.startswith("SIG") else ()
     differences = [
         f"{manner} {row} ({expected['kernel']}): {field} {found.get(field)}, "
         f"not {expected.get(field)}"
@@ -70,7 +67,7 @@ def assert_same(disturbed, alone, disturbance, *manners):
         for found in [disturbed[manner][row]]
         for field in sorted({*expected, *found})
         if found.get(field) != expected.get(field)
-        and not (field == "result" and is_out_of_reach(disturbance, manner, row))
+        and not (field == "result" and manner == "busy" and row in out_of_reach)
     ]
     assert not differences, "\n".join(["", *differences])
 

@@ -22,3 +22,9 @@ guest-programs: $(SYSROOT)/ready
 test-guest: TESTS = tests/e2e/guest
 test-guest: all guest-programs
 	$(run_e2e_tests)
+
+# Every row of the table of system calls, under every disturbance.
+.PHONY: test-guest-calls
+test-guest-calls: TESTS = tests/e2e/guest/test_guest_calls.py
+test-guest-calls: all guest-programs
+	EVPROF_EVERY_CALL=1 $(run_e2e_tests)

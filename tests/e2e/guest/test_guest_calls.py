@@ -1,4 +1,8 @@
-"""The table of system calls on aarch64 and an older kernel. See test_ptrace_calls.py."""
+"""The table of system calls on aarch64 and an older kernel. See test_ptrace_calls.py.
+
+`make test-guest-calls` disturbs every row, and the usual suite those in QUICK."""
+
+import os
 
 import pytest
 from syscall_table import (
@@ -11,14 +15,14 @@ from syscall_table import (
     unavailable,
 )
 
-BUSY_STEP = 8  # Each busy caller costs a hundred times the stops of a quiet one.
+QUICK = "fallocate_tmpfs epoll_pwait_timed sendmmsg_unix recvmsg_descriptor read_zero".split()
+BATCH = 5  # With more at once, the emulated CPU makes the timed calls late.
+EVERY = os.environ.get("EVPROF_EVERY_CALL")
 
 
 def run_table(machine, word, *options):
     arguments = " ".join(map(str, options))
-    script = (
-        f"mkdir calls; cd calls; sh /disturb.sh {word} evprof syscalls -b {BUSY_STEP} {arguments}"
-    )
+    script = f"mkdir calls; cd calls; sh /disturb.sh {word} evprof syscalls {arguments}"
     tidy = "status=$?; mv evprof.evp ..; cd ..; rm -r calls; exit $status"
     return parse(machine.run("sh", "-c", f"{script}; {tidy}").stdout)
 
@@ -26,7 +30,7 @@ def run_table(machine, word, *options):
 @pytest.fixture(scope="module")
 def alone(machine):
     machine.run("sh", "-c", "ip link set lo up; mkdir /dev/pts; mount -t devpts none /dev/pts")
-    return run_table(machine, "none")
+    return run_table(machine, "none", "-b", 8)
 
 
 def test_the_table_is_sound_without_evprof(alone):
@@ -40,8 +44,13 @@ def test_the_guest_can_make_every_call(alone):
 
 @pytest.mark.parametrize("disturbance", DISTURBANCES)
 def test_no_call_is_disturbed(guest, alone, disturbance):
-    table = run_table(guest, *DISTURBANCES[disturbance])
-    recording = guest.fetch()
-    for manner in MANNERS:
-        assert_stopped(recording, disturbance, manner)
-    assert_same(table, alone, disturbance, *MANNERS)
+    rows = sorted(alone["quiet"].keys() - unavailable(alone)) if EVERY else QUICK
+    for start in range(0, len(rows), BATCH):
+        batch = rows[start : start + BATCH]
+        table = run_table(guest, *DISTURBANCES[disturbance], *batch)
+        recording = guest.fetch()
+        expected = {manner: {row: alone["quiet"][row] for row in batch} for manner in MANNERS}
+        for manner in MANNERS:
+            assert_stopped(recording, disturbance, manner)
+        # Here a call's result overwrites its first argument, so a cut call cannot be made again.
+        assert_same(table, expected, disturbance, *MANNERS, cut=batch)

@@ -24,8 +24,11 @@ static void draw(struct ep_allowance *allowance, struct ep_call_pool *pool, doub
 	double earned = (double)(now - pool->filled_ns) / POOL_NS_PER_CALL * pool->scale;
 	pool->calls = fmin(pool->calls + earned, POOL_CALLS * pool->scale);
 	pool->filled_ns = now;
-	double drawn = fmin(fmin(wanted, MOST_CALLS - allowance->calls), pool->calls);
-	pool->calls -= drawn;
+	double drawn = fmin(wanted, MOST_CALLS - allowance->calls);
+	if (!allowance->is_exempt) {
+		drawn = fmin(drawn, pool->calls);
+		pool->calls -= drawn;
+	}
 	allowance->calls += drawn;
 }
 

@@ -12,6 +12,7 @@ struct ep_call_pool {
 /* Zero has nothing to spend. */
 struct ep_allowance {
 	double calls;
+	bool is_exempt;	    /* From the pool: ignored signals come to this thread. */
 	uint64_t overdrawn; /* Calls that it made with nothing left to pay for them. */
 	uint64_t spent_ns, renewed_ns, pause_ns;
 };

@@ -249,9 +249,11 @@ bool ep_watch_signal(struct ep_visit *visit, int signal, bool was_unwatched)
 		ep_watch_end_call(visit);
 		return true;
 	}
-	if (could_do_harm(visit, signal))
+	if (could_do_harm(visit, signal)) {
 		process->watched_until_ns =
 			EP_MAX(process->watched_until_ns, visit->now + WATCH_AFTER_SIGNAL_NS);
+		visit->tracee->allowance.is_exempt = true;
+	}
 	ep_watch_continue_call(visit, was_unwatched && signal != SIGPIPE);
 	return !visit->tracee->detour.is_open;
 }
