@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import EVPROF, evprof, record, share, stacks
+from harness import EVPROF, evprof, record, run, share, stacks
 from naming import EACH_FAULT, FAULTS, FILE, assert_faults, record_faults
 from recording import until
 
@@ -108,3 +108,23 @@ def test_gos_system_stack_leads_to_its_goroutine(go_build):
     callers = r"[^\[]*;main\.main;main\.dump;runtime\.Stack;runtime\.systemstack[^;]*;"
     assert share(found, lambda s: re.match(callers, s)) > 90, found
     assert all(re.match(callers, s) or re.search(r";\[(broken|truncated)\]", s) for s in found)
+
+
+NARROW = """static char memory[50 << 17];
+__attribute__((noinline)) void hot(void) { for (int i = 0; i < 50; i++) memory[i << 17] = 1; }
+__attribute__((noinline)) void outer(void) { hot(); }
+void _start(void) { outer(); __asm__("int $0x80" : : "a"(1), "b"(0)); }
+"""
+
+
+def test_a_32_bit_process_gets_its_chain_and_a_mark(build, perf_events):
+    Path("narrow.c").write_text(NARROW)
+    flags = ["-m32", "-O0", "-fno-omit-frame-pointer", "-fno-pie", "-nostdlib", "-static"]
+    program = build(Path("narrow.c").resolve(), *flags)
+    try:
+        run(program)
+    except OSError:
+        pytest.skip("this kernel runs no 32-bit programs")
+    record_faults(program)
+    found = stacks(FILE)
+    assert max(found, key=found.get)[1:] == ("[broken]", "_start", "outer", "hot"), found

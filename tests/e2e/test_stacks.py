@@ -179,10 +179,9 @@ def test_rust():
 @pytest.mark.parametrize("flags", ["", "-w"], ids=["default", "no-dwarf"])
 def test_go(go_build, flags):
     folded = profile(go_build("goroutines.go", f"-ldflags={flags}"), 0.3)
-    # Nothing says whose stack morestack() is growing.
-    assert_whole(
-        {s: n for s, n in folded.items() if not s.startswith("[broken];runtime.morestack")}
-    )
+    # These run on the system stack, and no frame record leads from them to the goroutine.
+    cut_off = r"\[\w+\];runtime\.(morestack|gcWriteBarrier)"
+    assert_whole({s: n for s, n in folded.items() if not re.match(cut_off, s)})
     assert_callers(folded, "main.hot", r"runtime\.goexit[^;]*(;main\.main[^;]+)?;main\.work")
 
 

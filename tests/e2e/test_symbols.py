@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import ROOT, WORKLOADS, evprof, need, record, report, run, samples_by, stacks
+from harness import ROOT, WORKLOADS, evprof, need, record, report, run, samples_by, share, stacks
 from naming import FAULTS, FILE, LINES, assert_faults, assert_nameless, record_faults, split
 
 TOUCHES = '#include "touch.h"\n#define BODY { char *memory = fresh_memory(); TOUCH(memory); }\n'
@@ -189,3 +189,28 @@ def test_readers_take_names_from_a_debug_directory(build):
     assert "Line of the" in evprof("annotate", "--debug-dir", "elsewhere", "hot", FILE).stdout
     assert not evprof("report", "--debug-dir", "elsewhere", FILE).stderr
     assert Path(FILE).read_bytes() == before
+
+
+def test_each_file_of_a_rotated_recording_takes_them_too(build):
+    split(build("split.c"), debug_file="elsewhere/program.debug")
+    os.mkdir("parts")
+    evprof("record", "--switch-output=100ms", "-o", "parts/run.evp", "--", "./program", 0.5)
+    *earlier, last = sorted(Path("parts").iterdir())
+    assert earlier and "sixty" not in samples_by("symbol", last, *earlier)
+    rows = samples_by("symbol", last, *earlier, "--debug-dir", "elsewhere")
+    assert "sixty" in rows and share(rows, lambda name: name.startswith("program+")) < 2, rows
+
+
+def test_the_second_reader_finds_the_same_details(monkeypatch):
+    pytest.importorskip("evp_writer")  # It skips where the reader's modules are missing.
+    monkeypatch.syspath_prepend(ROOT / "tools")
+    import evp_reader
+
+    need("ld.lld")
+    flags = ["-g", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all"]
+    record_faults(compile_files({"twins.cc": TWINS, "main.cc": CALLER}, *flags))
+    evprof("convert", FILE, "-o", "copy.evp")
+    records = evp_reader.read(Path("copy.evp").read_bytes())["records"]
+    leaf, main = next(r["stack"] for r in records if "folded" in r.get("stack", [{}])[0])[:2]
+    assert (leaf["symbol"], leaf["linkage_name"], leaf["folded"]) == ("beta", "_Z4betaPc", "alpha")
+    assert main["lines"][0]["function_line"] == 4

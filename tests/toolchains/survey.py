@@ -17,7 +17,7 @@ PROJECT = """<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup><OutputType>Exe</Ou
 <TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework>
 <UseAppHost>false</UseAppHost></PropertyGroup></Project>"""
 NO_SOURCES = "<configuration><packageSources><clear/></packageSources></configuration>"
-DOTNET = "DOTNET_PerfMapEnabled=3 DOTNET_TieredCompilation=0"
+DOTNET = "DOTNET_PerfMapEnabled=3"
 ALL = ("named", "caller", "whole")
 # The language, the command that builds it, the one that runs it, and what must reach 90%.
 TOOLCHAINS = [
