@@ -115,7 +115,9 @@ def test_attaching_finds_idle_threads_that_wake(build):
 
 
 def test_a_short_descriptor_limit_costs_no_samples(build):
-    script = f"for i in $(seq 60); do sleep 60 & p=\"$p $!\"; done; {build('split.c', '-g')} 1; kill $p"
+    script = (
+        f"for i in $(seq 60); do sleep 60 & p=\"$p $!\"; done; {build('split.c', '-g')} 1; kill $p"
+    )
     run("sh", "-c", 'ulimit -n 64; exec "$@"', "sh", EVPROF, "record", *PTRACE, "sh", "-c", script)
     rows = report("evprof.evp", "--sort", "symbol")[0]["rows"]
     work = next(row for row in rows if row["symbol"] == "work")

@@ -141,7 +141,9 @@ def test_leaving_leaves_no_timer_behind():
 
 @pytest.mark.parametrize("user", ["root", "plain"])
 @pytest.mark.parametrize("threads", ["before", "after"])
-def test_a_programs_own_seccomp_filter_meets_no_call_of_evprofs(build, public_evprof, threads, user):
+def test_a_programs_own_seccomp_filter_meets_no_call_of_evprofs(
+    build, public_evprof, threads, user
+):
     """Root may read the filter, and a plain user may not."""
     options = as_plain_user() if user == "plain" else need_root() or {}
     command = ("--off-cpu", "-F", 2000, "--", build("sandboxed.c"), threads)
@@ -154,7 +156,9 @@ def test_a_program_that_calls_ptrace_without_importing_it(build, form):
     if form == "static":
         program = build("tracing.c", "-static")
     else:
-        program = build("tracing.c", "-DPROGRAM", build("tracing.c", "-DLIBRARY", "-shared", "-fPIC"))
+        program = build(
+            "tracing.c", "-DPROGRAM", build("tracing.c", "-DLIBRARY", "-shared", "-fPIC")
+        )
     assert assert_as_alone(program).stdout == f"stopped by {signal.SIGSTOP:d}\n"
 
 
