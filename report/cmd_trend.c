@@ -42,7 +42,7 @@ static const struct ep_option options[] = {
 	  "that no change is reported where there is none (default: 95%)" },
 	{ 0, "drift", "PERCENT", ep_set_percent, AT(trend.drift),
 	  "the most that the machine's speed may change (default: from how the points vary, at "
-	  "least 10%)" },
+	  "least 3%)" },
 	{ 0, "format", FORMATS, ep_set_choice, AT(format),
 	  "how to print (default: by the output's extension, else text)" },
 	{ 'o', "output", "FILE", ep_set_string, AT(output), "write to this file" },
