@@ -13,6 +13,7 @@ from slowdown import median_and_interval, seconds
 from workloads import CORES, SOURCES, Workloads, run
 
 MIB = 1 << 20
+LIBRARY = "libevprof-heap.so"
 Heading = Callable[..., None]
 # A Python that has memray and pandas.
 PYTHON = Path(
@@ -32,10 +33,10 @@ def sqlite(rows: int) -> Command:
 
 def programs(work: Workloads) -> dict[str, Command]:
     found: dict[str, Command] = {
-        "SQLite": sqlite(600_000),
+        "SQLite": sqlite(300_000),
         "clang": ["clang++", "-std=c++17", "-O2", "-c", SOURCES / "big.cc", "-o", os.devnull],
-        "Python": [PYTHON, *work.python()[1:]],
-        "pandas": [PYTHON, SOURCES / "sales.py", 600_000],
+        "Python": [PYTHON, *work.python(passes=40)[1:]],
+        "pandas": [PYTHON, SOURCES / "sales.py", 300_000],
     }
     chosen = os.environ.get("EVPROF_HEAP_PROGRAMS", ",".join(found)).split(",")
     return {name: found[name] for name in chosen if shutil.which(str(found[name][0]))}
@@ -64,11 +65,22 @@ def percentages(base: list[float], other: list[float]) -> list[float]:
     return [100 * (b / a - 1) for a, b in zip(base, other)]
 
 
+def library_share(work: Workloads, recording: Path) -> float:
+    """The percentage of the program's CPU time in the library, with the page faults that it takes.
+    Unlike a time, it does not depend on how fast the machine is at that moment."""
+    stacks = ["report", "--format", "json", "--event", "cpu-clock", "--sort", "dso,symbol"]
+    event = json.loads(run([work.evprof, *stacks, recording]))["events"][0]
+    hooks = json.loads(run([work.evprof, *stacks, "--ignore", "^sample_block$", recording]))
+    fast = sum(row["period"] for row in hooks["events"][0]["rows"] if row["dso"] == LIBRARY)
+    return float(100 * (fast + event["period"] - hooks["events"][0]["period"]) / event["period"])
+
+
 def print_slowdowns(work: Workloads, recorders: Recorders, rounds: int) -> None:
     for name, program in programs(work).items():
         trials = (partial(seconds, r, program) for r in (recorders.cpu, recorders.heap))
-        cpu, heap = in_turn(3 * rounds, *trials)
+        cpu, heap = in_turn(4 * rounds, *trials)
         size = recorders.output.stat().st_size
+        share = f"{library_share(work, recorders.output):.1f}%"
         peer, command, file = recorders.peer(program)
         cells = ["", ""]
         if shutil.which(str(command[0])):
@@ -78,7 +90,7 @@ def print_slowdowns(work: Workloads, recorders: Recorders, rounds: int) -> None:
             cells[0] = f"{statistics.median(percentages(alone, under)):,.0f}%, {peer}"
             cells[1] = f", {file.stat().st_size / MIB:.1f} MiB"
         ours = median_and_interval(percentages(cpu, heap))
-        print_row(name, ours, cells[0], f"{size / MIB:.2f} MiB{cells[1]}")
+        print_row(name, ours, share, cells[0], f"{size / MIB:.2f} MiB{cells[1]}")
 
 
 def print_threads(heap: Path, recorders: Recorders, rounds: int) -> None:
@@ -91,7 +103,7 @@ def print_threads(heap: Path, recorders: Recorders, rounds: int) -> None:
 
 
 def print_minutes(work: Workloads, recorders: Recorders) -> None:
-    """One process that runs for a minute has the fewest samples, so each program is repeated."""
+    """Each program is run again and again."""
     again = ["sh", "-c", 'end=$(($(date +%s) + 60)); while [ $(date +%s) -lt $end ]; do "$@"; done']
     for name, program in programs(work).items():
         run([*recorders.heap, *again, "sh", *program])
@@ -115,7 +127,14 @@ def print_memory(work: Workloads, heap: Path, recorders: Recorders) -> None:
 def print_heap_costs(work: Workloads, output: Path, rounds: int, heading: Heading) -> None:
     recorders = Recorders(work, output)
     heap = work.made("heap", ["gcc", "-O2", "-pthread", "-D_GNU_SOURCE", SOURCES / "heap.c"])
-    heading("The heap's slowdown", "", "beyond a CPU recording", "peer", "file, and the peer's")
+    heading(
+        "The heap's slowdown",
+        "",
+        "beyond a CPU recording",
+        "in the library",
+        "peer",
+        "file, and the peer's",
+    )
     print_slowdowns(work, recorders, rounds)
     heading("Threads that only allocate and free", "", "added to each pair of calls")
     print_threads(heap, recorders, rounds)
