@@ -186,7 +186,7 @@ bool ep_heap_site_grows(const struct ep_heap *heap, const struct ep_heap_site *s
 	    levels[top] < 0.01 * (double)ep_heap_highest(heap, 0, SIZE_MAX).heap.bytes)
 		return false;
 	for (size_t at = start; at < top; at += part)
-		if (levels[at + part] - levels[at] <= 0.4 * rise / GROWTH_PARTS)
+		if (levels[at + part] - levels[at] <= 0.25 * rise / GROWTH_PARTS)
 			return false;
 	*growth = (struct ep_growth){ rise * EP_NS_PER_SECOND / ns,
 				      (uint64_t)EP_MIN(levels[top], 9e18) };

@@ -185,8 +185,9 @@ def test_live_blocks_outlast_the_tables_and_do_not_fill_a_file(heap):
     options = ("--heap", "--switch-output=4K", "--table-limit", "1", "-o", "run.evp")
     evprof("record", *options, "--", heap, "grow")
     files = sorted(Path().glob("run.evp.*"))
-    assert 1 < len(files) < 40
-    live = by_site(files[-1], "heap-live", keep=lambda site: site in ("load", "leak"))
+    assert 2 < len(files) < 40
+    # The last file may begin after the program has ended.
+    live = by_site(files[-1], "heap-live", files[-2], keep=lambda site: site in ("load", "leak"))
     assert live == {"load": near(10 * MB), "leak": near(20 * MB)}
 
 

@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -205,14 +206,19 @@ static void executed(void)
 		puts(*variable);
 }
 
-/* For a second, leak grows by 20 MB, beside a table that is built once and a busy loop. */
+/* For two seconds, leak grows by 20 MB, beside a table that is built once and a busy loop. It keeps
+ * its pace on a busy machine too. */
 static void grow(void)
 {
 	load(10 * MB, 1000);
+	struct timespec next;
+	clock_gettime(CLOCK_MONOTONIC, &next);
 	for (int i = 0; i < 100; i++) {
 		leak(200000, 1000);
 		churn(MB, 200);
-		usleep(10000);
+		next.tv_sec += (next.tv_nsec + 20000000) / 1000000000;
+		next.tv_nsec = (next.tv_nsec + 20000000) % 1000000000;
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL);
 	}
 }
 
