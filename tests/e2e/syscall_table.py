@@ -19,9 +19,9 @@ DISTURBANCES = {
     "detach": ("detach",),
     "killed-tracer": ("killed-tracer",),
 }
-# The kernel wakes a traced thread for a signal that it ignores (sig_ignored), and a tracer can block
-# that signal only at a stop. So the first one reaches a busy thread, whose calls do not stop. These
-# calls have then done something that can be neither undone nor finished.
+# The kernel wakes a traced thread for a signal that it ignores (sig_ignored), and a tracer can
+# block that signal only at a stop. So the first one reaches a busy thread, whose calls do not stop.
+# These calls have then done something that can be neither undone nor finished.
 CUT_BY_FIRST_SIGNAL = {
     "close_lingering",
     "connect_tcp_timed",

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -58,9 +59,13 @@ def profile(python, shape, seconds=0.3, *options):
 
 
 def spinning(path, *options):
-    """The time in each stack under spin(), as text."""
-    found = stacks(path, "--weight", "period", *options)
-    return {";".join(stack): time for stack, time in found.items() if "spin" in stack}
+    """The time in each stack under spin(), as text. A name loses the file that it gets if a
+    namesake happens to be sampled too."""
+    times = Counter()
+    for stack, time in stacks(path, "--weight", "period", *options).items():
+        if "spin" in stack:
+            times[re.sub(r" \([^;]*\.py[^;]*\)", "", ";".join(stack))] += time
+    return times
 
 
 def assert_mostly(counts, pattern):
@@ -73,19 +78,14 @@ def line_of(text):
 
 @each_python
 def test_shares_names_and_lines(python):
-    """A starved tracer takes few samples, so it gets up to three tries, each longer."""
     init = "Tenth.__init__" if minor(python) >= 11 else "__init__"
-    truth = pytest.approx([60, 30, 10], abs=4)
-    for seconds in 1, 3, 9:
-        path = profile(python, "shares", seconds)
-        times = spinning(path)
-        shares = [
-            share(times, lambda stack: re.search(f"{MODULE};shares;{name};spin", stack))
-            for name in ("sixty", "thirty", init)
-        ]
-        if shares == truth:
-            break
-    assert shares == truth
+    path = profile(python, "shares", 3)
+    times = spinning(path)
+    shares = [
+        share(times, lambda stack: re.search(f"{MODULE};shares;{name};spin", stack))
+        for name in ("sixty", "thirty", init)
+    ]
+    assert shares == pytest.approx([60, 30, 10], abs=4)
     assert not any("PyEval" in stack for stack in times)
     assert_mostly(spinning(path, "--interpreter-frames"), r"sixty|thirty|init.*;_PyEval_EvalFrame")
     script = evprof("script", "-F", "ip,sym,dso,srcline", path).stdout

@@ -22,6 +22,7 @@
 /* For making the timers as it attaches, and for deleting them as it leaves. */
 #define PATIENCE_NS (100 * EP_NS_PER_MS)
 #define PATIENCE_PER_THREAD_NS EP_NS_PER_MS
+#define CALLS_PER_TIMER 3
 
 enum {
 	CONTROL_FD = STDERR_FILENO + 1,
@@ -153,16 +154,26 @@ static uint64_t time_to_send(const struct loop *loop)
 	return has_news ? loop->sent_ns + SEND_NS : EP_NEVER;
 }
 
-static uint64_t patience_end(const struct loop *loop)
+/* Serves the threads until nothing is left, or no timer has been worked on for a while. */
+static void settle(struct loop *loop, bool (*has_work)(const struct ep_tracer *))
 {
-	return ep_now_ns() + PATIENCE_NS + ep_tracer_threads(loop->tracer) * PATIENCE_PER_THREAD_NS;
+	size_t threads = ep_tracer_threads(loop->tracer);
+	uint64_t patience_ns = PATIENCE_NS + threads * PATIENCE_PER_THREAD_NS;
+	uint64_t calls = ep_tracer_timer_calls(loop->tracer);
+	/* A program that keeps starting threads would never be done. */
+	uint64_t most_calls = calls + CALLS_PER_TIMER * threads;
+	for (uint64_t end_ns = ep_now_ns() + patience_ns;
+	     has_work(loop->tracer) && ep_now_ns() < end_ns;) {
+		take_turn(loop, -1, end_ns);
+		if (calls < most_calls && calls != ep_tracer_timer_calls(loop->tracer))
+			end_ns = ep_now_ns() + patience_ns;
+		calls = ep_tracer_timer_calls(loop->tracer);
+	}
 }
 
-static void make_ready(struct loop *loop)
+static bool is_unfinished(const struct ep_tracer *tracer)
 {
-	uint64_t end_ns = patience_end(loop);
-	while (ep_tracer_is_attaching(loop->tracer) && ep_now_ns() < end_ns)
-		take_turn(loop, -1, end_ns);
+	return ep_tracer_unfinished(tracer) != EP_UNFINISHED_NOTHING;
 }
 
 static void trace(struct loop *loop)
@@ -193,9 +204,7 @@ static void finish(struct loop *loop)
 	ep_tracer_leave(loop->tracer);
 	/* Threads that are let go have not ended. */
 	size_t sampled = loop->emitter.records.count;
-	uint64_t end_ns = patience_end(loop);
-	while (ep_tracer_unfinished(loop->tracer) && ep_now_ns() < end_ns)
-		take_turn(loop, -1, end_ns);
+	settle(loop, is_unfinished);
 	loop->emitter.records.count = sampled;
 	bool stays = ep_tracer_unfinished(loop->tracer) == EP_UNFINISHED_CHANGE;
 	send_news(loop);
@@ -229,7 +238,7 @@ void ep_loop_run(const struct ep_loop_options *options, int control_fd, int chan
 		say_last_words(&loop, EP_MESSAGE_FAILED, &err, sizeof(err));
 		_exit(1);
 	}
-	make_ready(&loop);
+	settle(&loop, ep_tracer_is_attaching);
 	ep_channel_put(&loop.channel, EP_MESSAGE_ATTACHED, NULL, 0);
 	send_news(&loop);
 	trace(&loop);

@@ -11,6 +11,9 @@
 #define SHORTEST_DELAY_NS (30 * EP_NS_PER_US)
 /* A thread that waits for a CPU is checked again after this part of its wait so far. */
 #define DELAY_PART 16
+/* One sample that was given up outweighs so many that were taken. */
+#define MISS_WEIGHT 16
+#define MOST_MISSES (8 * MISS_WEIGHT)
 #define CALLS_PER_CALIBRATION 16
 #define LIKELY_STOP_NS (10 * EP_NS_PER_US)
 #define SMOOTHING 8
@@ -160,13 +163,15 @@ void ep_sampling_at_entry(struct ep_visit *visit)
 		sample_coarsely(visit, false);
 		return;
 	}
+	struct ep_sampling *sampling = &visit->tracee->sampling;
 	struct ep_aim *aim = advance_in_program(visit);
 	take(visit, &visit->regs, ep_aim_end_stretch(aim), false);
 	if (!aim->given_up)
 		return;
 	take(visit, NULL, aim->given_up, false);
+	sampling->misses += aim->given_up * MISS_WEIGHT;
+	sampling->needs_timer |= sampling->misses > MOST_MISSES;
 	aim->given_up = 0;
-	visit->tracee->sampling.needs_timer = true;
 }
 
 void ep_sampling_in_program(struct ep_visit *visit)
@@ -188,9 +193,9 @@ void ep_sampling_in_program(struct ep_visit *visit)
 	int64_t lead_ns =
 		tracer->overhead.lead_ns + (aim->offset_ns > target_ns ? 1 : -1) * LEAD_STEP_NS;
 	tracer->overhead.lead_ns = EP_MAX(EP_MIN(lead_ns, LONGEST_LEAD_NS), -LONGEST_LEAD_NS);
-	if (has_moved)
-		take(visit, &visit->regs, ep_aim_hit(aim, tracer->options.period_ns, &tracer->seed),
-		     false);
+	uint64_t hits = has_moved ? ep_aim_hit(aim, tracer->options.period_ns, &tracer->seed) : 0;
+	tracee->sampling.misses -= EP_MIN(tracee->sampling.misses, hits);
+	take(visit, &visit->regs, hits, false);
 }
 
 static uint64_t time_to_sample(struct ep_tracer *tracer, const struct ep_tracee *tracee)

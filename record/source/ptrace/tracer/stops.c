@@ -170,7 +170,7 @@ static void on_exit_stop(struct ep_visit *visit)
 	ep_watch_come_home(visit);
 	ep_wait_at_stop(visit, tracee->state == EP_IN_CALL);
 	ep_looks_account_for_delay(tracer, tracee, &visit->account);
-	ep_timer_check(visit);
+	ep_timer_see_exit(visit);
 	if (tracee->state == EP_IN_CALL || tracee->process->is_spawning)
 		ep_sampling_defer(visit);
 	else if (tracee->state != EP_UNWATCHED)

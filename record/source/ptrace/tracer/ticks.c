@@ -28,7 +28,7 @@ struct ep_ticks ep_ticks_new(uint64_t interval_ns, bool is_lenient,
 			     const struct ep_account *account)
 {
 	return (struct ep_ticks){ interval_ns, account->cpu_ns, .is_lenient = is_lenient,
-				  .last_cpu_ns = account->cpu_ns };
+				  .first_cpu_ns = account->cpu_ns, .last_cpu_ns = account->cpu_ns };
 }
 
 /* On a shared CPU a thread gets more or fewer ticks than its time is worth. To weigh a sample by
@@ -46,6 +46,7 @@ uint64_t ep_ticks_weigh(struct ep_ticks *ticks, uint64_t expiries, const struct 
 	if (ticks->count > 1)
 		ticks->owed_ns += (int64_t)(account->cpu_ns - ticks->last_cpu_ns) - weight;
 	ticks->last_cpu_ns = account->cpu_ns;
+	ticks->weighed_ns += (uint64_t)weight;
 	return (uint64_t)weight;
 }
 
@@ -71,8 +72,20 @@ bool ep_ticks_are_missing(const struct ep_ticks *ticks, const struct ep_account 
 
 uint64_t ep_ticks_unweighed(const struct ep_ticks *ticks, const struct ep_account *account)
 {
-	return (uint64_t)EP_MAX((int64_t)(account->cpu_ns - ticks->last_cpu_ns) + ticks->owed_ns,
-				0);
+	return account->cpu_ns - EP_MIN(ticks->first_cpu_ns + ticks->weighed_ns, account->cpu_ns);
+}
+
+uint64_t ep_tick_tally_add(struct ep_tick_tally *tally, const struct ep_ticks *ticks,
+			   const struct ep_account *account)
+{
+	tally->used_ns += account->cpu_ns - EP_MIN(ticks->first_cpu_ns, account->cpu_ns);
+	tally->weighed_ns += ticks->weighed_ns;
+	uint64_t missed_ns = is_far_above(ticks, tally->used_ns, tally->weighed_ns)
+				     ? tally->used_ns - tally->weighed_ns
+				     : 0;
+	if (missed_ns || tally->used_ns > WINDOW_TICKS * ticks->interval_ns)
+		*tally = (struct ep_tick_tally){ 0 };
+	return missed_ns;
 }
 
 /* The sums can agree by chance while the ticks always fall at the same places in the work. */

@@ -8,7 +8,7 @@ struct ep_ticks {
 	uint64_t from_cpu_ns, sampled_ns; /* What is being compared. */
 	/* The weights make up for too few or too many ticks, and only a pattern is unfair. */
 	bool is_lenient;
-	uint64_t count, last_cpu_ns;
+	uint64_t count, first_cpu_ns, last_cpu_ns, weighed_ns;
 	int64_t owed_ns; /* CPU time that the samples' weights have yet to account for. */
 	uint64_t late;	 /* A score of the signals that had been blocked. */
 	/* A bit for each tick since pattern_ns, set if it found the thread running. */
@@ -33,6 +33,15 @@ enum ep_tick_verdict ep_ticks_add(struct ep_ticks *ticks, uint64_t expiries, boo
 bool ep_ticks_are_missing(const struct ep_ticks *ticks, const struct ep_account *account);
 /* The CPU time that no sample's weight stands for. */
 uint64_t ep_ticks_unweighed(const struct ep_ticks *ticks, const struct ep_account *account);
+
+/* Threads that ended before their own ticks could be judged. Zero is empty. */
+struct ep_tick_tally {
+	uint64_t used_ns, weighed_ns;
+};
+
+/* Adds one. Returns the CPU time that they lack together, once chance does not explain it. */
+uint64_t ep_tick_tally_add(struct ep_tick_tally *tally, const struct ep_ticks *ticks,
+			   const struct ep_account *account);
 
 /* How a thread's recent wake-ups lie within the millisecond, and within its half. Zero is empty. */
 struct ep_pace {

@@ -154,6 +154,7 @@ void ep_errand_end(struct ep_visit *visit)
 {
 	struct ep_errand *errand = &visit->tracee->errand;
 	bool is_done = ep_regs_result(&visit->regs) == 0;
+	visit->tracer->timer_calls += is_done;
 	if (errand->kind == EP_ERRAND_CREATE_TIMER && is_done) {
 		struct ep_detour_site site = ep_visit_site(visit, false);
 		errand->timer = (int)ep_detour_data(&visit->tracee->detour, &site, ID_WORD);
@@ -214,6 +215,17 @@ void ep_timer_check(struct ep_visit *visit)
 	const struct ep_timer *timer = &visit->tracee->timer;
 	if (timer->is_armed && ep_ticks_are_missing(&timer->ticks, &visit->account))
 		distrust(visit, EP_TICKS_UNEVEN);
+}
+
+void ep_timer_see_exit(struct ep_visit *visit)
+{
+	const struct ep_timer *timer = &visit->tracee->timer;
+	ep_timer_check(visit);
+	if (timer->is_armed && visit->tracer->is_sampling)
+		ep_sampling_record(
+			visit->tracer, visit->tracee, NULL,
+			ep_tick_tally_add(&visit->tracer->ended, &timer->ticks, &visit->account),
+			false);
 }
 
 static void take_tick(struct ep_visit *visit, uint64_t expiries)

@@ -23,3 +23,5 @@ bool ep_timer_take_signal(struct ep_visit *visit, int signal);
 void ep_timer_see_call(struct ep_visit *visit);
 /* At any other stop of an unwatched thread: gives up a timer that misses it. */
 void ep_timer_check(struct ep_visit *visit);
+/* The same as the thread ends. */
+void ep_timer_see_exit(struct ep_visit *visit);

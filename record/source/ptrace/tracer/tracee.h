@@ -42,7 +42,8 @@ struct ep_seen_call {
 
 struct ep_sampling {
 	bool is_metered;  /* Otherwise its timer samples it, if it has one. */
-	bool needs_timer; /* The tracer has come too late to interrupt it. */
+	bool needs_timer; /* The tracer keeps coming too late to interrupt it. */
+	uint64_t misses;  /* A score of that. */
 	struct ep_aim program;
 	struct ep_meter calls;
 	uint64_t unspent_ns;   /* By which its last stops cost less than usual. */
@@ -144,7 +145,9 @@ struct ep_tracer {
 	bool is_sampling, is_leaving;
 	struct ep_call_pool pool;
 	struct ep_overhead overhead;
+	struct ep_tick_tally ended;
 	uint64_t seed, next_look_ns;
+	uint64_t timer_calls;
 	ep_tracee_vec to_interrupt, held;
 	EP_VEC(struct ep_sampling) spare_meters;
 };

@@ -74,6 +74,11 @@ bool ep_tracer_is_attaching(const struct ep_tracer *tracer)
 	return false;
 }
 
+uint64_t ep_tracer_timer_calls(const struct ep_tracer *tracer)
+{
+	return tracer->timer_calls;
+}
+
 void ep_tracer_start(struct ep_tracer *tracer)
 {
 	uint64_t now = tracer->kernel->now(tracer->kernel);

@@ -30,6 +30,8 @@ void ep_tracer_free(struct ep_tracer *tracer);
 void ep_tracer_add_seized(struct ep_tracer *tracer, struct ep_thread_id id);
 /* Whether seized threads are still being made ready for sampling. */
 bool ep_tracer_is_attaching(const struct ep_tracer *tracer);
+/* How many calls have made, started or deleted a timer. */
+uint64_t ep_tracer_timer_calls(const struct ep_tracer *tracer);
 void ep_tracer_start(struct ep_tracer *tracer);
 size_t ep_tracer_threads(const struct ep_tracer *tracer);
 void ep_tracer_list_threads(const struct ep_tracer *tracer, ep_u32_vec *tids);

@@ -18,7 +18,7 @@ struct piece {
 _Static_assert(PIECE_WORD + 2 <= EP_TRAMPOLINE_DATA_WORDS, "a message fits the frame");
 
 static const struct transfer {
-	long number;
+	int number;
 	/* Writing on is always right. Reading on is so only where the kernel would have. */
 	bool reads;
 	enum {

@@ -93,6 +93,24 @@ EP_TEST(lenient_weights_make_up_for_few_ticks)
 }
 END_TEST
 
+EP_TEST(brief_threads_are_judged_together)
+{
+	for (uint64_t hits = 2; hits <= 5; hits += 3) {
+		struct ep_tick_tally tally = { 0 };
+		uint64_t missed_ns = 0;
+		for (int thread = 0; thread < 200; thread++) {
+			struct ep_account account = { 0 };
+			struct ep_ticks ticks = ep_ticks_new(TICK_NS, false, &account);
+			for (uint64_t i = 0; i < hits; i++)
+				ep_ticks_weigh(&ticks, 1, &account);
+			account.cpu_ns = 5 * TICK_NS;
+			missed_ns += ep_tick_tally_add(&tally, &ticks, &account);
+		}
+		ck_assert_double_eq_tol((double)missed_ns / TICK_NS, 200.0 * (5 - hits), 20);
+	}
+}
+END_TEST
+
 EP_TEST(only_wake_ups_by_the_clock_are_paced)
 {
 	struct ep_pace paced = { 0 }, drifting = { 0 };

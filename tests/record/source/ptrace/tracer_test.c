@@ -312,7 +312,7 @@ EP_TEST(a_thread_that_interrupts_keep_missing_gets_a_timer_and_stays_watched)
 {
 	struct ep_scripted_kernel *k = command();
 	struct ep_scripted_thread *thread = ep_script_thread(k, MAIN);
-	thread->account.cpu_ns += 4 * MS * (EP_MOST_MISSED + 3);
+	thread->account.cpu_ns += 4 * MS * EP_MOST_MISSED * 3;
 	make_calls(k, MAIN, 2);
 	assert_logged(k, "create:100");
 	ck_assert_int_eq(thread->resumed, EP_RESUME_WATCHED);
