@@ -272,6 +272,9 @@ static void finish(struct session *s)
 		ep_summary(&ep_pipeline_files(s->pipeline)->totals, s->settings->store.raw,
 			   ep_destination_name(&s->destination));
 	ep_say("%s", summary);
+	if (!ep_pipeline_files(s->pipeline)->totals.written.samples && !s->failed &&
+	    !s->settings->command && !s->settings->sampling.off_cpu)
+		ep_say("to see where threads that do not run are waiting, add --off-cpu");
 	EP_AUTO_FREE char *hint =
 		ep_runtime_hint(s->settings, &ep_sources_sampler(&s->sources)->options,
 				ep_pipeline_missed_runtimes(s->pipeline));

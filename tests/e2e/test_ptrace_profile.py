@@ -3,6 +3,7 @@
 import errno
 import json
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,7 @@ from harness import (
     share,
     stacks,
 )
-from recording import finish, hear, recorder, running
+from recording import finish, hear, recorder, running, until
 
 PTRACE = ("--sampler", "ptrace")
 
@@ -224,3 +225,16 @@ def test_inside_gvisor(build):
     found = {line: int(line.split()[-1]) for line in lines[:-2]}
     assert share(found, lambda line: line.startswith("split;_start")) > 95
     assert share(found, lambda line: ";main;work;sixty" in line) == pytest.approx(60, abs=20)
+
+
+def test_a_stopped_process_is_a_wait():
+    need_root()
+    with running("sleep", 60) as target:
+        until(lambda: "nanosleep" in Path(f"/proc/{target.pid}/wchan").read_text())
+        target.send_signal(signal.SIGSTOP)
+        until(lambda: "(stopped)" in Path(f"/proc/{target.pid}/status").read_text())
+        path = record(*PTRACE, "--off-cpu", "-p", target.pid, "--duration", 0.3)
+        assert (
+            "--off-cpu" in evprof("record", "-o", "x", "-p", target.pid, "--duration", 0.1).stderr
+        )
+    assert total_shares(path, event=1)["clock_nanosleep"] == 100

@@ -7,6 +7,7 @@ import select
 import shutil
 import signal
 import socket
+import sys
 from pathlib import Path
 
 import pytest
@@ -258,3 +259,15 @@ def test_redis_under_load():
         process.send_signal(signal.SIGTERM)
         finish(process)
     assert info("evprof.evp")["events"][0]["samples"] > 20
+
+
+def test_a_busy_program_that_waits_for_every_signal_gets_none():
+    script = """import os, signal, time
+for _ in range(3000): os.getppid()
+signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+while time.process_time() < 0.5: pass
+print(signal.sigpending(), signal.sigtimedwait(signal.valid_signals(), 0))"""
+    done = evprof("record", *PTRACE, "--", sys.executable, "-c", script)
+    assert done.stdout == "set() None\n"
+    found = samples_by("symbol", "evprof.evp")
+    assert sum(found.values()) > 50 and "[unknown]" not in list(found)[:1]

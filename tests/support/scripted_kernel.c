@@ -337,6 +337,9 @@ void ep_script_errands(struct ep_scripted_kernel *k, pid_t tid)
 			THREAD(owner)->timer.id = ++next_timer;
 			memcpy(k->memory + call.args[2], &next_timer, sizeof(next_timer));
 			LOG("create:%d", owner);
+		} else if (call.number == SYS_rt_sigaction) {
+			for (int i = 0; i < EP_SCRIPT_THREADS; i++)
+				k->threads[i].status.ignored |= EP_SIGNAL_BIT(call.args[0]);
 		} else if (call.number == SYS_timer_delete) {
 			LOG("delete");
 		}

@@ -8,6 +8,8 @@
 
 /* For a stack whose top is not known: a goroutine's, a fiber's, a signal handler's. */
 #define BLIND_DUMP_SIZE (32 * EP_KIB)
+/* Go cuts all its stacks from one heap, so a thread's top says little about a goroutine's. */
+#define LARGEST_UNGUARDED (128 * EP_KIB)
 
 /* The bytes from sp to the top of the stack that it is in; 0 if that is not known. */
 static uint64_t depth_of(const struct ep_emitter_thread *thread, uint64_t sp)
@@ -17,7 +19,8 @@ static uint64_t depth_of(const struct ep_emitter_thread *thread, uint64_t sp)
 	/* A fiber's, perhaps. The region may be out of date, so its end is no limit. */
 	if (region && (top <= region->start || top > region->end + EP_ABOVE_FIRST_SP))
 		top = top ? EP_MAX(region->end, sp + BLIND_DUMP_SIZE) : region->end;
-	return sp < top && top - sp <= EP_LARGEST_STACK ? top - sp : 0;
+	return sp < top && top - sp <= (region ? EP_LARGEST_STACK : LARGEST_UNGUARDED) ? top - sp
+										       : 0;
 }
 
 static void follow_frame_pointers(struct ep_stack_copy *stack, int memory_fd, size_t most)

@@ -11,6 +11,9 @@
 
 typedef uint64_t ep_signal_set;
 #define EP_SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+/* The C libraries keep this one for themselves: they let no program block it or wait for it, and
+ * their own handlers pass over a timer's. */
+#define EP_TIMER_SIGNAL 32
 #define EP_IGNORED_BY_DEFAULT                                                      \
 	(EP_SIGNAL_BIT(SIGCHLD) | EP_SIGNAL_BIT(SIGCONT) | EP_SIGNAL_BIT(SIGURG) | \
 	 EP_SIGNAL_BIT(SIGWINCH))

@@ -54,12 +54,13 @@ static bool make_own_calls(const filter_vec *filters, pid_t tid)
 		if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, filter) < 0)
 			return false;
 	int timer;
-	uint64_t no_signals = 0;
+	uint64_t no_signals = 0, ignore[4] = { (uintptr_t)SIG_IGN }; /* A kernel's sigaction. */
 	struct sigevent event = { .sigev_notify = SIGEV_NONE };
 	syscall(SYS_restart_syscall); /* With nothing to restart, it fails. */
 	return syscall(SYS_getpid) > 0 &&
 	       syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &no_signals, NULL, sizeof(no_signals)) ==
 		       0 &&
+	       syscall(SYS_rt_sigaction, EP_TIMER_SIGNAL, ignore, NULL, sizeof(no_signals)) == 0 &&
 	       syscall(SYS_timer_create, ep_thread_tick_clock(tid), &event, &timer) == 0 &&
 	       syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){ 0 }, NULL) == 0 &&
 	       syscall(SYS_timer_delete, timer) == 0;

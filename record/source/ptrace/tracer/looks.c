@@ -98,10 +98,10 @@ static void release_signals(struct ep_tracer *tracer, struct ep_tracee *tracee, 
 }
 
 /* Returns whether the thread sleeps, and not in a stop that the tracer has yet to take. */
-static bool find_sleep(struct ep_tracer *tracer, struct ep_tracee *tracee, uint64_t now)
+static bool find_sleep(struct ep_tracer *tracer, struct ep_tracee *tracee)
 {
 	struct ep_kernel *kernel = tracer->kernel;
-	struct ep_seen_call seen = { .began_ns = now, .is_outdated = tracee->call.is_outdated };
+	struct ep_seen_call seen = { .is_outdated = tracee->call.is_outdated };
 	struct ep_thread_stat stat;
 	bool is_in_call = tracee->state == EP_IN_CALL;
 	bool is_placed =
@@ -111,6 +111,8 @@ static bool find_sleep(struct ep_tracer *tracer, struct ep_tracee *tracee, uint6
 		return false;
 	if (tracee->look.knows_call || !is_placed)
 		return true;
+	/* Read afresh: the call may be younger than this round of looks. */
+	uint64_t now = seen.began_ns = kernel->now(kernel);
 	if (!is_in_call)
 		tracee->call = seen;
 	tracee->look.knows_call = true;
@@ -125,9 +127,9 @@ static bool has_timeout(const struct ep_syscall *call, struct ep_operand timeout
 }
 
 /* Whether the call that it sleeps in will go on just as it would have. */
-static bool survives_interrupt(struct ep_tracer *tracer, const struct ep_tracee *tracee,
-			       uint64_t now)
+static bool survives_interrupt(struct ep_tracer *tracer, const struct ep_tracee *tracee)
 {
+	uint64_t now = tracer->kernel->now(tracer->kernel);
 	const struct ep_syscall *call = &tracee->call.syscall;
 	struct ep_call_kind kind = ep_call_kind(call);
 	bool has_just_begun =
@@ -162,7 +164,7 @@ static bool runs_program(struct ep_tracer *tracer, struct ep_tracee *tracee)
 			   (all_ns >= PATIENCE_NS && user_ns >= all_ns / LEAST_USER_PART));
 }
 
-static bool is_safe_moment(struct ep_tracer *tracer, struct ep_tracee *tracee, uint64_t now)
+static bool is_safe_moment(struct ep_tracer *tracer, struct ep_tracee *tracee)
 {
 	struct ep_kernel *kernel = tracer->kernel;
 	struct ep_account account;
@@ -173,7 +175,7 @@ static bool is_safe_moment(struct ep_tracer *tracer, struct ep_tracee *tracee, u
 	if (!tracee->look.knows_call)
 		return !tracer->is_leaving && runs_program(tracer, tracee);
 	/* Last, as close to the interrupt as can be: it is still in the same sleep. */
-	return survives_interrupt(tracer, tracee, now) &&
+	return survives_interrupt(tracer, tracee) &&
 	       kernel->account(kernel, tracee->id, &account) &&
 	       account.timeslices == tracee->look.account.timeslices &&
 	       kernel->blocked_call(kernel, tracee->id, &call, &regs);
@@ -205,11 +207,11 @@ static bool look_at_account(struct ep_tracer *tracer, struct ep_tracee *tracee, 
 		look->ran_ns = now;
 		look->is_asleep = look->knows_call = false;
 	}
-	if (!look->is_asleep && (look->is_asleep = find_sleep(tracer, tracee, now)))
+	if (!look->is_asleep && (look->is_asleep = find_sleep(tracer, tracee)))
 		ep_wait_open(tracer, tracee, look->knows_call ? &tracee->call.regs : NULL, &account,
 			     now);
 	look->at_ns = now;
-	if (needs_stop(tracer, tracee, now) && is_safe_moment(tracer, tracee, now)) {
+	if (needs_stop(tracer, tracee, now) && is_safe_moment(tracer, tracee)) {
 		ep_tracee_interrupt(tracer, tracee);
 		if (!tracee->process->interrupted_ns || tracer->is_leaving)
 			tracee->process->interrupted_ns = now;

@@ -16,6 +16,7 @@
 #define MOST_MISSES (8 * MISS_WEIGHT)
 #define CALLS_PER_CALIBRATION 16
 #define LIKELY_STOP_NS (10 * EP_NS_PER_US)
+#define LONGEST_STOP_NS (200 * EP_NS_PER_US)
 #define SMOOTHING 8
 #define WEIGHT_STEPS 16 /* In a period. Few distinct weights keep the file small. */
 
@@ -178,9 +179,10 @@ void ep_sampling_in_program(struct ep_visit *visit)
 {
 	struct ep_tracer *tracer = visit->tracer;
 	struct ep_tracee *tracee = visit->tracee;
-	/* One that waited for a CPU is still where its last call left it, and spent no time there.
+	/* One that waited for a CPU is still where its last stop left it, and spent no time there.
 	 */
-	bool has_moved = ep_regs_pc(&visit->regs) != ep_regs_pc(&tracee->call.regs);
+	bool has_moved = ep_regs_pc(&visit->regs) != tracee->stopped_pc ||
+			 used_since_stop(tracee, &visit->account) > LONGEST_STOP_NS;
 	if (!tracer->kernel->has_accounts) {
 		sample_coarsely(visit, visit->was_interrupted && has_moved);
 		return;

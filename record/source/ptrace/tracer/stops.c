@@ -211,6 +211,7 @@ void ep_stop_visit(struct ep_tracer *tracer, struct ep_tracee *tracee, const str
 	if (tracee->state == EP_IN_PROGRAM)
 		tracee->state = ep_course_choose(&visit, may_detour);
 	tracee->account = visit.account;
+	tracee->stopped_pc = ep_regs_pc(&visit.regs);
 	tracee->look = (struct ep_look){ .at_ns = visit.now,
 					 .ran_ns = visit.now,
 					 .account = visit.account };

@@ -13,16 +13,6 @@
 #define NOTIFY_THREAD 4 /* SIGEV_THREAD_ID */
 #define ID_WORD 3	/* In the data, after what counts of a struct sigevent. */
 
-/* A timer outlives a tracer that is killed, so its signal must be one that is ignored by default.
- * SIGURG comes first, as many servers take SIGWINCH for an order. 0 if neither will do. */
-static int choose_signal(const struct ep_thread_status *status)
-{
-	ep_signal_set taken = status->blocked | status->caught;
-	if (!(status->blocked & EP_SIGNAL_BIT(SIGURG)))
-		return SIGURG;
-	return taken & EP_SIGNAL_BIT(SIGWINCH) ? 0 : SIGWINCH;
-}
-
 static uint64_t interval_of(const struct ep_tracer *tracer)
 {
 	return EP_MAX(tracer->options.period_ns, tracer->kernel->tick_ns);
@@ -77,12 +67,16 @@ static struct ep_errand choose_errand(struct ep_tracer *tracer, struct ep_traced
 		struct ep_tracee *owner =
 			ep_tracee_find(tracer, (pid_t)to_make->items[--to_make->count]);
 		struct ep_thread_status status;
-		if (owner && !process->is_leaving &&
-		    tracer->kernel->status(tracer->kernel, owner->id, &status) &&
-		    choose_signal(&status))
-			return (struct ep_errand){ EP_ERRAND_CREATE_TIMER, owner->id.tid,
-						   status.own_tid,
-						   .signal = choose_signal(&status) };
+		if (!owner || process->is_leaving ||
+		    !tracer->kernel->status(tracer->kernel, owner->id, &status) ||
+		    status.blocked & EP_SIGNAL_BIT(EP_TIMER_SIGNAL))
+			continue;
+		/* A timer outlives a tracer that is killed, so its signal must do no harm. */
+		bool is_harmless =
+			(status.ignored | status.caught) & EP_SIGNAL_BIT(EP_TIMER_SIGNAL);
+		return (struct ep_errand){ is_harmless ? EP_ERRAND_CREATE_TIMER
+						       : EP_ERRAND_IGNORE_SIGNAL,
+					   owner->id.tid, status.own_tid };
 	}
 	return (struct ep_errand){ 0 };
 }
@@ -92,6 +86,11 @@ static struct ep_own_call call_for(struct ep_tracer *tracer, const struct ep_err
 	uint64_t timer = (uint64_t)errand->timer, interval_ns = interval_of(tracer);
 	if (errand->kind == EP_ERRAND_NOTHING)
 		return (struct ep_own_call){ { SYS_getpid } };
+	if (errand->kind == EP_ERRAND_IGNORE_SIGNAL)
+		return (struct ep_own_call){ { SYS_rt_sigaction,
+					       { EP_TIMER_SIGNAL, 0, 0, sizeof(ep_signal_set) } },
+					     .in_data = 1 << 1,
+					     .data = { (uintptr_t)SIG_IGN } };
 	if (errand->kind == EP_ERRAND_DELETE_TIMER)
 		return (struct ep_own_call){ { SYS_timer_delete, { timer } } };
 	if (errand->kind == EP_ERRAND_CREATE_TIMER)
@@ -99,8 +98,7 @@ static struct ep_own_call call_for(struct ep_tracer *tracer, const struct ep_err
 			{ SYS_timer_create,
 			  { (uint64_t)ep_thread_tick_clock(errand->own_tid), 0, 8 * ID_WORD } },
 			.in_data = 1 << 1 | 1 << 2,
-			.data = { EP_TIMER_COOKIE,
-				  ep_map_key(NOTIFY_THREAD, (uint32_t)errand->signal),
+			.data = { EP_TIMER_COOKIE, ep_map_key(NOTIFY_THREAD, EP_TIMER_SIGNAL),
 				  (uint64_t)errand->own_tid }
 		};
 	/* From a random start, a thread that ends within one interval still gets its share. */
@@ -155,6 +153,10 @@ void ep_errand_end(struct ep_visit *visit)
 	struct ep_errand *errand = &visit->tracee->errand;
 	bool is_done = ep_regs_result(&visit->regs) == 0;
 	visit->tracer->timer_calls += is_done;
+	if (errand->kind == EP_ERRAND_IGNORE_SIGNAL && is_done) {
+		errand->kind = EP_ERRAND_CREATE_TIMER;
+		return;
+	}
 	if (errand->kind == EP_ERRAND_CREATE_TIMER && is_done) {
 		struct ep_detour_site site = ep_visit_site(visit, false);
 		errand->timer = (int)ep_detour_data(&visit->tracee->detour, &site, ID_WORD);
@@ -254,18 +256,30 @@ static void take_tick(struct ep_visit *visit, uint64_t expiries)
 		distrust(visit, verdict);
 }
 
+/* It would come only in the other signal's handler, or wherever that leads. */
+void ep_timer_see_pending(struct ep_visit *visit, ep_signal_set pending)
+{
+	struct ep_timer *timer = &visit->tracee->timer;
+	if (!timer->is_armed || timer->is_taken || !(pending & EP_SIGNAL_BIT(EP_TIMER_SIGNAL)))
+		return;
+	timer->is_taken = true;
+	take_tick(visit, 1);
+}
+
 bool ep_timer_take_signal(struct ep_visit *visit, int signal)
 {
 	struct ep_kernel *kernel = visit->tracer->kernel;
 	struct ep_tracee *tracee = visit->tracee;
 	struct ep_timer_signal sent;
-	if ((signal != SIGURG && signal != SIGWINCH) ||
-	    !kernel->timer_signal(kernel, tracee->id.tid, &sent))
+	if (signal != EP_TIMER_SIGNAL || !kernel->timer_signal(kernel, tracee->id.tid, &sent))
 		return false;
-	if (tracee->timer.is_armed && sent.id == tracee->timer.id)
-		take_tick(visit, sent.expiries);
-	else if (!tracee->errand.kind && !tracee->process->timers_to_make.count &&
-		 visit->now >= tracee->timer.next_try_ns)
+	uint64_t expiries = sent.expiries - tracee->timer.is_taken;
+	bool is_its = tracee->timer.is_armed && sent.id == tracee->timer.id;
+	tracee->timer.is_taken = false;
+	if (is_its && expiries)
+		take_tick(visit, expiries);
+	if (!is_its && !tracee->errand.kind && !tracee->process->timers_to_make.count &&
+	    visit->now >= tracee->timer.next_try_ns)
 		discard(tracee->process, sent.id); /* An earlier tracer has left it. */
 	return true;
 }

@@ -25,3 +25,5 @@ void ep_timer_see_call(struct ep_visit *visit);
 void ep_timer_check(struct ep_visit *visit);
 /* The same as the thread ends. */
 void ep_timer_see_exit(struct ep_visit *visit);
+/* At the stop for a signal of the program's, with the signals that wait behind it. */
+void ep_timer_see_pending(struct ep_visit *visit, ep_signal_set pending);

@@ -52,6 +52,7 @@ struct ep_sampling {
 
 struct ep_timer {
 	bool is_armed;
+	bool is_taken; /* Its pending signal has been sampled already. */
 	int id;
 	struct ep_ticks ticks;
 	struct ep_pace pace;
@@ -65,12 +66,13 @@ struct ep_errand {
 	enum {
 		EP_ERRAND_NONE,
 		EP_ERRAND_NOTHING, /* It shows what a stop costs. */
+		EP_ERRAND_IGNORE_SIGNAL,
 		EP_ERRAND_CREATE_TIMER,
 		EP_ERRAND_START_TIMER,
 		EP_ERRAND_DELETE_TIMER,
 	} kind;
 	pid_t tid, own_tid; /* Whose timer it is. */
-	int timer, signal;
+	int timer;
 };
 
 struct ep_look {
@@ -113,8 +115,8 @@ struct ep_tracee {
 	bool delays_filter; /* A coming filter waits until it needs no call of the tracer's. */
 	pid_t held_for;
 	enum ep_tracee_state held_in;
-	uint64_t stopped_ns;	   /* At its last stop, */
-	struct ep_account account; /* and this too. */
+	uint64_t stopped_ns, stopped_pc; /* At its last stop, */
+	struct ep_account account;	 /* and this too. */
 	uint64_t watched_until_ns;
 
 	struct ep_seen_call call;

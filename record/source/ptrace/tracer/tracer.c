@@ -94,6 +94,11 @@ void ep_tracer_start(struct ep_tracer *tracer)
 		tracee->stopped_ns = tracee->look.next_ns = now;
 		tracee->look.is_asleep = false; /* So that its wait is opened. */
 		ep_sampling_plan(tracer, tracee, now);
+		struct ep_user_regs regs;
+		if (tracee->state == EP_SUSPENDED &&
+		    tracer->kernel->blocked_call(tracer->kernel, tracee->id,
+						 &(struct ep_syscall){ 0 }, &regs))
+			ep_wait_open(tracer, tracee, &regs, &account, now);
 	}
 }
 

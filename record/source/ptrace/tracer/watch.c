@@ -45,10 +45,11 @@ static void avoid_restart_syscall(struct ep_visit *visit, struct ep_syscall *cal
 	visit->tracer->kernel->set_regs(visit->tracer->kernel, tracee->id.tid, &visit->regs, true);
 }
 
-/* SIGPIPE comes only as a call fails. */
+/* SIGPIPE comes only as a call fails, and a timer's signal as it returns. */
 static ep_signal_set signals_to_keep_away(const struct ep_tracee *tracee)
 {
-	return tracee->process->ignored & ~EP_SIGNAL_BIT(SIGPIPE);
+	return tracee->process->ignored &
+	       ~(EP_SIGNAL_BIT(SIGPIPE) | EP_SIGNAL_BIT(EP_TIMER_SIGNAL));
 }
 
 /* An untraced thread never gets a signal that it ignores, but a traced one is woken by it. Returns
@@ -244,8 +245,10 @@ static bool could_do_harm(const struct ep_visit *visit, int signal)
 bool ep_watch_signal(struct ep_visit *visit, int signal, bool was_unwatched)
 {
 	struct ep_traced_process *process = visit->tracee->process;
-	ep_tracee_read_status(visit->tracer, visit->tracee, &(struct ep_thread_status){ 0 });
+	struct ep_thread_status status;
+	ep_tracee_read_status(visit->tracer, visit->tracee, &status);
 	if (!(process->ignored & EP_SIGNAL_BIT(signal))) {
+		ep_timer_see_pending(visit, status.pending & ~status.blocked);
 		ep_watch_end_call(visit);
 		return true;
 	}

@@ -1,5 +1,4 @@
 /* The real tracer on the real kernel, ended at each of its steps in turn. */
-#include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -26,6 +25,11 @@ static struct shared *shared;
 static struct ep_kernel real;
 static volatile sig_atomic_t handled;
 
+static void nap(void)
+{
+	nanosleep(&(struct timespec){ 0, 50 * (long)EP_NS_PER_US }, NULL);
+}
+
 static void count_signal(int number)
 {
 	handled++;
@@ -50,7 +54,7 @@ static _Noreturn void run_program(void)
 	shared->is_ready = true;
 	bool is_right = pipe(ends) == 0;
 	while (!shared->is_sampled)
-		nanosleep(&(struct timespec){ 0, 100 * (long)EP_NS_PER_US }, NULL);
+		nap();
 	for (long round = 0; round < ROUNDS; round++)
 		is_right &= round_is_undisturbed(ends, round);
 	_exit(!is_right || handled != (ROUNDS + 15) / 16);
@@ -110,7 +114,7 @@ static _Noreturn void run_tracer(pid_t program)
 		_exit(1);
 	ep_tracer_add_seized(tracer, (struct ep_thread_id){ program, program });
 	ep_tracer_start(tracer);
-	for (struct ep_stop stop; ep_tracer_threads(tracer); sched_yield()) {
+	for (struct ep_stop stop; ep_tracer_threads(tracer); nap()) {
 		if (ep_linux_next_stop(&host, 0, &stop))
 			ep_tracer_take_stop(tracer, &stop);
 		ep_tracer_take_time(tracer);
@@ -141,7 +145,7 @@ EP_TEST(the_program_goes_on_whichever_step_is_the_tracers_last)
 		if (!program)
 			run_program();
 		while (!shared->is_ready)
-			sched_yield();
+			nap();
 		pid_t tracer = fork();
 		if (!tracer)
 			run_tracer(program);

@@ -67,7 +67,7 @@ static struct ep_scripted_kernel *unwatched_command(void)
 static void tick(struct ep_scripted_kernel *k, pid_t tid, uint64_t expiries)
 {
 	ep_script_thread(k, tid)->timer.expiries = expiries;
-	stop_at(k, tid, EP_AT_SIGNAL, SIGURG);
+	stop_at(k, tid, EP_AT_SIGNAL, EP_TIMER_SIGNAL);
 }
 
 static void start_other(struct ep_scripted_kernel *k, pid_t pid)
@@ -183,6 +183,18 @@ EP_TEST(many_calls_lead_to_a_timer_whose_signal_is_taken_away)
 	ck_assert_uint_eq(k->sampled_ns, 24 * MS);
 	stop_at(k, MAIN, EP_AT_SIGNAL, SIGUSR1);
 	assert_log(k, "free:100+10");
+}
+END_TEST
+
+EP_TEST(a_tick_behind_another_signal_is_sampled_before_its_handler)
+{
+	struct ep_scripted_kernel *k = unwatched_command();
+	ep_script_run(k, MAIN, 4 * MS);
+	ep_script_thread(k, MAIN)->status.pending = EP_SIGNAL_BIT(EP_TIMER_SIGNAL);
+	stop_at(k, MAIN, EP_AT_SIGNAL, SIGUSR1);
+	assert_log(k, "sample:program free:100+10");
+	tick(k, MAIN, 1);
+	assert_log(k, "free:100");
 }
 END_TEST
 
