@@ -57,7 +57,9 @@ def assert_sound(alone):
     assert not faulty
 
 
-def assert_same(disturbed, alone, disturbance, *manners, cut=CUT_BY_FIRST_SIGNAL):
+def assert_same(
+    disturbed, alone, disturbance, *manners, cut=CUT_BY_FIRST_SIGNAL, fields=("result",)
+):
     out_of_reach = cut if disturbance.startswith("SIG") else ()
     differences = [
         f"{manner} {row} ({expected['kernel']}): {field} {found.get(field)}, "
@@ -67,7 +69,7 @@ def assert_same(disturbed, alone, disturbance, *manners, cut=CUT_BY_FIRST_SIGNAL
         for found in [disturbed[manner][row]]
         for field in sorted({*expected, *found})
         if found.get(field) != expected.get(field)
-        and not (field == "result" and manner == "busy" and row in out_of_reach)
+        and not (field in fields and manner == "busy" and row in out_of_reach)
     ]
     assert not differences, "\n".join(["", *differences])
 

@@ -53,4 +53,5 @@ def test_no_call_is_disturbed(guest, alone, disturbance):
         for manner in MANNERS:
             assert_stopped(recording, disturbance, manner)
         # Here a call's result overwrites its first argument, so a cut call cannot be made again.
-        assert_same(table, expected, disturbance, *MANNERS, cut=batch)
+        # A signal that should have ended it is then left pending.
+        assert_same(table, expected, disturbance, *MANNERS, cut=batch, fields=("result", "signals"))

@@ -11,7 +11,6 @@
 
 #define BUSY_CALLS 3000
 #define CALLS_TO_STAY_BUSY 300
-#define COMPUTE_SECONDS 0.001
 #define EARLY_SECONDS 0.02 /* Some timeouts count in the kernel's ticks. */
 #define LATE_SECONDS 1.0
 #define SHORT_CALL_SECONDS 0.005
@@ -25,6 +24,7 @@ struct timespec timeout, monotonic_deadline, realtime_deadline;
 long (*after_call)(long result);
 _Atomic enum phase *phase;
 int ignored_signal;
+double compute_seconds;
 
 static struct caller *self;
 static _Alignas(16) char kept[4096], first_kept[sizeof(kept)];
@@ -163,7 +163,7 @@ static struct timespec deadline_by(clockid_t clock)
 /* Samples here show that a sampler has stopped this thread. */
 static KEEP void compute(void)
 {
-	for (double end = thread_seconds() + COMPUTE_SECONDS; thread_seconds() < end;)
+	for (double end = thread_seconds() + compute_seconds; thread_seconds() < end;)
 		for (int turn = 0; turn < 300000; turn++)
 			__asm__ volatile("" : "+r"(turn));
 }

@@ -36,3 +36,4 @@ extern int ignored_signal; /* It comes just after each call begins, unless it is
 double seconds_now(void);
 void begin_phase(enum phase next);
 _Noreturn void run_caller(struct caller *caller);
+extern double compute_seconds; /* Before each call and after it. */

@@ -25,6 +25,7 @@
 #include "caller.h"
 
 #define MAX_CALLERS 512
+#define COMPUTE_SECONDS 0.4 /* Of all callers together. */
 #define AGE_MS 1200
 #define PATIENCE_SECONDS 15
 
@@ -174,6 +175,7 @@ int main(int argc, char **argv)
 	}
 	timeout_ms = ages ? 2500 : 500;
 	choose_rows(argv + optind);
+	compute_seconds = COMPUTE_SECONDS / (double)count;
 	phase = mmap(NULL, sizeof(*phase), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		     0);
 	for (size_t i = 0; i < SIZE; i++)
