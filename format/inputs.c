@@ -48,7 +48,11 @@ struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const struct ep_file_
 		!ep_filter_is_set(&within_runs); /* A part of it would be wrong. */
 	options.unused_fields &= ~ep_filter_fields(filter);
 	ep_inputs_close(inputs);
-	inputs->name = ep_input_name(series->paths.items[0]);
+	free(inputs->name);
+	inputs->name = series->paths.count > 1
+			       ? ep_format("the series %s to %s", series->paths.items[0],
+					   *ep_vec_last(&series->paths))
+			       : ep_strdup(ep_input_name(series->paths.items[0]));
 	inputs->is_last = series == ep_vec_last(&inputs->recordings);
 	struct ep_reader *reader = inputs->reader =
 		ep_reader_open_series(series, catalog, &options, err);
@@ -58,7 +62,8 @@ struct ep_reader *ep_inputs_open(struct ep_inputs *inputs, const struct ep_file_
 	ep_vec_for(run, &ep_reader_recording(reader)->runs)
 		inputs->has_chosen_run |= !run->filtered_out;
 	inputs->open_filter = ep_filter_new(&(struct ep_filter_context){
-		filter, ep_reader_recording(reader), catalog, options.lines, add_lines, reader });
+		filter, ep_reader_recording(reader), catalog, options.lines, add_lines, reader,
+		options.records_within_times });
 	ep_reader_filter(reader, passes, inputs);
 	return reader;
 }
@@ -91,6 +96,8 @@ void ep_inputs_close(struct ep_inputs *inputs)
 void ep_inputs_free(struct ep_inputs *inputs)
 {
 	ep_inputs_close(inputs);
+	free(inputs->name);
+	inputs->name = NULL;
 	ep_file_series_vec_free(&inputs->recordings);
 	ep_string_vec_free(&inputs->paths);
 	ep_string_vec_free(&inputs->labels);

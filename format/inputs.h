@@ -17,7 +17,7 @@ struct ep_inputs {
 	bool is_last;	     /* The recording that is open. */
 	bool has_chosen_run; /* Some run has passed the filters. */
 	/* Of the one that is open: */
-	const char *name;
+	char *name;
 	struct ep_reader *reader;
 	struct ep_filter *open_filter;
 };

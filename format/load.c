@@ -1,5 +1,6 @@
 #include "format/load.h"
 
+#include "format/pprof_types.h"
 #include "lib/base/clock.h"
 #include "lib/base/readahead.h"
 #include "lib/event/tracepoint.h"
@@ -47,10 +48,12 @@ struct loading {
 
 static void add_events(struct loading *loading)
 {
+	const struct ep_evsel *preferred = ep_pprof_preferred(&loading->file->recording->evlist);
 	ep_vec_for(evsel, &loading->file->recording->evlist.evsels) {
 		bool wanted = ep_filter_wants_event(&loading->inputs->filter, *evsel);
-		ep_vec_push(&loading->profile->events,
-			    { .evsel = *evsel, .filtered_out = !wanted });
+		ep_vec_push(&loading->profile->events, { .evsel = *evsel,
+							 .filtered_out = !wanted,
+							 .is_preferred = *evsel == preferred });
 		ep_vec_push(&loading->file->events, (*evsel)->index);
 	}
 }
@@ -108,7 +111,7 @@ static uint32_t wait_text(struct loading *loading, const struct ep_sample *sampl
 {
 	struct ep_catalog *catalog = &loading->profile->catalog;
 	const char *text = "-";
-	if (ep_evsel_has_waits(sample->evsel))
+	if (ep_evsel_is_waiting(sample->evsel))
 		text = key->wait_text == EP_WAIT_CALL ? ep_blocked_in(catalog, sample->stack)
 		       : sample->waker ? ep_own_function(catalog, sample->waker->stack)
 				       : NULL;
@@ -283,7 +286,8 @@ static void add_record(struct loading *loading, const struct ep_item *item)
 		ep_heap_add_record(&loading->heap, &loading->file->recording->evlist,
 				   &item->record);
 	if (options->waits)
-		ep_waits_add_record(&loading->waits, &item->record, run);
+		ep_waits_add_record(&loading->waits, &item->record, run, item->run,
+				    loading->file->recording);
 	if (options->processes)
 		ep_processes_add_record(&loading->processes, &loading->file->recording->evlist,
 					&item->record, run);
@@ -319,6 +323,7 @@ static void end_file(struct loading *loading)
 		};
 	}
 	ep_cell_index_finish(&loading->index);
+	ep_waits_end_file(&loading->waits, loading->file->recording);
 	if (loading->options->processes)
 		ep_processes_end_file(&loading->processes, loading->file->recording,
 				      loading->file->first_run);
@@ -406,7 +411,7 @@ static int check_keys(const struct loading *loading, struct ep_error *err)
 			ep_note(&loading->inputs->notes,
 				"no run has '%s'; 'evprof info' shows each run's labels",
 				sort->field_names[i]);
-		if (key->record && !(key->fields & recorded))
+		if (key->record && !loading->options->sort_is_implied && !(key->fields & recorded))
 			ep_note(&loading->inputs->notes,
 				"the samples have nothing to sort by '%s'; record them with %s",
 				ep_sort_name(sort, i), key->record);

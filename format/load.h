@@ -8,11 +8,12 @@
 struct ep_profile_options {
 	struct ep_sort sort;
 	enum ep_weighing weighing;
-	bool lines;	   /* A view needs lines and inlined calls, even if no sort key does. */
-	bool all_fields;   /* Decode even those that no sort key needs. */
-	bool span;	   /* Find the profile's first and last time. */
-	bool time_of_day;  /* A view shows it, so the recordings must tell it. */
-	bool as_recorded;  /* Keep the kinds of core of a hybrid CPU apart. */
+	bool sort_is_implied; /* By the view, which does without a key that was not recorded. */
+	bool lines;	      /* A view needs lines and inlined calls, even if no sort key does. */
+	bool all_fields;      /* Decode even those that no sort key needs. */
+	bool span;	      /* Find the profile's first and last time. */
+	bool time_of_day;     /* A view shows it, so the recordings must tell it. */
+	bool as_recorded;     /* Keep the kinds of core of a hybrid CPU apart. */
 	bool leave_counts; /* Leave a lone file that `stat` made open and unread, for the caller. */
 	/* For the sort key `time`. 0 takes the shortest round one that gives few enough buckets. */
 	uint64_t time_quantum_ns;

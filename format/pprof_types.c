@@ -36,6 +36,22 @@ bool ep_pprof_types_of(const struct ep_evsel *evsel, ep_buffer *scratch,
 	return rest;
 }
 
+const struct ep_evsel *ep_pprof_preferred(const struct ep_evlist *evlist)
+{
+	EP_AUTO_BUFFER ep_buffer scratch = { 0 };
+	const struct ep_evsel *last = NULL;
+	ep_vec_for(evsel, &evlist->evsels) {
+		struct ep_pprof_types types;
+		if (!ep_pprof_types_of(*evsel, &scratch, &types))
+			continue;
+		if (*types.preferred && (strcmp(types.preferred, types.value.name) == 0 ||
+					 strcmp(types.preferred, types.count.name) == 0))
+			return *evsel;
+		last = *evsel;
+	}
+	return last;
+}
+
 static bool is_spelled(const char *text, const char *singular)
 {
 	size_t length = strlen(singular);

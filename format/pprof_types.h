@@ -27,6 +27,9 @@ EP_ALLOCATES char *ep_pprof_types_text(const struct ep_pprof_types *types);
 bool ep_pprof_types_of(const struct ep_evsel *evsel, ep_buffer *scratch,
 		       struct ep_pprof_types *types);
 
+/* The event that pprof shows first: that of the default type, or else the last. May be NULL. */
+const struct ep_evsel *ep_pprof_preferred(const struct ep_evlist *evlist);
+
 struct ep_pprof_unit {
 	enum ep_unit unit;
 	int64_t factor;	 /* One of pprof's is so many of ours. */

@@ -199,7 +199,6 @@ static int run(struct settings *settings, char **arguments, struct ep_error *err
 	    ep_inputs_open_output(&settings->inputs, &out.output, request->output, err) < 0 ||
 	    ep_request_complete(request, err) < 0)
 		return -1;
-	request->view.has_time_range = settings->inputs.filter.times.count;
 	request->view.time_of_day |=
 		ep_time_ranges_have_time_of_day(&settings->inputs.filter.times);
 	if (settings->live.follow)

@@ -11,6 +11,7 @@
 #include "lib/runtime/runtime.h"
 
 #define UNKNOWN "[unknown]"
+#define KERNEL "[kernel.kallsyms]"
 #define MAX_PATH 4095
 #define MAX_EVENT_NAME 255
 /* The limit on entries is the first, and the second for each byte of the file. */
@@ -93,7 +94,8 @@ uint32_t ep_builder_object(struct ep_builder *builder, struct ep_dso_info info)
 	if (is_known) {
 		info.path = ep_catalog_string(catalog, path);
 		info.kind = info.kind ?: kind_of(info.path);
-		info.name = ep_basename(info.path);
+		/* The path may go on with the symbol that its addresses count from. */
+		info.name = ep_starts_with(info.path, KERNEL) ? KERNEL : ep_basename(info.path);
 	} else {
 		info = (struct ep_dso_info){ .path = UNKNOWN, .name = UNKNOWN };
 	}

@@ -1,6 +1,7 @@
 #include "format/import/perf_script.h"
 
 #include "format/evp/definitions.h"
+#include "format/import/namesakes.h"
 #include "format/import/perf_script_line.h"
 #include "lib/base/text.h"
 #include "lib/runtime/runtime.h"
@@ -11,7 +12,7 @@
 struct entry {
 	uint64_t address, offset;
 	uint32_t symbol, object, file, line;
-	bool is_inlined;
+	bool has_offset, is_inlined;
 };
 
 struct ep_perf_script {
@@ -58,7 +59,7 @@ static uint32_t function_of(struct ep_perf_script *script, const struct entry *e
 	const struct ep_catalog *catalog = builder->context.catalog;
 	struct ep_function function = { entry->object, entry->symbol };
 	enum ep_object_kind kind = catalog->objects.items[entry->object].kind;
-	if (kind != EP_OBJECT_UNKNOWN || entry->symbol)
+	if (entry->symbol ? entry->has_offset : kind != EP_OBJECT_UNKNOWN)
 		function.start = entry->address - EP_MIN(entry->offset, entry->address);
 	if (kind == EP_OBJECT_JIT && entry->symbol &&
 	    ep_runtime_clean_name(ep_catalog_string(catalog, entry->symbol), &script->clean)) {
@@ -119,10 +120,11 @@ static void add_entry(struct ep_perf_script *script, const struct ep_script_plac
 		info.kind = ep_starts_with(place->object, "[kernel.") ? EP_OBJECT_KERNEL
 								      : EP_OBJECT_MODULE;
 	if (script->entries.count <= EP_MAX_NODE_DEPTH)
-		ep_vec_push(&script->entries, { place->address, place->offset,
-						ep_builder_string(script->builder, place->symbol),
-						ep_builder_object(script->builder, info),
-						.is_inlined = place->is_inlined });
+		ep_vec_push(&script->entries,
+			    { place->address, place->offset,
+			      ep_builder_string(script->builder, place->symbol),
+			      ep_builder_object(script->builder, info),
+			      .has_offset = place->has_offset, .is_inlined = place->is_inlined });
 }
 
 static struct ep_evsel *event_of(struct ep_perf_script *script, const struct ep_script_head *head)
@@ -135,10 +137,11 @@ static struct ep_evsel *event_of(struct ep_perf_script *script, const struct ep_
 	if (index >= EP_MAX_EVENTS || !script->is_first_pass)
 		return NULL;
 	bool is_clock = ep_starts_with(name, "cpu-clock") || ep_starts_with(name, "task-clock");
-	struct ep_evsel *evsel = ep_builder_add_event(
-		script->builder, name,
-		(struct ep_measure){ is_clock && head->has_period ? EP_UNIT_NANOSECONDS
-								  : EP_UNIT_COUNT });
+	struct ep_measure measure = { is_clock && head->has_period ? EP_UNIT_NANOSECONDS
+								   : EP_UNIT_COUNT };
+	if (head->has_period)
+		ep_measure_of_waits(name, head->has_time, &measure);
+	struct ep_evsel *evsel = ep_builder_add_event(script->builder, name, measure);
 	evsel->attr.sample_type |=
 		(head->has_time ? PERF_SAMPLE_TIME : 0) | (head->has_cpu ? PERF_SAMPLE_CPU : 0);
 	return evsel;
@@ -248,6 +251,7 @@ struct ep_perf_script *ep_perf_script_open(struct ep_builder *builder, struct ep
 		ep_perf_script_free(script);
 		return NULL;
 	}
+	ep_tell_namesakes_apart(builder->context.catalog);
 	script->is_first_pass = false;
 	ep_stream_rewind(stream);
 	return script;

@@ -175,6 +175,7 @@ bool ep_script_parse_frame(char *line, struct ep_script_place *place)
 	}
 	char *plus = strrchr(rest, '+');
 	if (plus && ep_starts_with(plus, "+0x") && !plus[3 + strspn(plus + 3, HEX)]) {
+		place->has_offset = true;
 		place->offset = strtoull(plus + 1, NULL, 16);
 		*plus = '\0';
 	}

@@ -15,7 +15,7 @@ struct ep_script_head {
 struct ep_script_place {
 	uint64_t address, offset;
 	const char *symbol, *object; /* Empty if unknown. */
-	bool is_inlined;
+	bool has_offset, is_inlined;
 	/* From the line after it: */
 	const char *file;
 	uint32_t line;

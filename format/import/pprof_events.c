@@ -44,6 +44,8 @@ static struct ep_measure measure_of(struct ep_pprof_event *event,
 		measure.precision = EP_PRECISION_EXACT;
 	else if (event->count == EP_NO_COLUMN && !event->interval)
 		measure.precision = EP_PRECISION_UNKNOWN;
+	if (measure.unit == EP_UNIT_NANOSECONDS && event->count != EP_NO_COLUMN)
+		ep_measure_of_waits(types->value.name, false, &measure);
 	return measure;
 }
 

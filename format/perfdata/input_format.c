@@ -63,9 +63,8 @@ static void complete_event(struct ep_evsel *evsel, struct ep_header *header)
 		return;
 	if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY)
 		evsel->flags |= EP_EVSEL_TRACKING;
-	if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT &&
-	    ep_starts_with(evsel->name, "offcpu-time"))
-		evsel->flags |= EP_EVSEL_OFF_CPU;
+	if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT)
+		evsel->flags |= ep_wait_flag_of_name(evsel->name);
 	if (attr->sample_type & PERF_SAMPLE_REGS_USER &&
 	    !(attr->sample_type & PERF_SAMPLE_STACK_USER))
 		evsel->flags |= EP_EVSEL_KEEP_USER_REGS;

@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#include "lib/base/text.h"
+
 int ep_id_pos(uint64_t sample_type)
 {
 	const uint64_t before =
@@ -153,4 +155,20 @@ struct ep_shown ep_show_value(const struct ep_evsel *evsel, int64_t value)
 	snprintf(shown.text, sizeof(shown.text), "%s%.26s%s%.32s", value < 0 ? "-" : "",
 		 number.text, *own ? " " : "", own);
 	return shown;
+}
+
+uint32_t ep_wait_flag_of_name(const char *name)
+{
+	if (strcmp(name, "off-cpu") == 0 || ep_starts_with(name, "offcpu-time"))
+		return EP_EVSEL_OFF_CPU;
+	return strcmp(name, "wakers") == 0 ? EP_EVSEL_WAKERS : 0;
+}
+
+void ep_measure_of_waits(const char *name, bool has_times, struct ep_measure *measure)
+{
+	struct ep_evsel evsel = { .flags = ep_wait_flag_of_name(name) };
+	if (!evsel.flags)
+		return;
+	*measure = ep_measure(&evsel);
+	measure->kind = has_times ? measure->kind : EP_MEASURE_POINT;
 }

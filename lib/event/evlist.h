@@ -104,6 +104,11 @@ static inline void ep_evsel_set_measure(struct ep_evsel *evsel, struct ep_measur
 	evsel->has_measure = true;
 }
 
+/* Other formats know the events of waits only by their names. Returns the flag of one, or 0. */
+uint32_t ep_wait_flag_of_name(const char *name);
+/* Sets the measure, if the name is such an event's. Without times, a wait is no interval. */
+void ep_measure_of_waits(const char *name, bool has_times, struct ep_measure *measure);
+
 /* Its unit in JSON: "ns", "bytes", "count", or the event's own, such as "Joules". */
 const char *ep_unit_name(const struct ep_evsel *evsel);
 /* What a value is multiplied by to be in the unit that ep_unit_name() gives. */
@@ -116,11 +121,16 @@ static inline bool ep_evsel_counts_time(const struct ep_evsel *evsel)
 	return ep_measure(evsel).unit == EP_UNIT_NANOSECONDS;
 }
 
+/* Whether its stacks are where threads blocked. A sample may be the sum of several waits. */
+static inline bool ep_evsel_is_waiting(const struct ep_evsel *evsel)
+{
+	return ep_measure(evsel).activity == EP_ACTIVITY_WAITING;
+}
+
 /* Whether each of its samples is one wait, with a start and an end. */
 static inline bool ep_evsel_has_waits(const struct ep_evsel *evsel)
 {
-	return ep_measure(evsel).activity == EP_ACTIVITY_WAITING &&
-	       ep_measure(evsel).kind == EP_MEASURE_INTERVAL;
+	return ep_evsel_is_waiting(evsel) && ep_measure(evsel).kind == EP_MEASURE_INTERVAL;
 }
 
 static inline bool ep_evsel_has_wakers(const struct ep_evsel *evsel)

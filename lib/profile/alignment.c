@@ -86,7 +86,8 @@ static void find_anchors(struct aligner *a)
 	a->unedited_until = has_moved ? 0 : ep_vec_last(&a->anchors)->position;
 }
 
-static bool moved_like_a_neighbour(const struct aligner *a, uint64_t position, uint64_t shift)
+/* Its index, which is their count if there is none. */
+static size_t anchor_after(const struct aligner *a, uint64_t position)
 {
 	size_t after = 1;
 	for (size_t end = a->anchors.count; after < end;) {
@@ -96,6 +97,12 @@ static bool moved_like_a_neighbour(const struct aligner *a, uint64_t position, u
 		else
 			end = middle;
 	}
+	return after;
+}
+
+static bool moved_like_a_neighbour(const struct aligner *a, uint64_t position, uint64_t shift)
+{
+	size_t after = anchor_after(a, position);
 	return a->anchors.items[after - 1].shift == shift ||
 	       (after < a->anchors.count && a->anchors.items[after].shift == shift);
 }
@@ -174,6 +181,52 @@ static bool are_all_unmoved(const struct namesakes *all)
 	return true;
 }
 
+/* Two matched namesakes, by their indexes. Past the last pair, these are the counts. */
+struct pair {
+	size_t known, seen;
+};
+
+static struct pair next_pair(const struct namesakes *all, struct pair from)
+{
+	while (from.seen < all->seen_count && !all->seen[from.seen].identity)
+		from.seen++;
+	while (from.known < all->known_count &&
+	       (from.seen == all->seen_count ||
+		all->known[from.known].identity != all->seen[from.seen].identity))
+		from.known++;
+	return from;
+}
+
+static uint64_t shift_of(const struct namesakes *all, struct pair pair)
+{
+	return all->seen[pair.seen].position - all->known[pair.known].position;
+}
+
+/* A function that is inserted takes the place of the one after it, and one that is removed leaves
+ * its place to it. So next to a namesake without a match, a pair is sure only if what lies beyond
+ * that namesake has moved as the pair did, or else the next named function. */
+static void find_doubts(const struct aligner *a, const struct namesakes *all)
+{
+	struct pair from = { 0 }, at = next_pair(all, from);
+	uint64_t last_shift = 0;
+	while (at.seen < all->seen_count) {
+		struct pair after = { at.known + 1, at.seen + 1 }, next = next_pair(all, after);
+		uint64_t shift = shift_of(all, at);
+		size_t anchor = anchor_after(a, all->known[at.known].position);
+		bool is_pinned =
+			anchor < a->anchors.count && a->anchors.items[anchor].shift == shift;
+		bool is_open_before = (at.known > from.known || at.seen > from.seen) &&
+				      shift != last_shift &&
+				      shift != a->anchors.items[anchor - 1].shift;
+		bool is_open_after = (next.known > after.known || next.seen > after.seen) &&
+				     (next.seen == all->seen_count || shift_of(all, next) != shift);
+		all->seen[at.seen].is_in_doubt = !is_pinned && (is_open_before || is_open_after);
+		last_shift = shift;
+		from = after;
+		at = next;
+	}
+}
+
 static void move_known(const struct aligner *a, ep_placed_vec *known)
 {
 	ep_vec_sort(known, by_position);
@@ -202,6 +255,9 @@ void ep_align(ep_placed_vec *known, ep_placed_vec *seen, bool is_same_build)
 			match_plainly(&a, all, !is_same_build);
 		else
 			match_by_score(&a, all);
+	ep_vec_for(all, &a.names)
+		if (!is_same_build)
+			find_doubts(&a, all);
 	move_known(&a, known);
 	ep_vec_free(&a.names);
 	ep_vec_free(&a.anchors);

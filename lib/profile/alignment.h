@@ -10,6 +10,7 @@ struct ep_placed {
 	uint64_t position;
 	uint32_t frames;   /* How many of its addresses were sampled. */
 	bool is_anonymous; /* Then even a lone one is not known by its name. */
+	bool is_in_doubt;  /* Set for one that was seen: a namesake would have matched as well. */
 };
 
 typedef EP_VEC(struct ep_placed) ep_placed_vec;

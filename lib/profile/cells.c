@@ -114,7 +114,8 @@ void ep_cell_index_finish(struct ep_cell_index *index)
 		struct ep_quality whole = event->quality;
 		*event = (struct ep_profile_event){ event->evsel,
 						    .filtered_out = event->filtered_out,
-						    .has_changes = event->has_changes };
+						    .has_changes = event->has_changes,
+						    .is_preferred = event->is_preferred };
 		ep_quality_add_losses(&event->quality, &whole);
 	}
 	ep_vec_for(cell, &profile->cells) {

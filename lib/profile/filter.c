@@ -176,6 +176,17 @@ bool ep_filter_keeps_sample(struct ep_filter *filter, const struct ep_sample *sa
 	return passed == ALL_TESTS;
 }
 
+static bool overlaps_windows(const struct ep_filter *filter, const struct ep_record *record,
+			     uint64_t end, uint32_t run)
+{
+	struct ep_thread_time_record time;
+	if (!filter->context.keeps_overlaps || record->type != EP_RECORD_THREAD_TIME ||
+	    !ep_parse_thread_time(record, &time))
+		return false;
+	uint64_t length = EP_MIN(ep_add_saturating(time.running_ns, time.runnable_ns), end);
+	return ep_windows_length(&filter->context.recording->windows, end - length, end, run) > 0;
+}
+
 /* Records that tell of a moment are cut like samples. Those that tell how things stand from then
  * on are kept, unless they are another process's. */
 bool ep_filter_keeps_record(const struct ep_filter *filter, const struct ep_record *record,
@@ -207,7 +218,8 @@ bool ep_filter_keeps_record(const struct ep_filter *filter, const struct ep_reco
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		return is_among(&options->pids, at.pid) && is_among(&options->tids, at.tid) &&
 		       is_among(&options->cpus, at.cpu) &&
-		       ep_windows_contain(&filter->context.recording->windows, at.time, run);
+		       (ep_windows_contain(&filter->context.recording->windows, at.time, run) ||
+			overlaps_windows(filter, record, at.time, run));
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
 		return ep_windows_contain(&filter->context.recording->windows, at.time, run);
@@ -290,8 +302,10 @@ static void advise(ep_buffer *out, const struct ep_recording *recording, unsigne
 void ep_filter_explain(const struct ep_filter *filter, const char *name, struct ep_notes *notes)
 {
 	const struct ep_recording *recording = filter->context.recording;
-	if (!filter->seen && recording->windows.count &&
-	    recording->last_time) { /* None was read. */
+	/* Those outside the windows may not have been read, so their number is unknown. */
+	bool blames_time =
+		recording->windows.count && recording->last_time && !(filter->ever_passed & TIME);
+	if (blames_time) {
 		EP_AUTO_BUFFER ep_buffer advice = { 0 };
 		advise(&advice, recording, TIME);
 		ep_note(notes, "no sample in %s matches --time; %s", name,
@@ -304,7 +318,7 @@ void ep_filter_explain(const struct ep_filter *filter, const char *name, struct 
 		ep_note(notes, "no sample of the %s in %s matches all the filters at once",
 			seen.text, name);
 	for (unsigned bit = 0; bit < EP_ARRAY_LEN(test_names); bit++) {
-		if (filter->ever_passed >> bit & 1)
+		if (filter->ever_passed >> bit & 1 || (1u << bit == TIME && blames_time))
 			continue;
 		EP_AUTO_BUFFER ep_buffer advice = { 0 };
 		advise(&advice, filter->context.recording, 1u << bit);

@@ -51,6 +51,7 @@ struct ep_filter_context {
 	/* Gives the catalog's new frames their inlined calls. */
 	void (*add_lines)(void *reader);
 	void *reader;
+	bool keeps_overlaps; /* A thread's times pass if a part of them lies in a window. */
 };
 
 struct ep_filter *ep_filter_new(const struct ep_filter_context *context);

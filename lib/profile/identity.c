@@ -34,6 +34,9 @@ struct identity {
 	uint32_t ordinal; /* Among the namesakes in its file, from 1. */
 	bool shares_line; /* With one of those. */
 	uint32_t folded;  /* The functions that share its code in some build. */
+	uint32_t family;  /* With a place: the identity of all its namesakes in its file. */
+	bool is_family;
+	bool is_in_doubt; /* Of a family: its members may be paired wrongly. */
 };
 
 struct ep_identities {
@@ -275,6 +278,10 @@ static void add_linked(struct adding *a, const struct sighting *first, const str
 	struct ep_identities *identities = a->identities;
 	while (end-- > first) {
 		struct identity parts = end->parts;
+		/* An address tells nothing of another build. */
+		group_of(identities, parts.stem)->lacks[PARAMETERS] |= ep_starts_with(
+			ep_pool_string(&identities->strings, parts.details[PARAMETERS]),
+			EP_AT_ADDRESS);
 		for (enum detail detail = 0; detail < DETAILS; detail++) {
 			/* Overloads may well be in different files. */
 			uint32_t scope = (uint32_t)end->batch;
@@ -292,8 +299,21 @@ static void add_linked(struct adding *a, const struct sighting *first, const str
 	}
 }
 
+static uint32_t family_of(struct ep_identities *identities, struct identity parts)
+{
+	uint32_t *known = keyed(identities, DETAILS + 1, parts.stem, parts.details[SOURCE_FILE], 0);
+	if (!*known) {
+		parts.is_family = true;
+		parts.name = 0;
+		*known = (uint32_t)identities->all.count;
+		ep_vec_push(&identities->all, parts);
+	}
+	return *known;
+}
+
 static uint32_t new_placed_identity(struct ep_identities *identities, struct identity parts)
 {
+	parts.family = family_of(identities, parts);
 	parts.ordinal =
 		(uint32_t)++ * ep_map_at(&identities->namesakes,
 					 ep_map_key(parts.stem, parts.details[SOURCE_FILE]));
@@ -357,7 +377,9 @@ static void add_placed(struct adding *a, const struct sighting *first, const str
 			place->identity = new_placed_identity(identities, first->parts);
 			ep_vec_push(known, *place);
 		}
-		identities->all.items[place->identity].name = first->parts.name;
+		struct identity *own = &identities->all.items[place->identity];
+		own->name = first->parts.name;
+		identities->all.items[own->family].is_in_doubt |= place->is_in_doubt;
 		for (; first < end && has_place(first, place); first++)
 			a->catalog->functions.items[first->function].identity = place->identity;
 	}
@@ -418,23 +440,22 @@ const char *ep_identity_file(struct ep_identities *identities, uint32_t identity
 uint32_t ep_identity_of_name(const struct ep_identities *identities, uint32_t identity)
 {
 	const struct identity *parts = &identities->all.items[identity];
-	return parts->form == EP_NAME_PLACED ? identities->groups.items[parts->stem].plain
-					     : ep_identity_plain(identities, identity);
+	return identity && (parts->form == EP_NAME_PLACED || parts->form == EP_NAME_LINKED)
+		       ? identities->groups.items[parts->stem].plain
+		       : identity;
 }
 
 uint32_t ep_identity_plain(const struct ep_identities *identities, uint32_t identity)
 {
 	const struct identity *parts = &identities->all.items[identity];
-	return identity && parts->form == EP_NAME_LINKED
-		       ? identities->groups.items[parts->stem].plain
-		       : identity;
+	return parts->family ?: ep_identity_of_name(identities, identity);
 }
 
 bool ep_identity_is_vague(const struct ep_identities *identities, uint32_t identity)
 {
 	const struct identity *parts = &identities->all.items[identity];
 	if (!identity || parts->form != EP_NAME_LINKED)
-		return false;
+		return identities->all.items[parts->family].is_in_doubt;
 	const struct group *group = &identities->groups.items[parts->stem];
 	return (group->differs[PARAMETERS] && group->lacks[PARAMETERS]) ||
 	       (group->differs[SOURCE_FILE] && group->lacks[SOURCE_FILE]);
@@ -447,10 +468,20 @@ static void put_place(ep_buffer *out, struct ep_identities *identities, uint32_t
 	const char *file = ep_identity_file(identities, identity);
 	uint64_t line = parts->position >> EP_COLUMN_BITS;
 	uint64_t column = parts->position % (1u << EP_COLUMN_BITS);
-	ep_buffer_printf(out, "%s:%" PRIu64, parts->is_interpreted ? ep_basename(file) : file,
-			 line);
+	ep_buffer_printf(out, "%s:", parts->is_interpreted ? ep_basename(file) : file);
+	if (parts->is_family)
+		ep_buffer_u8(out, '*');
+	else
+		ep_buffer_printf(out, "%" PRIu64, line);
 	if (column && parts->shares_line)
 		ep_buffer_printf(out, ":%" PRIu64, column);
+}
+
+/* In a stem, each counter is a '#', which may follow one that the name itself has. */
+static void put_any_counter(ep_buffer *out, const char *stem)
+{
+	for (; *stem; stem++)
+		ep_buffer_u8(out, *stem == '#' && stem[1] != '#' ? '*' : (uint8_t)*stem);
 }
 
 void ep_identity_put_label(ep_buffer *out, struct ep_identities *identities, uint32_t identity)
@@ -459,7 +490,11 @@ void ep_identity_put_label(ep_buffer *out, struct ep_identities *identities, uin
 	const struct group *group = group_of(identities, parts->stem);
 	bool has_namesake = ep_map_get(&identities->namesakes,
 				       ep_map_key(parts->stem, parts->details[SOURCE_FILE])) > 1;
-	ep_buffer_text(out, ep_pool_string(&identities->strings, parts->name ?: parts->stem));
+	const char *name = ep_pool_string(&identities->strings, parts->name ?: parts->stem);
+	if (parts->is_family && parts->form == EP_NAME_COUNTED)
+		put_any_counter(out, name);
+	else
+		ep_buffer_text(out, name);
 	switch (parts->form) {
 	case EP_NAME_LINKED:
 		if (group->differs[PARAMETERS])
@@ -483,7 +518,9 @@ void ep_identity_put_label(ep_buffer *out, struct ep_identities *identities, uin
 		ep_buffer_printf(out, "%s]", ep_identity_file(identities, identity));
 		break;
 	case EP_NAME_HIDDEN:
-		if (has_namesake)
+		if (parts->is_family)
+			ep_buffer_text(out, "#*");
+		else if (has_namesake)
 			ep_buffer_printf(out, "#%" PRIu32, parts->ordinal);
 		break;
 	case EP_NAME_COUNTED:

@@ -22,9 +22,10 @@ void ep_identity_put_label(ep_buffer *out, struct ep_identities *identities, uin
 const char *ep_identity_file(struct ep_identities *identities, uint32_t identity);
 /* The identity that has only this one's name, without its place in a file too. */
 uint32_t ep_identity_of_name(const struct ep_identities *identities, uint32_t identity);
-/* The identity without parameters and source file, for a function of a binary. */
+/* The identity without parameters and source file, for a function of a binary; or else without its
+ * place in its file. */
 uint32_t ep_identity_plain(const struct ep_identities *identities, uint32_t identity);
-/* Whether it has namesakes, of which some recording does not say which is which. */
+/* Whether it has namesakes, of which the recordings do not say which is which. */
 bool ep_identity_is_vague(const struct ep_identities *identities, uint32_t identity);
 
 /* Labels a catalog that stands alone. Call it after adding functions or locations. */

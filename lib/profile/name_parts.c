@@ -147,7 +147,7 @@ static bool split_counted(struct ep_name_parts *parts, const char *name, const c
 		return false;
 	parts->form = EP_NAME_COUNTED;
 	ep_buffer_put(&parts->stem, copied, (size_t)(end - copied));
-	ep_buffer_text(&parts->stem, parameters);
+	ep_buffer_text(&parts->stem, ep_starts_with(parameters, EP_AT_ADDRESS) ? "" : parameters);
 	take_stem_as_file(parts);
 	parts->position = position_of(line, column);
 	return true;

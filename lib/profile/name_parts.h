@@ -24,6 +24,8 @@ struct ep_name_parts {
 };
 
 #define EP_COLUMN_BITS 24
+/* Begins the parameters of a function that only its address tells from a namesake. */
+#define EP_AT_ADDRESS "(at 0x"
 
 void ep_name_split(struct ep_name_parts *parts, enum ep_object_kind kind, const char *name,
 		   const char *parameters);

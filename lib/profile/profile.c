@@ -55,12 +55,21 @@ void ep_profile_weigh_samples(struct ep_profile *profile)
 	}
 }
 
-size_t ep_profile_choose_event(const struct ep_profile *profile, const char *output_holds,
-			       struct ep_notes *notes)
+size_t ep_profile_main_event(const struct ep_profile *profile)
 {
+	ep_vec_for(event, &profile->events)
+		if (event->is_preferred && event->weight.samples)
+			return (size_t)(event - profile->events.items);
 	size_t chosen = 0;
 	while (chosen + 1 < profile->events.count && !profile->events.items[chosen].weight.samples)
 		chosen++;
+	return chosen;
+}
+
+size_t ep_profile_choose_event(const struct ep_profile *profile, const char *output_holds,
+			       struct ep_notes *notes)
+{
+	size_t chosen = ep_profile_main_event(profile);
 	const struct ep_profile_event *event = &profile->events.items[chosen];
 	uint64_t others = ep_profile_samples(profile) - event->weight.samples;
 	if (others)

@@ -39,6 +39,7 @@ struct ep_profile_event {
 	struct ep_quality quality;
 	bool filtered_out; /* By --event. */
 	bool has_changes;  /* It has the changes of the live blocks, and no samples. */
+	bool is_preferred; /* Its file asks for it to be shown first. */
 };
 
 struct ep_profile_file {
@@ -74,8 +75,9 @@ void ep_profile_part_free(struct ep_profile *part); /* For ep_profile_part(). */
 struct ep_evsel *ep_profile_copy_evsel(struct ep_profile *profile, struct ep_profile_event *event);
 /* Sets each sample's period to 1. */
 void ep_profile_weigh_samples(struct ep_profile *profile);
-/* For an output that holds one event: the first that has samples. Notes how many that leaves out.
- */
+/* The one to show first: the preferred one if it has samples, or else the first that has. */
+size_t ep_profile_main_event(const struct ep_profile *profile);
+/* The same, for an output that holds one event. Notes how many samples that leaves out. */
 size_t ep_profile_choose_event(const struct ep_profile *profile, const char *output_holds,
 			       struct ep_notes *notes);
 

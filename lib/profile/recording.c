@@ -75,6 +75,24 @@ bool ep_windows_contain(const ep_windows *windows, uint64_t time, uint32_t run)
 	return !windows->count;
 }
 
+uint64_t ep_windows_length(const ep_windows *windows, uint64_t start, uint64_t end, uint32_t run)
+{
+	uint64_t length = 0;
+	while (start < end) { /* They may overlap, and are in no order. */
+		uint64_t from = windows->count ? end : start, to = end;
+		ep_vec_for(window, windows) {
+			if (window->last < start || EP_MAX(window->first, start) >= from ||
+			    window->first > window->last || !ep_window_has_run(window, run))
+				continue;
+			from = EP_MAX(window->first, start);
+			to = EP_MIN(end - 1, window->last) + 1;
+		}
+		length += to - from;
+		start = to;
+	}
+	return length;
+}
+
 bool ep_windows_overlap(const ep_windows *windows, uint64_t first, uint64_t last)
 {
 	ep_vec_for(window, windows)

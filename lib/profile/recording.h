@@ -126,6 +126,8 @@ static inline bool ep_window_has_run(const struct ep_window *window, uint32_t ru
 }
 
 bool ep_windows_contain(const ep_windows *windows, uint64_t time, uint32_t run);
+/* How much of the time from `start` up to `end` lies in them. */
+uint64_t ep_windows_length(const ep_windows *windows, uint64_t start, uint64_t end, uint32_t run);
 bool ep_windows_overlap(const ep_windows *windows, uint64_t first, uint64_t last);
 
 /* `totals` grows as the file is read. Look at `state`, `damage` and the skipped counts only before

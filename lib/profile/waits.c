@@ -65,10 +65,17 @@ static uint32_t thread_number(struct ep_waits *waits, uint32_t run, uint32_t pid
 {
 	uint64_t *number = ep_map_at(&waits->thread_numbers, ep_map_key(run, tid));
 	if (!*number) {
-		ep_vec_push(&waits->threads, { .pid = pid, .tid = tid });
+		ep_vec_push(&waits->threads, { .pid = pid, .tid = tid, .first = UINT64_MAX });
 		*number = waits->threads.count;
 	}
 	return (uint32_t)*number - 1;
+}
+
+static void see_thread(struct ep_thread_time *thread, uint32_t run, uint64_t end, uint64_t length)
+{
+	thread->run = run;
+	thread->first = EP_MIN(thread->first, end - EP_MIN(end, length));
+	thread->last = EP_MAX(thread->last, end);
 }
 
 static bool is_first_sighting(struct ep_waits *waits, enum sighting kind, uint32_t number,
@@ -135,6 +142,7 @@ void ep_waits_add_sample(struct ep_waits *waits, struct ep_catalog *catalog,
 	uint64_t length =
 		ep_evsel_counts_time(sample->evsel) ? (uint64_t)EP_MAX(sample->period, 0) : 0;
 	*sum = ep_add_saturating(*sum, length);
+	see_thread(thread, sample->run, sample->time, length);
 	if (!is_wait)
 		return;
 	struct description at = describe(waits, catalog, sample->stack);
@@ -169,16 +177,50 @@ void ep_waits_add_sample(struct ep_waits *waits, struct ep_catalog *catalog,
 	waits->has_last = true;
 }
 
-void ep_waits_add_record(struct ep_waits *waits, const struct ep_record *record, uint32_t run)
+static uint64_t part_of(uint64_t value, uint64_t part, uint64_t whole)
+{
+	return part < whole ? (uint64_t)((double)value * (double)part / (double)whole) : value;
+}
+
+/* A record sums up the time before it, of which a window may hold only a part. */
+void ep_waits_add_record(struct ep_waits *waits, const struct ep_record *record, uint32_t run,
+			 uint32_t run_in_file, const struct ep_recording *recording)
 {
 	struct ep_thread_time_record time;
 	if (record->type != EP_RECORD_THREAD_TIME || !ep_parse_thread_time(record, &time))
 		return;
 	uint32_t number = thread_number(waits, run, time.pid, time.tid);
 	struct ep_thread_time *thread = &waits->threads.items[number];
-	thread->running = ep_add_saturating(thread->running, time.running_ns);
-	thread->runnable = ep_add_saturating(thread->runnable, time.runnable_ns);
+	uint64_t end = ep_record_trailer(&recording->evlist, record).time;
+	uint64_t length = EP_MIN(ep_add_saturating(time.running_ns, time.runnable_ns), end);
+	uint64_t inside = ep_windows_length(&recording->windows, end - length, end, run_in_file);
+	thread->running =
+		ep_add_saturating(thread->running, part_of(time.running_ns, inside, length));
+	thread->runnable =
+		ep_add_saturating(thread->runnable, part_of(time.runnable_ns, inside, length));
 	thread->is_timed = true;
+	see_thread(thread, run_in_file, end, length);
+}
+
+/* Only waits are cut exactly. The other states share the time that those leave of the windows. */
+void ep_waits_end_file(struct ep_waits *waits, const struct ep_recording *recording)
+{
+	for (size_t i = waits->ended_threads; recording->windows.count && i < waits->threads.count;
+	     i++) {
+		struct ep_thread_time *thread = &waits->threads.items[i];
+		/* A record's time may have been spent before the waits that precede it. */
+		uint64_t spent = ep_add_saturating(thread->running, thread->runnable);
+		see_thread(thread, thread->run, thread->last,
+			   ep_add_saturating(spent, thread->blocked));
+		uint64_t left = ep_windows_length(&recording->windows, thread->first, thread->last,
+						  thread->run);
+		left -= EP_MIN(left, thread->blocked);
+		/* Samples are finer than the records' steps. */
+		thread->running = thread->sampled =
+			EP_MIN(thread->sampled ?: thread->running, left);
+		thread->runnable = EP_MIN(thread->runnable, left - thread->running);
+	}
+	waits->ended_threads = waits->threads.count;
 }
 
 static int longer_first(const void *left, const void *right)

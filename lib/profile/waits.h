@@ -35,8 +35,10 @@ struct ep_wait_stack {
 struct ep_thread_time {
 	uint32_t comm, pid, tid;
 	uint64_t running, runnable, blocked;
-	uint64_t sampled; /* By a clock. */
-	bool is_timed;	  /* The records tell the first two. */
+	uint64_t sampled;     /* By a clock. */
+	bool is_timed;	      /* The records tell the first two. */
+	uint32_t run;	      /* In its file. */
+	uint64_t first, last; /* When it was seen. */
 };
 
 /* Zero is empty. */
@@ -47,7 +49,8 @@ struct ep_waits {
 	EP_VEC(struct ep_thread_time) threads;
 	bool has_event, has_wakers;
 
-	struct ep_wait last; /* It waits for its other pieces, if --time has cut it. */
+	size_t ended_threads; /* Those of earlier files. */
+	struct ep_wait last;  /* It waits for its other pieces, if --time has cut it. */
 	uint32_t last_thread, last_function, last_call;
 	bool has_last;
 	struct ep_pool place_keys;
@@ -62,7 +65,9 @@ void ep_waits_begin_file(struct ep_waits *waits, const struct ep_recording *reco
 void ep_waits_add_sample(struct ep_waits *waits, struct ep_catalog *catalog,
 			 const struct ep_sample *sample, uint32_t run,
 			 const struct ep_recording *recording);
-void ep_waits_add_record(struct ep_waits *waits, const struct ep_record *record, uint32_t run);
+void ep_waits_add_record(struct ep_waits *waits, const struct ep_record *record, uint32_t run,
+			 uint32_t run_in_file, const struct ep_recording *recording);
+void ep_waits_end_file(struct ep_waits *waits, const struct ep_recording *recording);
 void ep_waits_finish(struct ep_waits *waits);
 
 typedef EP_VEC(struct ep_wait) ep_wait_vec;

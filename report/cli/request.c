@@ -225,6 +225,7 @@ static int choose_columns(struct ep_request *request, const struct view *view, s
 	    (request->fields && ep_columns_parse(columns, request->fields, sort, err) < 0) ||
 	    (!sort->count && ep_sort_parse(sort, USUAL_SORT, err) < 0))
 		return -1;
+	request->loading.sort_is_implied = view->sort != NULL;
 	if (request->view.time_of_day && !view->sort)
 		ep_sort_replace(sort, "time", "tod");
 	bool has_totals = false;

@@ -7,8 +7,6 @@
 #include "report/diff/cost_measure.h"
 #include "report/diff/statistics.h"
 
-#define EP_LONE_RUN_NOISE 0.5
-
 enum ep_side {
 	EP_BASE,
 	EP_NEW,

@@ -120,7 +120,7 @@ static void add_tree_rows(struct finder *f, const struct ep_tree *tree, uint32_t
 static uint32_t key_of_cell(struct finder *f, const struct ep_cell *cell)
 {
 	struct ep_catalog *catalog = &f->file->catalog;
-	if (!ep_evsel_has_waits(ep_context_evsel(f->file, cell->context)))
+	if (!ep_evsel_is_waiting(ep_context_evsel(f->file, cell->context)))
 		return key_of_frame(f, catalog->nodes.items[cell->node].frame);
 	uint32_t own = ep_own_node(catalog, cell->node);
 	uint32_t frame = own ? catalog->nodes.items[own].frame : f->unknown_frame;

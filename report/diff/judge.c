@@ -10,13 +10,25 @@
 /* A row is settled once its interval is this near to no change, or to this part of the total. */
 #define NEGLIGIBLE_CHANGE 0.05
 #define NEGLIGIBLE_SHARE 0.01
-/* Where costs are noisy, one run may lack a row of this share by chance, such as a stray wait. */
-#define STRAY_SHARE 0.05
 #define ROUNDING_ERROR 1e-12
 
 static double ratio_of(double base, double new)
 {
 	return base > 0 ? fmax(new, 0) / base : new > 0 ? INFINITY : 1;
+}
+
+/* A profile of changes has negative costs. This is the new cost that is as far from the base's size
+ * as the true one is from the base. */
+static double against_size_of(double base, double new)
+{
+	return new + (fabs(base) - base);
+}
+
+static double change_of(double base, double new)
+{
+	return base != 0  ? against_size_of(base, new) / fabs(base) - 1
+	       : new != 0 ? copysign(INFINITY, new)
+			  : 0;
 }
 
 static void weigh_row(const struct ep_diff_options *options, const struct ep_diff_event *event,
@@ -25,7 +37,7 @@ static void weigh_row(const struct ep_diff_options *options, const struct ep_dif
 	row->share = 0;
 	for (int side = 0; side < EP_SIDES; side++) {
 		double whole = options->normalize ? 1 : event->whole[side] ?: event->total.cost[side].mean;
-		row->share = fmax(row->share, whole > 0 ? row->cost[side].mean / whole : 0);
+		row->share = fmax(row->share, whole > 0 ? fabs(row->cost[side].mean) / whole : 0);
 	}
 	row->minor = 100 * row->share < options->min_share;
 }
@@ -75,21 +87,21 @@ static double drift_of(const struct ep_diff_options *options, const struct ep_di
 	return fmin(fmax(common_ratio(event), 1 / limit), limit) - 1;
 }
 
-/* A level that fell, in a profile of changes, has not grown at all. */
 static struct ep_range ratio_interval(const struct ep_diff_options *options,
 				      const struct ep_diff_event *event,
 				      const struct ep_diff_row *row, struct ep_level *level)
 {
 	struct ep_run_cost base = row->cost[EP_BASE], new = row->cost[EP_NEW];
-	base.mean = fmax(base.mean, 0);
-	new.mean = fmax(new.mean, 0);
+	new.mean = fmax(against_size_of(base.mean, new.mean), 0);
+	base.mean = fabs(base.mean);
 	struct ep_range ratio = ep_ratio_interval(base, new, level);
 	if (event->measure.precision == EP_PRECISION_SAMPLED)
 		return ratio;
 	double noise = 1 + ep_diff_unseen_noise(options, event);
-	double stray = STRAY_SHARE * (options->normalize && row->function
-					      ? 1
-					      : fmax(event->whole[EP_BASE], event->whole[EP_NEW]));
+	double stray =
+		EP_STRAY_SHARE * (options->normalize && row->function
+					  ? 1
+					  : fmax(event->whole[EP_BASE], event->whole[EP_NEW]));
 	if (isinf(ratio.low)) /* The base has exactly none, which is less than one unit. */
 		ratio.low = noise > 1 ? new.mean / stray : fmax(new.mean, 2);
 	if (ratio.high == 0 && noise > 1)
@@ -107,7 +119,10 @@ static void judge_row(const struct ep_comparison *comparison, const struct ep_di
 	/* It holds whether the drift was the machine's or the program's. */
 	row->interval = (struct ep_range){ ratio.low / fmax(1 + event->drift, 1) - 1,
 					   ratio.high / fmin(1 + event->drift, 1) - 1 };
-	row->change = ratio_of(row->cost[EP_BASE].mean, row->cost[EP_NEW].mean) - 1;
+	row->change = change_of(row->cost[EP_BASE].mean, row->cost[EP_NEW].mean);
+	if (row->change < -1 && isfinite(row->change))
+		row->interval.low =
+			row->change * (1 + ep_diff_unseen_noise(&comparison->options, event));
 	row->verdict = row->interval.low > ROUNDING_ERROR     ? EP_SLOWER
 		       : row->interval.high < -ROUNDING_ERROR ? EP_FASTER
 							      : EP_UNCLEAR;

@@ -211,7 +211,8 @@ static void relabel_functions(struct matcher *m, int side, ep_u32_vec *details)
 		if (function->identity)
 			ep_identity_put_label(
 				&label, m->identities,
-				ep_identity_of_name(m->identities, function->identity));
+				(detail == EP_KEY_NAME ? ep_identity_of_name : ep_identity_plain)(
+					m->identities, function->identity));
 		else if (detail == EP_KEY_PLAIN)
 			ep_buffer_text(&label, UNKNOWN);
 		else

@@ -3,6 +3,11 @@
 #include "lib/base/map.h"
 #include "lib/base/vec.h"
 
+/* One run shows nothing of the machine's noise, so this much of a change is put down to it. */
+#define EP_LONE_RUN_NOISE 0.5
+/* Where costs are noisy, one run may lack a row of this share by chance, such as a stray wait. */
+#define EP_STRAY_SHARE 0.05
+
 /* One side's cost per run. Both variances are those of a single run. */
 struct ep_run_cost {
 	size_t runs;

@@ -30,19 +30,26 @@ static void put_kernel(ep_buffer *out, const struct ep_recording *recording)
 	put_known(out, recording->header.kernel_release);
 }
 
+/* Another tool's file does not tell how it was sampled. */
+static bool is_imported(const struct ep_evsel *evsel)
+{
+	return ep_measure(evsel).losses_unknown;
+}
+
 static void put_sampler(ep_buffer *out, const struct ep_recording *recording)
 {
-	ep_buffer_text(out, ep_header_sampler(&recording->header));
+	if (!ep_evlist_any(&recording->evlist, is_imported))
+		ep_buffer_text(out, ep_header_sampler(&recording->header));
 }
 
 /* Two builds of a program lie in two folders. */
 static void put_command(ep_buffer *out, const struct ep_recording *recording)
 {
 	const ep_string_vec *words = &recording->header.command;
-	if (recording->header.target || !words->count) {
+	if (recording->header.target)
 		ep_summary_subject(out, recording);
+	if (recording->header.target || !words->count)
 		return;
-	}
 	ep_text_escape(out, ep_basename(words->items[0]), "");
 	ep_buffer_text(out, words->count > 1 ? " " : "");
 	EP_AUTO_BUFFER ep_buffer arguments = { 0 };
@@ -139,10 +146,13 @@ static void warn_of_quality(struct ep_comparison *comparison, const struct ep_di
 static void warn_of_settings(struct ep_comparison *comparison, const struct ep_diff_event *event)
 {
 	const struct perf_event_attr *attrs[EP_SIDES];
-	for (int side = 0; side < EP_SIDES; side++)
-		attrs[side] = &comparison->profiles[side]
-				       ->events.items[event->in_profile[side]]
-				       .evsel->attr;
+	for (int side = 0; side < EP_SIDES; side++) {
+		const struct ep_evsel *evsel =
+			comparison->profiles[side]->events.items[event->in_profile[side]].evsel;
+		if (is_imported(evsel))
+			return;
+		attrs[side] = &evsel->attr;
+	}
 	const struct perf_event_attr *base = attrs[EP_BASE], *new = attrs[EP_NEW];
 	if (base->exclude_kernel != new->exclude_kernel || base->exclude_user != new->exclude_user)
 		ep_diff_leave_out(

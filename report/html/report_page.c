@@ -42,6 +42,10 @@ static uint32_t *add_events(json_t *facts, const struct ep_profile *profile)
 								EP_PRECISION_UNKNOWN,
 							"scales", ep_value_scale(event->evsel)));
 	}
+	size_t first = ep_profile_main_event(profile);
+	if (first < profile->events.count && profile->events.items[first].is_preferred &&
+	    numbers[first] != EP_FLAME_NO_EVENT)
+		json_object_set_new(facts, "firstEvent", json_integer(numbers[first]));
 	return numbers;
 }
 
@@ -115,7 +119,10 @@ static bool has_steady_clock(const struct ep_recording *recording)
 static void add_axis(json_t *facts, struct ep_flame *flame, const struct ep_profile *profile)
 {
 	const struct ep_recording *recording = profile->files.items[0].recording;
-	uint64_t end = 0;
+	uint64_t end = 0, fields = 0;
+	ep_vec_for(event, &profile->events)
+		fields |= event->evsel->attr.sample_type;
+	json_object_set_new(facts, "untimed", json_boolean(!(fields & PERF_SAMPLE_TIME)));
 	ep_vec_for(process, &profile->processes.all)
 		end = EP_MAX(end, process->end);
 	struct ep_window axis = ep_recording_narrow(recording, recording->start_time,

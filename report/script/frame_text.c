@@ -27,7 +27,8 @@ static void put_name(ep_buffer *out, const struct ep_catalog *catalog,
 	uint32_t label = entry->label == function->label ? ep_function_code_label(catalog, function)
 							 : entry->label;
 	ep_text_escape(out, ep_catalog_string(catalog, label), "");
-	if (with_offset && function->name) {
+	/* Most imports do not tell where a function starts. */
+	if (with_offset && function->name && (function->start || function->size)) {
 		ep_buffer_text(out, "+0x");
 		ep_put_hex(out, address - function->start, 0);
 	}

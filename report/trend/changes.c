@@ -13,7 +13,7 @@
 
 /* Sums over the points before one, from which any stretch is fitted at once. */
 struct sums {
-	double x, ix, xx, cost, sampling;
+	double x, ix, xx, cost, sampling, unseen;
 };
 
 /* For a variance that was estimated from the points, and for one that is known. */
@@ -41,7 +41,7 @@ struct search {
 
 /* A stretch is level, or else a straight line. */
 struct fit {
-	double size, mean, cost, sampling;
+	double size, mean, cost, sampling, unseen;
 	double slope, spread; /* Of the best line; spread is the sum of its squared positions. */
 	double level_error, line_error; /* Sums of squares. */
 };
@@ -62,10 +62,12 @@ static void sum_up(struct search *s)
 		const struct sums *before = &s->sums[i];
 		double x = s->x[i], cost = fmax(exp(x) - s->asked->step, 0);
 		s->sums[i + 1] =
-			(struct sums){ before->x + x, before->ix + (double)i * x,
+			(struct sums){ before->x + x,
+				       before->ix + (double)i * x,
 				       before->xx + x * x,
 				       before->cost + (cost < 1e-6 * s->asked->step ? 0 : cost),
-				       before->sampling + s->asked->points[i].sampling };
+				       before->sampling + s->asked->points[i].sampling,
+				       before->unseen + s->asked->points[i].unseen };
 	}
 }
 
@@ -73,7 +75,11 @@ static struct fit fit(const struct search *s, size_t from, size_t to)
 {
 	const struct sums *a = &s->sums[from], *b = &s->sums[to];
 	double n = (double)(to - from), mean = (b->x - a->x) / n;
-	struct fit f = { n, mean, (b->cost - a->cost) / n, (b->sampling - a->sampling) / n,
+	struct fit f = { n,
+			 mean,
+			 (b->cost - a->cost) / n,
+			 (b->sampling - a->sampling) / n,
+			 (b->unseen - a->unseen) / n,
 			 .spread = n * (n * n - 1) / 12 };
 	f.slope = n > 1 ? (b->ix - a->ix - n * mean * (double)(from + to - 1) / 2) / f.spread : 0;
 	f.level_error = fmax(b->xx - a->xx - n * mean * mean, 0);
@@ -223,7 +229,8 @@ static double edge_of(const struct search *s, const struct fit *f, int edge,
 	double share = (is_line ? 4 : 1) / f->size;
 	double seen = f->cost > 0 ? s->variance * fmin(share * s->inflation, 1) : 0;
 	uncertainty->seen += seen;
-	uncertainty->at_least += fmax(seen, f->sampling * share);
+	double sampling = fmax(f->sampling, s->degrees >= FEWEST_FOR_NOISE - 2 ? 0 : f->unseen);
+	uncertainty->at_least += fmax(seen, sampling * share);
 	return is_line ? fmax(exp(f->mean + edge * f->slope * (f->size - 1) / 2) - s->asked->step,
 			      0)
 		       : f->cost;
@@ -250,6 +257,9 @@ static void set_interval(const struct search *s, struct ep_change *change,
 						      fmax(change->interval.high, seen) };
 	} else if (change->after > 0) {
 		change->interval.high = INFINITY;
+		if (s->degrees < 2 && asked->stray > 0)
+			change->interval.low = fmin(change->interval.low,
+						    change->after / asked->stray / reach - 1);
 	}
 }
 

@@ -8,6 +8,7 @@ struct ep_observation {
 	double cost;	 /* The mean of a point's runs. */
 	double within;	 /* The variance of its logarithm, from those runs; 0 with one. */
 	double sampling; /* The same, from sampling alone. */
+	double unseen;	 /* And where no other points show how the length of a run varies. */
 	uint32_t runs;
 	bool follows_other_setup; /* Another host or sampler. */
 	/* Set by the search: */
@@ -38,6 +39,7 @@ struct ep_change_search {
 	double step;	   /* The cost of one sample. */
 	double alpha;	   /* The chance of finding any change where there is none. */
 	double lone_noise; /* The share of a cost that may be noise, where no noise can be seen. */
+	double stray;	   /* The cost that a point may then lack by chance. */
 	/* Optional. The factors by which to stretch the two ends of a change's interval. */
 	struct ep_range (*widening)(const void *context, const struct ep_change *change);
 	const void *context;

@@ -107,8 +107,12 @@ static void add_functions(struct file *f, enum ep_key_detail detail)
 		    is_named != (detail == EP_KEY_EXACT) || !ep_diff_counts_event(f->filter, evsel))
 			continue;
 		struct ep_history_event *event = event_named(f->history, evsel->name, evsel);
-		if (row->weight.period < 0)
-			event->fault = "it has negative values";
+		if (row->weight.period < 0 && !event->fault) {
+			EP_AUTO_FREE char *fault =
+				ep_format("it has negative values in %s",
+					  ep_input_name(f->profile->files.items[0].path));
+			event->fault = keep(f->history, fault);
+		}
 		add_value(ep_vec_at(&event->functions, row->key),
 			  value_of(run, evsel, row->weight));
 	}
@@ -247,8 +251,7 @@ static int add_file(struct ep_history *history, struct ep_inputs *inputs, struct
 		return -1;
 	struct file f = { history, &profile, profile.files.items[0].recording, &inputs->filter };
 	if (f.recording->state != EP_FILE_COMPLETE)
-		ep_note(&inputs->notes, "%s is %s, so its costs may be too low",
-			ep_input_name(inputs->paths.items[0]),
+		ep_note(&inputs->notes, "%s is %s, so its costs may be too low", inputs->name,
 			ep_file_state_name(f.recording->state));
 	history->is_partial |= f.recording->state != EP_FILE_COMPLETE;
 	add_runs(&f);

@@ -7,7 +7,6 @@
 #define FEWEST_STEPS 4
 /* They differ by this much even on a quiet machine, and not all functions feel a change alike. */
 #define LEAST_DRIFT 0.03
-#define LONE_RUN_NOISE 0.5
 #define MEDIAN_STEPS_IN_LIMIT 4.5 /* Three standard deviations. */
 /* A change of the bulk shows in every function, so it takes more evidence than one of the total. */
 #define BULK_CAUTION 1.5
@@ -18,6 +17,7 @@ struct machine_noise {
 	ep_changes changes; /* Those of the bulk that are too large to be the machine's. */
 	double drift; /* How far its speed may have changed without the points' noise showing it. */
 	bool is_estimated;
+	double lone, stray; /* See struct ep_change_search. */
 };
 
 /* By row, and for the rest of the total in its place. */
@@ -85,8 +85,8 @@ static void search_whole(const struct machine_noise *noise, struct ep_observatio
 {
 	double wander =
 		noise->is_estimated ? caution * usual_wander(points, noise->count, step) : 0;
-	ep_find_changes(&(struct ep_change_search){ points, noise->count, step, alpha,
-						    LONE_RUN_NOISE, within_drift, noise, wander },
+	ep_find_changes(&(struct ep_change_search){ points, noise->count, step, alpha, noise->lone,
+						    0, within_drift, noise, wander },
 			changes, newest);
 }
 
@@ -95,8 +95,9 @@ static void find_noise(struct machine_noise *noise, const struct ep_trend_event 
 		       double drift, double alpha)
 {
 	size_t count = event->points.count;
-	*noise = (struct machine_noise){ count, ep_alloc_zeroed(count, sizeof(*noise->speeds)),
-					 .is_estimated = drift < 0 };
+	noise->count = count;
+	noise->speeds = ep_alloc_zeroed(count, sizeof(*noise->speeds));
+	noise->is_estimated = drift < 0;
 	noise->drift = drift >= 0 ? drift / 100 : count > FEWEST_STEPS ? LEAST_DRIFT : UNSEEN_DRIFT;
 	measure_speeds(noise, event);
 	search_whole(noise, noise->speeds, event->rows.items[0].step, alpha, BULK_CAUTION,
@@ -152,7 +153,7 @@ static void search_without_noise(const struct machine_noise *noise, struct ep_tr
 		sums[i + 1] = sums[i] + log(factor_at(noise, i));
 	}
 	ep_find_changes(&(struct ep_change_search){ points, noise->count, row->step, alpha,
-						    LONE_RUN_NOISE, widening_of,
+						    noise->lone, noise->stray, widening_of,
 						    &(struct correction){ noise, sums } },
 			&row->changes, &row->newest);
 	for (size_t i = 0; i < noise->count; i++)
@@ -165,10 +166,25 @@ static void free_noise(struct machine_noise *noise)
 	ep_vec_free(&noise->changes);
 }
 
+/* What diff allows for, where there are too few runs to show the noise. */
+static void allow_for_lone_runs(struct machine_noise *noise, const struct ep_trend_event *event,
+				const struct ep_trend_options *options)
+{
+	noise->lone = options->drift >= 0 ? options->drift / 100 : EP_LONE_RUN_NOISE;
+	if (event->measure.precision == EP_PRECISION_SAMPLED || noise->lone == 0)
+		return;
+	for (size_t i = 0; i < event->points.count; i++) {
+		double whole = options->normalize ? 1 : event->rows.items[0].costs[i].cost;
+		noise->stray = fmax(noise->stray, EP_STRAY_SHARE * whole);
+	}
+}
+
 void ep_trend_search(struct ep_trend_event *event, const struct ep_trend_options *options,
 		     double alpha)
 {
 	EP_CLEANUP(free_noise) struct machine_noise noise = { 0 };
+	if (!event->measure.repeatable)
+		allow_for_lone_runs(&noise, event, options);
 	if (!event->measure.repeatable && !options->normalize)
 		find_noise(&noise, event, options->drift, alpha);
 	/* Totals from different machines say nothing. */
@@ -181,7 +197,8 @@ void ep_trend_search(struct ep_trend_event *event, const struct ep_trend_options
 			search_without_noise(&noise, row, alpha);
 		else
 			ep_find_changes(&(struct ep_change_search){ row->costs, event->points.count,
-								    row->step, alpha },
+								    row->step, alpha, noise.lone,
+								    noise.stray },
 					&row->changes, &row->newest);
 	}
 }

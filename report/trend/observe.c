@@ -138,9 +138,14 @@ static struct ep_observation observe_point(const struct ep_observer *o, size_t p
 	/* As in diff: binomial, none if every event was sampled, and one sample's worth besides. */
 	double rest = is_share ? 1 - seen.cost : others / (others + seen.cost + step);
 	double unsampled = events > 0 ? fmax(1 - samples / events, 0) : 0;
-	if (is_sampled(o))
-		seen.sampling = (seen.cost * step * fmax(rest, 0) * unsampled + step * step) /
-				pow(seen.cost + step, 2) / n;
+	if (is_sampled(o)) {
+		double poisson = step / (seen.cost + step) / n;
+		double binomial = (seen.cost * step * fmax(rest, 0) * unsampled + step * step) /
+				  pow(seen.cost + step, 2) / n;
+		/* Bytes are sampled at random, so not even their total is steady. */
+		seen.sampling = o->event->measure.unit == EP_UNIT_BYTES ? poisson : binomial;
+		seen.unseen = n > 1 ? seen.sampling : poisson;
+	}
 	seen.follows_other_setup =
 		point &&
 		ep_trend_points_differ(o->trend, &o->event->measure, o->points.items[point - 1],

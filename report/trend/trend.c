@@ -68,6 +68,12 @@ int ep_trend_find(struct ep_trend *trend, const struct ep_history *history,
 			add_event(trend, event);
 	ep_vec_for(event, &trend->events)
 		rows += event->rows.count;
+	ep_vec_for(event, &history->events)
+		if (!rows && event->fault)
+			return ep_fail(
+				err, EP_ERR_FORMAT, 0,
+				"give only files of one kind, and no differences of profiles",
+				"%s cannot be followed, as %s", event->name, event->fault);
 	if (!rows)
 		return ep_fail(err, EP_ERR_FORMAT, 0,
 			       "check the filters; 'evprof info' shows what each file holds",

@@ -351,9 +351,7 @@ int ep_tui_run(const struct ep_profile *profile, const struct ep_tui_options *op
 					       view->graph.with_inlined,
 					       view->graph.kind >= EP_GRAPH_CALLEES };
 	browser.outline.order.hierarchy = browser.outline.order.group = false;
-	while (!options->live && browser.outline.event + 1 < profile->events.count &&
-	       !profile->events.items[browser.outline.event].weight.samples)
-		browser.outline.event++;
+	browser.outline.event = options->live ? 0 : ep_profile_main_event(profile);
 	start_over(&browser);
 	int status = 0;
 	while (status == 0) {

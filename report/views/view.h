@@ -21,7 +21,6 @@ struct ep_view_options {
 	const char *separator; /* Between the columns of text, in place of padding. */
 	struct ep_terminal terminal;
 	struct ep_notes *notes;
-	bool has_time_range;
 	bool time_of_day; /* Show starts as such. */
 	/* For the page: */
 	const char *filters; /* As options; NULL for none. */

@@ -170,18 +170,14 @@ void ep_view_waits_json(const struct ep_profile *profile, const struct ep_view_o
 	ep_json_print(json_pack("{s:o}", "waits", list), out);
 }
 
-/* The records come in steps too coarse for a range of time. */
-static uint64_t running_time(const struct ep_view_options *options,
-			     const struct ep_thread_time *thread)
+static uint64_t running_time(const struct ep_thread_time *thread)
 {
-	bool prefers_samples = options->has_time_range && thread->sampled;
-	return thread->is_timed && !prefers_samples ? thread->running : thread->sampled;
+	return thread->is_timed ? thread->running : thread->sampled;
 }
 
-static uint64_t wall_time(const struct ep_view_options *options,
-			  const struct ep_thread_time *thread)
+static uint64_t wall_time(const struct ep_thread_time *thread)
 {
-	return ep_add_saturating(ep_add_saturating(running_time(options, thread), thread->runnable),
+	return ep_add_saturating(ep_add_saturating(running_time(thread), thread->runnable),
 				 thread->blocked);
 }
 
@@ -193,8 +189,8 @@ void ep_view_wall(const struct ep_profile *profile, const struct ep_view_options
 	ep_vec_for(thread, &profile->waits.threads) {
 		if (!thread->comm) /* It has no samples, or none that passed the filters. */
 			continue;
-		ep_grid_add_ms(&grid, wall_time(options, thread));
-		ep_grid_add_ms(&grid, running_time(options, thread));
+		ep_grid_add_ms(&grid, wall_time(thread));
+		ep_grid_add_ms(&grid, running_time(thread));
 		thread->is_timed ? ep_grid_add_ms(&grid, thread->runnable)
 				 : ep_grid_add(&grid, "?");
 		ep_grid_add_ms(&grid, thread->blocked);
@@ -218,8 +214,8 @@ void ep_view_wall_json(const struct ep_profile *profile, const struct ep_view_op
 				json_pack("{s:o, s:i, s:i, s:o, s:o, s:o, s:o}", "comm",
 					  ep_json_text(text_of(&profile->waits, thread->comm)),
 					  "pid", thread->pid, "tid", thread->tid, "wall",
-					  ep_json_count(wall_time(options, thread)), "running",
-					  ep_json_count(running_time(options, thread)), "runnable",
+					  ep_json_count(wall_time(thread)), "running",
+					  ep_json_count(running_time(thread)), "runnable",
 					  thread->is_timed ? ep_json_count(thread->runnable)
 							   : json_null(),
 					  "blocked", ep_json_count(thread->blocked)));

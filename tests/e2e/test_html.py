@@ -10,6 +10,7 @@ import browser
 import evp_writer as ew
 from harness import WORKLOADS, evprof, record, report, run, samples_by
 from heaps import history, near
+from pprof_writer import write_pprof
 
 # Of callers.c: all, its command, _start, two frames of libc, main, and then its callees.
 CALLER_DEPTH = 6
@@ -343,3 +344,13 @@ def test_a_click_on_the_heap_shows_what_was_live_then(page, build):
         names = {cell for row in page.rows("#functions") for cell in row}
         assert names & {"load", "leak"} == {name}
     assert not page.accessibility_faults()
+
+
+def test_a_pprof_file_opens_on_its_default_type_and_has_no_timeline(page):
+    write_pprof("heap", "objects/count space/bytes", [("fill", [3, 4096])])
+    assert not evprof("report", "-o", "run.html", "heap").stderr
+    page.open("run.html")
+    assert page.text("#selected").startswith("4.0") and "Drag" not in page.text("#selected")
+    assert not page.call("isVisible", "#tracks") and not page.call("isVisible", "#from")
+    page.open("run.html", "#event=0")
+    assert page.text("#summary").startswith("3;")

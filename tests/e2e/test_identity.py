@@ -224,3 +224,35 @@ int main(int argc, char **argv) { flush(atoi(argv[1])); }"""
         assert calls == {"clock_nanosleep", "poll"}
     text = evprof("diff", "-e", "off-cpu", "base", "new").stdout
     assert "slower   flush in clock_nanosleep" in text and "schedule" not in text
+
+
+def closures(path, costs, name="main.run.func{}"):
+    Path(path).write_text("".join(f"{name.format(n)} {cost}\n" for n, cost in costs.items()))
+    return path
+
+
+@pytest.mark.parametrize(
+    "name, family",
+    [
+        ("main.run.func{}", "main.run.func*"),
+        ("main::{{lambda()#{}}}::operator()", "main::{lambda()#*}::operator()"),
+        ("[anonymous at app.js:{}]", "[anonymous at app.js:*]"),
+        ("<genexpr>(app.py:{})", "<genexpr>(app.py:*)"),
+    ],
+)
+def test_lambdas_that_an_edit_may_have_shifted_are_compared_together(name, family):
+    two = closures("two", {1: 2000, 2: 8000}, name)
+    three = closures("three", {1: 100, 2: 2000, 3: 8000}, name)
+    for paths, costs in ((two, three), [10000, 10100]), ((three, two), [10100, 10000]):
+        ((key, row),) = compared("diff", "--fail-above", 10, *paths).items()
+        assert (key[1], [row["base"], row["new"]]) == (family, costs)
+        ((key, row),) = compared("trend", "--fail-above", 10, *paths).items()
+        assert (key[1], row["costs"]) == (family, costs)
+
+
+def test_a_new_lambda_is_the_only_new_row_where_the_others_are_sure():
+    name = "[anonymous at app.js:{}]"
+    base = closures("base", {10: 2000, 30: 8000}, name)
+    new = closures("new", {10: 2000, 20: 100, 30: 8000}, name)
+    rows = compared("diff", base, new).values()
+    assert sorted((r["base"], r["new"]) for r in rows) == [(0, 100), (2000, 2000), (8000, 8000)]

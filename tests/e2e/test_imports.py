@@ -392,3 +392,48 @@ def test_a_small_file_of_very_many_frames_is_refused():
     Path("a.gz").write_bytes(gzip.compress(lines.encode(), 1))
     done, peak = peak_mib("a.gz")
     assert "the limit for its size" in done.stderr and peak < 100
+
+
+def script_of(name, *frames):
+    head = "app 7 1.5: 250 cpu-clock:\n\t"
+    return saved("".join(f"{head}{frame} (/bin/app)\n\n" for frame in frames), name)
+
+
+def test_perf_script_namesakes_are_told_apart_by_their_starts():
+    base = script_of(
+        "base", "11a0 f+0xc", "11be f+0xc", "11c9 f+0x17", "51208 g+0x8", "71204 g+0x4"
+    )
+    assert periods(base) == {"f(at 0x1194)": 250, "f(at 0x11b2)": 500, "g": 500}
+    assert periods(script_of("bare", "11a0 f", "11be f")) == {"f": 500}
+    rows = diff(base, script_of("new", "21a0 f+0x1", "21be f+0x1"))["events"][0]["rows"]
+    assert {row["symbol"]: (row["base"], row["new"]) for row in rows} == {
+        "f": (750, 500),
+        "g": (500, 0),
+    }
+
+
+def test_an_unknown_start_gives_no_offset():
+    write_pprof("p", "space/bytes", [("f", [5])])
+    for path in "p", script_of("bare", "11a0 f"):
+        assert " f (" in evprof("script", path).stdout
+    assert "f+0xc" in evprof("script", script_of("full", "11a0 f+0xc")).stdout
+
+
+def test_a_negative_cost_is_neither_absent_nor_small():
+    write_pprof("base", "space/bytes", [("rose", [-200]), ("same", [-500]), ("fell", [100])])
+    write_pprof("new", "space/bytes", [("rose", [100]), ("same", [-500]), ("fell", [-100])])
+    rows = {row["symbol"]: row for row in diff("base", "new")["events"][0]["rows"]}
+    assert {name: row["change"] for name, row in rows.items()} == {
+        "rose": 1.5,
+        "same": 0,
+        "fell": -2,
+    }
+    assert all(row["interval"][0] <= row["change"] <= row["interval"][1] for row in rows.values())
+    assert "same" in evprof("diff", "base", "new").stdout
+
+
+@pytest.mark.parametrize("default, shown", [({}, "d 4"), ({14: "alloc_space"}, "b 2")])
+def test_pprofs_default_type_is_the_one_shown(default, shown):
+    rows = [(name, [(i + 1) * (i == n) for i in range(4)]) for n, name in enumerate("abcd")]
+    write_pprof("heap", HEAP, rows, texts=default)
+    assert evprof("report", "--format", "folded", "heap").stdout.strip().endswith(shown)

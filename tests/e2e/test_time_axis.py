@@ -311,3 +311,21 @@ def test_a_wait_from_before_the_start_is_spread_over_few_points():
     Path("a.evp").write_bytes(bytes(file.end_run().end()))
     (thread,) = json.loads(evprof("convert", "--format", "firefox", "a.evp").stdout)["threads"]
     assert 1000 <= thread["samples"]["length"] <= 1001
+
+
+def test_a_message_about_a_series_names_its_ends():
+    paths = minutes(3)
+    said = evprof("report", "--time", "+11s,+12s", *paths).stderr
+    assert f"no sample in the series {paths[0]} to {paths[2]} matches --time" in said
+
+
+def test_a_threads_wall_time_fits_the_range():
+    need_perf_events()
+    spin = "timeout 0.4 sh -c 'while :; do :; done' &"  # Three share a CPU, and are often runnable.
+    command = ("taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", f"{spin * 3} wait")
+    path = record("--off-cpu", "--", *command)
+    walls = []
+    for start in range(0, 600, 30):
+        argv = ("--wall", "--format", "json", "--time", f"+{start}ms,+{start + 30}ms", path)
+        walls += [each["wall"] for each in json.loads(evprof("report", *argv).stdout)["threads"]]
+    assert max(walls) == pytest.approx(30 * 10**6, abs=1000)

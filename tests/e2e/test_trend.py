@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from harness import HOSTILE, evprof, record
 from perf_data_writer import Writer
+from pprof_writer import write_pprof
 
 
 def trend(*argv, status=0):
@@ -108,3 +109,41 @@ def test_names_stay_text(hostile, name):
     assert "onerror" in text and "\x1b" not in text
     assert name == "text" or not re.search(r"(?<!\\)<(img|/script)", text)
     assert name != "html" or (text.count("<svg") >= 2 and "http:" not in text)
+
+
+def heap_files(*samples):
+    """As Go writes them, with so many samples of small blocks."""
+    for number, count in enumerate(samples):
+        rows = [("leak", [count * 2**19 // 64, count * 2**19])]
+        types = "inuse_objects/count inuse_space/bytes"
+        yield write_pprof(f"h{number}", types, rows, ("space/bytes", 2**19))
+
+
+@pytest.mark.parametrize("before", [1, 3, 7])
+def test_a_total_is_no_surer_than_its_samples(before):
+    gate = ("--fail-above", 10, "-e", "inuse_space")
+    assert not trend(*gate, *heap_files(*[67] * before, 76))["gate"]["conclusive"]
+    trend(*gate, *heap_files(*[67] * before, 200), status=4)
+
+
+@pytest.mark.parametrize(
+    "base, new, options, status",
+    [
+        ("f 40", "f 76", (), 0),
+        ("f 40", "f 300", (), 4),
+        ("f 5000\ng 5000", "f 6000\ng 4000", ("--normalize",), 0),
+        ("f 5000", "f 7000", ("--drift", 0), 4),
+        ("f 100.5", "f 100.5\nstray 3.5", (), 0),
+        ("f 100.5", "f 100.5\nlarge 30.5", (), 4),
+    ],
+)
+def test_single_runs_are_gated_as_in_diff(base, new, options, status):
+    Path("a").write_text(base)
+    Path("b").write_text(new)
+    for command in "diff", "trend":
+        evprof(command, "--fail-above", 10, *options, "a", "b", status=status)
+
+
+def test_a_difference_of_profiles_is_named():
+    paths = [write_pprof(f"p{n}", "space/bytes", [("f", [n])]) for n in (5, -3, 6)]
+    assert "negative values in p-3" in evprof("trend", *paths, status=1).stderr

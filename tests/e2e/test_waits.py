@@ -119,3 +119,18 @@ def test_the_waker_of_a_mutex_is_the_function_that_held_it(stalls):
 def test_without_off_cpu_time_the_flag_is_named():
     path = record("--", "true")
     assert "record with --off-cpu" in evprof("report", "--waits", path, status=1).stderr
+
+
+def test_waits_are_still_waits_in_other_formats(stalled):
+    evprof("convert", stalled, "-o", "out.pb.gz")
+    evprof("convert", stalled, "-o", "out.data")
+    with open("out.txt", "w") as text:
+        text.write(evprof("script", stalled).stdout)
+    for path in "out.data", "out.txt":
+        assert stall_in(path)["duration"] == stall_in(stalled)["duration"]
+    for path in "out.pb.gz", "out.txt":
+        done = evprof("diff", "-e", "off-cpu", "--format", "json", stalled, path)
+        rows = json.loads(done.stdout)["events"][0]["rows"]
+        assert all(row["base"] == row["new"] for row in rows)
+        assert "request" in {row["symbol"] for row in rows}
+        assert not re.search("samplers differ|another rate|not recorded|kallsyms", done.stderr)

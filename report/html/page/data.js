@@ -26,6 +26,8 @@ import { byId } from "./dom.js";
  * @property {string[]} objects
  * @property {string[]} files
  * @property {Record<string, string>} source the text of a line, by its number, if it was embedded
+ * @property {number} [firstEvent] the one to open with
+ * @property {boolean} [untimed] the samples have no times
  * @property {number} buckets
  * @property {number} bucketSeconds
  * @property {number} startSeconds of the first bucket

@@ -9,7 +9,7 @@ import { Memory } from "./memory.js";
 import { changesPanel, detailPanel, functionsPanel, linesPanel, runPanel } from "./panels.js";
 import { Processes } from "./processes.js";
 import { searchOf } from "./search.js";
-import { readState, writeState } from "./state.js";
+import { preferEvent, readState, writeState } from "./state.js";
 import { Timeline } from "./timeline.js";
 import { FunctionCosts, matchedWeight, weigh } from "./weights.js";
 
@@ -60,6 +60,7 @@ const panels = {
   lines: linesPanel,
   run: runPanel,
 };
+preferEvent(facts.firstEvent ?? 0);
 let state = readState();
 
 /** @type {import("./state.js").Change} */
@@ -157,7 +158,9 @@ function render() {
     (facts.events[state.event]?.summed || isMoment ? "" : `${count(weights().samples)} samples, `) +
     amount(whole, unit) +
     (isMoment ? ` live at ${secondsAt(facts, state.to)} s` : "") +
-    (state.from < 0 && state.to < 0 ? ". Drag along a track to choose a range." : "");
+    (state.from < 0 && state.to < 0 && !facts.untimed
+      ? ". Drag along a track to choose a range."
+      : "");
   if (!isDiff) timeline.show(state);
   processes.paint(state.pid);
 
@@ -205,6 +208,7 @@ byId("title").textContent = byId("title").title = facts.title;
 byId("warnings").textContent = facts.warnings.join("\n");
 byId("outcome").textContent = facts.comparison?.outcome ?? "";
 byId("timeline").hidden = isDiff;
+byId("timeline").classList.toggle("untimed", facts.untimed === true);
 connectControls();
 render();
 document.body.dataset.ready = "true";

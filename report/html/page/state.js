@@ -24,6 +24,11 @@ const DEFAULTS = {
  * @typedef {(changes: Partial<State>, keepInHistory?: boolean) => void} Change
  */
 
+/** @param {number} event the one to show where the fragment names none */
+export function preferEvent(event) {
+  DEFAULTS.event = event;
+}
+
 /** @returns {State} */
 export function readState() {
   const given = new URLSearchParams(location.hash.slice(1));

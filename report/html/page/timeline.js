@@ -122,6 +122,7 @@ export class Timeline {
     const rest = found.length - this.tracks.length;
     const remark = rest ? `Find any of the ${count(rest)} quieter ones by its name or number.` : "";
     byId("find-thread").hidden = busy.length < 2;
+    byId("tracks").hidden = facts.untimed === true && busy.length < 2;
     byId("tracks").replaceChildren(
       ...this.tracks.map(({ button, canvas }) =>
         make("div", { className: "track" }, button, canvas),
@@ -159,7 +160,7 @@ export class Timeline {
         ),
       ...busy.map((thread) => {
         const { name, pid, tid } = threads[thread];
-        return entry(`${name} ${tid}`, [thread], { thread }, lines.get(pid));
+        return entry(tid < 0 ? name : `${name} ${tid}`, [thread], { thread }, lines.get(pid));
       }),
     ];
   }
