@@ -48,16 +48,31 @@ static bool is_on_path(const char *program, const struct stat *file)
 	return false;
 }
 
-static bool is_used_by(char *const *command, const struct stat *file)
+static bool has_piece(const char *word, const char *separators, const struct stat *file)
+{
+	EP_AUTO_FREE char *copy = ep_strdup(word);
+	for (char *rest = copy, *piece; (piece = strsep(&rest, separators));)
+		if (*piece && leads_to(piece, file))
+			return true;
+	return false;
+}
+
+/* The word may be a path, an option with its value, or a script in any language. */
+static bool mentions(const char *word, const struct stat *file)
+{
+	const char *equals = strchr(word, '=');
+	return leads_to(word, file) || (equals && leads_to(equals + 1, file)) ||
+	       has_piece(word, "'\"", file) || has_piece(word, " \t\n'\"`<>|&;(){}=,@", file);
+}
+
+bool ep_command_is_given(char *const *command, const struct stat *file)
 {
 	if (leads_to("-", file) ||
 	    (strchr(*command, '/') ? leads_to(*command, file) : is_on_path(*command, file)))
 		return true;
-	for (char *const *word = command + 1; *word; word++) {
-		const char *equals = strchr(*word, '=');
-		if (leads_to(*word, file) || (equals && leads_to(equals + 1, file)))
+	for (char *const *word = command + 1; *word; word++)
+		if (mentions(*word, file))
 			return true;
-	}
 	return false;
 }
 
@@ -65,7 +80,7 @@ int ep_output_spare_inputs(const struct ep_output_options *options, const struct
 			   bool is_direct, struct ep_error *err)
 {
 	const char *name = strcmp(options->path, "-") == 0 ? "standard output" : options->path;
-	if (options->command && !is_direct && is_used_by(options->command, target))
+	if (options->command && !is_direct && ep_command_is_given(options->command, target))
 		return ep_fail(err, EP_ERR_USAGE, 0, "give -o another name",
 			       "writing to %s would replace a file that the command is given",
 			       name);

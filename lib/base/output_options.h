@@ -22,6 +22,8 @@ struct ep_output_options {
 	bool may_replace_input; /* If that is one file, which the caller rewrites whole. */
 };
 
+/* Whether the file is the command's program or stdin, or is named anywhere in an argument. */
+bool ep_command_is_given(char *const *command, const struct stat *file);
 /* Fails if writing to `target`, the file that the options' path leads to, would change an input.
  * Returns 1 if it is the input, and the options allow that. is_direct: it is written into, not
  * replaced. */

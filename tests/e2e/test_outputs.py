@@ -142,9 +142,25 @@ def test_what_the_command_is_given_is_not_replaced(tool):
     on_path = {**os.environ, "PATH": f"{os.getcwd()}:{os.environ['PATH']}"}
     for command in ["./job"], ["job"], ["sh", "job"], ["dd", "if=job"]:
         assert "would replace" in evprof(*words, *command, status=125, env=on_path).stderr
+    for script in "wc -c <job", "cat ./job|wc", "echo \"open('job')\"":
+        assert "would replace" in evprof(*words, "sh", "-c", script, status=125).stderr
     with open("job") as given:
         evprof(*words, "cat", status=125, stdin=given)
     assert os.listdir() == ["job"] and Path("job").read_text() == "#!/bin/sh\n"
+
+
+@pytest.mark.parametrize("tool", ["record", "stat record"])
+def test_the_backup_replaces_only_a_spare_recording(tool):
+    words = (*tool.split(), "-o", "p", "--")
+    for _ in range(3):
+        evprof(*words, "true")
+    before = Path("p.old").read_bytes()
+    assert "the command is given" in evprof(*words, "wc", "p.old", status=125).stderr
+    assert Path("p.old").read_bytes() == before
+    Path("p").write_text("input")
+    evprof(*words, "true")
+    assert "p.old, which is not a recording" in evprof(*words, "true", status=125).stderr
+    assert sorted(os.listdir()) == ["p", "p.old"] and Path("p.old").read_text() == "input"
 
 
 @pytest.mark.skipif("sanitize" in str(EVPROF), reason="a sanitizer needs /proc")

@@ -72,6 +72,37 @@ static int open_output(struct ep_destination *destination, char *const *command,
 	return status;
 }
 
+static char *backup_of(const char *path)
+{
+	return ep_format("%s.old", path);
+}
+
+/* By its first bytes alone, since a recorder may have been killed at any point. Replacing a
+ * link loses nothing. */
+static bool may_be_recording(const char *path)
+{
+	char start[4];
+	EP_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+	ssize_t size = read(fd, start, sizeof(start));
+	return size <= 0 || !memcmp(start, "\211EVP", (size_t)size) ||
+	       !memcmp(start, "PERF", (size_t)size);
+}
+
+/* The backup is an output too, and one that the user never named. */
+static int check_backup(const char *path, char *const *command, struct ep_error *err)
+{
+	EP_AUTO_FREE char *old = backup_of(path);
+	struct stat status;
+	if (lstat(path, &status) < 0 || stat(old, &status) < 0 || !S_ISREG(status.st_mode))
+		return 0;
+	bool is_given = command && ep_command_is_given(command, &status);
+	if (!is_given && may_be_recording(old))
+		return 0;
+	return ep_fail(err, EP_ERR_USAGE, 0, "rename that file, or give -o another name",
+		       "the backup of %s would replace %s, which %s", path, old,
+		       is_given ? "the command is given" : "is not a recording");
+}
+
 int ep_destination_renew(struct ep_destination *destination, struct ep_error *err)
 {
 	return open_output(destination, NULL, err);
@@ -87,7 +118,7 @@ int ep_destination_open(struct ep_destination *destination, const char *path, ch
 		return -1;
 	destination->is_stream = !destination->temporary;
 	if (!destination->is_stream)
-		return lock(destination, err);
+		return check_backup(path, command, err) < 0 ? -1 : lock(destination, err);
 	destination->is_stdout = destination->fd == STDOUT_FILENO || shares_stdout(destination->fd);
 	if (isatty(destination->fd))
 		return ep_fail(err, EP_ERR_USAGE, 0, "pipe it to a program, or name a file with -o",
@@ -100,7 +131,7 @@ int ep_destination_place(struct ep_destination *destination, struct ep_error *er
 	const char *path = destination->path;
 	if (!destination->temporary || destination->keep_temporary)
 		return 0;
-	EP_AUTO_FREE char *old = ep_format("%s.old", path);
+	EP_AUTO_FREE char *old = backup_of(path);
 	bool made_way = rename(path, old) == 0 || errno == ENOENT;
 	if (made_way && rename(destination->temporary, path) == 0) {
 		free(destination->temporary);

@@ -14,8 +14,9 @@ struct ep_destination {
 	struct ep_rotation rotation;
 };
 
-/* Refuses a terminal, and a path that another recorder is writing. Opening a FIFO waits for its
- * reader. Free it after a failure too. command may be NULL. */
+/* Refuses a terminal, a path that another recorder is writing, and one whose backup would replace
+ * anything but a spare recording. Opening a FIFO waits for its reader. Free it after a failure too.
+ * command may be NULL. */
 int ep_destination_open(struct ep_destination *destination, const char *path, char *const *command,
 			struct ep_error *err);
 /* Gives the file its name, keeping an earlier one as PATH.old. After a failure it can still be
