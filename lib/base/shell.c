@@ -3,9 +3,8 @@
 #include <wordexp.h>
 
 #include "lib/base/buffer.h"
+#include "lib/base/quoting.h"
 #include "lib/base/secrets.h"
-
-#define SPACES " \t\n"
 
 static void add_word(ep_string_vec *words, const char *word)
 {
@@ -31,27 +30,11 @@ int ep_shell_expand(ep_string_vec *words, const char *line, struct ep_error *err
 	return words->count ? 0 : ep_fail(err, EP_ERR_USAGE, 0, NULL, "a command is empty");
 }
 
-/* Returns its end. */
-static const char *take_word(ep_buffer *word, const char *c)
-{
-	for (char quote = 0; *c && (quote || !strchr(SPACES, *c)); c++) {
-		if (*c == '\\' && c[1] && (!quote || (quote == '"' && strchr("\"\\$`", c[1]))))
-			ep_buffer_put(word, ++c, 1);
-		else if (*c == quote)
-			quote = 0;
-		else if (!quote && (*c == '"' || *c == '\''))
-			quote = *c;
-		else
-			ep_buffer_put(word, c, 1);
-	}
-	return c;
-}
-
 void ep_shell_split(ep_string_vec *words, const char *line)
 {
-	while (*(line += strspn(line, SPACES))) {
+	while (*(line += ep_shell_blanks(line))) {
 		EP_AUTO_BUFFER ep_buffer word = { 0 };
-		line = take_word(&word, line);
+		line = ep_shell_unquote(&word, NULL, line);
 		add_word(words, ep_buffer_string(&word));
 	}
 }
