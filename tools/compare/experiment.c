@@ -206,13 +206,29 @@ static const char *record_until_clear(struct session *s, struct ep_error *err)
 	return "that is the most that it takes";
 }
 
+/* What the last child said as it failed. Returns a new string, which may be empty. */
+static char *last_words(const struct session *s)
+{
+	char tail[sizeof(struct ep_error)] = "";
+	off_t size = lseek(s->log, 0, SEEK_END), wanted = EP_MIN(size, (off_t)sizeof(tail) - 1);
+	if (wanted > 0) /* Without the last newline. */
+		ep_pread_full(s->log, tail, (size_t)wanted - 1, (uint64_t)(size - wanted));
+	const char *newline = strrchr(tail, '\n'), *line = newline ? newline + 1 : tail;
+	return ep_strdup(ep_starts_with(line, "evprof: ") ? line + strlen("evprof: ") : line);
+}
+
 static int must_succeed(struct session *s, struct ep_child *child, struct ep_error *err)
 {
 	int status = run_logged(s, child, err);
 	if (status <= 0 || status == EP_EXIT_GATE)
 		return EP_MIN(status, 0);
-	show_log(s);
-	return ep_fail(err, EP_ERR_SYSTEM, 0, NULL, "cannot keep the results");
+	/* The verdict comes between this and the error, so the error must hold the cause. */
+	EP_AUTO_FREE char *cause = last_words(s);
+	if (*cause)
+		return ep_fail(err, EP_ERR_SYSTEM, 0, NULL, "cannot keep the results: %s", cause);
+	return ep_fail(err, EP_ERR_SYSTEM, 0, NULL,
+		       "cannot keep the results: evprof %s ended with status %d", child->command,
+		       status);
 }
 
 static int merge_side(struct session *s, int side, const char *directory, struct ep_error *err)
