@@ -63,14 +63,16 @@ static const struct ep_option_group groups[] = {
 static const struct ep_command command = {
 	.name = "compare",
 	.usage = "[OPTIONS] 'BASE COMMAND' 'NEW COMMAND'",
-	.description = "Says whether one command is slower than another, and in which function. It "
-		       "runs the two "
-		       "in a balanced random order until the answer is clear, and prints the table "
-		       "of 'evprof diff' "
-		       "with wall time, CPU time and peak memory.\n"
-		       "Each command is split into words as a shell would split it. Its input is "
-		       "empty, and its "
-		       "output is shown only if it fails, which ends the comparison.",
+	.description =
+		"Says whether one command is slower than another, and in which function. It "
+		"runs the two "
+		"in a balanced random order until the answer is clear, and prints the table "
+		"of 'evprof diff' "
+		"with wall time, CPU time and peak memory.\n"
+		"Each command is split into words as a shell would split it, and its variables, ~ "
+		"and patterns are expanded, except in single quotes. Its input is "
+		"empty, and its "
+		"output is shown only if it fails, which ends the comparison.",
 	.examples = "evprof compare 'old/app input.txt' 'new/app input.txt'\n"
 		    "evprof compare --fail-above 10% --max-time 5m -o results base/app new/app\n"
 		    "evprof compare 'xz -k -c -3 data' 'xz -k -c -4 data'",

@@ -201,7 +201,7 @@ def read_header(payload: bytes) -> Json:
     fields = Fields(payload)
     return {
         **fields.texts(recorder=1, target=4, host=5, kernel=6, machine=7, cpu=8, aggregation=16),
-        **fields.texts(sampler=18),
+        **fields.texts(sampler=18, typed_command=21),
         **fields.lists(command_line=2, command=3, notes=17),
         **fields.numbers(memory=9, max_stack=10, big_endian=11, start=12, clock_start=13),
         **fields.numbers(only_counts=14, interval=15),

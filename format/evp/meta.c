@@ -36,6 +36,7 @@ static const struct field header_fields[] = {
 	HEADER(U64, interval_ns),      HEADER(TEXT, aggregation),
 	HEADER(TEXTS, notes),	       HEADER(TEXT, sampler),
 	HEADER(TEXTS, labels),	       HEADER(U64, series),
+	HEADER(TEXT, typed_command),
 };
 
 #define EVSEL(kind, member)                             \

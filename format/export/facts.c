@@ -6,7 +6,7 @@
 char *ep_export_title(const struct ep_header *header)
 {
 	ep_buffer title = { 0 };
-	ep_text_shell_words(&title, header->command.items, header->command.count);
+	ep_header_show_command(&title, header);
 	if (!title.count)
 		ep_text_escape(&title, header->target ? header->target : "recording", "");
 	EP_AUTO_BUFFER ep_buffer labels = { 0 };

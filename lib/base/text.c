@@ -159,6 +159,12 @@ void ep_text_shell_words(ep_buffer *out, char *const *words, size_t count)
 	}
 }
 
+void ep_text_shell_line(ep_buffer *out, const char *line)
+{
+	EP_AUTO_FREE char *safe = ep_text_safe(line);
+	ep_text_fit(out, safe, MAX_COMMAND_SIZE);
+}
+
 void ep_text_split(ep_string_vec *out, const char *text, char separator)
 {
 	while (*text) {

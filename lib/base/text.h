@@ -35,6 +35,8 @@ void ep_text_wrap(ep_buffer *out, const char *safe, size_t indent, size_t width)
 
 /* Appends the words as one would type them in a shell, escaped. */
 void ep_text_shell_words(ep_buffer *out, char *const *words, size_t count);
+/* The same for a line that has its quotes already. */
+void ep_text_shell_line(ep_buffer *out, const char *line);
 
 /* Splits at separator into new strings, without the spaces around them; drops empty ones. */
 void ep_text_split(ep_string_vec *out, const char *text, char separator);

@@ -3,13 +3,22 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "lib/base/text.h"
 #include "lib/profile/labels.h"
+
+void ep_header_show_command(ep_buffer *out, const struct ep_header *header)
+{
+	if (header->typed_command)
+		ep_text_shell_line(out, header->typed_command);
+	else
+		ep_text_shell_words(out, header->command.items, header->command.count);
+}
 
 void ep_header_free(struct ep_header *header)
 {
 	char *strings[] = { header->recorder,	    header->target,  header->hostname,
 			    header->kernel_release, header->machine, header->cpu_model,
-			    header->aggregation,    header->sampler };
+			    header->aggregation,    header->sampler, header->typed_command };
 	for (size_t i = 0; i < EP_ARRAY_LEN(strings); i++)
 		free(strings[i]);
 	ep_string_vec_free(&header->recorder_command);

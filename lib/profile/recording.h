@@ -1,5 +1,6 @@
 /* What a recording says about itself, whatever format it came in. */
 #pragma once
+#include "lib/base/buffer.h"
 #include "lib/event/sample.h"
 
 struct ep_cpu {
@@ -20,8 +21,9 @@ struct ep_header {
 	char *recorder;			/* "evprof 0.1.0", "perf 6.1.187" */
 	ep_string_vec recorder_command; /* How the recorder was called. */
 	ep_string_vec command;		/* What it ran; empty if it attached. */
-	char *target;			/* What it attached to: "pid 12", "all CPUs". */
-	char *sampler;			/* Read it with ep_header_sampler(). */
+	char *typed_command; /* The same as one line, if variables in it were then expanded. */
+	char *target;	     /* What it attached to: "pid 12", "all CPUs". */
+	char *sampler;	     /* Read it with ep_header_sampler(). */
 	char *hostname, *kernel_release, *machine, *cpu_model;
 	uint64_t memory_bytes;
 	uint64_t max_callchain;	   /* kernel.perf_event_max_stack */
@@ -40,6 +42,8 @@ struct ep_header {
 };
 
 void ep_header_free(struct ep_header *header);
+/* Appends the command as one would type it in a shell, escaped. */
+void ep_header_show_command(ep_buffer *out, const struct ep_header *header);
 
 static inline bool ep_has_time_of_day(const struct ep_header *header)
 {

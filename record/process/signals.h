@@ -24,4 +24,11 @@ int ep_signals_open(struct ep_signals *signals, const struct ep_inherited_state 
 void ep_signals_read(struct ep_signals *signals, pid_t command);
 /* The same while the command is held. It was not there yet for the earliest of them. */
 void ep_signals_read_before_start(struct ep_signals *signals, pid_t command);
+/* The status to exit with after --repeat. A command that handles the signal may end with 0, though
+ * the series is not the one that was asked for. */
+static inline int ep_series_status(const struct ep_signals *signals, uint64_t repeat, int status)
+{
+	return !status && repeat > 1 && signals->stop ? 128 + signals->stop : status;
+}
+
 void ep_signals_close(struct ep_signals *signals);

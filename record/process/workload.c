@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -12,6 +13,7 @@
 #include "lib/base/file.h"
 #include "lib/base/libc.h"
 #include "lib/base/options.h"
+#include "lib/base/secrets.h"
 
 /* Nearly every command's peak memory is above this, so a smaller forked evprof does not hide it. */
 #define NEGLIGIBLE_BYTES (8 * EP_MIB)
@@ -136,16 +138,18 @@ static pid_t fork_held(const struct launch *l, struct ep_repeater *repeater, int
 	return pid;
 }
 
-int ep_workload_prepare(struct ep_workload *workload, char *const *argv,
+int ep_workload_prepare(struct ep_workload *workload, const char *name, char *const *argv,
 			const ep_string_vec *variables, const struct ep_inherited_state *inherited,
 			struct ep_repeater *repeater, bool stdout_to_stderr, struct ep_error *err)
 {
-	*workload = (struct ep_workload){ .name = argv[0], .channel = -1 };
+	*workload = (struct ep_workload){ .channel = -1 };
+	EP_AUTO_FREE char *masked = ep_mask_line(name);
+	snprintf(workload->name, sizeof(workload->name), "%s", masked);
 	signal(SIGCHLD, SIG_DFL); /* If it is ignored, the kernel keeps no exit status. */
 	const struct launch l = { argv, variables, inherited, stdout_to_stderr };
 	if (repeater && !repeater->spawner.pid &&
 	    ep_spawner_start(&repeater->spawner, launch, &l) < 0)
-		return fail_start(argv[0], err);
+		return fail_start(workload->name, err);
 	int input = repeater ? ep_replay_next(&repeater->input, err) : STDIN_FILENO, ends[2];
 	if (input < 0)
 		return -1;
@@ -153,7 +157,7 @@ int ep_workload_prepare(struct ep_workload *workload, char *const *argv,
 	if (input != STDIN_FILENO)
 		ep_close(&input);
 	if (pid < 0)
-		return fail_start(argv[0], err);
+		return fail_start(workload->name, err);
 	char is_ready;
 	TEMP_FAILURE_RETRY(read(ends[0], &is_ready, 1));
 	workload->pid = pid;
@@ -174,6 +178,8 @@ static const char *exec_remedy(const char *name, int cause)
 		return "it must be a file with execute permission";
 	if (cause != ENOENT)
 		return NULL;
+	if (name[strcspn(name, "=/ ")] == '=')
+		return "to set a variable, put env before it";
 	if (access(name, F_OK) < 0)
 		return strchr(name, '/') ? "check the path" : "check the name and PATH";
 	return strchr(name, '/') ? "the file is there, but its interpreter or loader is not"

@@ -2,6 +2,7 @@
  * opened on it before it runs. It starts with the descriptors, signal state and limits that evprof
  * was given, whatever evprof has done to its own since. */
 #pragma once
+#include <limits.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/types.h>
@@ -11,8 +12,8 @@
 #include "record/process/standard_input.h"
 
 struct ep_workload {
-	pid_t pid; /* 0 once it has been waited for. */
-	const char *name;
+	pid_t pid;	     /* 0 once it has been waited for. */
+	char name[PATH_MAX]; /* To print: it holds no secret. */
 	int channel; /* Releases it, and brings back a failed exec's errno. -1 once it runs. */
 	uint64_t started_ns;
 	uint64_t forked_bytes; /* Its resident size while it was still a copy of evprof. */
@@ -35,8 +36,8 @@ struct ep_repeater {
 void ep_repeater_free(struct ep_repeater *repeater);
 
 /* Forks and holds the command. Borrows argv. It gets the variables, which may be NULL, in place of
- * any of their names. repeater is NULL for a single run. */
-int ep_workload_prepare(struct ep_workload *workload, char *const *argv,
+ * any of their names. repeater is NULL for a single run. name is argv[0] as the user typed it. */
+int ep_workload_prepare(struct ep_workload *workload, const char *name, char *const *argv,
 			const ep_string_vec *variables, const struct ep_inherited_state *inherited,
 			struct ep_repeater *repeater, bool stdout_to_stderr, struct ep_error *err);
 /* Lets it exec. Returns 0, or with *err filled the status to exit with: 126 or 127. */

@@ -6,6 +6,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/number.h"
+#include "lib/base/secrets.h"
 #include "lib/profile/labels.h"
 #include "record/events/probe.h"
 #include "record/process/environment.h"
@@ -128,6 +129,8 @@ static int start_storing(struct session *s, struct ep_error *err)
 	const struct ep_record_settings *settings = s->settings;
 	ep_host_describe(&s->header, "record", settings->argv, ep_typed_command(settings),
 			 settings->sampling.argv, sample_clock(s));
+	if (settings->line)
+		s->header.typed_command = ep_mask_line(settings->line);
 	s->header.target = s->target.description ? ep_strdup(s->target.description) : NULL;
 	ep_labels_update(&s->header.labels, &settings->labels);
 	const struct ep_source *sampler = ep_sources_sampler(&s->sources);
@@ -161,11 +164,11 @@ static int prepare_run(struct session *s, struct ep_error *err)
 	ep_target_free(&s->target);
 	s->target = (struct ep_target){ 0 };
 	if (settings->command &&
-	    ep_workload_prepare(&s->workload, settings->command, &s->environment.variables,
-				s->inherited, settings->repeat > 1 ? &s->repeater : NULL,
+	    ep_workload_prepare(&s->workload, *ep_typed_command(settings), settings->command,
+				&s->environment.variables, s->inherited,
+				settings->repeat > 1 ? &s->repeater : NULL,
 				s->destination.is_stdout, err) < 0)
 		return -1;
-	s->workload.name = settings->command ? *ep_typed_command(settings) : NULL;
 	ep_signals_read_before_start(&s->signals, s->workload.pid);
 	if (ep_target_resolve(&s->target, &settings->target, s->workload.pid,
 			      ep_events_have_cgroup(s->events), err) < 0 ||
@@ -295,7 +298,8 @@ static int record_runs(struct session *s, struct ep_error *err)
 		ep_error_print(err);
 	err->kind = 0;
 	finish(s);
-	return s->failed ? EP_EXIT_OWN_FAILURE : status ? status : s->status;
+	return s->failed ? EP_EXIT_OWN_FAILURE
+			 : ep_series_status(&s->signals, s->settings->repeat, status ?: s->status);
 }
 
 static void free_session(struct session *s)

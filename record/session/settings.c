@@ -290,6 +290,7 @@ int ep_record_settings_take_command(struct ep_record_settings *settings, char *c
 			       "--expand takes the command as one word");
 	if (ep_shell_expand(&settings->expanded, *words, err) < 0)
 		return -1;
+	settings->line = *words;
 	ep_shell_split(&settings->typed, *words);
 	ep_vec_push(&settings->typed, NULL);
 	ep_vec_push(&settings->expanded, NULL);

@@ -20,6 +20,7 @@ struct ep_record_settings {
 	char *const *command; /* NULL for none. */
 	/* With --expand, the command is given as one line. Both lists end in NULL. */
 	bool expands;
+	const char *line;
 	ep_string_vec typed, expanded;
 	uint64_t ring_size, backlog_limit;
 	uint64_t delay_ns, duration_ns, repeat;

@@ -71,8 +71,8 @@ static int prepare_run(struct session *s, struct ep_error *err)
 	const struct ep_stat_settings *settings = s->settings;
 	ep_target_free(&s->target);
 	if (settings->command &&
-	    ep_workload_prepare(&s->workload, settings->command, NULL, s->inherited,
-				settings->repeat != 1 ? &s->repeater : NULL,
+	    ep_workload_prepare(&s->workload, *settings->command, settings->command, NULL,
+				s->inherited, settings->repeat != 1 ? &s->repeater : NULL,
 				s->results.destination.is_stdout, err) < 0)
 		return -1;
 	ep_signals_read_before_start(&s->signals, s->workload.pid);
@@ -179,7 +179,7 @@ static int count_runs(struct session *s, struct ep_error *err)
 	err->kind = 0;
 	ep_events_close(s->counters.events);
 	await_command(s, false);
-	return status ?: s->status;
+	return ep_series_status(&s->signals, s->settings->repeat, status ?: s->status);
 }
 
 static void free_session(struct session *s)

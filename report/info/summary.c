@@ -23,11 +23,12 @@ void ep_summary_subject(ep_buffer *out, const struct ep_recording *recording)
 		ep_text_escape(out, header->target, "");
 		ep_buffer_text(out, header->command.count ? ", during " : "");
 	}
-	const ep_string_vec *words = header->command.count || header->target
-					     ? &header->command
-					     : &header->recorder_command;
-	ep_text_shell_words(out, words->items, words->count);
-	if (!words->count && !header->target)
+	const ep_string_vec *recorder = &header->recorder_command;
+	if (header->command.count || header->target)
+		ep_header_show_command(out, header);
+	else if (recorder->count)
+		ep_text_shell_words(out, recorder->items, recorder->count);
+	else
 		ep_buffer_text(out, "(command not recorded)");
 }
 

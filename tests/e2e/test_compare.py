@@ -119,7 +119,8 @@ def on_small_disk(size):
 def test_the_verdict_is_printed_though_the_results_do_not_fit():
     argv = ("compare", "--max-time", 0.01, "-o", "small/kept", "true", "true")
     done = run(*on_small_disk("4k"), EVPROF, *argv, status=1)
-    assert "wall time" in done.stdout and "No space left on device" in done.stderr
+    assert "wall time" in done.stdout
+    assert "No space left on device; free some space" in done.stderr.splitlines()[-1]
 
 
 @pytest.mark.parametrize("size, has_verdict", [("4k", False), ("28k", True)])
@@ -134,3 +135,9 @@ def test_what_a_command_is_given_is_not_replaced():
     Path("new.evp").write_text("input")
     assert "would replace" in compare("-o", ".", "true", "cat new.evp", status=2).stderr
     assert os.listdir() == ["new.evp"]
+
+
+def test_a_command_is_shown_as_it_was_typed():
+    line = """true "$HOME x" '$HOME' ~"""
+    assert line in evprof("compare", "--max-time", 0.01, "-o", "kept", line, line).stdout
+    assert line in evprof("info", "kept/new.evp").stdout

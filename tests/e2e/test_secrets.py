@@ -49,6 +49,21 @@ def test_a_command_line_is_masked(tool):
     assert SECRET not in done.stderr and SECRET.encode() not in contents("evprof.evp")
 
 
+@pytest.mark.parametrize("tool", ["record", "stat"])
+def test_a_command_that_cannot_run_is_masked(tool):
+    for word, shown in ("TOKEN=%s", "put env before it"), ("git --token=%s x", "--token=*** x"):
+        errors = evprof(tool, "--", word % SECRET, "true", status=127).stderr
+        assert shown in errors and SECRET not in errors
+
+
+def test_compare_masks_what_is_quoted_twice():
+    base = f"sh -c 'true --password=x; true --token '\\''{SECRET}'\\'"
+    new = f"true -H 'Authorization: Bearer {SECRET}' -d '{{\"password\":\"{SECRET}\"}}'"
+    done = evprof("compare", "--max-time", 0.01, "-o", "out", base, new)
+    assert SECRET not in done.stdout + done.stderr
+    assert not [path for path in Path("out").iterdir() if SECRET.encode() in contents(path)]
+
+
 def test_argv_keeps_it_verbatim():
     assert info(record("--argv", "--", *COMMAND))["command"] == COMMAND
     assert SECRET.encode() in contents("evprof.evp")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from counting import PERF_STAT, STAT, counts, fields, lines, need_cpus, objects, value
-from harness import as_nobody, evprof, need, need_perf, need_root, paranoid_level, run
+from harness import EVPROF, as_nobody, evprof, need, need_perf, need_root, paranoid_level, run
 from recording import finish, hear, running, until, with_tracefs
 
 GETPPID = "syscalls:sys_enter_getppid"
@@ -224,6 +224,15 @@ def test_an_interrupted_repeat_keeps_the_whole_runs(program, writes):
         stat.wait()
         errors = finish(stat, 128 + signal.SIGTERM)[1]
     assert "stopped after 2 of 9 runs" in errors and value(objects(errors)[0]) == 40
+
+
+@pytest.mark.parametrize("tool", ["stat", "record"])
+def test_an_interrupted_repeat_fails_though_the_command_ends_well(tool):
+    script = "trap 'exit 0' TERM; echo ready; while :; do sleep 0.01; done"
+    with running(EVPROF, tool, "--repeat", 3, "--", "sh", "-c", script) as process:
+        hear(process.stdout, "ready")
+        process.send_signal(signal.SIGTERM)
+        assert "stopped after 1 of 3 runs" in finish(process, 128 + signal.SIGTERM)[1]
 
 
 def test_threads_of_a_running_process_until_it_ends(program, writes):
