@@ -61,6 +61,17 @@ void ep_heap_reader_end_process(struct ep_heap_reader *reader, uint32_t pid, uin
 	ep_heap_reader_add(reader, (struct ep_heap_record){ EP_HEAP_RECORD_EXIT, pid }, time);
 }
 
+void ep_heap_reader_end_thread(struct ep_heap_reader *reader, uint32_t pid, uint32_t tid,
+			       uint64_t time)
+{
+	const struct ep_heap_process *process = ep_map_get_pointer(&reader->processes, pid);
+	time = EP_MAX(time, process ? process->last_time + 1 : 0);
+	ep_build_heap(&(struct ep_record_builder){ &reader->records,
+						   &reader->evlist->evsels.items[0]->attr,
+						   { time, .pid = pid, .tid = pid } },
+		      &(struct ep_heap_record){ EP_HEAP_RECORD_EXIT, pid, tid });
+}
+
 /* A block of S bytes is sampled with the probability 1 - exp(-S / interval). */
 static int64_t weight_of(uint64_t size, uint32_t interval)
 {
@@ -143,6 +154,7 @@ static bool take_message(struct ep_heap_reader *reader, const struct ep_heap_mes
 	if (!message->pid || message->pid > LARGEST_PID || message->tid > LARGEST_PID)
 		return false;
 	struct ep_heap_process *process = ep_heap_reader_process(reader, message->pid);
+	process->last_time = EP_MAX(message->time, reader->time + 1);
 	struct ep_heap_record record = { .pid = message->pid,
 					 .first = message->address,
 					 .second = message->value };

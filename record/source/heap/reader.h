@@ -13,6 +13,7 @@ struct ep_heap_process {
 	struct ep_pool known_maps;
 	struct ep_map maps_by_start; /* The line that last began there. */
 	struct ep_heap_codes codes;
+	uint64_t last_time; /* Of its messages. */
 };
 
 /* Set the first four, and zero the rest. */
@@ -40,5 +41,9 @@ struct ep_heap_process *ep_heap_reader_process(struct ep_heap_reader *reader, ui
 /* Appends a record, at a time that is no earlier than the last one's. */
 void ep_heap_reader_add(struct ep_heap_reader *reader, struct ep_heap_record record, uint64_t time);
 /* Call it once the process has gone, and its last messages have been drained. */
+/* Adds an EXIT record with the thread as `first`, which is not stored. It comes after all that the
+ * process has said, so call it after a drain. */
+void ep_heap_reader_end_thread(struct ep_heap_reader *reader, uint32_t pid, uint32_t tid,
+			       uint64_t time);
 void ep_heap_reader_end_process(struct ep_heap_reader *reader, uint32_t pid, uint64_t time);
 void ep_heap_reader_free(struct ep_heap_reader *reader);

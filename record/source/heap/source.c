@@ -37,7 +37,8 @@ struct heap_source {
 	int fd;
 	char name[48];
 	struct ep_heap_reader reader;
-	bool follows_tasks; /* The sampler's task records are all the command's. */
+	bool follows_tasks;		     /* The sampler's task records are all the command's. */
+	EP_VEC(struct ep_task_record) exits; /* They wait for the threads' last messages. */
 	bool has_lost;
 	clockid_t clock;
 	uint64_t began_ns, drained_ns, read_at_ns;
@@ -116,7 +117,12 @@ static bool follow_tasks(struct heap_source *heap, const struct ep_batch *batch)
 			    comm.exec && heap->follows_tasks)
 				ep_heap_reader_process(&heap->reader, comm.pid);
 			if ((record.type != PERF_RECORD_FORK && record.type != PERF_RECORD_EXIT) ||
-			    !ep_parse_task(&record, &task) || task.pid != task.tid)
+			    !ep_parse_task(&record, &task))
+				continue;
+			task.time = ep_record_time(heap->reader.evlist, &record);
+			if (record.type == PERF_RECORD_EXIT && task.tid)
+				ep_vec_push(&heap->exits, task);
+			if (task.pid != task.tid)
 				continue;
 			if (record.type == PERF_RECORD_FORK && heap->follows_tasks)
 				ep_heap_reader_process(&heap->reader, task.pid);
@@ -200,6 +206,9 @@ static void drain(struct ep_source *source, size_t backlog, bool snapshot, struc
 		read_processes(heap, now, &readings);
 	uint64_t time = ep_kernel_clock_ns(heap->clock);
 	ep_heap_reader_drain(reader, time);
+	ep_vec_for(task, &heap->exits)
+		ep_heap_reader_end_thread(reader, task->pid, task->tid, task->time);
+	heap->exits.count = 0;
 	ep_vec_for(reading, &readings)
 		add_reading(reader, reading, time);
 	ep_vec_free(&readings);
@@ -242,6 +251,7 @@ static void close_memory(struct ep_source *source)
 	syscall(SYS_set_robust_list, NULL, sizeof(heap->robust_head));
 	note_losses(heap, source->options.notes);
 	ep_heap_reader_free(&heap->reader);
+	ep_vec_free(&heap->exits);
 	munmap(shared, sizeof(*shared));
 	heap->reader = (struct ep_heap_reader){ 0 };
 }

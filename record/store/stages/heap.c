@@ -35,6 +35,7 @@ struct heap {
 	struct ep_catalog *catalog;
 	const struct ep_evsel *allocated, *live;
 	struct ep_map processes; /* By pid. */
+	struct ep_map threads;	 /* 1 + how many a process has, by pid, if that is known. */
 	struct block all;	 /* The head of the list. */
 	uint64_t numbers, time, counts_from;
 	struct ep_catalog kept; /* The live blocks' stacks, for the next file. */
@@ -174,6 +175,34 @@ static void end_process(struct heap *heap, uint32_t pid)
 	pass_record(heap, (struct ep_heap_record){ EP_HEAP_RECORD_EXIT, pid });
 }
 
+/* The source finds out later by itself that a process has gone, and by then the next may have
+ * filled its own heap. So threads are counted, and the process ends with its last. */
+static void count_threads(struct heap *heap, const struct ep_record *record)
+{
+	struct ep_comm_record comm;
+	struct ep_task_record task;
+	if (record->type == PERF_RECORD_LOST) {
+		ep_map_free(&heap->threads);
+	} else if (record->type == PERF_RECORD_COMM && ep_parse_comm(record, &comm) && comm.exec) {
+		uint64_t *count = ep_map_at(&heap->threads, comm.pid);
+		*count = EP_MAX(*count, 2);
+	} else if (record->type == PERF_RECORD_FORK && ep_parse_task(record, &task)) {
+		if (task.pid == task.tid)
+			*ep_map_at(&heap->threads, task.pid) = 2;
+		else if (ep_map_get(&heap->threads, task.pid))
+			++*ep_map_at(&heap->threads, task.pid);
+	}
+}
+
+static void end_thread(struct heap *heap, uint32_t pid)
+{
+	if (ep_map_get(&heap->threads, pid) < 2 || --*ep_map_at(&heap->threads, pid) > 1)
+		return;
+	if (!ep_map_get(&heap->processes, pid))
+		ep_map_remove(&heap->threads, pid);
+	end_process(heap, pid);
+}
+
 static void begin_program(struct heap *heap, struct process *process)
 {
 	if (process->blocks.used || process->extents.count)
@@ -238,7 +267,14 @@ static bool apply(struct heap *heap, const struct ep_heap_record *record)
 			drop_blocks(heap, process);
 		return true;
 	}
-	if (record->kind == EP_HEAP_RECORD_EXIT) {
+	if (record->kind == EP_HEAP_RECORD_EXIT && record->first) {
+		end_thread(heap, record->pid);
+		return false;
+	}
+	/* A resident size may have been read just as the process ended. */
+	if (record->kind == EP_HEAP_RECORD_EXIT || (record->kind == EP_HEAP_RECORD_RESIDENT &&
+						    ep_map_get(&heap->threads, record->pid) == 1)) {
+		ep_map_remove(&heap->threads, record->pid);
 		end_process(heap, record->pid);
 		return false;
 	}
@@ -276,6 +312,7 @@ static bool add_record(struct heap *heap, const struct ep_record *record)
 		heap->time = EP_MAX(heap->time, time);
 		return apply(heap, &change);
 	}
+	count_threads(heap, record);
 	/* A new program may not have the library, and a new process may have an old number. */
 	struct ep_comm_record comm = { 0 };
 	struct ep_task_record task = { 0 };
@@ -340,6 +377,7 @@ static void destroy(struct ep_stage *stage)
 		free(process);
 	}
 	ep_map_free(&heap->processes);
+	ep_map_free(&heap->threads);
 	ep_catalog_free(&heap->kept);
 }
 

@@ -102,7 +102,7 @@ static void add_mapping(struct unseen *u, struct program *program, const char *p
 static void add_heap_record(struct unseen *u, const struct ep_heap_record *record)
 {
 	struct program *program = ep_map_get_pointer(&u->programs, record->pid);
-	if (program && record->kind == EP_HEAP_RECORD_EXIT)
+	if (program && record->kind == EP_HEAP_RECORD_EXIT && !record->first)
 		end_program(u, record->pid);
 	if (!program || record->kind != EP_HEAP_RECORD_HELLO)
 		return;
