@@ -11,7 +11,7 @@
 /* A site with less than this share gets no callers, and a caller with less is not shown. */
 #define LEAST_SPLIT_PERCENT 10
 #define LEAST_CALLER_PERCENT 2
-/* A caller with more than this share of a site tells nothing new, so the next is looked at. */
+/* A lone caller with more than this share of a site tells nothing new, so the next is looked at. */
 #define NEARLY_ALL_PERCENT 90
 
 /* A cell, on its way from its site outwards. */
@@ -118,16 +118,35 @@ static void find_callers(struct table *t, const struct row *site, walker_vec *wa
 	}
 	if (has_script && !is_script) {
 		ep_vec_for(walker, walkers)
-			walker->node = script_node(t->catalog, walker->node);
+			walker->node = script_node(t->catalog, walker->node)
+					       ?: own_caller(t->catalog, walker->node);
 		gather(t, walkers, rows);
 		return;
 	}
-	do {
+	/* `rows` keeps the first difference, however slight, in case no clear one follows. */
+	row_vec callers = { 0 };
+	for (bool is_clear = false; !is_clear;) {
+		struct ep_weight ended = { 0 };
 		ep_vec_for(walker, walkers)
-			walker->node = own_caller(t->catalog, walker->node);
-		gather(t, walkers, rows);
-	} while (rows->count &&
-		 ep_weight_percent(rows->items[0].weight, site->weight) > NEARLY_ALL_PERCENT);
+			if (walker->node && !(walker->node = own_caller(t->catalog, walker->node)))
+				ep_weight_add(&ended, walker->weight);
+		gather(t, walkers, &callers);
+		if (!callers.count || ended.period > callers.items[0].weight.period)
+			break;
+		const struct row *first = &callers.items[0];
+		is_clear = ep_weight_percent(first->weight, site->weight) <= NEARLY_ALL_PERCENT ||
+			   (callers.count > 1 && ep_weight_reaches(first[1].weight, t->event->whole,
+								   LEAST_CALLER_PERCENT));
+		if (is_clear || (callers.count > 1 && !rows->count)) {
+			rows->count = 0;
+			ep_vec_for(caller, &callers)
+				ep_vec_push(rows, *caller);
+		}
+		ep_vec_for(walker, walkers)
+			if (walker->row != first->number)
+				walker->node = 0;
+	}
+	ep_vec_free(&callers);
 }
 
 static void add_callers(struct table *t, const struct row *site, const walker_vec *all)
