@@ -306,10 +306,16 @@ void ep_filter_explain(const struct ep_filter *filter, const char *name, struct 
 	bool blames_time =
 		recording->windows.count && recording->last_time && !(filter->ever_passed & TIME);
 	if (blames_time) {
+		bool is_outside =
+			!ep_windows_overlap(&recording->windows, recording->start_time,
+					    EP_MAX(recording->end_time, recording->last_time));
 		EP_AUTO_BUFFER ep_buffer advice = { 0 };
 		advise(&advice, recording, TIME);
-		ep_note(notes, "no sample in %s matches --time; %s", name,
+		ep_note(notes, "%sno sample in %s matches --time; %s",
+			is_outside ? "the range is outside the recording, so " : "", name,
 			ep_buffer_string(&advice));
+		if (is_outside)
+			return;
 	}
 	if (!kept_nothing(filter))
 		return;

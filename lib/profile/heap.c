@@ -14,7 +14,9 @@ void ep_heap_begin_file(struct ep_heap *heap, const struct ep_recording *recordi
 {
 	ep_map_free(&heap->sites_of_nodes);
 	heap->has_event = true;
-	if (!is_alone)
+	if (!is_alone ||
+	    (recording->windows.count &&
+	     !ep_windows_overlap(&recording->windows, recording->start_time, recording->end_time)))
 		return;
 	struct ep_window span =
 		ep_recording_narrow(recording, recording->start_time, recording->end_time);
@@ -168,7 +170,8 @@ bool ep_heap_site_is_brief(const struct ep_heap *heap, const struct ep_heap_site
 
 /* It looks at the second half of the time up to the site's highest level, so that neither a start
  * that loads data nor an end that frees it all gets in the way. A cache that fills up slows down,
- * and a table that is built once rises in one part only. */
+ * and a table that is built once rises in one part only. A site that sets in later is judged from
+ * then on. */
 bool ep_heap_site_grows(const struct ep_heap *heap, const struct ep_heap_site *site,
 			struct ep_growth *growth)
 {
@@ -178,7 +181,11 @@ bool ep_heap_site_grows(const struct ep_heap *heap, const struct ep_heap_site *s
 		levels[i] = level += (double)site->changes[i];
 		top = level > levels[top] ? i : top;
 	}
-	size_t part = (top + 1) / 2 / GROWTH_PARTS, start = top - part * GROWTH_PARTS;
+	size_t onset = top;
+	while (onset && levels[onset] > levels[top] / 50)
+		onset--;
+	size_t part = EP_MIN((top + 1) / 2, top - onset) / GROWTH_PARTS,
+	       start = top - part * GROWTH_PARTS;
 	double ns = (double)(top - start) * (double)heap->step_ns * EP_HEAP_STEPS / EP_SITE_STEPS;
 	double rise = levels[top] - levels[start];
 	if (site->samples < FEWEST_SAMPLES || top < EP_SITE_STEPS * 3 / 4 ||

@@ -82,12 +82,15 @@ struct ep_heap_replay *ep_heap_replay_new(const struct ep_recording *recording, 
 	return r;
 }
 
-/* The first moment from `time` on that lies in a window; UINT64_MAX if there is none. */
+/* The first moment from `time` on that lies in a window; UINT64_MAX if there is none. Nothing is
+ * known of a window that begins after the recording. */
 static uint64_t next_chosen(const struct ep_heap_replay *r, uint64_t time)
 {
 	uint64_t next = r->recording->windows.count ? UINT64_MAX : time;
+	uint64_t known = EP_MAX(r->time, EP_MAX(r->recording->last_time, r->recording->end_time));
 	ep_vec_for(window, &r->recording->windows)
-		if (ep_window_has_run(window, r->run) && time <= window->last)
+		if (ep_window_has_run(window, r->run) && time <= window->last &&
+		    window->first <= known)
 			next = EP_MIN(next, EP_MAX(time, window->first));
 	return next;
 }
@@ -103,7 +106,7 @@ static void end_batch(struct ep_heap_replay *r, struct queue *queue, struct batc
 static void tell_change(struct ep_heap_replay *r, const struct process *p, struct block block,
 			int sign, bool is_free)
 {
-	if (!r->tells_changes)
+	if (!r->tells_changes || next_chosen(r, r->time) == UINT64_MAX)
 		return;
 	ep_vec_push(&r->ready.pending, block);
 	end_batch(r, &r->ready,
@@ -116,7 +119,8 @@ static void consider_peak(struct ep_heap_replay *r, struct process *p, uint64_t 
 {
 	uint64_t moment = next_chosen(r, p->since);
 	double height = ep_heap_level_at_least(p->level);
-	if (moment <= until && p->live.count && (!p->peak_serial || height > p->peak)) {
+	if (moment <= until && moment != UINT64_MAX && p->live.count &&
+	    (!p->peak_serial || height > p->peak)) {
 		p->peak = height;
 		p->peak_serial = r->serials;
 		p->peak_time = moment;
