@@ -29,6 +29,16 @@ void ep_heap_remarks_print(const struct ep_profile *profile, const struct ep_vie
 	for (size_t i = 0; i < EP_MIN(heap->unseen.count, MOST_REMARKS); i++)
 		print_wrapped(options, EP_STYLE_YELLOW,
 			      ep_pool_string(&heap->strings, heap->unseen.items[i]), out);
+	bool has_blocks = false;
+	ep_vec_for(event, &profile->events)
+		has_blocks |= ep_evsel_has_blocks(event->evsel) && event->weight.samples;
+	if (heap->unseen.count && has_blocks)
+		print_wrapped(
+			options, EP_STYLE_YELLOW,
+			"The figures below are only what was asked of the C library: malloc's "
+			"blocks, and whole regions that a runtime mapped, however little of "
+			"them its objects fill.",
+			out);
 	if (heap->has_lost_frees)
 		print_wrapped(options, EP_STYLE_YELLOW, EP_LOST_FREES, out);
 }
