@@ -59,6 +59,11 @@ struct ep_diff_row {
 	struct ep_diff_cause cause;
 };
 
+/* How far a function's cost may rise, and fall, by the choice of the peak's moment. */
+struct ep_peak_doubt {
+	double rise, fall;
+};
+
 struct ep_diff_event {
 	const char *name;
 	struct ep_cost_measure measure;
@@ -71,6 +76,7 @@ struct ep_diff_event {
 	EP_VEC(struct ep_diff_row)
 	rows;	      /* Slower, then faster, then unclear; most telling first. */
 	double drift; /* The change that may be the machine's doing. */
+	struct ep_peak_doubt doubt;
 };
 
 /* With an obstacle it judges no row, and does not pass. Otherwise it has failed if a row has, and

@@ -1,6 +1,7 @@
 #include "report/diff/judge.h"
 
 #include "report/diff/gate.h"
+#include "report/diff/peaks.h"
 
 /* The minor rows' part of the chance of error. They are many, and an equal part for each would
  * widen the intervals that matter. */
@@ -116,6 +117,9 @@ static void judge_row(const struct ep_comparison *comparison, const struct ep_di
 	struct ep_range ratio = { 0, INFINITY };
 	if (level && !comparison->ended_unalike)
 		ratio = ratio_interval(&comparison->options, event, row, level);
+	if (row != &event->total)
+		ratio = ep_peak_doubt_widen(event->doubt, ratio, row->cost[EP_BASE].mean,
+					    row->cost[EP_NEW].mean);
 	/* It holds whether the drift was the machine's or the program's. */
 	row->interval = (struct ep_range){ ratio.low / fmax(1 + event->drift, 1) - 1,
 					   ratio.high / fmin(1 + event->drift, 1) - 1 };
@@ -178,6 +182,7 @@ void ep_diff_judge(struct ep_comparison *comparison)
 	}
 	ep_vec_for(event, &comparison->events) {
 		event->drift = drift_of(options, event);
+		event->doubt = ep_peak_doubt_of(comparison, event);
 		judge_row(comparison, event, &event->total,
 			  can_judge_total(comparison, event) ? &major : NULL);
 		ep_vec_for(row, &event->rows)
