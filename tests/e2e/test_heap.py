@@ -140,6 +140,32 @@ def test_blocks_that_other_threads_free_are_not_live(heap, option, sampler):
     assert not any(event["lost"] for event in info(path)["events"][1:])
 
 
+def test_a_heap_ends_with_the_last_thread_of_its_process(heap, sampler):
+    sizes = history(record("--heap", *sampler, "--", heap, "relay"))["over_time"]
+    assert max(sizes["heap"]) == near(10 * MB)
+    path = record("--heap=all", *sampler, "--", heap, "orphan")
+    assert by_site(path, "heap-live", keep=lambda site: site in ("load", "leak")) == {"leak": MB}
+
+
+def test_a_range_outside_the_recording_shows_no_heap(heap):
+    path = record("--heap", "--", heap, "shape", MB, 1000, 0)
+    for times in "+300s,+400s", "+300s,", "0.1,0.2":
+        for event in [], ["-e", "heap-live"], ["-e", "heap-peak"]:
+            done = evprof("report", *event, "--time", times, path)
+            assert "Resident" not in done.stdout and "leak" not in done.stdout
+            assert "outside the recording" in done.stderr and done.stderr.count("evprof:") == 1
+
+
+def test_a_wrapper_is_split_with_its_largest_caller_first(heap):
+    text = evprof("report", "-e", "heap-live", record("--heap", "--", heap, "wrapped")).stdout
+    assert re.findall(r"(\d+)\.\d+% .* from (\w+) +heap", text) == [("93", "most"), ("7", "few")]
+
+
+def test_a_site_that_grows_late_and_is_freed_at_exit(heap):
+    growing = history(record("--heap", "--", heap, "late"))["growing"]
+    assert [(site["function"], site["bytes"]) for site in growing] == [("leak", near(19 * MB, 0.2))]
+
+
 def test_the_blocks_that_were_live_at_a_time(heap):
     with recorder("--heap=all", "--", heap, "steps", 8 * MB, 1000, 0) as process:
         hear(process.stdout, "loaded")
@@ -292,7 +318,9 @@ def test_a_heap_that_cannot_be_seen_is_shown_as_that(build, go_build, kind, word
         "java": lambda: ["java", "-version"],
     }[kind]()
     assert words in evprof("record", "--heap", "--", *program).stderr
-    assert words in " ".join(evprof("report").stdout.split())
+    text = " ".join(evprof("report").stdout.split())
+    assert words in text
+    assert ("only what was asked of the C library" in text) == ("Function Line" in text)
     assert words in evprof("report", "-e", "heap-peak", "--format", "folded").stderr
 
 
@@ -329,6 +357,22 @@ def test_every_output_takes_the_three_events(heap):
         assert by_site(name, "heap-live") == {"leak": times * 100_000}
         evprof("verify", name)
     assert history("copy.evp")["over_time"] == history(path)["over_time"]
+
+
+def test_equal_peaks_at_other_moments_are_no_change(heap):
+    def verdicts(base, new):
+        text = evprof("diff", "-e", "heap-peak", base, new).stdout
+        return set(re.findall(r" (more|less) +(load|index_it) ", text))
+
+    paths = {}
+    for i in range(40):  # Each recording takes either moment, by chance.
+        path = record("--heap", "--", heap, "twins", 10 * MB, 10 * MB, output=f"{i}.evp")
+        paths["load" in by_site(path, "heap-peak")] = path
+        if len(paths) == 2:
+            break
+    assert verdicts(paths[True], paths[False]) == set()
+    larger = record("--heap", "--", heap, "twins", 12 * MB, MB)
+    assert verdicts(paths[True], larger) == {("more", "load")}
 
 
 def test_a_larger_peak_fails_the_gates(heap):

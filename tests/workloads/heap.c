@@ -222,6 +222,73 @@ static void grow(void)
 	}
 }
 
+/* The peak comes early. Then leak grows for the last third of the run, and all is freed. */
+static void late(void)
+{
+	release(load(40 * MB, 100000));
+	usleep(1600000);
+	void **lists[100];
+	for (int i = 0; i < 100; i++) {
+		lists[i] = leak(200000, 1000);
+		usleep(8000);
+	}
+	for (int i = 0; i < 100; i++)
+		release(lists[i]);
+}
+
+/* FIRST SECOND: two peaks that share no block. */
+static void twins(void)
+{
+	release(load(number(0), 1000));
+	release(index_it(number(1), 1000));
+}
+
+SITE static void most(void)
+{
+	used(load(93 * MB, MB));
+}
+
+SITE static void few(int depth)
+{
+	depth ? few(depth - 1) : (void)load(7 * MB, MB);
+	used(NULL);
+}
+
+/* The lesser of a wrapper's callers has the deeper stack. */
+static void wrapped(void)
+{
+	most();
+	few(5);
+	used(NULL);
+}
+
+static void *outlive(void *leader)
+{
+	pthread_join((pthread_t)leader, NULL);
+	usleep(50000);
+	release(mailbox[0]);
+	leak(MB, 1000);
+	return NULL;
+}
+
+/* The first thread ends, and another frees its blocks. */
+static void orphan(void)
+{
+	mailbox[0] = load(MB, 1000);
+	pthread_create(&(pthread_t){ 0 }, NULL, outlive, (void *)pthread_self());
+	pthread_exit(NULL);
+}
+
+/* One child at a time leaves 10 MB behind. */
+static void relay(void)
+{
+	for (int i = 0; i < 50; i++) {
+		if (fork() == 0)
+			used(malloc(10 * MB)), _exit(0);
+		wait(NULL);
+	}
+}
+
 static void pauses(void)
 {
 	void **loaded = load(8 * MB, 1000);
@@ -362,10 +429,11 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { SCENE(shape),	SCENE(family),	SCENE(threads), SCENE(children),
-		       SCENE(executed), SCENE(busy),	SCENE(pauses),	SCENE(plugin),
-		       SCENE(hidden),	SCENE(grow),	SCENE(steps),	SCENE(hog),
-		       SCENE(storm),	SCENE(scribble) };
+	} scenes[] = { SCENE(shape),	SCENE(family),	 SCENE(threads), SCENE(children),
+		       SCENE(executed), SCENE(busy),	 SCENE(pauses),	 SCENE(plugin),
+		       SCENE(hidden),	SCENE(grow),	 SCENE(steps),	 SCENE(hog),
+		       SCENE(storm),	SCENE(scribble), SCENE(late),	 SCENE(twins),
+		       SCENE(wrapped),	SCENE(orphan),	 SCENE(relay) };
 	arguments = argv;
 	used((void *)malloc); /* Without -fpic, that gives the program a stub of its name. */
 	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(*scenes); i++)
