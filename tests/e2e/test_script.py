@@ -129,7 +129,7 @@ def test_a_collapsed_listing_equals_the_folded_report(packed):
             kept[tuple("[unknown]" if "+0x" in name else bare(name) for name in stack)] += count
         return kept
 
-    assert named(collapse(ours(packed))) == named(stacks(packed))
+    assert named(collapse(ours(packed))) == named(stacks(packed, "--weight", "samples"))
 
 
 def test_times_ascend_and_can_be_given_back_as_a_filter(packed):
