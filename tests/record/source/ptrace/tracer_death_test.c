@@ -117,6 +117,7 @@ static _Noreturn void run_tracer(pid_t program)
 	for (struct ep_stop stop; ep_tracer_threads(tracer); nap()) {
 		if (ep_linux_next_stop(&host, 0, &stop))
 			ep_tracer_take_stop(tracer, &stop);
+		ep_linux_resume_neighbour(&host);
 		ep_tracer_take_time(tracer);
 		shared->is_sampled |= shared->got_timer && !ep_tracer_is_attaching(tracer);
 	}
