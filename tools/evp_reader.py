@@ -241,9 +241,10 @@ def event_of(events: list[Json], identifier: int) -> int:
 
 
 def read_run(payload: bytes) -> Json:
-    return Fields(payload).numbers(
-        ended=1, has_status=2, status=3, wall=4, user=5, system=6, peak_memory=7, used=8, sampled=9
-    )
+    fields = Fields(payload)
+    usage = fields.numbers(wall=4, user=5, system=6, peak_memory=7, used=8, sampled=9)
+    extent = fields.numbers(goes_on=10, lacks_start=11, has_gap=12, duration=13)
+    return {**fields.numbers(ended=1, has_status=2, status=3), **usage, **extent}
 
 
 def read_end(payload: bytes) -> Json:

@@ -72,6 +72,14 @@ static bool load_description(struct source *source, const struct ep_block *block
 	return true;
 }
 
+static bool load_run(struct ep_recording *recording, size_t number, struct ep_cursor payload)
+{
+	struct ep_run *run = &recording->runs.items[number];
+	bool is_sound = ep_parse_run(payload, run);
+	run->lacks_start |= ep_follows_other_files(&recording->header);
+	return is_sound;
+}
+
 static bool load_other(struct source *source, const struct ep_block *block,
 		       struct ep_cursor payload)
 {
@@ -79,7 +87,7 @@ static bool load_other(struct source *source, const struct ep_block *block,
 	case EP_BLOCK_DEFINITIONS:
 		return ep_definition_reader_load(&source->definitions, payload);
 	case EP_BLOCK_RUN:
-		return ep_parse_run(payload, &source->recording->runs.items[block->run]);
+		return load_run(source->recording, block->run, payload);
 	case EP_BLOCK_END:
 		return source->has_ending = ep_parse_ending(payload, &source->ending);
 	default:

@@ -57,9 +57,19 @@ static const struct field evsel_fields[] = {
 		kind, offsetof(struct ep_run, member) \
 	}
 static const struct field run_fields[] = {
-	RUN(FLAG, ended),     RUN(FLAG, has_status), RUN(U32, exit_status),	  RUN(U64, wall_ns),
-	RUN(U64, user_ns),    RUN(U64, system_ns),   RUN(U64, peak_memory_bytes), RUN(U64, used_ns),
-	RUN(U64, sampled_ns), RUN(FLAG, goes_on),
+	RUN(FLAG, ended),
+	RUN(FLAG, has_status),
+	RUN(U32, exit_status),
+	RUN(U64, wall_ns),
+	RUN(U64, user_ns),
+	RUN(U64, system_ns),
+	RUN(U64, peak_memory_bytes),
+	RUN(U64, used_ns),
+	RUN(U64, sampled_ns),
+	RUN(FLAG, goes_on),
+	RUN(FLAG, lacks_start),
+	RUN(FLAG, has_gap),
+	RUN(U64, duration_ns),
 };
 
 #define TOTALS(member)                                        \

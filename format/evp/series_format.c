@@ -110,6 +110,7 @@ static int describe(struct ep_recording *whole, const struct ep_recording *first
 	whole->last_time = EP_MAX(last->last_time, last->header.started_clock_ns);
 	struct ep_run run = last->runs.items[0];
 	run.origin = NULL;
+	run.lacks_start = ep_follows_other_files(&first->header);
 	run.events = (ep_u32_vec){ 0 };
 	run.wall_ns +=
 		run.ended ? last->header.started_clock_ns - first->header.started_clock_ns : 0;
@@ -198,10 +199,12 @@ static int begin_part(struct state *s, struct ep_error *err)
 	s->cut = wants_next && ep_recording_ends_at(recording, series->starts.items[next])
 			 ? series->starts.items[next]
 			 : EP_NEVER;
-	if (wants_next && s->cut == EP_NEVER && recording->state == EP_FILE_COMPLETE)
+	if (wants_next && s->cut == EP_NEVER && recording->state == EP_FILE_COMPLETE) {
+		s->context.recording->runs.items[0].has_gap = true;
 		ep_note(s->context.options->notes,
 			"the part of the recording between %s and %s is missing", path,
 			series->paths.items[next]);
+	}
 	ep_merger_add_catalog(&s->merger, &part->catalog, &s->numbers);
 	s->comms.count = 0;
 	return 0;

@@ -32,7 +32,7 @@ struct ep_header {
 	uint64_t started_clock_ns; /* and the same moment by the samples' clock, which the attrs
 				      name. */
 	EP_VEC(struct ep_clock_step) clock_steps; /* In order. */
-	uint64_t series; /* With --switch-output: a number that only this recording's files have. */
+	uint64_t series;	    /* With --switch-output: the first file's started_wall_ns. */
 	uint64_t counts_only;	    /* 1 if `stat` made it. */
 	uint64_t interval_ns;	    /* stat -I */
 	char *aggregation;	    /* stat's: "cpu", "thread", "core", "die", "socket", "node". */
@@ -44,6 +44,11 @@ struct ep_header {
 void ep_header_free(struct ep_header *header);
 /* Appends the command as one would type it in a shell, escaped. */
 void ep_header_show_command(ep_buffer *out, const struct ep_header *header);
+
+static inline bool ep_follows_other_files(const struct ep_header *header)
+{
+	return header->series && header->series != header->started_wall_ns;
+}
 
 static inline bool ep_has_time_of_day(const struct ep_header *header)
 {
@@ -69,6 +74,9 @@ struct ep_run {
 	 */
 	uint64_t used_ns, sampled_ns;
 	bool goes_on; /* It was only cut, and the next file has more of it. */
+	bool lacks_start,
+		has_gap;      /* Files of --switch-output are missing: the first, or later ones. */
+	uint64_t duration_ns; /* The --duration that ended its recording, or 0. */
 	/* In a file that was merged from others; the recording owns them: */
 	struct ep_header *origin; /* That of the file that it came from. */
 	ep_u32_vec events;	  /* The indexes of those that it recorded. Empty for all. */

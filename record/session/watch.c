@@ -144,6 +144,8 @@ enum ep_stop_reason ep_watch(const struct ep_watch *watch, struct ep_run *run, s
 	ep_sources_disable(watch->sources);
 	if (reason != EP_STOP_COMMAND_ENDED)
 		*run = (struct ep_run){ .ended = true, .wall_ns = ep_now_ns() - start };
+	if (reason == EP_STOP_DURATION)
+		run->duration_ns = settings->duration_ns;
 	catch_up_then(&w, (struct ep_batch){ .action = EP_ACTION_END_RUN, .run = *run });
 	if (w.sample_at_ns != NEVER)
 		ep_note(watch->notes, "the recording ended before the delay of %s did",

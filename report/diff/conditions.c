@@ -3,13 +3,24 @@
 #include <math.h>
 #include <signal.h>
 
+#include "lib/base/number.h"
 #include "lib/base/text.h"
 #include "report/diff/function_costs.h"
 
 /* A smaller loss hides less than the noise does. */
 #define NOTABLE_LOSS 0.01
+/* Windows that a timer ends differ by this factor, as it may be late. */
+#define WINDOW_SLACK 1.05
 #define OBSTACLES_SAID 3
 #define STATUS_OF_SIGNALS 128
+
+/* Imported files do not say what ended them, or how long that took. */
+static uint64_t window_of(const struct ep_run *run, const struct ep_header *header)
+{
+	if (!run->ended || run->has_status || !(header->command.count || header->target))
+		return 0;
+	return run->duration_ns && !run->lacks_start ? run->duration_ns : run->wall_ns;
+}
 
 struct ep_run_conditions ep_run_conditions_of(const struct ep_recording *recording, size_t run,
 					      const struct ep_filter_options *filter,
@@ -27,7 +38,10 @@ struct ep_run_conditions ep_run_conditions_of(const struct ep_recording *recordi
 		  [EP_SETUP_HOST] = ep_pool_add_string(names, header->hostname) },
 		own->has_status ? own->exit_status : 0,
 		state == EP_FILE_DAMAGED || (state == EP_FILE_TRUNCATED && !own->ended),
+		.window_ns = window_of(own, header),
 	};
+	conditions.is_partial |= own->has_gap || (own->lacks_start && !conditions.window_ns);
+	conditions.is_unfinished = conditions.window_ns && header->command.count;
 	for (uint32_t i = 0; i < recording->totals.count; i++) {
 		const struct ep_evsel *evsel = recording->evlist.evsels.items[i];
 		const struct ep_event_totals *totals = &recording->totals.items[i];
@@ -57,6 +71,15 @@ void ep_conditions_add(struct ep_conditions *conditions, const struct ep_run_con
 		if (run->setup[part])
 			*ep_map_at(&conditions->setup[part], run->setup[part]) = true;
 	conditions->is_partial |= run->is_partial;
+	conditions->unfinished_runs += run->is_unfinished;
+	if (run->window_ns) {
+		conditions->shortest_window_ns =
+			conditions->windows++
+				? EP_MIN(conditions->shortest_window_ns, run->window_ns)
+				: run->window_ns;
+		conditions->longest_window_ns =
+			EP_MAX(conditions->longest_window_ns, run->window_ns);
+	}
 	conditions->lost += (run->lost - conditions->lost) / (double)++conditions->used_runs;
 }
 
@@ -105,6 +128,11 @@ void ep_conditions_put_failures(ep_buffer *out, const struct ep_conditions *cond
 void ep_check_failures(struct ep_notes *obstacles, const struct ep_conditions *conditions,
 		       const char *subject)
 {
+	if (conditions->unfinished_runs)
+		ep_note(obstacles,
+			"the recording of %.200s stopped before the command did, which may then "
+			"have failed; record it to its end, or pass --ignore-failure",
+			subject);
 	if (!conditions->failed_runs)
 		return;
 	EP_AUTO_BUFFER ep_buffer text = { 0 };
@@ -121,6 +149,40 @@ void ep_check_wholeness(struct ep_notes *obstacles, const struct ep_conditions *
 	if (conditions->lost > fmax(threshold, NOTABLE_LOSS))
 		ep_note(obstacles, "%.200s lost %.0f%% of its samples; record at a lower rate",
 			subject, 100 * conditions->lost);
+}
+
+static void put_extent(ep_buffer *out, const struct ep_conditions *conditions)
+{
+	if (conditions->windows < conditions->used_runs)
+		ep_buffer_text(out, conditions->windows ? "whole runs and " : "whole runs");
+	if (!conditions->windows)
+		return;
+	ep_buffer_printf(out, "a part of a run (%s",
+			 ep_show_duration(conditions->shortest_window_ns).text);
+	if (conditions->longest_window_ns > conditions->shortest_window_ns)
+		ep_buffer_printf(out, " to %s",
+				 ep_show_duration(conditions->longest_window_ns).text);
+	ep_buffer_text(out, ")");
+}
+
+void ep_check_windows(struct ep_notes *obstacles, const struct ep_conditions *before,
+		      const struct ep_conditions *after, const char *const subjects[2],
+		      bool of_shares)
+{
+	size_t windows = before->windows + after->windows;
+	uint64_t shortest = EP_MIN(before->shortest_window_ns, after->shortest_window_ns),
+		 longest = EP_MAX(before->longest_window_ns, after->longest_window_ns);
+	if (of_shares || !windows ||
+	    (windows == before->used_runs + after->used_runs &&
+	     (double)longest <= WINDOW_SLACK * (double)shortest))
+		return;
+	EP_AUTO_BUFFER ep_buffer old = { 0 }, new = { 0 };
+	put_extent(&old, before);
+	put_extent(&new, after);
+	ep_note(obstacles,
+		"%.200s has %s, and %.200s has %s; record whole runs or all with one "
+		"--duration, or compare shares with --normalize",
+		subjects[0], ep_buffer_string(&old), subjects[1], ep_buffer_string(&new));
 }
 
 void ep_check_setup(struct ep_notes *obstacles, const struct ep_conditions *before,

@@ -22,7 +22,10 @@ struct ep_run_conditions {
 	uint32_t setup[EP_SETUP_PARTS]; /* Strings in the caller's pool; 0 if unknown. */
 	int status;			/* 0 if it is unknown too. */
 	bool is_partial;		/* The file has only a part of it. */
-	double lost;			/* The share of its samples, in the event that lost most. */
+	bool is_unfinished; /* Its command outlived the recording, and may have failed. */
+	uint64_t
+		window_ns; /* Unless it lasts until a command ends: for how long it was recorded. */
+	double lost;	   /* The share of its samples, in the event that lost most. */
 };
 
 /* Of one side, or one point. Zero is empty. */
@@ -30,7 +33,8 @@ struct ep_conditions {
 	struct ep_map setup[EP_SETUP_PARTS]; /* Sets of strings. */
 	size_t runs, failed_runs;	     /* With those that are left out. */
 	int status;			     /* Of the first that failed. */
-	size_t used_runs;
+	size_t used_runs, unfinished_runs, windows;
+	uint64_t shortest_window_ns, longest_window_ns;
 	bool is_partial;
 	double lost; /* The mean. */
 };
@@ -38,6 +42,13 @@ struct ep_conditions {
 struct ep_run_conditions ep_run_conditions_of(const struct ep_recording *recording, size_t run,
 					      const struct ep_filter_options *filter,
 					      struct ep_pool *names);
+/* For --ignore-failure. */
+static inline void ep_run_conditions_excuse(struct ep_run_conditions *run)
+{
+	run->status = 0;
+	run->is_unfinished = false;
+}
+
 /* A run that is left out adds only its status. */
 void ep_conditions_add(struct ep_conditions *conditions, const struct ep_run_conditions *run,
 		       bool is_used);
@@ -62,6 +73,10 @@ void ep_check_failures(struct ep_notes *obstacles, const struct ep_conditions *c
 /* threshold is the gate's, as a fraction. Shares can be compared from a part of a run. */
 void ep_check_wholeness(struct ep_notes *obstacles, const struct ep_conditions *conditions,
 			const char *subject, double threshold, bool of_shares);
+/* A window of time costs what its length lets it, so it is compared only with one as long. */
+void ep_check_windows(struct ep_notes *obstacles, const struct ep_conditions *before,
+		      const struct ep_conditions *after, const char *const subjects[2],
+		      bool of_shares);
 void ep_check_setup(struct ep_notes *obstacles, const struct ep_conditions *before,
 		    const struct ep_conditions *after, enum ep_setup_part last, const char *subject,
 		    const struct ep_pool *names);

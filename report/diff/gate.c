@@ -21,7 +21,8 @@ static int gather_conditions(struct ep_comparison *comparison, enum ep_side side
 			struct ep_run_conditions run = ep_run_conditions_of(
 				file->recording, i, filter, &comparison->names);
 			bool is_used = ep_diff_uses_run(file->recording, i);
-			run.status = comparison->options.ignore_failure ? 0 : run.status;
+			if (comparison->options.ignore_failure)
+				ep_run_conditions_excuse(&run);
 			if (is_used)
 				status = !conditions->used_runs || status == run.status ? run.status
 											: -1;
@@ -56,6 +57,9 @@ void ep_diff_find_obstacles(struct ep_comparison *comparison,
 				   options->fail_above / 100, options->normalize);
 		comparison->gate.lost[side] = options->normalize ? 0 : sides[side].lost;
 	}
+	ep_check_windows(obstacles, &sides[EP_BASE], &sides[EP_NEW], subjects, options->normalize);
+	if (options->fail_above < 0)
+		ep_check_windows(&comparison->warnings, &sides[EP_BASE], &sides[EP_NEW], subjects, options->normalize);
 	comparison->ended_unalike = statuses[EP_BASE] != statuses[EP_NEW] || statuses[EP_NEW] < 0;
 	bool knows_spread = options->drift >= 0 ||
 			    sides[EP_BASE].setup[EP_SETUP_HOST].used >= EP_HOSTS_FOR_SPREAD;

@@ -34,6 +34,15 @@ static void check_wholeness(struct ep_trend *trend, const struct ep_point *point
 			   trend->options.fail_above / 100, trend->options.normalize);
 }
 
+static void check_baseline(struct ep_trend *trend, const struct ep_point *baseline,
+			   const struct ep_point *newest)
+{
+	check_wholeness(trend, baseline);
+	ep_check_windows(&trend->obstacles, &baseline->conditions, &newest->conditions,
+			 (const char *[]){ baseline->label, newest->label },
+			 trend->options.normalize);
+}
+
 /* An event that was given up before the previous point is not missed. */
 static void check_event(struct ep_trend *trend, const struct ep_trend_event *event,
 			uint32_t previous)
@@ -51,7 +60,7 @@ static void check_event(struct ep_trend *trend, const struct ep_trend_event *eve
 			"the events differ: only %.200s has %s; choose others with -e",
 			newest->label, event->name);
 	else if (baseline_of(trend, event))
-		check_wholeness(trend, baseline_of(trend, event));
+		check_baseline(trend, baseline_of(trend, event), newest);
 	else
 		ep_check_setup(&trend->obstacles, &trend->points.items[last[-1]].conditions,
 			       &newest->conditions, ep_trend_setup_of(trend, &event->measure),

@@ -114,7 +114,8 @@ int ep_trend_group(struct ep_trend *trend, const struct ep_history *history, str
 		if (point == trend->points.count)
 			ep_vec_push(&trend->points, { ep_strdup(label), .first = runs[i] });
 		struct ep_run_conditions run = runs[i]->conditions;
-		run.status = trend->options.ignore_failure ? 0 : run.status;
+		if (trend->options.ignore_failure)
+			ep_run_conditions_excuse(&run);
 		bool is_used = trend->options.ignore_failure || run.status == usual;
 		ep_conditions_add(&ep_vec_at(&trend->points, point)->conditions, &run, is_used);
 		*ep_vec_at(&trend->point_of_run, (size_t)(runs[i] - history->runs.items)) =

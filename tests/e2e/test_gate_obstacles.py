@@ -1,11 +1,12 @@
 """What a gate cannot compare, it does not pass. diff and trend get the same files."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
 from evp_writer import File, event, program
-from harness import evprof
+from harness import evprof, need_perf_events
 
 HOST, CPU_MODEL, SAMPLER = 5, 8, 18
 EVENTS = ["cpu-clock", "task-clock", "page-faults"]
@@ -102,3 +103,52 @@ def test_a_trend_goes_on_past_a_commit_that_crashed():
     assert [point["failed_runs"] for point in result["points"]] == [0, 0, 3, 0]
     assert result["events"][0]["total"]["costs"] == [1e9, 1e9, None, 1e9]
     assert "The command failed in runs of c2" in evprof("trend", *files).stdout
+
+
+BUSY = "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done"
+
+
+def record(name, *argv, status=0):
+    need_perf_events()
+    evprof("record", "-q", "-o", name, *argv, status=status)
+    return name
+
+
+def obstacles(command, *argv):
+    done = evprof(command, "--format", "json", "--fail-above", 10, *argv, status=4)
+    return " ".join(json.loads(done.stdout)["gate"]["obstacles"])
+
+
+@pytest.mark.parametrize("limit", [("--duration", "200ms"), ("--max-size", "3K")])
+def test_a_recording_that_stopped_early_hides_neither_a_failure_nor_the_rest(limit):
+    whole = record("whole", "--", "sh", "-c", BUSY)
+    script = f"for n in $(seq 20); do {BUSY}; done; sleep 1; exit 1"
+    cut = record("cut", *limit, "--", "sh", "-c", script, status=1)
+    for command in "diff", "trend":
+        assert "stopped before the command did" in obstacles(command, "--normalize", whole, cut)
+        assert "has a part of a run" in obstacles(command, "--ignore-failure", whole, cut)
+        assert "has a part of a run" in obstacles(command, cut, whole)
+
+
+def test_a_run_that_lacks_any_of_its_files_is_not_judged_even_once_converted():
+    whole = record("whole", "--", "sh", "-c", BUSY)
+    record("part", "--switch-output=100ms", "--", "sh", "-c", f"{BUSY}; sleep 1; {BUSY}")
+    parts = sorted(Path().glob("part.*"))
+    evprof("convert", *parts, "-o", "all.evp")
+    assert outcome("diff", "--drift=1000", "all.evp", "all.evp", status=0)
+    for n, kept in enumerate([parts[1:], parts[:-1], parts[:1] + parts[2:]]):
+        evprof("convert", *kept, "-o", f"joined{n}.evp")
+        assert "a part of a run" in obstacles("diff", whole, f"joined{n}.evp")
+        assert "a part of a run" in obstacles("trend", whole, *kept)
+
+
+def test_windows_of_a_running_server_are_compared_if_they_are_as_long():
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as server:
+        try:
+            for name, duration in ("a", "300ms"), ("b", "300ms"), ("short", "150ms"):
+                record(name, "-p", server.pid, "--duration", duration)
+        finally:
+            server.kill()
+    for command in "diff", "trend":
+        assert "Cannot" not in outcome(command, "--drift=10000", "a", "b", status=0)
+        assert "one --duration" in obstacles(command, "a", "short")
