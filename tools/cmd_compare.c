@@ -1,6 +1,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/options.h"
 #include "lib/base/reaper.h"
+#include "lib/base/text.h"
 #include "record/session/settings.h"
 #include "report/cli/inputs.h"
 #include "report/diff/options.h"
@@ -75,9 +76,60 @@ static const struct ep_command command = {
 		"output is shown only if it fails, which ends the comparison.",
 	.examples = "evprof compare 'old/app input.txt' 'new/app input.txt'\n"
 		    "evprof compare --fail-above 10% --max-time 5m -o results base/app new/app\n"
+		    "evprof compare -e heap-peak --fail-above 10% base/app new/app\n"
 		    "evprof compare 'xz -k -c -3 data' 'xz -k -c -4 data'",
 	.groups = groups,
 };
+
+#define EVENT_OPTION "--event="
+
+/* Takes from one -e the events that an option adds, and returns the rest of it, or NULL. */
+static char *take_made_events(const char *names, ep_string_vec *adding_options)
+{
+	EP_CLEANUP(ep_string_vec_free) ep_string_vec each = { 0 };
+	EP_AUTO_BUFFER ep_buffer rest = { 0 };
+	ep_text_split(&each, names, ',');
+	size_t before = adding_options->count;
+	ep_vec_for(name, &each) {
+		const char *option = ep_option_that_adds_event(*name);
+		if (option)
+			ep_vec_push(adding_options, ep_strdup(option));
+		else
+			ep_buffer_printf(&rest, "%s%s", rest.count ? "," : EVENT_OPTION, *name);
+	}
+	if (adding_options->count == before)
+		return ep_format(EVENT_OPTION "%s", names);
+	return rest.count ? ep_strdup(ep_buffer_string(&rest)) : NULL;
+}
+
+/* To record, -e says what to sample. An event that the recorder makes comes on top of that, so
+ * naming one is a choice for diff: of those events alone, without the runs' resources. */
+static void route_events(struct ep_experiment *experiment)
+{
+	/* The options that add events come first, so that a typed --heap=all holds. */
+	ep_string_vec for_record = { 0 }, typed = { 0 }, chosen = { 0 };
+	ep_vec_for(word, &experiment->record_options) {
+		bool names_events = ep_starts_with(*word, EVENT_OPTION);
+		char *kept = names_events
+				     ? take_made_events(*word + strlen(EVENT_OPTION), &for_record)
+				     : ep_strdup(*word);
+		if (kept)
+			ep_vec_push(&typed, kept);
+		if (names_events)
+			ep_vec_push(&chosen, ep_strdup(*word));
+	}
+	if (for_record.count)
+		ep_vec_for(word, &chosen)
+			ep_vec_push(&experiment->diff_options, ep_strdup(*word));
+	else
+		ep_vec_push(&experiment->diff_options, ep_strdup("--resources"));
+	ep_vec_for(word, &typed)
+		ep_vec_push(&for_record, *word);
+	ep_vec_free(&typed);
+	ep_string_vec_free(&chosen);
+	ep_string_vec_free(&experiment->record_options);
+	experiment->record_options = for_record;
+}
 
 int main(int argc, char **argv)
 {
@@ -89,6 +141,7 @@ int main(int argc, char **argv)
 	if (argc - first == 2) {
 		memcpy(experiment->commands, argv + first, sizeof(experiment->commands));
 		settings.record.command = argv + first;
+		route_events(experiment);
 		experiment->ignore_failure = settings.diff.ignore_failure;
 		status = ep_record_settings_check(&settings.record, &err) < 0
 				 ? -1

@@ -194,3 +194,5 @@ struct ep_off_cpu_events {
 };
 
 struct ep_off_cpu_events ep_events_off_cpu(const struct ep_events *events);
+/* For an event that the recorder makes itself, the option that asks for it: "--heap". Else NULL. */
+const char *ep_option_that_adds_event(const char *name);

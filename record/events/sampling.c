@@ -378,12 +378,32 @@ static void add_tracking_event(struct ep_events *events)
 	events->tracker = selector->evsel->index;
 }
 
+/* By role: the events whose samples the recorder makes. */
+static const struct {
+	const char *name, *option;
+} made_events[] = {
+	[EP_ROLE_OFF_CPU_RESULT] = { "off-cpu", "--off-cpu" },
+	[EP_ROLE_WAKERS] = { "wakers", "--wakers" },
+	[EP_ROLE_HEAP_PEAK] = { "heap-peak", "--heap" },
+	[EP_ROLE_HEAP_LIVE] = { "heap-live", "--heap" },
+	[EP_ROLE_HEAP_ALLOCATED] = { "heap-allocated", "--heap" },
+};
+
+const char *ep_option_that_adds_event(const char *name)
+{
+	for (size_t role = 0; role < EP_ARRAY_LEN(made_events); role++)
+		if (made_events[role].name && strcmp(made_events[role].name, name) == 0)
+			return made_events[role].option;
+	return NULL;
+}
+
 static int add_waker_events(struct ep_events *events, struct ep_error *err)
 {
 	const char *tracepoint = "sched:sched_waking";
 	EP_AUTO_FREE char *directory = ep_tracefs_find(events->system, err);
-	struct ep_selector *result = add_own_event(events, EP_ROLE_WAKERS, "wakers",
-						   PERF_COUNT_SW_BPF_OUTPUT, EP_EVSEL_WAKERS);
+	struct ep_selector *result =
+		add_own_event(events, EP_ROLE_WAKERS, made_events[EP_ROLE_WAKERS].name,
+			      PERF_COUNT_SW_BPF_OUTPUT, EP_EVSEL_WAKERS);
 	ep_evlist_add_id(&events->evlist, result->evsel, OFF_CPU_ID + 1);
 	struct ep_selector *wakings =
 		add_own_event(events, EP_ROLE_WAKINGS, tracepoint, 0, EP_EVSEL_TRACKING);
@@ -396,7 +416,8 @@ static int add_waker_events(struct ep_events *events, struct ep_error *err)
 /* The switches come last, so that they can be taken away if they are not permitted. */
 static int add_off_cpu_events(struct ep_events *events, struct ep_error *err)
 {
-	struct ep_selector *result = add_own_event(events, EP_ROLE_OFF_CPU_RESULT, "off-cpu",
+	struct ep_selector *result = add_own_event(events, EP_ROLE_OFF_CPU_RESULT,
+						   made_events[EP_ROLE_OFF_CPU_RESULT].name,
 						   PERF_COUNT_SW_BPF_OUTPUT, EP_EVSEL_OFF_CPU);
 	ep_evlist_add_id(&events->evlist, result->evsel, OFF_CPU_ID);
 	if (events->sampling.wakers && add_waker_events(events, err) < 0)
@@ -410,12 +431,13 @@ static int add_off_cpu_events(struct ep_events *events, struct ep_error *err)
 	return 0;
 }
 
-static void add_heap_event(struct ep_events *events, enum ep_selector_role role, const char *name,
+static void add_heap_event(struct ep_events *events, enum ep_selector_role role,
 			   enum ep_blocks blocks)
 {
 	uint32_t flags = blocks == EP_BLOCKS_ALLOCATED ? EP_EVSEL_INTERP_FRAMES : 0;
 	struct ep_evsel *evsel =
-		add_own_event(events, role, name, PERF_COUNT_SW_BPF_OUTPUT, flags)->evsel;
+		add_own_event(events, role, made_events[role].name, PERF_COUNT_SW_BPF_OUTPUT, flags)
+			->evsel;
 	ep_evlist_add_id(&events->evlist, evsel, HEAP_ID + blocks);
 	ep_evsel_set_measure(evsel, (struct ep_measure){ EP_UNIT_BYTES, EP_MEASURE_CHANGE,
 							 events->sampling.heap.takes_all
@@ -439,10 +461,9 @@ static int add_own_events(struct ep_events *events, const struct ep_target *targ
 	if (events->sampling.thread_counts && target->inherit)
 		add_dummy(events, EP_ROLE_UNINHERITED)->terms.inherit = EP_OFF;
 	if (events->sampling.heap.is_wanted) {
-		add_heap_event(events, EP_ROLE_HEAP_PEAK, "heap-peak", EP_BLOCKS_AT_PEAK);
-		add_heap_event(events, EP_ROLE_HEAP_LIVE, "heap-live", EP_BLOCKS_LIVE);
-		add_heap_event(events, EP_ROLE_HEAP_ALLOCATED, "heap-allocated",
-			       EP_BLOCKS_ALLOCATED);
+		add_heap_event(events, EP_ROLE_HEAP_PEAK, EP_BLOCKS_AT_PEAK);
+		add_heap_event(events, EP_ROLE_HEAP_LIVE, EP_BLOCKS_LIVE);
+		add_heap_event(events, EP_ROLE_HEAP_ALLOCATED, EP_BLOCKS_ALLOCATED);
 	}
 	return events->sampling.off_cpu ? add_off_cpu_events(events, err) : 0;
 }

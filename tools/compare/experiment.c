@@ -138,7 +138,6 @@ static struct ep_child new_diff(const struct session *s)
 {
 	struct ep_child child = { "diff", .out = STDOUT_FILENO, .errors = STDERR_FILENO };
 	ep_child_add(&child, "--sequential");
-	ep_child_add(&child, "--resources");
 	ep_child_add_all(&child, &s->asked->diff_options);
 	return child;
 }
