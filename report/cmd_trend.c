@@ -30,7 +30,7 @@ static const struct ep_option options[] = {
 	{ 0, "normalize", NULL, ep_set_true, AT(trend.normalize),
 	  "follow shares instead of costs, for runs from different machines" },
 	{ 0, "fail-above", "PERCENT", ep_set_percent, AT(trend.fail_above),
-	  "exit with 4 if the newest point is clearly slower, and by more than this, or if it "
+	  "exit with 4 if the newest point clearly costs more, and by more than this, or if it "
 	  "cannot be compared" },
 	{ 0, "strict", NULL, ep_set_true, AT(trend.strict),
 	  "also exit with 4 if the gate is inconclusive" },

@@ -56,6 +56,7 @@ struct ep_diff_row {
 	struct ep_range interval; /* Of the change. */
 	enum ep_verdict verdict;
 	bool minor, fails_gate;
+	bool is_scant; /* A function with too few samples to be told from nothing, on both sides. */
 	struct ep_diff_cause cause;
 };
 
@@ -79,15 +80,26 @@ struct ep_diff_event {
 	struct ep_peak_doubt doubt;
 };
 
+/* Why a row is undecided, from what matters least. */
+enum ep_doubt {
+	EP_DOUBT_SCANT,
+	EP_DOUBT_NOISY,
+	EP_DOUBT_SUSPECT, /* It seems to be past the threshold. */
+};
+
 /* With an obstacle it judges no row, and does not pass. Otherwise it has failed if a row has, and
  * is inconclusive while a row is undecided. */
 struct ep_gate {
 	struct ep_notes obstacles;	    /* See conditions.h. */
 	double lost[EP_SIDES];		    /* The share of the samples. */
 	size_t judged, failures, undecided; /* Rows. */
-	uint64_t runs_needed;		    /* A side, to decide them all. */
-	const char *hardest;		    /* The row that needs that many. */
-	bool is_held_by_drift;		    /* No number of runs would do, unless they alternate. */
+	struct ep_gate_advice {
+		enum ep_doubt doubt;
+		uint64_t runs; /* A side, to decide the row. */
+		const char *row;
+		const struct ep_cost_measure *measure;
+	} advice;	       /* About the undecided row that matters most. */
+	bool is_held_by_drift; /* No number of runs would do, unless they alternate. */
 };
 
 /* Names are borrowed from the profiles. */

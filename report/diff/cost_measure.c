@@ -51,6 +51,15 @@ const char *ep_cost_unit_name(const struct ep_cost_measure *measure)
 	return *measure->own_unit ? measure->own_unit : "count";
 }
 
+const struct ep_cost_words *ep_cost_words(const struct ep_cost_measure *measure)
+{
+	static const struct ep_cost_words of_speed = { "slower",   "faster",   "Slower: ",
+						       "Faster: ", "slowdown", "is slower" },
+					  of_size = { "more",	"less",	    "More: ",
+						      "Less: ", "increase", "grew" };
+	return measure->unit == EP_UNIT_BYTES ? &of_size : &of_speed;
+}
+
 struct ep_shown ep_show_cost(const struct ep_cost_measure *measure, double cost, bool is_share)
 {
 	struct ep_shown size, shown;

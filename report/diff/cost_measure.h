@@ -15,6 +15,14 @@ struct ep_cost_measure ep_cost_measure_of(const struct ep_evsel *evsel);
 bool ep_cost_measure_join(struct ep_cost_measure *measure, struct ep_cost_measure other);
 /* As in JSON: "ns", "bytes", "count", or its own. */
 const char *ep_cost_unit_name(const struct ep_cost_measure *measure);
+
+struct ep_cost_words {
+	const char *more, *less;		 /* Verdicts. */
+	const char *list_of_more, *list_of_less; /* What opens each. */
+	const char *rise, *rose;
+};
+
+const struct ep_cost_words *ep_cost_words(const struct ep_cost_measure *measure);
 struct ep_shown ep_show_cost(const struct ep_cost_measure *measure, double cost, bool is_share);
 
 static inline double ep_cost_of(const struct ep_evsel *evsel, struct ep_weight weight)

@@ -5,6 +5,7 @@
 
 /* For planning, where no variation has been seen. */
 #define USUAL_VARIATION 0.05
+#define SUSPECT_ERRORS 3 /* Standard errors. */
 #define FEWEST_RUNS 5
 #define MOST_RUNS 100000
 
@@ -59,7 +60,8 @@ void ep_diff_find_obstacles(struct ep_comparison *comparison,
 	}
 	ep_check_windows(obstacles, &sides[EP_BASE], &sides[EP_NEW], subjects, options->normalize);
 	if (options->fail_above < 0)
-		ep_check_windows(&comparison->warnings, &sides[EP_BASE], &sides[EP_NEW], subjects, options->normalize);
+		ep_check_windows(&comparison->warnings, &sides[EP_BASE], &sides[EP_NEW], subjects,
+				 options->normalize);
 	comparison->ended_unalike = statuses[EP_BASE] != statuses[EP_NEW] || statuses[EP_NEW] < 0;
 	bool knows_spread = options->drift >= 0 ||
 			    sides[EP_BASE].setup[EP_SETUP_HOST].used >= EP_HOSTS_FOR_SPREAD;
@@ -71,24 +73,41 @@ void ep_diff_find_obstacles(struct ep_comparison *comparison,
 }
 
 /* How many runs a side would shrink the interval to the gap between the change and the threshold.
- * An unclear change is taken to be none. */
-static uint64_t runs_to_decide(const struct ep_diff_event *event, const struct ep_diff_row *row,
-			       double threshold, double alpha)
+ * A change that noise may well explain is taken to be none. */
+static struct ep_gate_advice advise(const struct ep_diff_event *event,
+				    const struct ep_diff_row *row, double threshold, double alpha)
 {
 	double variation = ep_diff_event_has_lone_runs(event) ? 2 * pow(USUAL_VARIATION, 2) : 0;
 	double mean = fmax(row->cost[EP_BASE].mean, row->cost[EP_NEW].mean);
 	for (int side = 0; side < EP_SIDES; side++)
 		variation += fmax(row->cost[side].variance, row->cost[side].sampling_variance) /
 			     pow(mean, 2);
-	double change = row->verdict == EP_SLOWER && isfinite(row->change) ? row->change : 0;
+	size_t so_far = EP_MIN(row->cost[EP_BASE].runs, row->cost[EP_NEW].runs);
+	bool is_suspect =
+		so_far > 1 && !row->is_scant && row->change > threshold &&
+		row->change / (1 + row->change) > SUSPECT_ERRORS * sqrt(variation / (double)so_far);
+	double change = (row->verdict == EP_SLOWER || is_suspect) && isfinite(row->change)
+				? row->change
+				: 0;
 	double gap = change > threshold ? log1p(change) : log1p(threshold) - log1p(change);
 	double z = ep_student_quantile(alpha, INFINITY) + 1; /* One more, to make success likely. */
 	double runs = z * z * variation / pow(fmax(gap, 1e-4), 2);
-	double least = fmax(FEWEST_RUNS,
-			    1.5 * (double)EP_MIN(row->cost[EP_BASE].runs, row->cost[EP_NEW].runs));
+	double least = fmax(FEWEST_RUNS, 1.5 * (double)so_far);
 	runs = fmin(fmax(runs, least), MOST_RUNS);
 	double step = pow(10, floor(log10(runs)) - (runs >= 10));
-	return (uint64_t)(ceil(runs / step) * step);
+	return (struct ep_gate_advice){ is_suspect	? EP_DOUBT_SUSPECT
+					: row->is_scant ? EP_DOUBT_SCANT
+							: EP_DOUBT_NOISY,
+					(uint64_t)(ceil(runs / step) * step),
+					row->function ?: event->name, &event->measure };
+}
+
+/* One row is enough to fail the gate, but it takes all to pass it. */
+static bool matters_more(const struct ep_gate_advice *a, const struct ep_gate_advice *b)
+{
+	if (a->doubt != b->doubt)
+		return a->doubt > b->doubt;
+	return a->doubt == EP_DOUBT_SUSPECT ? a->runs < b->runs : a->runs > b->runs;
 }
 
 static void apply(struct ep_comparison *comparison, const struct ep_diff_event *event,
@@ -109,12 +128,10 @@ static void apply(struct ep_comparison *comparison, const struct ep_diff_event *
 	gate->judged++;
 	if (outcome != EP_GATE_UNDECIDED)
 		return;
-	uint64_t runs = runs_to_decide(event, row, threshold, alpha);
+	struct ep_gate_advice advice = advise(event, row, threshold, alpha);
 	gate->is_held_by_drift |= event->drift < 0 && 1 / (1 + event->drift) > 1 + threshold;
-	if (!gate->undecided++ || runs > gate->runs_needed) {
-		gate->runs_needed = runs;
-		gate->hardest = row->function ? row->function : event->name;
-	}
+	if (!gate->undecided++ || matters_more(&advice, &gate->advice))
+		gate->advice = advice;
 }
 
 void ep_diff_apply_gate(struct ep_comparison *comparison, double alpha)

@@ -53,7 +53,7 @@ static json_t *gate_json(const struct ep_comparison *comparison)
 			  !is_open && !ep_diff_cannot_judge(comparison), "obstacles",
 			  ep_json_texts(&gate->obstacles.lines));
 	if (is_open)
-		json_object_set_new(object, "runs_needed", ep_json_count(gate->runs_needed));
+		json_object_set_new(object, "runs_needed", ep_json_count(gate->advice.runs));
 	return object;
 }
 

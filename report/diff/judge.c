@@ -3,14 +3,16 @@
 #include "report/diff/gate.h"
 #include "report/diff/peaks.h"
 
-/* The minor rows' part of the chance of error. They are many, and an equal part for each would
- * widen the intervals that matter. */
+/* The minor and scant rows' part of the chance of error. They are many, and an equal part for each
+ * would widen the intervals that matter. */
 #define MINOR_ROWS_PART 0.1
 /* Batches of runs differ by this much even on a machine whose runs agree within a batch. */
 #define LEAST_DRIFT 0.03
 /* A row is settled once its interval is this near to no change, or to this part of the total. */
 #define NEGLIGIBLE_CHANGE 0.05
 #define NEGLIGIBLE_SHARE 0.01
+/* Standard errors of sampling by which a cost must exceed zero for its share to mean much. */
+#define SCANT_ERRORS 2
 #define ROUNDING_ERROR 1e-12
 
 static double ratio_of(double base, double new)
@@ -36,7 +38,11 @@ static void weigh_row(const struct ep_diff_options *options, const struct ep_dif
 		      struct ep_diff_row *row)
 {
 	row->share = 0;
+	row->is_scant = true;
 	for (int side = 0; side < EP_SIDES; side++) {
+		const struct ep_run_cost *cost = &row->cost[side];
+		row->is_scant &= fabs(cost->mean) <
+				 SCANT_ERRORS * sqrt(cost->sampling_variance / (double)cost->runs);
 		double whole = options->normalize ? 1 : event->whole[side] ?: event->total.cost[side].mean;
 		row->share = fmax(row->share, whole > 0 ? fabs(row->cost[side].mean) / whole : 0);
 	}
@@ -164,7 +170,7 @@ void ep_diff_judge(struct ep_comparison *comparison)
 		majors += can_judge_total(comparison, event);
 		ep_vec_for(row, &event->rows) {
 			weigh_row(options, event, row);
-			++*(row->minor ? &minors : &majors);
+			++*(row->minor || row->is_scant ? &minors : &majors);
 		}
 	}
 	/* Bonferroni's correction, with weights. */
@@ -186,7 +192,8 @@ void ep_diff_judge(struct ep_comparison *comparison)
 		judge_row(comparison, event, &event->total,
 			  can_judge_total(comparison, event) ? &major : NULL);
 		ep_vec_for(row, &event->rows)
-			judge_row(comparison, event, row, row->minor ? &minor : &major);
+			judge_row(comparison, event, row,
+				  row->minor || row->is_scant ? &minor : &major);
 		ep_vec_sort(&event->rows, compare_rows);
 	}
 	ep_diff_apply_gate(comparison, major.alpha);

@@ -15,7 +15,7 @@ const struct ep_option ep_diff_option_table[] = {
 	{ 0, "normalize", NULL, ep_set_true, AT(normalize),
 	  "compare shares instead of costs, for runs from different machines" },
 	{ 0, "fail-above", "PERCENT", ep_set_percent, AT(fail_above),
-	  "exit with 4 if the total or a function is clearly slower, and by more than this, or if "
+	  "exit with 4 if the total or a function clearly costs more, and by more than this, or if "
 	  "the sides cannot be compared" },
 	{ 0, "strict", NULL, ep_set_true, AT(strict),
 	  "also exit with 4 if the gate is inconclusive" },

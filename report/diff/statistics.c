@@ -7,6 +7,10 @@
 #define MOST_DEGREES 200
 /* Sequential intervals are tightest for changes of about twice the noise of a run. */
 #define EFFECT_PRECISION 0.2
+/* The mixture can conclude nothing from a few runs, however far apart the sides are. So ordinary
+ * intervals at 2 to 9 runs a side get a part each of the chance of error. */
+#define EARLY_LOOKS 8
+#define EARLY_LOOK_PART 0.05
 #define UNREACHABLE_T 1e30
 
 static double square(double x)
@@ -47,7 +51,7 @@ double ep_student_quantile(double alpha, double degrees)
 /* The t at which a mixture of likelihood ratios, over effects of a normal distribution, reaches
  * 1 / alpha. That mixture is a martingale, so it ever gets there only with a chance of alpha.
  * `size` is the number of runs that a single sample would need to be as precise. */
-static double sequential_quantile(double alpha, double degrees, double size)
+static double mixture_quantile(double alpha, double degrees, double size)
 {
 	double shrink = EFFECT_PRECISION / (size + EFFECT_PRECISION);
 	double evidence = -log(alpha) - log(shrink) / 2;
@@ -58,23 +62,31 @@ static double sequential_quantile(double alpha, double degrees, double size)
 }
 
 /* Degrees are rounded down, which errs on the wide side, so that rows can share the work. */
-static double quantile(struct ep_level *level, double degrees, size_t base_runs, size_t new_runs)
+static double one_look_quantile(struct ep_level *level, double degrees)
 {
-	degrees = fmax(degrees, 1) + 1e-9;
-	if (level->sequential)
-		return sequential_quantile(level->alpha, degrees,
-					   1 / (1 / (double)base_runs + 1 / (double)new_runs));
+	double alpha = level->alpha * (level->sequential ? EARLY_LOOK_PART : 1);
 	uint64_t tenths = isinf(degrees) ? 0
 			  : degrees < 10 ? (uint64_t)(10 * degrees)
 					 : 10 * (uint64_t)fmin(degrees, MOST_DEGREES);
 	uint64_t *known = ep_map_at(&level->quantiles, tenths);
 	double t;
 	if (!*known) {
-		t = ep_student_quantile(level->alpha, tenths ? (double)tenths / 10 : INFINITY);
+		t = ep_student_quantile(alpha, tenths ? (double)tenths / 10 : INFINITY);
 		memcpy(known, &t, sizeof(t));
 	}
 	memcpy(&t, known, sizeof(t));
 	return t;
+}
+
+static double quantile(struct ep_level *level, double degrees, size_t base_runs, size_t new_runs)
+{
+	degrees = fmax(degrees, 1) + 1e-9;
+	if (!level->sequential)
+		return one_look_quantile(level, degrees);
+	double t = mixture_quantile(level->alpha * (1 - EARLY_LOOKS * EARLY_LOOK_PART), degrees,
+				    1 / (1 / (double)base_runs + 1 / (double)new_runs));
+	bool is_early = base_runs == new_runs && base_runs > 1 && base_runs <= 1 + EARLY_LOOKS;
+	return is_early ? fmin(t, one_look_quantile(level, degrees)) : t;
 }
 
 /* Fieller's interval: the ratios r for which y - r * x is within t standard errors of zero.

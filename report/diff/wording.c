@@ -51,9 +51,10 @@ struct ep_diff_cells ep_diff_cells(const struct ep_comparison *comparison,
 
 const char *ep_diff_show_verdict(const struct ep_diff_event *event, const struct ep_diff_row *row)
 {
-	if (event->measure.unit == EP_UNIT_BYTES && row->verdict != EP_UNCLEAR)
-		return row->verdict == EP_SLOWER ? "more" : "less";
-	return ep_verdict_name(row->verdict);
+	const struct ep_cost_words *words = ep_cost_words(&event->measure);
+	if (row->verdict == EP_UNCLEAR)
+		return ep_verdict_name(row->verdict);
+	return row->verdict == EP_SLOWER ? words->more : words->less;
 }
 
 void ep_diff_say_cause(ep_buffer *out, const struct ep_comparison *comparison,
@@ -68,7 +69,7 @@ void ep_diff_say_cause(ep_buffer *out, const struct ep_comparison *comparison,
 		costs.cost[side].mean = row->cause.cost[side];
 	struct ep_diff_cells cells = ep_diff_cells(comparison, event, &costs);
 	ep_function_shorten(out, function, OUTCOME_NAME_WIDTH);
-	ep_buffer_text(out, event->measure.unit == EP_UNIT_BYTES ? " grew" : " is slower");
+	ep_buffer_printf(out, " %s", ep_cost_words(&event->measure)->rose);
 	ep_buffer_text(out, row->cause.is_inlined ? " mostly in the inlined " : " mostly at ");
 	ep_function_shorten(out, part, 2 * (size_t)OUTCOME_NAME_WIDTH);
 	ep_buffer_printf(out, ": %s, then %s.", cells.base.text, cells.new.text);
@@ -187,12 +188,15 @@ struct listing {
 	ep_buffer *out;
 	const char *opening;
 	bool (*wanted)(const struct ep_diff_row *row);
+	const struct ep_cost_words *words; /* Only the measures that have these; NULL for all. */
 	size_t count;
 };
 
 static void list_row(struct listing *list, const struct ep_diff_event *event,
 		     const struct ep_diff_row *row)
 {
+	if (list->words && list->words != ep_cost_words(&event->measure))
+		return;
 	if (!list->wanted(row) || ++list->count > NAMED_IN_OUTCOME)
 		return;
 	ep_buffer_text(list->out, list->count > 1 ? ", " : list->opening);
@@ -212,9 +216,10 @@ static void list_row(struct listing *list, const struct ep_diff_event *event,
 
 /* A sentence that names the first few of the wanted rows. False, and nothing, if there are none. */
 static bool list_rows(ep_buffer *out, const struct ep_comparison *comparison, const char *opening,
-		      bool (*wanted)(const struct ep_diff_row *row))
+		      bool (*wanted)(const struct ep_diff_row *row),
+		      const struct ep_cost_words *words)
 {
-	struct listing list = { comparison, out, opening, wanted };
+	struct listing list = { comparison, out, opening, wanted, words };
 	ep_vec_for(event, &comparison->resources)
 		if (event == comparison->resources.items || event->total.fails_gate)
 			list_row(&list, event, &event->total);
@@ -244,27 +249,45 @@ static bool is_faster(const struct ep_diff_row *row)
 	return row->verdict == EP_FASTER;
 }
 
+/* A sentence for each verdict that rows have, those of more cost first. False if there is none. */
+static bool list_verdicts(ep_buffer *out, const struct ep_comparison *comparison)
+{
+	static const struct ep_cost_measure kinds[] = { { EP_UNIT_NANOSECONDS },
+							{ EP_UNIT_BYTES } };
+	bool has_any = false;
+	for (int rises = 1; rises >= 0; rises--) {
+		for (size_t i = 0; i < EP_ARRAY_LEN(kinds); i++) {
+			const struct ep_cost_words *words = ep_cost_words(&kinds[i]);
+			EP_AUTO_FREE char *opening =
+				ep_format("%s%s", has_any ? " " : "",
+					  rises ? words->list_of_more : words->list_of_less);
+			has_any |= list_rows(out, comparison, opening,
+					     rises ? is_slower : is_faster, words);
+		}
+	}
+	return has_any;
+}
+
 static void say_inconclusive(ep_buffer *out, const struct ep_comparison *comparison)
 {
 	const struct ep_gate *gate = &comparison->gate;
-	EP_AUTO_FREE char *name = ep_text_safe(gate->hardest);
-	ep_buffer_printf(out,
-			 "Inconclusive at the %g%% gate: a larger slowdown is still possible in ",
-			 comparison->options.fail_above);
+	EP_AUTO_FREE char *name = ep_text_safe(gate->advice.row);
+	ep_buffer_printf(out, "Inconclusive at the %g%% gate: a larger %s is still possible in ",
+			 comparison->options.fail_above, ep_cost_words(gate->advice.measure)->rise);
 	ep_function_shorten(out, name, OUTCOME_NAME_WIDTH);
 	if (gate->undecided > 1)
 		ep_buffer_printf(out, " and %zu more", gate->undecided - 1);
-	ep_buffer_printf(out, ". About %s runs a side would decide%s. ",
-			 ep_show_count(gate->runs_needed).text,
-			 gate->is_held_by_drift ? ", if they alternate as in 'evprof compare'"
-						: "");
+	ep_buffer_printf(
+		out, ". About %s runs a side would decide%s%s. ",
+		ep_show_count(gate->advice.runs).text, gate->undecided > 1 ? " the first" : "",
+		gate->is_held_by_drift ? ", if they alternate as in 'evprof compare'" : "");
 }
 
 void ep_diff_say_outcome(ep_buffer *out, const struct ep_comparison *comparison)
 {
 	double threshold = comparison->options.fail_above;
 	EP_AUTO_FREE char *failed = ep_format("Failed the %g%% gate: ", threshold);
-	if (list_rows(out, comparison, failed, fails_gate))
+	if (list_rows(out, comparison, failed, fails_gate, NULL))
 		return;
 	if (ep_diff_cannot_judge(comparison)) {
 		ep_obstacles_say(out, &comparison->gate.obstacles, threshold);
@@ -280,12 +303,6 @@ void ep_diff_say_outcome(ep_buffer *out, const struct ep_comparison *comparison)
 		say_inconclusive(out, comparison);
 	else if (threshold >= 0)
 		ep_buffer_printf(out, "Passed the %g%% gate. ", threshold);
-	bool of_bytes = !comparison->resources.count;
-	ep_vec_for(event, &comparison->events)
-		of_bytes &= event->measure.unit == EP_UNIT_BYTES;
-	bool slower = list_rows(out, comparison, of_bytes ? "More: " : "Slower: ", is_slower);
-	bool faster = list_rows(out, comparison, &(of_bytes ? " Less: " : " Faster: ")[!slower],
-				is_faster);
-	if (!slower && !faster)
+	if (!list_verdicts(out, comparison))
 		ep_buffer_text(out, "No change stands out from the noise.");
 }

@@ -59,7 +59,7 @@ static void say_event(ep_buffer *out, const struct ep_comparison *comparison,
 	else
 		ep_buffer_printf(out, "Per run %s, then %s: %s (%s), %s. ", cells.base.text,
 				 cells.new.text, cells.change.text, cells.interval.text,
-				 ep_verdict_name(event->total.verdict));
+				 ep_diff_show_verdict(event, &event->total));
 	ep_diff_say_method(out, comparison);
 }
 

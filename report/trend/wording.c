@@ -208,8 +208,8 @@ void ep_trend_say_outcome(ep_buffer *out, const struct ep_trend *trend)
 	else if (trend->undecided)
 		ep_buffer_printf(
 			out,
-			"Inconclusive at the %g%% gate: the newest point may still be "
-			"slower by more, in %zu row%s. More runs of it would narrow that. ",
+			"Inconclusive at the %g%% gate: the newest point may still have a "
+			"larger increase, in %zu row%s. More runs of it would narrow that. ",
 			threshold, trend->undecided, trend->undecided == 1 ? "" : "s");
 	else if (threshold >= 0)
 		ep_buffer_printf(out, "Passed the %g%% gate. ", threshold);

@@ -141,3 +141,18 @@ def test_a_command_is_shown_as_it_was_typed():
     line = """true "$HOME x" '$HOME' ~"""
     assert line in evprof("compare", "--max-time", 0.01, "-o", "kept", line, line).stdout
     assert line in evprof("info", "kept/new.evp").stdout
+
+
+def test_a_gate_on_memory_alone_is_decided_at_once_and_in_its_own_words():
+    def holding(megabytes):
+        return f"dd if=/dev/zero of=/dev/null bs={megabytes}M count=1"
+
+    gate = ("-e", "heap-peak", "--fail-above", 10)
+    result = json.loads(compare(*gate, "-o", "kept", holding(8), holding(16), status=4).stdout)
+    assert not result.get("resources") and [e["runs"] for e in result["events"]] == [[4, 4]]
+    assert result["outcome"].startswith("Failed the 10% gate: total heap-peak")
+    files = "kept/base.evp", "kept/new.evp"
+    said = evprof("diff", "--resources", *files).stdout.splitlines()[-1]
+    assert "More: total heap-peak" in said and "heap" not in said.split("More: ")[0]
+    said = evprof("diff", "-e", "heap-peak", "--fail-above", 0, files[0], files[0]).stdout
+    assert "a larger increase is still possible" in said and "slow" not in said

@@ -220,7 +220,10 @@ export function changesPanel(scene) {
     {
       title: "Verdict",
       value: (row) => ranks.get(row) ?? 0,
-      text: tone,
+      text: ({ verdict }) => {
+        if (unit !== "bytes" || verdict === "unclear") return verdict;
+        return verdict === "slower" ? "more" : "less";
+      },
       tone,
       className: "number",
     },

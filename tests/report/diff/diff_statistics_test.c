@@ -248,3 +248,47 @@ EP_TEST(sequential_intervals_hold_however_often_they_are_looked_at)
 	ck_assert_double_gt(ever_wrong(false), 0.25);
 	ck_assert_double_le(ever_wrong(true), 0.05);
 }
+
+/* Wall times of 25 and 225 ms, beside 40 functions of one sample each. */
+static struct ep_comparison judge_sleeps(size_t runs)
+{
+	struct ep_comparison comparison = { EP_DIFF_DEFAULTS };
+	comparison.options.fail_above = 10;
+	comparison.options.sequential = true;
+	ep_vec_push(&comparison.resources,
+		    { "wall time",
+		      { EP_UNIT_NANOSECONDS },
+		      true,
+		      .total.cost = { { runs, 25e6, 25e12, 1 }, { runs, 225e6, 25e12, 1 } } });
+	struct ep_diff_event *event = ep_vec_push(&comparison.events, { "cpu-clock" });
+	struct ep_cost_sums sums[EP_SIDES] = { 0 }, one = { 0 }, none = { 0 };
+	ep_cost_sums_add(&one, 1, PERIOD, 0, 1);
+	for (int i = 0; i < 40; i++) {
+		struct ep_diff_row *row = ep_vec_push(&event->rows, { "", "scant" });
+		row->cost[i % 2] = ep_cost_from_sums(&one, runs, PERIOD);
+		row->cost[!(i % 2)] = ep_cost_from_sums(&none, runs, PERIOD);
+	}
+	for (int side = 0; side < EP_SIDES; side++) {
+		for (size_t run = 0; run < runs; run++)
+			ep_cost_sums_add(&sums[side], 20 / (double)runs, 20 * PERIOD / (double)runs,
+					 1, 1);
+		event->total.cost[side] = ep_cost_from_sums(&sums[side], runs, PERIOD);
+	}
+	ep_diff_judge(&comparison);
+	return comparison;
+}
+
+EP_TEST(a_large_change_fails_a_sequential_gate_after_a_few_runs)
+{
+	struct ep_comparison comparison = judge_sleeps(4);
+	ck_assert(comparison.resources.items[0].total.fails_gate);
+	ep_comparison_free(&comparison);
+}
+
+EP_TEST(the_advice_is_about_the_suspect_and_not_about_single_samples)
+{
+	struct ep_comparison comparison = judge_sleeps(2);
+	ck_assert_str_eq(comparison.gate.advice.row, "wall time");
+	ck_assert_uint_le(comparison.gate.advice.runs, 10);
+	ep_comparison_free(&comparison);
+}
