@@ -107,6 +107,11 @@ static bool read_stat(struct ep_kernel *kernel, struct ep_thread_id id, struct e
 	return true;
 }
 
+static void count_ticks(struct ep_kernel *kernel, pid_t pid, struct ep_task_totals *totals)
+{
+	*totals = THREAD(pid)->stat.own;
+}
+
 static bool status(struct ep_kernel *kernel, struct ep_thread_id id, struct ep_thread_status *out)
 {
 	*out = THREAD(id.tid)->status;
@@ -211,6 +216,7 @@ struct ep_scripted_kernel *ep_script_new(struct ep_tracer_options options)
 					.vdso_end = vdso_end,
 					.account = account,
 					.stat = read_stat,
+					.count_ticks = count_ticks,
 					.status = status,
 					.blocked_call = blocked_call,
 					.fd_kind = fd_kind,

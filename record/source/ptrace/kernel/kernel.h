@@ -125,6 +125,8 @@ struct ep_kernel {
 	/* None of these needs a stop. */
 	bool (*account)(struct ep_kernel *, struct ep_thread_id, struct ep_account *account);
 	bool (*stat)(struct ep_kernel *, struct ep_thread_id, struct ep_thread_stat *stat);
+	/* Sets cpu_ns and user_ns to the time of a process's ticks. Those in stat are estimates. */
+	void (*count_ticks)(struct ep_kernel *, pid_t pid, struct ep_task_totals *totals);
 	bool (*status)(struct ep_kernel *, struct ep_thread_id, struct ep_thread_status *status);
 	/* False unless the thread is asleep. The number is -1 if it is in no call. Only the pc and
 	 * the stack pointer are set in *regs. */

@@ -224,6 +224,14 @@ static bool read_stat(struct ep_kernel *kernel, struct ep_thread_id id, struct e
 	return true;
 }
 
+static void count_ticks(struct ep_kernel *kernel, pid_t pid, struct ep_task_totals *totals)
+{
+	clockid_t all = (clockid_t)(~(unsigned)pid << 3),
+		  user = all | 1; /* CPUCLOCK_PROF and _VIRT */
+	totals->user_ns = ep_clock_ns(user);
+	totals->cpu_ns = ep_clock_ns(all);
+}
+
 static bool read_schedstat(struct ep_kernel *kernel, struct ep_thread_id id,
 			   struct ep_account *account)
 {
@@ -400,6 +408,7 @@ void ep_linux_init(struct ep_linux *host)
 			    .write = write_memory,
 			    .vdso_end = vdso_end,
 			    .stat = read_stat,
+			    .count_ticks = count_ticks,
 			    .status = read_status,
 			    .blocked_call = blocked_call,
 			    .fd_kind = fd_kind,

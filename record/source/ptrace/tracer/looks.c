@@ -155,13 +155,18 @@ static bool runs_program(struct ep_tracer *tracer, struct ep_tracee *tracee)
 	struct ep_task_totals *from = &tracee->look.from;
 	if (!tracer->kernel->stat(tracer->kernel, tracee->id, &stat) || stat.state != 'R')
 		return false;
-	if (!tracee->look.has_from)
+	if (tracee->process->threads == 1 && tracer->kernel->has_accounts)
+		tracer->kernel->count_ticks(tracer->kernel, tracee->id.pid, &stat.own);
+	if (!tracee->look.has_from || stat.own.cpu_ns < from->cpu_ns ||
+	    stat.own.user_ns < from->user_ns)
 		*from = stat.own;
-	tracee->look.has_from = true;
 	uint64_t all_ns = stat.own.cpu_ns - from->cpu_ns,
 		 user_ns = stat.own.user_ns - from->user_ns;
-	return user_ns && (user_ns == all_ns ||
-			   (all_ns >= PATIENCE_NS && user_ns >= all_ns / LEAST_USER_PART));
+	bool was_in_program = tracee->look.has_from && stat.own.user_ns > tracee->look.user_ns;
+	tracee->look.has_from = true;
+	tracee->look.user_ns = stat.own.user_ns;
+	return was_in_program && ((user_ns == all_ns && all_ns > tracer->kernel->tick_ns) ||
+				  (all_ns >= PATIENCE_NS && user_ns >= all_ns / LEAST_USER_PART));
 }
 
 static bool is_safe_moment(struct ep_tracer *tracer, struct ep_tracee *tracee)

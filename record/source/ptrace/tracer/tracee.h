@@ -82,6 +82,7 @@ struct ep_look {
 	bool knows_call, knows_start; /* Of the sleep that it was found in. */
 	bool has_from;
 	struct ep_task_totals from; /* When it was found to need a stop. */
+	uint64_t user_ns;	    /* At the last look since then. */
 };
 
 struct ep_wait {
