@@ -324,7 +324,10 @@ def test_inlining_moves_no_cost(helpers, options):
     files = helpers("a.evp", 100, 300, 50), helpers("b.evp", 100, 300, 50, flags=["-DCALLED"])
     found = diff(*options, *files)
     assert verdicts(found) == {} and rows(found)["large"]["base"] == 300
-    assert "No change" in evprof("trend", *options, "--fail-above", 10, *files).stdout
+    trend = evprof("trend", *options, "--fail-above", 10, "--format", "json", *files)
+    (event,) = json.loads(trend.stdout)["events"]  # Its total differs by the loader's faults.
+    changes = {row["symbol"]: row["changes"] for row in event["rows"]}
+    assert changes["large"] == changes["job"] == [] and not changes.get("small")
 
 
 def test_a_slower_row_names_the_inlined_function_or_the_line(helpers):

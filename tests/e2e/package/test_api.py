@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, WORKLOADS, evprof, info, need, record, run, stacks
+from naming import bare
 
 STRICT = ("-Wall", "-Wextra", "-Werror")
 MARKS = {"1": ("[truncated]",), "2": ("[broken]",)}
@@ -82,7 +83,8 @@ def test_samples_add_up_to_the_report(dump, build, kind):
     times = [int(sample[0]) for sample in rows["sample"]]
     assert times == sorted(times)
     seen = [(comm, *MARKS.get(state, ()), *frames) for _, state, comm, *frames in rows["sample"]]
-    assert collections.Counter(seen) == stacks(path)
+    reported = collections.Counter(stacks(path, "--weight", "samples")).elements()
+    assert sorted([*map(bare, s)] for s in seen) == sorted([*map(bare, s)] for s in reported)
 
 
 def test_a_cut_file_and_a_missing_binary_are_told(dump, build):
