@@ -51,7 +51,8 @@ def test_a_tenth_of_the_bytes_is_within_a_tenth(heap, total, size):
     for site, expected in truth.items():
         assert peak[site]["period"] == near(expected) == allocated[site]["period"]
         assert peak[site]["blocks"] == near(expected / size)
-        assert abs(peak[site]["period"] - expected) <= 2.5 * peak[site]["error"]
+        # An estimate moves by whole blocks, however small its variance.
+        assert abs(peak[site]["period"] - expected) <= 2.5 * peak[site]["error"] + size
     assert sum(row["period"] for row in peak.values()) == near(total, 0.05)
     assert {site: row["period"] for site, row in live.items()} == {"leak": near(0.1 * total)}
     assert allocated["churn"]["period"] == near(churn)
