@@ -118,7 +118,7 @@ int ep_destination_open(struct ep_destination *destination, const char *path, ch
 		return -1;
 	destination->is_stream = !destination->temporary;
 	if (!destination->is_stream)
-		return check_backup(path, command, err) < 0 ? -1 : lock(destination, err);
+		return lock(destination, err) < 0 ? -1 : check_backup(path, command, err);
 	destination->is_stdout = destination->fd == STDOUT_FILENO || shares_stdout(destination->fd);
 	if (isatty(destination->fd))
 		return ep_fail(err, EP_ERR_USAGE, 0, "pipe it to a program, or name a file with -o",

@@ -19,8 +19,11 @@ static uint64_t depth_of(const struct ep_emitter_thread *thread, uint64_t sp)
 	/* A fiber's, perhaps. The region may be out of date, so its end is no limit. */
 	if (region && (top <= region->start || top > region->end + EP_ABOVE_FIRST_SP))
 		top = top ? EP_MAX(region->end, sp + BLIND_DUMP_SIZE) : region->end;
-	return sp < top && top - sp <= (region ? EP_LARGEST_STACK : LARGEST_UNGUARDED) ? top - sp
-										       : 0;
+	/* A stack may have grown since the regions were read. */
+	bool is_stack =
+		region || ep_region_find(&thread->process->stacks, top - EP_ABOVE_FIRST_SP - 1);
+	return sp < top && top - sp <= (is_stack ? EP_LARGEST_STACK : LARGEST_UNGUARDED) ? top - sp
+											 : 0;
 }
 
 static void follow_frame_pointers(struct ep_stack_copy *stack, int memory_fd, size_t most)

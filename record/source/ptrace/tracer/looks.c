@@ -7,8 +7,9 @@
 
 #define CLOSE_INTERVAL_NS EP_NS_PER_MS
 #define USUAL_INTERVAL_NS (32 * EP_NS_PER_MS)
-#define LONGEST_INTERVAL_NS EP_NS_PER_SECOND
+#define LONGEST_INTERVAL_NS (2 * EP_NS_PER_SECOND)
 #define IDLE_PART 16 /* Of the time that a thread has been idle, until its next look. */
+#define CROWD_STEP_NS (2 * EP_NS_PER_MS) /* Between looks, for each thread that there is. */
 #define PAUSE_PER_LOOK_NS (100 * EP_NS_PER_US)
 /* One stopped thread makes timers for all of its process. The others wait for that. */
 #define TURN_NS (100 * EP_NS_PER_MS)
@@ -56,7 +57,9 @@ static uint64_t next_look(const struct ep_tracer *tracer, const struct ep_tracee
 		return EP_NEVER;
 	}
 	uint64_t idle_ns = tracer->is_leaving ? 0 : now - tracee->look.ran_ns;
-	while (2 * step_ns <= EP_MIN(idle_ns / IDLE_PART, longest_ns))
+	/* Looks at a crowd of threads that keep waking would take more time than they do. */
+	uint64_t crowd_ns = step_ns == USUAL_INTERVAL_NS ? tracer->threads.used * CROWD_STEP_NS : 0;
+	while (2 * step_ns <= EP_MIN(EP_MAX(idle_ns / IDLE_PART, crowd_ns), longest_ns))
 		step_ns *= 2;
 	return now - now % step_ns + step_ns;
 }
