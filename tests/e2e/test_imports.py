@@ -306,7 +306,7 @@ def perf_data(build, scratch):
         ("-g --sample-cpu", "-F +pid,+srcline"),
         ("-g", "-F comm,tid,period,event,ip,sym,dso"),
         ("", "-F comm,pid,tid,period,event,ip,sym,dso"),
-        ("--call-graph dwarf", ""),
+        ("--call-graph dwarf,1024", ""),
     ],
 )
 def test_perf_script_gives_the_rows_of_its_recording(perf_data, recorded, printed):

@@ -55,7 +55,8 @@ def long_enough(seconds):
 
 def assert_split(path, outermost="main"):
     weights = stacks(path, "--weight", "period")
-    folded = {stack: n for stack, n in weights.items() if not START_OR_END & set(stack)}
+    passed_over = {*START_OR_END, "[unsampled]"}  # A plain user's time in exec and exit.
+    folded = {stack: n for stack, n in weights.items() if not passed_over & set(stack)}
     for function, percent in SPLIT.items():
         assert share(folded, lambda stack: function in stack) == pytest.approx(percent, abs=3)
     assert share(folded, lambda stack: outermost in stack) >= 99

@@ -27,7 +27,7 @@ PLACES = ("alone", "shared", "quota")
 RATES = {"ptrace": 250, "perf": 999}  # The defaults.
 QUICK = [
     ("ptrace", "wakeups", "shared"),
-    ("ptrace", "pollers", "quota"),
+    ("ptrace", "pollers", "alone"),
     ("ptrace", "period-4ms", "shared"),
     ("perf", "signals", "quota"),
     ("perf", "period-1ms", "shared"),
@@ -114,7 +114,9 @@ def test_shares_and_time(build, sampler, shape, place):
     recorder = (EVPROF, "record", "--sampler", sampler, "--no-lines", "--")
     truth = run_in(place, *workload, seconds, recorder=recorder)
     used = sum(truth.values())
-    if sampler == "ptrace":  # Its profile leaves out what its own stops add to the calls.
+    # Its profile leaves out what its own stops add to the calls. But pollers go by the clock, so
+    # another run has another number of their calls.
+    if sampler == "ptrace" and shape != "pollers":
         bare = run_in(place, *workload, BARE_SECONDS)
         rest_per_work = bare["the rest"] / (bare["seventy"] + bare["thirty"])
         truth["the rest"] = rest_per_work * (truth["seventy"] + truth["thirty"])
