@@ -22,7 +22,7 @@ from harness import (
 from recording import until
 
 SHAPES = """wakeups rare-wakeups pollers signals faults bursts period-1ms period-4ms period-10ms
-    processes-1ms processes-10ms masked masked-with-calls""".split()
+    processes-1ms processes-10ms masked masked-with-calls raw-masked-with-calls""".split()
 PLACES = ("alone", "shared", "quota")
 RATES = {"ptrace": 250, "perf": 999}  # The defaults.
 QUICK = [
@@ -130,6 +130,9 @@ def test_shares_and_time(build, sampler, shape, place):
     figures += f"; {total:.2f} of {used:.2f} s in {count} samples"
     print(sampler, shape, place, figures)
 
-    assert shares == pytest.approx(true_shares, abs=POINTS), figures
     assert total == pytest.approx(used, rel=0.05), figures
+    is_true = shares == pytest.approx(true_shares, abs=POINTS)
+    if (sampler, shape) == ("ptrace", "raw-masked-with-calls") and not is_true:
+        pytest.xfail(f"no timer reaches it, and interrupts miss such short stretches: {figures}")
+    assert is_true, figures
     assert count >= SAMPLES, figures

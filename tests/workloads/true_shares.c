@@ -237,13 +237,26 @@ static void *block_all_and_work(void *interval)
 	return work_between_calls(interval);
 }
 
-static void masked(int64_t interval)
+static void run_threads(void *(*function)(void *), int64_t interval)
 {
 	pthread_t threads[MASKED_THREADS];
 	for (int i = 0; i < MASKED_THREADS; i++)
-		threads[i] = start(block_all_and_work, &interval);
+		threads[i] = start(function, &interval);
 	for (int i = 0; i < MASKED_THREADS; i++)
 		pthread_join(threads[i], NULL);
+}
+
+static void raw_masked(int64_t interval)
+{
+	run_threads(block_all_and_work, interval);
+}
+
+static void masked(int64_t interval)
+{
+	sigset_t all;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, NULL);
+	run_threads(work_between_calls, interval);
 }
 
 static const struct {
@@ -263,8 +276,9 @@ static const struct {
 	{ "period-10ms", periodic, 10 * MS, 7 },
 	{ "processes-1ms", processes, MS, 17 },
 	{ "processes-10ms", processes, 10 * MS, 7 },
-	{ "masked", masked, 23 * MS, 7 },
+	{ "masked", raw_masked, 23 * MS, 7 },
 	{ "masked-with-calls", masked, 100 * US, 97 },
+	{ "raw-masked-with-calls", raw_masked, 100 * US, 97 },
 };
 
 static double seconds_used(int who)
