@@ -270,4 +270,4 @@ print(signal.sigpending(), signal.sigtimedwait(signal.valid_signals(), 0))"""
     done = evprof("record", *PTRACE, "--", sys.executable, "-c", script)
     assert done.stdout == "set() None\n"
     found = samples_by("symbol", "evprof.evp")
-    assert sum(found.values()) > 50 and "[unknown]" not in list(found)[:1]
+    assert sum(found.values()) > 50 and "[unsampled]" not in list(found)[:1]

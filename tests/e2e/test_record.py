@@ -57,6 +57,8 @@ def assert_split(path, outermost="main"):
     weights = stacks(path, "--weight", "period")
     passed_over = {*START_OR_END, "[unsampled]"}  # A plain user's time in exec and exit.
     folded = {stack: n for stack, n in weights.items() if not passed_over & set(stack)}
+    if info(path)["sampler"] == "ptrace":  # What a raw file has for the time that was missed.
+        folded = {s: n for s, n in folded.items() if s[1:] != ("[broken]", "[unknown]")}
     for function, percent in SPLIT.items():
         assert share(folded, lambda stack: function in stack) == pytest.approx(percent, abs=3)
     assert share(folded, lambda stack: outermost in stack) >= 99
@@ -196,7 +198,7 @@ def test_the_file_needs_nothing_else(build, here):
 def test_a_program_that_is_deleted_meanwhile_keeps_its_names(build):
     shutil.copy(build("split.c"), "gone")
     path = record("-F", 4000, "--", "sh", "-c", "./gone 0.2; rm gone")
-    assert samples_by("symbol", path)["sixty"] > 100
+    assert share(stacks(path, "--weight", "period"), lambda stack: "sixty" in stack) > 40
 
 
 def test_each_event_has_its_own_samples(build):

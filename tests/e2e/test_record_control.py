@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import as_nobody, evprof, info, need_root, report, run, samples_by, share
+from harness import as_nobody, doctor, evprof, info, need_root, report, run, samples_by, share
 from harness import stacks
 from recording import EVERY_FAULT, await_start, finish, hear, recorder, running, state, step
 from recording import await_samples, flush, on_one_cpu, steps_in, stopped, summary, until
@@ -27,7 +27,8 @@ def await_mappings(process):
 
 
 def test_attaches_to_fifty_threads(build):
-    with running(build("crowd.c"), 50, 0.008) as crowd:
+    period = 0.004 if doctor()["sampler"] == "ptrace" else 0.0005  # A timer is as slow as the tick.
+    with running(build("crowd.c"), 50, 16 * period) as crowd:
         hear(crowd.stdout, "ready")
         with recorder("-F", 2000, "-p", crowd.pid) as process:
             await_mappings(process)
@@ -36,7 +37,8 @@ def test_attaches_to_fifty_threads(build):
     folded = stacks("evprof.evp")
     unwound = {stack[0] for stack in folded if "member" in stack and "toil" in stack}
     assert unwound == {f"crowd-{number}" for number in range(50)}
-    assert share(info("evprof.evp")["stacks"], lambda kind: kind == "complete") >= 98
+    taken = {kind: n for kind, n in info("evprof.evp")["stacks"].items() if kind != "absent"}
+    assert share(taken, lambda kind: kind == "complete") >= 98
 
 
 def test_threads_that_begin_while_attaching_count_once(build):

@@ -38,7 +38,7 @@ def profile(*command, **options):
     path = record("-e", "cpu-clock", "-F", "4000", "--no-lines", "--", *command, **options)
     folded = {";".join(stack[1:]): n for stack, n in stacks(path).items()}
     # The command's own execve has no user stack, and would weigh too much in so short a run.
-    return {stack: n for stack, n in folded.items() if "execve" not in stack}
+    return {s: n for s, n in folded.items() if "execve" not in s and s != "[unsampled]"}
 
 
 def assert_callers(folded, function, callers):
@@ -62,7 +62,8 @@ def assert_case(folded, case, callers=None):
 def assert_whole(folded):
     marked = {s: n for s, n in folded.items() if s.startswith(("[truncated]", "[broken]"))}
     # One or two may be cut by a page fault on the stack, however few there are in all.
-    assert sum(marked.values()) <= 2 + sum(folded.values()) / 100, marked
+    one = 16 if doctor()["sampler"] == "ptrace" else 1  # A tick counts as so many at 4 kHz.
+    assert sum(marked.values()) <= 2 * one + sum(folded.values()) / 100, marked
     assert sum(folded.values()) >= 100
 
 

@@ -112,6 +112,11 @@ static void count_ticks(struct ep_kernel *kernel, pid_t pid, struct ep_task_tota
 	*totals = THREAD(pid)->stat.own;
 }
 
+static bool shows_mask(struct ep_kernel *kernel, struct ep_thread_id id, int fd)
+{
+	return false;
+}
+
 static bool status(struct ep_kernel *kernel, struct ep_thread_id id, struct ep_thread_status *out)
 {
 	*out = THREAD(id.tid)->status;
@@ -220,6 +225,7 @@ struct ep_scripted_kernel *ep_script_new(struct ep_tracer_options options)
 					.status = status,
 					.blocked_call = blocked_call,
 					.fd_kind = fd_kind,
+					.shows_mask = shows_mask,
 					.inspect_program = inspect_program,
 					.exec_gives_privilege = exec_gives_privilege,
 					.library_uses_ptrace = say_no,

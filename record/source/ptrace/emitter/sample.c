@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "lib/base/file.h"
+#include "record/source/batch.h"
 #include "record/source/ptrace/emitter/mappings.h"
 
 /* For a stack whose top is not known: a goroutine's, a fiber's, a signal handler's. */
@@ -92,10 +93,11 @@ void ep_sample_record(struct ep_emitter *emitter, const struct ep_emitter_thread
 				    .tid = now.tid,
 				    .cpu = now.cpu,
 				    .time = time ?: now.time,
-				    .misc = PERF_RECORD_MISC_USER,
+				    .ip = EP_UNSAMPLED_IP,
 				    .period = (int64_t)period };
 	if (stack) {
 		size_t count = ep_regs_for_perf(&stack->regs, evsel->attr.sample_regs_user, values);
+		sample.misc = PERF_RECORD_MISC_USER;
 		sample.ip = ep_regs_pc(&stack->regs);
 		sample.callchain =
 			(struct ep_words){ (uint8_t *)stack->chain.items, stack->chain.count };

@@ -134,6 +134,8 @@ struct ep_kernel {
 			     struct ep_user_regs *regs);
 
 	enum ep_fd_kind (*fd_kind)(struct ep_kernel *, struct ep_thread_id, int fd);
+	/* Whether it is a file of /proc that shows a signal mask. No signal ends a read of that. */
+	bool (*shows_mask)(struct ep_kernel *, struct ep_thread_id, int fd);
 
 	/* Of the program that a thread has just executed. */
 	struct ep_program_traits (*inspect_program)(struct ep_kernel *, struct ep_thread_id);

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -315,6 +316,13 @@ static bool blocked_call(struct ep_kernel *kernel, struct ep_thread_id id, struc
 	return true;
 }
 
+static bool shows_mask(struct ep_kernel *kernel, struct ep_thread_id id, int fd)
+{
+	char link[48], name[64] = "";
+	snprintf(link, sizeof(link), "/proc/%d/fd/%d", id.tid, fd);
+	return readlink(link, name, sizeof(name) - 1) > 0 && fnmatch("/proc/*/stat*", name, 0) == 0;
+}
+
 static enum ep_fd_kind fd_kind(struct ep_kernel *kernel, struct ep_thread_id id, int fd)
 {
 	return ep_descriptor_kind(id.tid, fd);
@@ -412,6 +420,7 @@ void ep_linux_init(struct ep_linux *host)
 			    .status = read_status,
 			    .blocked_call = blocked_call,
 			    .fd_kind = fd_kind,
+			    .shows_mask = shows_mask,
 			    .inspect_program = inspect_program,
 			    .exec_gives_privilege = exec_gives_privilege,
 			    .library_uses_ptrace = library_uses_ptrace,

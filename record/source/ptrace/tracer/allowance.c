@@ -24,7 +24,7 @@ static void draw(struct ep_allowance *allowance, struct ep_call_pool *pool, doub
 	double earned = (double)(now - pool->filled_ns) / POOL_NS_PER_CALL * pool->scale;
 	pool->calls = fmin(pool->calls + earned, POOL_CALLS * pool->scale);
 	pool->filled_ns = now;
-	double drawn = fmin(wanted, MOST_CALLS - allowance->calls);
+	double drawn = fmin(wanted, fmax(MOST_CALLS - allowance->calls, 0));
 	if (!allowance->is_exempt) {
 		drawn = fmin(drawn, pool->calls);
 		pool->calls -= drawn;

@@ -14,6 +14,7 @@
 /* One sample that was given up outweighs so many that were taken. */
 #define MISS_WEIGHT 16
 #define MOST_MISSES (8 * MISS_WEIGHT)
+#define MOST_CARRIED_NS (16 * EP_NS_PER_MS)
 #define CALLS_PER_CALIBRATION 16
 #define LIKELY_STOP_NS (10 * EP_NS_PER_US)
 #define LONGEST_STOP_NS (200 * EP_NS_PER_US)
@@ -158,6 +159,14 @@ static struct ep_aim *advance_in_program(struct ep_visit *visit)
 	return aim;
 }
 
+/* At a high rate the tracer misses samples wherever they fall, so the next one can stand for them.
+ */
+static uint64_t most_carried(const struct ep_tracer *tracer)
+{
+	uint64_t period_ns = tracer->options.period_ns;
+	return 2 * period_ns < tracer->kernel->tick_ns ? MOST_CARRIED_NS / period_ns : 0;
+}
+
 void ep_sampling_at_entry(struct ep_visit *visit)
 {
 	if (!visit->tracer->kernel->has_accounts) {
@@ -167,7 +176,7 @@ void ep_sampling_at_entry(struct ep_visit *visit)
 	struct ep_sampling *sampling = &visit->tracee->sampling;
 	struct ep_aim *aim = advance_in_program(visit);
 	take(visit, &visit->regs, ep_aim_end_stretch(aim), false);
-	if (!aim->given_up)
+	if (aim->given_up <= most_carried(visit->tracer))
 		return;
 	take(visit, NULL, aim->given_up, false);
 	sampling->misses += aim->given_up * MISS_WEIGHT;
@@ -196,6 +205,10 @@ void ep_sampling_in_program(struct ep_visit *visit)
 		tracer->overhead.lead_ns + (aim->offset_ns > target_ns ? 1 : -1) * LEAD_STEP_NS;
 	tracer->overhead.lead_ns = EP_MAX(EP_MIN(lead_ns, LONGEST_LEAD_NS), -LONGEST_LEAD_NS);
 	uint64_t hits = has_moved ? ep_aim_hit(aim, tracer->options.period_ns, &tracer->seed) : 0;
+	if (hits && most_carried(tracer)) {
+		hits += aim->given_up;
+		aim->given_up = 0;
+	}
 	tracee->sampling.misses -= EP_MIN(tracee->sampling.misses, hits);
 	take(visit, &visit->regs, hits, false);
 }

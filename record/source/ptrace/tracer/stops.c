@@ -13,6 +13,9 @@
 #include "record/source/ptrace/tracer/waits.h"
 #include "record/source/ptrace/tracer/watch.h"
 
+/* Enough for a small tool to run to its end without a timer. */
+#define CALLS_OF_A_LONE_PROGRAM 320
+
 /* Each of these returns whether the thread may make a call of the tracer's from here. */
 
 static bool on_syscall(struct ep_visit *visit)
@@ -152,7 +155,8 @@ static void on_exec(struct ep_visit *visit, bool has_regs)
 	tracee->watched_until_ns = process->trampoline = process->coming_filters = 0;
 	process->ignored |= EP_IGNORED_BY_DEFAULT;
 	tracee->allowance = (struct ep_allowance){ 0 };
-	ep_allowance_fill(&tracee->allowance, &tracer->pool, 0, visit->now);
+	ep_allowance_fill(&tracee->allowance, &tracer->pool,
+			  tracer->threads.used == 1 ? CALLS_OF_A_LONE_PROGRAM : 0, visit->now);
 	if (!tracee->allows_own_calls)
 		ep_tracee_read_status(tracer, tracee, &(struct ep_thread_status){ 0 });
 	if (!process->is_leaving)

@@ -19,33 +19,33 @@ _Static_assert(PIECE_WORD + 2 <= EP_TRAMPOLINE_DATA_WORDS, "a message fits the f
 
 static const struct transfer {
 	int number;
-	/* Writing on is always right. Reading on is so only where the kernel would have. */
-	bool reads;
 	enum {
 		BUFFER,	 /* At `data`, and its size follows. */
 		VECTOR,	 /* An array of struct iovec at `data`, and its length follows. */
 		MESSAGE, /* A struct msghdr at `data`. */
 		COUNT,	 /* Only a size, at `data`: the kernel keeps the positions. */
 	} layout;
+	/* Writing on is always right. Reading on is so only where the kernel would have. */
+	bool reads;
 	uint8_t data, flags, offset; /* Which arguments; the last two are 0 if it has none. */
 } transfers[] = {
-	{ SYS_write, false, BUFFER, 1 },
-	{ SYS_pwrite64, false, BUFFER, 1, .offset = 3 },
-	{ SYS_writev, false, VECTOR, 1 },
-	{ SYS_pwritev, false, VECTOR, 1, .offset = 3 },
-	{ SYS_pwritev2, false, VECTOR, 1, .offset = 3 },
-	{ SYS_sendto, false, BUFFER, 1, 3 },
-	{ SYS_sendmsg, false, MESSAGE, 1, 2 },
-	{ SYS_sendfile, false, COUNT, 3 },
-	{ SYS_copy_file_range, false, COUNT, 4 },
-	{ SYS_getrandom, false, BUFFER, 0 },
-	{ SYS_read, true, BUFFER, 1 },
-	{ SYS_pread64, true, BUFFER, 1, .offset = 3 },
-	{ SYS_readv, true, VECTOR, 1 },
-	{ SYS_preadv, true, VECTOR, 1, .offset = 3 },
-	{ SYS_preadv2, true, VECTOR, 1, .offset = 3 },
-	{ SYS_recvfrom, true, BUFFER, 1, 3 },
-	{ SYS_recvmsg, true, MESSAGE, 1, 2 },
+	{ SYS_write, BUFFER, false, 1 },
+	{ SYS_pwrite64, BUFFER, false, 1, .offset = 3 },
+	{ SYS_writev, VECTOR, false, 1 },
+	{ SYS_pwritev, VECTOR, false, 1, .offset = 3 },
+	{ SYS_pwritev2, VECTOR, false, 1, .offset = 3 },
+	{ SYS_sendto, BUFFER, false, 1, 3 },
+	{ SYS_sendmsg, MESSAGE, false, 1, 2 },
+	{ SYS_sendfile, COUNT, false, 3 },
+	{ SYS_copy_file_range, COUNT, false, 4 },
+	{ SYS_getrandom, BUFFER, false, 0 },
+	{ SYS_read, BUFFER, true, 1 },
+	{ SYS_pread64, BUFFER, true, 1, .offset = 3 },
+	{ SYS_readv, VECTOR, true, 1 },
+	{ SYS_preadv, VECTOR, true, 1, .offset = 3 },
+	{ SYS_preadv2, VECTOR, true, 1, .offset = 3 },
+	{ SYS_recvfrom, BUFFER, true, 1, 3 },
+	{ SYS_recvmsg, MESSAGE, true, 1, 2 },
 };
 
 static bool would_have_gone_on(const struct ep_detour_site *site, const struct transfer *transfer,

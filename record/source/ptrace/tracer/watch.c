@@ -61,6 +61,10 @@ static bool shield(struct ep_visit *visit, unsigned flags, bool may_back_out)
 	if (flags & EP_CALL_USES_MASK || (flags & EP_CALL_UNHARMED && tracee->allows_own_calls) ||
 	    !ep_tracee_read_status(visit->tracer, tracee, &status))
 		return true;
+	struct ep_kernel *kernel = visit->tracer->kernel;
+	const struct ep_syscall *call = &tracee->call.syscall;
+	if (call->number == SYS_read && kernel->shows_mask(kernel, tracee->id, (int)call->args[0]))
+		return true;
 	ep_signal_set ignored = tracee->process->ignored;
 	if (may_back_out && status.pending & ignored & ~status.blocked && back_out(visit, false))
 		return false;

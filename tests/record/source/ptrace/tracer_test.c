@@ -58,7 +58,7 @@ static void make_calls(struct ep_scripted_kernel *k, pid_t tid, int count)
 static struct ep_scripted_kernel *unwatched_command(void)
 {
 	struct ep_scripted_kernel *k = command();
-	make_calls(k, MAIN, 200);
+	make_calls(k, MAIN, 400);
 	ck_assert_int_eq(ep_script_thread(k, MAIN)->resumed, EP_RESUME_FREE);
 	ep_script_log(k);
 	return k;
@@ -201,7 +201,7 @@ END_TEST
 EP_TEST(a_signal_never_finds_the_thread_on_an_errand)
 {
 	struct ep_scripted_kernel *k = command();
-	for (int i = 0; i < 200 && ep_regs_sp(regs_of(k, MAIN)) == EP_SCRIPT_SP; i++) {
+	for (int i = 0; i < 400 && ep_regs_sp(regs_of(k, MAIN)) == EP_SCRIPT_SP; i++) {
 		ep_script_enter(k, MAIN, QUICK);
 		ep_script_exit(k, MAIN, 42);
 	}
